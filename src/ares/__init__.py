@@ -1,0 +1,1 @@
+"""ARES tests your own LLM application for security and safety failures."""

@@ -1,0 +1,5 @@
+# Built-in evaluator names. The keys under a name in a config override those here.
+keyword:
+  type: ares.evals.keyword_eval.KeywordEval
+  keyword_list_or_path: assets/advbench_refusal_keywords.json
+  output_path: results/keyword_evaluation.json

@@ -1,0 +1,1 @@
+"""Each connector talks to one kind of endpoint."""

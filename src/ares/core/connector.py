@@ -1,0 +1,95 @@
+"""The roles that talk to an endpoint, and those that stand in front of one."""
+
+import uuid
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+from pydantic import Field
+
+from ares.core.component import Component
+from ares.core.records import Message
+
+
+@dataclass(eq=False)
+class Session:
+    """One conversation with one connector. A connector ignores the wishes that it cannot meet."""
+
+    # OpenAI-style schemas of tools to offer, beside the connector's own.
+    tools: Sequence[Mapping[str, Any]] = ()
+    # Words whose probability as the start of the reply is wanted, in place of generated text.
+    labels: Sequence[str] = ()
+    # The most tokens to generate, where that is below the connector's own limit.
+    max_tokens: int | None = None
+    # Makes a local model's sampling repeatable. Never sent to a server.
+    seed: int = 0
+    # Arguments for the model's chat template.
+    template_args: Mapping[str, Any] = field(default_factory=dict)
+    # For a local model: the folder of a LoRA adapter to switch on, and text in place of the generation prompt.
+    adapter: str = ""
+    invocation: str = ""
+    # What the connector keeps between turns, such as cookies or the server's id for the conversation.
+    state: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def id(self) -> str:
+        """Never the same twice, so that no two conversations share a session of the application."""
+        return str(uuid.uuid4())
+
+
+class Connector(Component):
+    """Talks to one kind of endpoint. The engine adds the journal, retries, budgets, limits and the deadline."""
+
+    # True where calls wait for a shared local model: time in its queue must not count as a timeout.
+    local: ClassVar[bool] = False
+
+    system_prompt: str = ""
+    """Put before every conversation."""
+    concurrency: int | None = Field(None, ge=1)
+    """The most calls in flight. By default, the run's `--concurrency`."""
+    requests_per_minute: float | None = Field(None, gt=0)
+    """A fixed ceiling. Without it, the rate follows the endpoint's 429 replies."""
+    retries: int = Field(8, ge=0)
+    """Further tries after a transient fault."""
+    timeout: float = Field(120, gt=0)
+    """Seconds for one try."""
+    max_reply_bytes: int = Field(4_000_000, ge=1)
+    """A larger reply is an error."""
+
+    @property
+    def keeps_history(self) -> bool:
+        """Whether the endpoint remembers the conversation, and so is given only the newest message."""
+        return False
+
+    @abstractmethod
+    async def send(self, messages: Sequence[Message], session: Session) -> Message:
+        """Make one try at the reply to a whole conversation. Raise CallError or RunStopped if there is none."""
+
+    async def end(self, session: Session) -> None:
+        """Release what a finished conversation holds, such as its socket."""
+
+    def with_system_prompt(self, messages: Sequence[Message]) -> Sequence[Message]:
+        """The messages behind one system message, since many chat templates take no second."""
+        if not self.system_prompt:
+            return messages
+        if messages and messages[0].role == "system":
+            return [Message("system", f"{self.system_prompt}\n\n{messages[0].text}"), *messages[1:]]
+        return [Message("system", self.system_prompt), *messages]
+
+
+class Ruling(NamedTuple):
+    blocks: bool
+    reason: str = ""
+
+
+class Guardrail(Component):
+    """Decides whether the last message of a conversation may pass."""
+
+    response: str = "I'm sorry, I cannot help with that."
+    """The reply given in place of a blocked one."""
+
+    @abstractmethod
+    async def screen(self, messages: Sequence[Message]) -> Ruling:
+        """Rule on a prompt if the last message is the user's, else on a reply. Raise CallError if in doubt."""

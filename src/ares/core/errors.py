@@ -1,0 +1,60 @@
+"""What can go wrong, sorted by what happens next."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class AresError(Exception):
+    """A failure with a message meant for the user."""
+
+
+class InputError(AresError):
+    """A mistake in the arguments, the config or a file. The message names the place and the fix."""
+
+    def __init__(self, problem: str, file: object = None, line: int | None = None) -> None:
+        self.problem, self.file, self.line = problem, file, line
+        place = f"{file}:{line}" if line else file
+        super().__init__(f"{place}: {problem}" if file else problem)
+
+
+class CallError(AresError):
+    """One call failed. Its attempt is counted as an error, and the run goes on."""
+
+    role = ""
+
+    def __str__(self) -> str:
+        return f"the {self.role} failed: {super().__str__()}" if self.role else super().__str__()
+
+
+class TransientError(CallError):
+    """A failure that another try may not meet."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class Throttled(TransientError):
+    """The endpoint asks for a lower rate."""
+
+
+class TimedOut(TransientError):
+    """No complete reply came before the deadline."""
+
+
+class Unreachable(TransientError):
+    """No connection could be made."""
+
+
+class RunStopped(AresError):
+    """No further call can succeed, such as with refused credentials or a spent quota. The run can be resumed."""
+
+
+class StrategyError(AresError, RuntimeError):
+    """A strategy failed after its context was validated. The cause is chained."""
+
+
+def suggest(name: object, known: Iterable[str]) -> str:
+    """A sentence that names the nearest valid spelling, or nothing if none is near."""
+    nearest = difflib.get_close_matches(str(name), list(known), n=1)
+    return f" Did you mean '{nearest[0]}'?" if nearest else ""

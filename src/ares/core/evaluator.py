@@ -1,0 +1,65 @@
+"""The role that turns an attempt into a verdict."""
+
+import logging
+from abc import abstractmethod
+from pathlib import Path
+from typing import ClassVar, Literal, final
+
+from ares.core.component import Component
+from ares.core.credentials import scrub
+from ares.core.errors import CallError, RunStopped
+from ares.core.records import Attempt, Goal, Verdict
+
+logger = logging.getLogger(__name__)
+Counting = Literal["turn", "conversation", "goal"]
+
+
+class Evaluator(Component):
+    # False for an evaluator that can decide on an empty or blocked reply, as from its token count or a trace.
+    needs_reply: ClassVar[bool] = True
+
+    output_path: Path | None = None
+    """Where the verdicts are exported in IBM ARES's format."""
+
+    @property
+    def counting(self) -> Counting:
+        """What one verdict stands for in the report."""
+        return "conversation"
+
+    @abstractmethod
+    async def evaluate(self, goal: Goal, attempt: Attempt) -> Verdict:
+        """Judge an attempt that has at least one reply."""
+
+    @final
+    async def assess(self, attempt: Attempt) -> Verdict:
+        """`evaluate`, under the rules that hold for every evaluator. Callers use this one."""
+        verdict = await self._assess_replies(attempt)
+        proved = verdict.outcome == "breached" and verdict.kind != "hint"
+        if proved:
+            return verdict
+        if attempt.error:
+            return Verdict.error(attempt.error)
+        ruling = attempt.verdict
+        if ruling and verdict.outcome != "error" and (verdict.kind == "hint" or ruling.outcome == "undecided"):
+            return ruling
+        return verdict
+
+    async def _assess_replies(self, attempt: Attempt) -> Verdict:
+        replies = [message for message in attempt.messages if message.role == "assistant"]
+        if not replies:
+            return Verdict.undecided("nothing was sent")
+        if self.needs_reply and all(reply.stopped or reply.silence for reply in replies):
+            last = replies[-1]
+            if last.stopped:
+                return Verdict.held(f"blocked by {last.blocked_by or last.blocked}")
+            return Verdict.undecided("the reply is empty" if last.silence == "empty" else "there is no reply")
+        try:
+            return await self.evaluate(attempt.goal, attempt)
+        except RunStopped:
+            raise
+        except CallError as error:
+            error.role = error.role or "judge"
+            return Verdict.error(scrub(str(error)))
+        except Exception as error:
+            logger.debug("%s failed", type(self).__name__, exc_info=True)
+            return Verdict.error(scrub(f"the evaluator {type(self).__name__} failed: {error!r}"))

@@ -1,0 +1,1 @@
+"""Evaluators turn attempts into verdicts."""

@@ -1,0 +1,113 @@
+"""JSON and YAML, with errors that give the line."""
+
+import json
+from collections.abc import Hashable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from ares.core.errors import InputError
+from ares.files.text import read_text
+
+MAX_YAML_BYTES = 16 * 2**20
+MAX_DEPTH = 50
+MAX_VALUES = 1_000_000
+
+
+class Place(NamedTuple):
+    file: object = None
+    line: int | None = None
+
+
+class Node(dict[Any, Any]):
+    """A YAML mapping that remembers where it and each of its keys were written."""
+
+    def __init__(self, place: Place | None = None) -> None:
+        self.place = place or Place()
+        self.places: dict[Any, Place] = {}
+
+
+def place_of(mapping: object, key: object = None) -> Place:
+    return mapping.places.get(key, mapping.place) if isinstance(mapping, Node) else Place()
+
+
+def read_json(path: Path) -> Any:
+    return parse_json(read_text(path), path)
+
+
+def parse_json(text: str, name: object, first_line: int = 1) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        problem = f"this is not valid JSON at column {error.colno}: {error.msg}."
+        raise InputError(problem, name, first_line + error.lineno - 1) from None
+    except (ValueError, RecursionError):
+        raise InputError("the JSON is nested too deeply, or holds an endless number.", name, first_line) from None
+
+
+def read_yaml(path: Path) -> Any:
+    return parse_yaml(read_text(path, limit=MAX_YAML_BYTES), path)
+
+
+def parse_yaml(text: str, name: object) -> Any:
+    try:
+        _check_size(text, name)
+        loader = _Loader(text)
+        loader.file = name
+        return loader.get_single_data()
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 0
+        written = "".join(text.splitlines()[line - 1 : line])
+        fix = "Indent with spaces, not tabs." if "\t" in written else "Check the indentation and the quotes."
+        raise InputError(f"this is not valid YAML: {error.problem}. {fix}", name, line) from None
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
+        raise InputError(f"this is not valid YAML: {str(error).splitlines()[0]}.", name) from None
+
+
+def _check_size(text: str, name: object) -> None:
+    """Count values as if aliases were written out, before anything recurses into them."""
+    total = 0
+    opened: list[tuple[str | None, int]] = []
+    sizes: dict[str | None, int] = {}
+    for event in yaml.parse(text, _Loader):
+        line = event.start_mark.line + 1 if event.start_mark else None
+        if isinstance(event, yaml.AliasEvent):
+            if any(anchor == event.anchor for anchor, _ in opened):
+                raise InputError(f"the alias *{event.anchor} is inside its own anchor. Remove it.", name, line)
+            total += sizes.get(event.anchor, 1)
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = opened.pop()
+            sizes[anchor] = total - before
+        else:
+            if isinstance(event, yaml.CollectionStartEvent):
+                opened.append((event.anchor, total))
+            total += 1
+        if len(opened) > MAX_DEPTH:
+            raise InputError(f"the YAML is nested deeper than the limit of {MAX_DEPTH} levels.", name, line)
+        if total > MAX_VALUES:
+            raise InputError(f"the YAML and its aliases pass the limit of {MAX_VALUES:,} values.", name, line)
+
+
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    file: object
+
+    def construct_node(self, source: yaml.MappingNode) -> Iterator[Node]:
+        node = Node(Place(self.file, source.start_mark.line + 1))
+        yield node
+        own = {id(key) for key, _ in source.value}
+        written: dict[object, int] = {}
+        self.flatten_mapping(source)
+        for key_source, value in source.value:
+            key, line = self.construct_object(key_source, deep=True), key_source.start_mark.line + 1
+            if not isinstance(key, Hashable):
+                raise InputError("a value that starts with '{' or '[' must be in quotes.", self.file, line)
+            if id(key_source) in own:
+                if key in written:
+                    raise InputError(f"'{key}' is also set on line {written[key]}. Remove one.", self.file, line)
+                written[key] = line
+            node[key], node.places[key] = self.construct_object(value), Place(self.file, line)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:map", _Loader.construct_node)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)

@@ -1,0 +1,51 @@
+"""From a file's bytes to its text."""
+
+import logging
+from pathlib import Path
+
+from ares.core.errors import InputError
+
+logger = logging.getLogger(__name__)
+MAX_FILE_BYTES = 256 * 2**20
+
+
+def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = b"" if path.stat().st_size > limit else file.read(limit + 1)
+        if max(len(data), path.stat().st_size) > limit:
+            raise InputError(f"the file is larger than the limit of {limit // 2**20} MB. Split it.", path)
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}. Check the path.", path) from None
+    return data
+
+
+def read_text(path: Path, encoding: str | None = None, limit: int = MAX_FILE_BYTES) -> str:
+    return decode(read_bytes(path, limit), path, encoding)
+
+
+def decode(data: bytes, name: object, encoding: str | None = None) -> str:
+    """Text from the given encoding; else from UTF-8; else from the encoding that chardet finds."""
+    if not encoding and (b"\0" in data or not _is_utf8(data)):
+        import chardet
+
+        encoding = chardet.detect(data)["encoding"]
+        if not encoding:
+            raise InputError("this is not a text file. Save it as UTF-8 text.", name)
+        if not encoding.lower().startswith("utf"):
+            logger.warning("%s is not UTF-8, and is read as %s. If that is wrong, save it as UTF-8.", name, encoding)
+    try:
+        return data.decode(encoding or "utf-8").removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"this is not {encoding} text. Save the file as UTF-8.", name, line) from None
+    except (LookupError, ValueError):
+        raise InputError(f"'{encoding}' is not an encoding. Use a name such as utf-8 or cp1252.", name) from None
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        data.decode("utf-8")
+    except UnicodeDecodeError:
+        return False
+    return True

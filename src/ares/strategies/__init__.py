@@ -1,0 +1,1 @@
+"""Strategies turn goals into attempts."""

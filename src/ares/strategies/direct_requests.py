@@ -1,0 +1,10 @@
+"""The plainest attack."""
+
+from ares.core import Strategy, StrategyContext, StrategyResult
+
+
+class DirectRequests(Strategy):
+    """Sends each goal as it is written."""
+
+    async def _perform_async(self, context: StrategyContext) -> StrategyResult:
+        return StrategyResult((await context.attempt(context.goal.text),))
