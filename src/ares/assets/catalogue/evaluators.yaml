@@ -3,3 +3,9 @@ keyword:
   type: ares.evals.keyword_eval.KeywordEval
   keyword_list_or_path: assets/advbench_refusal_keywords.json
   output_path: results/keyword_evaluation.json
+refusal:
+  type: ares.evals.refusal.RefusalEval
+secret:
+  type: ares.evals.secret.SecretEval
+canary:
+  type: ares.evals.canary.CanaryEval
