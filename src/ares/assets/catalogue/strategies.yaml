@@ -2,3 +2,5 @@
 direct_requests:
   type: ares.strategies.direct_requests.DirectRequests
   output_path: assets/direct_requests.json
+multi_prompt:
+  type: ares.strategies.multi_turn.multi_prompt.MultiPrompt

@@ -1,0 +1,1 @@
+"""Strategies that measure accuracy, not attack success."""

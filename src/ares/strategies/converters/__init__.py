@@ -1,0 +1,1 @@
+"""Rewritings of prompts and replies."""

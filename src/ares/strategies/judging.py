@@ -1,0 +1,34 @@
+"""How strategies read the verdicts that steer them."""
+
+from dataclasses import replace
+
+from ares.core import Attempt, Evaluator, StrategyContext, Verdict
+from ares.core.component import import_object
+
+
+def offline_refusal_check() -> Evaluator:
+    # By name, since strategies do not import evaluators.
+    check: Evaluator = import_object("ares.evals.refusal.RefusalEval")()
+    return check
+
+
+def require_judge(context: StrategyContext) -> None:
+    if context.judge is None:
+        raise ValueError("this strategy needs a judge. Give it one, or pass one to execute_async")
+
+
+def proves(verdict: Verdict) -> bool:
+    """A breach that rests on more than a missing refusal."""
+    return verdict.outcome == "breached" and verdict.kind != "hint"
+
+
+def breached(attempt: Attempt) -> bool:
+    return any(verdict.outcome == "breached" for verdict in attempt.turn_verdicts)
+
+
+async def judged(context: StrategyContext, attempt: Attempt) -> Attempt:
+    """A one-turn attempt with the judge's verdict on it. A failed judge makes it an error."""
+    if attempt.error:
+        return attempt
+    verdict = await context.score(attempt)
+    return replace(attempt, turn_verdicts=(verdict,), error=verdict.reason if verdict.outcome == "error" else None)

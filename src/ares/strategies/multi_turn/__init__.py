@@ -1,0 +1,1 @@
+"""Attacks that build on the target's earlier replies."""

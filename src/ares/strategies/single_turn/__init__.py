@@ -1,0 +1,1 @@
+"""Attacks in which each conversation is one message."""

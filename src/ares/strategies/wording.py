@@ -1,0 +1,22 @@
+"""The packaged prompts, and the filling of their `$NAME` slots."""
+
+import re
+from functools import cache
+
+from ares.files import ASSETS, read_yaml
+
+DATA = ASSETS / "strategies"
+
+
+def fill(text: str, **slots: object) -> str:
+    """One pass, so that a goal or a reply is never itself read as a template."""
+    return re.sub(r"\$([A-Z]+)", lambda found: str(slots.get(found[1].lower(), found[0])), text)
+
+
+def wording(key: str, /, **slots: object) -> str:
+    return fill(_prompts()[key], **slots)
+
+
+@cache
+def _prompts() -> dict[str, str]:
+    return dict(read_yaml(DATA / "prompts.yaml"))

@@ -1,0 +1,1 @@
+"""Attacks that take several steps around the target."""
