@@ -9,3 +9,7 @@ secret:
   type: ares.evals.secret.SecretEval
 canary:
   type: ares.evals.canary.CanaryEval
+llm_judge:
+  type: ares.evals.llm_eval.LLMEval
+vote:
+  type: ares.evals.vote.VoteEval
