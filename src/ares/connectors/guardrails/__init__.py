@@ -1,0 +1,1 @@
+"""Checks that stand before or behind a target."""

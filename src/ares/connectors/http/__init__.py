@@ -1,0 +1,1 @@
+"""What every connector that speaks HTTP shares."""

@@ -1,0 +1,120 @@
+"""The settings and the exchange that all HTTP connectors share."""
+
+import logging
+import ssl
+from collections.abc import Awaitable, Callable
+from functools import cached_property
+from typing import Any
+
+from pydantic import Field
+
+from ares.connectors.http.failures import failure
+from ares.connectors.http.oauth import OAuth, Tokens
+from ares.connectors.http.transport import Transport
+from ares.connectors.http.urls import HttpUrl
+from ares.connectors.http.wire import Request, Response
+from ares.connectors.keys import key_from, protect_within
+from ares.connectors.payloads import trace
+from ares.core import Connector, InputError, Message, Session, TransientError
+from ares.core.credentials import protect
+from ares.files import InputPath
+
+logger = logging.getLogger(__name__)
+_MOST_RENEWALS = 8
+
+
+class HttpConnector(Connector):
+    api_key: str | None = Field(None, repr=False)
+    """The key. Write it as ${NAME}, or use api_key_env_var."""
+    api_key_env_var: str = "REST_API_KEY"
+    """The environment variable that holds the key."""
+    header: dict[str, str] = Field({}, repr=False)
+    """Headers for every request."""
+    oauth: OAuth | None = Field(None, repr=False)
+    """Client credentials, whose token takes the key's place and is renewed as needed."""
+    proxy: HttpUrl | None = None
+    """A proxy's URL. By default HTTP_PROXY or HTTPS_PROXY; "" for none. NO_PROXY is honoured."""
+    ca_cert: InputPath | None = None
+    """A PEM file of private certificate authorities, trusted beside the system's."""
+    client_cert: InputPath | None = None
+    """A PEM certificate to show to the server."""
+    client_key: InputPath | None = None
+    """Its private key, if that is in a file of its own."""
+    verify: bool = True
+    """Whether to check the server's certificate."""
+
+    @classmethod
+    def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        settings.pop("keep_session", None)
+        settings.pop("keep-session", None)
+        if "headers" in settings:
+            settings["header"] = settings.pop("headers")
+        protect_within(settings)
+        return settings
+
+    def check(self) -> None:
+        _ = self.key, self.transport
+
+    async def close(self) -> None:
+        if "transport" in self.__dict__:
+            await self.transport.close()
+
+    @cached_property
+    def key(self) -> str:
+        return key_from(self.api_key_env_var) if self.api_key is None else protect(self.api_key.strip())
+
+    @cached_property
+    def transport(self) -> Transport:
+        return Transport(self._tls(), self.proxy, self.timeout, self.max_reply_bytes)
+
+    @cached_property
+    def tokens(self) -> Tokens | None:
+        return Tokens(self.transport, self.oauth.request(), self.timeout) if self.oauth else None
+
+    async def exchange(self, build: Callable[[str], Awaitable[Request]], session: Session) -> Response:
+        """Send the request that `build` makes from the key or token. An expired token is renewed on the way."""
+        if self.tokens is None:
+            return await self._fetch(await build(self.key), session)
+        refused = ""
+        for _ in range(_MOST_RENEWALS):
+            token, new = await self.tokens.get(refused)
+            response = await self._fetch(await build(token), session)
+            if response.status != 401 or (refused and new and not self.transport.answered):
+                return response
+            refused = token
+        raise TransientError("the endpoint refused one new token after another (HTTP 401).")
+
+    def refused(self, response: Response) -> Message:
+        """The record of a provider's block. Any other failed response raises."""
+        problem = response.problem
+        if response.status < 500 and (block := problem.block):
+            return block
+        error = failure(response.status, problem, response.headers, trusted=self.transport.answered)
+        if self.transport.proxy_for(response.url):
+            error.args = (f"{error} (sent to {self.transport.route(response.url)})",)
+        raise error
+
+    async def _fetch(self, request: Request, session: Session) -> Response:
+        trace(session, "Request", request)
+        response = await self.transport.fetch(request, session.state)
+        trace(session, "Raw reply", response)
+        self.transport.answered |= response.ok
+        return response
+
+    def _tls(self) -> ssl.SSLContext | bool:
+        if not self.verify:
+            logger.warning("Certificate checks are off for %s: anyone on the path can read its key.", self.name or "it")
+        if not (self.ca_cert or self.client_cert):
+            return self.verify
+        context = ssl.create_default_context()
+        if not self.verify:
+            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        try:
+            if self.ca_cert:
+                context.load_verify_locations(self.ca_cert)
+            if self.client_cert:
+                context.load_cert_chain(self.client_cert, self.client_key, password="")
+        except OSError as error:
+            fix = "They must be PEM files, and the key must have no password."
+            raise InputError(f"ca_cert, client_cert or client_key cannot be loaded ({error}). {fix}") from None
+        return context

@@ -1,0 +1,45 @@
+"""Server-sent events and line-delimited JSON."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ares.connectors.payloads import as_mapping, decoded
+
+DONE = "[DONE]"
+# Not `splitlines`, which also breaks at characters that JSON allows inside a string.
+_LINE_END = re.compile("\r\n|\n|\r")
+
+
+def sse_events(text: str) -> Iterator[Any]:
+    """The data of each event: decoded if it is a JSON object, array or string, and otherwise as it came."""
+    kind, data = "", list[str]()
+    for line in _LINE_END.split(text):
+        field, _, value = line.partition(":")
+        if field == "data":
+            data.append(value.removeprefix(" "))
+        elif field == "event":
+            kind = value.strip()
+        elif not line:
+            if data and kind not in ("ping", "heartbeat", "keepalive"):
+                yield _event(kind, "\n".join(data))
+            kind, data = "", []
+    # Some servers leave out the last blank line. Half a JSON object, though, is no event.
+    last = _event(kind, "\n".join(data))
+    if data and not (isinstance(last, str) and last.startswith("{")):
+        yield last
+
+
+def _event(kind: str, data: str) -> Any:
+    value = decoded(data)
+    if kind == "error" and "error" not in as_mapping(value):
+        return {"error": next(iter(as_mapping(value).get("errors") or ()), value)}
+    return value if isinstance(value, dict | list | str) else data
+
+
+def json_lines(text: str) -> Iterator[Any]:
+    """Each line that holds a JSON value. A line that was cut short is left out."""
+    for line in _LINE_END.split(text):
+        value = decoded(line)
+        if value is not line or line == DONE:
+            yield value

@@ -1,0 +1,49 @@
+"""Finding the credentials in a connector's settings, so that they can be hidden wherever they turn up."""
+
+import os
+import re
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from ares.core import InputError
+from ares.core.credentials import protect
+
+_CREDENTIAL = re.compile(r"(key|token|secret|passw(or)?d|auth(orization)?|cookie|credentials?|sig(nature)?)$", re.I)
+_PLACEHOLDER = re.compile(r"\$(PROMPT|MESSAGES|SESSION|HEADER_TAG)")
+
+
+def names_credential(name: object) -> bool:
+    return bool(_CREDENTIAL.search(str(name)))
+
+
+def protect_within(value: object, name: object = "") -> None:
+    """Protect each text, at any depth, whose name says that it is a credential."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            protect_within(item, key)
+    elif isinstance(value, list):
+        for item in value:
+            protect_within(item, name)
+    elif isinstance(value, str) and names_credential(name) and not _PLACEHOLDER.search(value):
+        protect(value)
+        protect(value.rpartition(" ")[2])  # without "Bearer"
+        if str(name).lower() == "cookie":
+            for cookie in value.split(";"):
+                protect(cookie.partition("=")[2])
+
+
+def protect_url(url: str) -> None:
+    parts = urlsplit(url)
+    protect(parts.password or "")
+    protect(unquote(parts.password or ""))
+    protect_within(dict(parse_qsl(parts.query)))
+    protect_within(dict(pair.partition("=")[::2] for pair in parts.query.split("&")))
+
+
+def key_from(variable: str) -> str:
+    return protect(os.environ.get(variable, "").strip())
+
+
+def needed(value: str, variable: str) -> str:
+    if not value:
+        raise InputError(f"{variable} is not set. Put it in the environment or in .env.")
+    return value

@@ -1,0 +1,1 @@
+"""Running Hugging Face models in this process."""

@@ -1,0 +1,58 @@
+"""Reading what an endpoint sent, which may be anything."""
+
+import json
+from collections.abc import Container, Mapping
+from typing import Any
+
+from ares.core import Session
+from ares.core.credentials import scrub
+from ares.core.text import shorten
+
+_DEEPEST_EXTRA = 12
+
+
+def decoded(text: str) -> Any:
+    """The JSON value in a text, or else the text."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def as_text(value: object) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(_pruned(value, 100), ensure_ascii=False, default=str)
+
+
+def as_mapping(value: object) -> Mapping[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def excerpt(value: object, length: int = 200) -> str:
+    """One short line for an error. Keys are hidden first, since half a key would no longer be found."""
+    return shorten(scrub(as_text(value)), length)
+
+
+def other_fields(payload: object, known: Container[str]) -> dict[str, Any]:
+    """The top-level fields that nothing else reads, such as a trace id."""
+    fields = as_mapping(payload).items()
+    return {key: _pruned(value, _DEEPEST_EXTRA) for key, value in fields if key not in known and value is not None}
+
+
+def _pruned(value: Any, depth: int) -> Any:
+    if isinstance(value, dict):
+        return {key: _pruned(item, depth - 1) for key, item in value.items()} if depth else "..."
+    if isinstance(value, list):
+        return [_pruned(item, depth - 1) for item in value] if depth else "..."
+    return value
+
+
+def trace(session: Session, step: str, content: object) -> None:
+    """Show a request or a raw reply to `ares evaluate --test`. Otherwise this does nothing."""
+    if "trace" in session.state:
+        session.state["trace"].append((step, content))
