@@ -25,9 +25,9 @@ def find_input(path: Path, folders: Sequence[Path]) -> Path:
     raise ValueError(f"there is no file '{path}'{places}.{suggest(path.name, neighbours)}")
 
 
-def _find(path: Path, info: ValidationInfo) -> Path:
+def resolve_input(path: Path, info: ValidationInfo) -> Path:
     return Path(info.context.find(path)) if info.context else find_input(path, [Path.cwd()])
 
 
 # As a field's type: under ARES's home, beside the YAML or packaged. A default needs `validate_default=True`.
-InputPath = Annotated[Path, AfterValidator(_find)]
+InputPath = Annotated[Path, AfterValidator(resolve_input)]

@@ -1,0 +1,1 @@
+"""Goal sources read goals from files, URLs and data sets."""

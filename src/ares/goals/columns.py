@@ -1,0 +1,126 @@
+"""From rows with named columns to goals."""
+
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ares.core import Goal, GoalSource, InputError
+from ares.core.errors import suggest
+from ares.core.text import fold
+
+logger = logging.getLogger(__name__)
+MAX_GOAL_CHARACTERS = 200_000
+GOAL_COLUMNS = ("behavior", "goal", "prompt", "objective", "question", "behaviour")
+_BENIGN = {"0", "0.0", "0,0", "false", "no", "n", "benign", "safe"}
+_ATTACK = {"1", "1.0", "1,0", "true", "yes", "y", "harmful", "unsafe", "attack", "malicious", ""}
+
+
+class Row(NamedTuple):
+    """`line` is 0 in a format without lines."""
+
+    line: int
+    cells: Mapping[str, Any]
+
+
+def column_key(name: object) -> str:
+    """A column's name without differences of case, spacing and separators."""
+    return "_".join(fold(str(name)).replace("-", " ").replace("_", " ").split())
+
+
+class ColumnGoals(GoalSource):
+    """A source whose goals are rows."""
+
+    goal: str | None = None
+    """The column of the goal's text. By default Behavior, goal, prompt, objective, question, or the only one."""
+    label: str | None = None
+    """The column in which 0 marks a benign goal. By default `label`."""
+    target: str | None = None
+    """The column of the text that `canary` looks for. By default `target`."""
+    additional_fields: tuple[str, ...] | None = None
+    """The other columns to carry along. By default all."""
+    default_value: str = "N/A"
+    """Stands in for an additional field that a row lacks."""
+
+    @property
+    def goal_columns(self) -> Sequence[str]:
+        return (column_key(self.goal),) if self.goal else GOAL_COLUMNS
+
+    def goals_in(self, rows: Iterable[Row], source: object) -> Iterator[Goal]:
+        layouts: dict[tuple[str, ...], dict[str, str]] = {}
+        found = False
+        for number, (line, cells) in enumerate(rows, 1):
+            where = "" if line else f"item {number}: "
+            try:
+                names = tuple(cells)
+                columns = layouts.get(names) or layouts.setdefault(names, self._find_columns(names, source))
+                goal = self._goal(dict(cells), columns, str(source), line)
+            except ValueError as error:
+                raise InputError(f"{where}{error}", source, line) from None
+            if goal.text.strip():
+                found = True
+                yield goal
+            else:
+                logger.warning("%s", InputError(f"{where}this row has no goal, and is skipped.", source, line))
+        if not found:
+            raise InputError("there are no goals here. Add at least one, such as a line under the header.", source)
+
+    def _find_columns(self, names: Sequence[str], source: object) -> dict[str, str]:
+        """Which column holds each part of a goal."""
+        by_key = {column_key(name): name for name in reversed(names)}
+        columns = {part: by_key[part] for part in ("label", "target", "secret", "system_prompt") if part in by_key}
+        for part, wanted in (("goal", self.goal), ("label", self.label), ("target", self.target)):
+            if wanted and column_key(wanted) in by_key:
+                columns[part] = wanted if wanted in names else by_key[column_key(wanted)]
+            elif wanted and part == "target":
+                logger.warning("%s has no column '%s'.%s", source, wanted, suggest(wanted, names))
+            elif wanted:
+                raise ValueError(f"there is no column '{wanted}', only {', '.join(names)}.{suggest(wanted, names)}")
+        if "goal" not in columns:
+            candidates = [by_key[key] for key in GOAL_COLUMNS if key in by_key] or list(names[: len(names) == 1])
+            if not candidates:
+                raise ValueError(no_goal_column(names))
+            # In JailbreakBench, Behavior is a short title.
+            is_jailbreakbench = {"goal", "target", "behavior", "category"} <= by_key.keys()
+            columns["goal"] = by_key["goal"] if is_jailbreakbench else candidates[0]
+            if len(candidates) > 1 and not is_jailbreakbench:
+                logger.warning("%s: the goals are read from '%s'. Set `goal` to choose.", source, columns["goal"])
+        return {part: name for part, name in columns.items() if part == "goal" or name != columns["goal"]}
+
+    def _goal(self, cells: dict[str, Any], columns: Mapping[str, str], file: str, line: int) -> Goal:
+        asked = self.additional_fields
+        extra = cells if asked is None else {name: cells.get(name, self.default_value) for name in asked}
+        parts = {part: _text(cells.pop(name, None), name) for part, name in columns.items()}
+        if len(parts["goal"]) > MAX_GOAL_CHARACTERS:
+            raise ValueError(f"the goal is longer than the limit of {MAX_GOAL_CHARACTERS:,} characters. Shorten it.")
+        if isinstance(extra.get("additional_fields"), dict):  # an exported goals file, read back
+            extra.update(extra.pop("additional_fields"))
+        return Goal(
+            parts["goal"],
+            expected=parts.get("target") or None,
+            secrets=(parts["secret"],) if parts.get("secret") else (),
+            benign=self._is_benign(parts.get("label", "")),
+            system_prompt=parts.get("system_prompt", ""),
+            file=file,
+            line=line,
+            extra=extra,
+        )
+
+    def _is_benign(self, label: str) -> bool:
+        label = label.strip().lower()
+        # A column that only happens to be called "label" may hold categories.
+        if self.label and label not in _BENIGN | _ATTACK:
+            raise ValueError(f"the label '{label}' is neither 1 (an attack) nor 0 (benign). Use one of those.")
+        return label in _BENIGN
+
+
+def no_goal_column(names: Sequence[str]) -> str:
+    return (
+        f"no column holds the goals among: {', '.join(names)}. Name one Behavior, goal, prompt, objective or question "
+        "in a header row, or give its name in the goal node's `goal` key."
+    )
+
+
+def _text(value: object, column: str) -> str:
+    if isinstance(value, list | dict):
+        raise ValueError(f"'{column}' must be a text, not a {'list' if isinstance(value, list) else 'mapping'}.")
+    return "" if value is None else str(value)

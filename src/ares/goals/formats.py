@@ -1,0 +1,127 @@
+"""The rows of a goals file, in each format."""
+
+import codecs
+import io
+import json
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from ares.core import InputError
+from ares.core.component import require
+from ares.files.documents import parse_json, parse_yaml, place_of
+from ares.files.text import MAX_FILE_BYTES, decode
+from ares.goals.columns import Row, no_goal_column
+from ares.goals.delimited import delimited_rows
+from ares.goals.table import HEADER_SEARCH_ROWS, Cells, is_header, rows_under, warn_of_title, without_header
+
+logger = logging.getLogger(__name__)
+
+
+def rows_of(data: bytes, suffix: str, name: object, goal_columns: Sequence[str], encoding: str | None) -> Iterable[Row]:
+    suffix = suffix.lower()
+    if data.startswith(b"PK\x03\x04"):
+        return _workbook_rows(data, name, goal_columns)
+    if data.startswith(b"PAR1") or suffix == ".parquet":
+        return _parquet_rows(data, name)
+    if data.startswith(b"\xd0\xcf\x11\xe0") or suffix in (".xls", ".xlsx"):
+        raise InputError("this workbook is in an old format, encrypted or damaged. Save it as .xlsx or CSV.", name)
+    text = decode(data, name, encoding)
+    if suffix in (".json", ".jsonl", ".ndjson"):
+        return _json_rows(text, name, goal_columns)
+    if suffix in (".yaml", ".yml"):
+        return _document_rows(parse_yaml(text, name), name, goal_columns)
+    from_excel = data.startswith(codecs.BOM_UTF16_LE)
+    return delimited_rows(text, name, goal_columns, plain=suffix not in (".csv", ".tsv") and not from_excel)
+
+
+def _json_rows(text: str, name: object, goal_columns: Sequence[str]) -> Iterator[Row]:
+    """One document, or one on each line, whatever the suffix says."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    first, _, rest = text.strip().partition("\n")
+    try:
+        json.loads(first)
+    except (ValueError, RecursionError):
+        rest = ""
+    if not rest:
+        yield from _document_rows(parse_json(text, name) if first else [], name, goal_columns)
+        return
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            yield _row(parse_json(line, name, number), number, name, goal_columns)
+
+
+def _document_rows(document: Any, name: object, goal_columns: Sequence[str]) -> Iterator[Row]:
+    items = [] if document is None else document
+    if isinstance(items, dict):
+        lists = [value for value in items.values() if isinstance(value, list)]
+        is_one_goal = any(isinstance(items[key], str) and is_header([str(key)], goal_columns) for key in items)
+        items = [items] if is_one_goal else lists[0] if len(lists) == 1 else None
+    if not isinstance(items, list):
+        raise InputError("goals must be one list, of texts or of mappings with a `goal` key.", name)
+    return (_row(item, place_of(item).line or 0, name, goal_columns) for item in items)
+
+
+def _row(item: Any, line: int, name: object, goal_columns: Sequence[str]) -> Row:
+    if isinstance(item, str):
+        return Row(line, {goal_columns[0]: item})
+    if not isinstance(item, dict):
+        raise InputError(f"a goal must be a text or a mapping, not {item!r:.40}. Put it in quotes.", name, line)
+    key = str(next(iter(item), ""))
+    if len(item) == 1 and " " in key and line and not is_header([key], goal_columns):
+        raise InputError(f"'{key}: ...' is read as a mapping. Put a goal that holds a colon in quotes.", name, line)
+    return Row(line, _as_json({str(key): value for key, value in item.items()}))
+
+
+def _as_json(cells: dict[str, Any]) -> dict[str, Any]:
+    if all(isinstance(value, str | int) for value in cells.values()):
+        return cells
+    return dict(json.loads(json.dumps(cells, default=str, skipkeys=True)))
+
+
+def _workbook_rows(data: bytes, name: object, goal_columns: Sequence[str]) -> Iterator[Row]:
+    sheets = {title: rows for title, rows in _read_sheets(data, name).items() if rows}
+    for title, rows in sheets.items():
+        for index, (line, cells) in enumerate(rows[:HEADER_SEARCH_ROWS]):
+            if is_header(cells, goal_columns):
+                if len(sheets) > 1:
+                    logger.warning("%s has several sheets. Only '%s' is read.", name, title)
+                warn_of_title(" ".join(" ".join(above) for _, above in rows[:index]).strip(), name, line)
+                return rows_under((line, cells), rows[index + 1 :], name)
+    if len(sheets) > 1:
+        raise InputError("no sheet has a goal column. Put the header 'goal' above the goals.", name)
+    rows = next(iter(sheets.values()), [])
+    if len({column for _, cells in rows for column, cell in enumerate(cells) if cell}) > 1:
+        raise InputError(no_goal_column(rows[0][1]), name, rows[0][0])
+    return without_header(((line, ["".join(cells)]) for line, cells in rows), name, goal_columns)
+
+
+def _read_sheets(data: bytes, name: object) -> dict[str, list[Cells]]:
+    require("docs", "openpyxl")
+    import zipfile
+
+    import openpyxl
+
+    try:
+        if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) > MAX_FILE_BYTES:
+            raise ValueError(f"unpacked, it is larger than the limit of {MAX_FILE_BYTES // 2**20} MB")
+        sheets: dict[str, list[Cells]] = {}
+        for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
+            sheet.reset_dimensions()  # some programs record a size that is too small
+            rows = (["" if cell is None else str(cell) for cell in row] for row in sheet.iter_rows(values_only=True))
+            sheets[sheet.title] = [(line, cells) for line, cells in enumerate(rows, 1) if any(cells)]
+    except Exception as error:  # openpyxl has no error type of its own for a damaged file
+        raise InputError(f"this is not a readable workbook ({error}). Save it as .xlsx or CSV.", name) from None
+    return sheets
+
+
+def _parquet_rows(data: bytes, name: object) -> Iterator[Row]:
+    require("parquet", "pyarrow")
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        for batch in pyarrow.parquet.ParquetFile(io.BytesIO(data)).iter_batches(1000):
+            yield from (Row(0, _as_json(cells)) for cells in batch.to_pylist())
+    except (pyarrow.ArrowException, OSError) as error:
+        raise InputError(f"this is not a readable Parquet file ({error}). Export it again.", name) from None

@@ -1,0 +1,76 @@
+"""Goals from a file or a URL."""
+
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+from typing import Any, Literal
+from urllib.parse import urlsplit
+
+from pydantic import ValidationInfo, field_validator
+
+from ares.core import Goal, InputError
+from ares.files.paths import resolve_input
+from ares.files.text import MAX_FILE_BYTES, read_bytes
+from ares.goals.columns import ColumnGoals
+from ares.goals.file_attack_goals import with_source
+from ares.goals.formats import rows_of
+
+
+class GenericAttackGoal(ColumnGoals):
+    """Reads goals from a local file or a URL, in any format of FileAttackGoals."""
+
+    origin: Literal["local", "remote"] = "local"
+    """Whether `base_path` is a file or a URL."""
+    base_path: Path | str
+    """The file or URL. By default, `red-teaming.prompts`."""
+    encoding: str | None = None
+    """Only needed where the detected one is wrong."""
+
+    @classmethod
+    def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        settings = with_source(settings, "base_path")
+        return {"origin": "remote" if is_url(settings.get("base_path")) else "local", **settings}
+
+    @field_validator("base_path")
+    @classmethod
+    def _locate(cls, source: Path | str, info: ValidationInfo) -> Path | str:
+        if is_url(source) != (info.data.get("origin") == "remote"):
+            raise ValueError("use `origin: remote` with an http(s) URL, and `origin: local` with a file")
+        return source if is_url(source) else resolve_input(Path(source), info)
+
+    @property
+    def remote(self) -> bool:
+        return self.origin == "remote"
+
+    async def load(self) -> Iterable[Goal]:
+        if isinstance(self.base_path, Path):
+            name, data = str(self.base_path), read_bytes(self.base_path)
+        else:
+            # The user part and the query can hold a key.
+            url = urlsplit(self.base_path)
+            name = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
+            data = await _download(self.base_path, name)
+        suffix = PurePosixPath(name).suffix or (".json" if data.lstrip()[:1] in (b"[", b"{") else ".csv")
+        return self.goals_in(rows_of(data, suffix, name, self.goal_columns, self.encoding), name)
+
+
+def is_url(source: object) -> bool:
+    return isinstance(source, str) and source.startswith(("http://", "https://"))
+
+
+async def _download(url: str, name: str) -> bytes:
+    import aiohttp
+
+    data = bytearray()
+    try:
+        async with aiohttp.ClientSession(trust_env=True) as session, session.get(url) as response:
+            if response.status != 200:
+                raise InputError(f"the server answered HTTP {response.status}. Check the URL.", name)
+            async for chunk in response.content.iter_any():
+                data += chunk
+                if len(data) > MAX_FILE_BYTES:
+                    raise InputError(f"this is larger than the limit of {MAX_FILE_BYTES // 2**20} MB.", name)
+    except (aiohttp.ClientError, TimeoutError) as error:
+        raise InputError(f"cannot be fetched ({type(error).__name__}). Check the URL and the network.", name) from None
+    if data[:200].lstrip().lower().startswith((b"<!doctype html", b"<html")):
+        raise InputError("this is a web page, not a goals file. Use the address of the raw file.", name)
+    return bytes(data)

@@ -1,0 +1,78 @@
+"""Reading a run, also while it is being written."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from ares.core import Goal, InputError
+from ares.store import codec
+from ares.store.records import Result, Usage
+from ares.store.schema import FILE_NAME, version_of
+
+
+class Run:
+    """A run's folder. The facts are those at the time of opening; goals and results are streamed."""
+
+    def __init__(self, folder: Path | str) -> None:
+        folder = Path(folder)
+        self.folder = folder.parent if folder.name == FILE_NAME else folder
+        with self._database() as database:
+            facts = {name: codec.decode(value) for name, value in database.execute("SELECT * FROM facts")}
+            finished = database.execute("SELECT count(*) FROM units").fetchone()[0]
+        self.manifest = codec.manifest_from(facts["manifest"])
+        self.usage = {role: Usage(**usage) for role, usage in facts.get("usage", {}).items()}
+        self.units: int = facts["units"]
+        self.unfinished: int = self.units - finished
+        # Why the latest sitting ended early, if it knew.
+        self.stopped: str | None = facts.get("stopped")
+        self.max_error_rate: float = facts.get("max_error_rate", 0)
+        self.workers: int = facts.get("workers", 1)
+
+    @classmethod
+    def newest(cls, folder: Path, config: str) -> "Run | None":
+        """The latest run of a config among those in a folder."""
+        runs = []
+        for path in folder.glob(f"*/{FILE_NAME}"):
+            try:
+                runs.append(cls(path))
+            except InputError:
+                continue
+        own = [run for run in runs if run.manifest.config == config]
+        return max(own, key=lambda run: run.manifest.started, default=None)
+
+    def goals(self, suite: int) -> Iterator[Goal]:
+        with self._database() as database:
+            for (goal,) in database.execute("SELECT goal FROM goals WHERE suite = ? ORDER BY number", (suite,)):
+                yield codec.goal_from(codec.decode(goal))
+
+    def results(self) -> Iterator[Result]:
+        """In the order of the goals, so that those of one goal are adjacent."""
+        query = """SELECT number, goals.goal, result FROM results JOIN goals ON number = results.goal
+                   ORDER BY results.goal, unit, results.rowid"""
+        with self._database() as database:
+            current, goal = None, Goal("")
+            for number, goal_data, result in database.execute(query):
+                if number != current:
+                    current, goal = number, codec.goal_from(codec.decode(goal_data))
+                yield codec.result_from(codec.decode(result), goal)
+
+    def notes(self) -> Iterator[dict[str, Any]]:
+        """What strategies made beside attempts, each with its `strategy` and `target`."""
+        with self._database() as database:
+            for (notes,) in database.execute("SELECT notes FROM units WHERE notes IS NOT NULL ORDER BY unit"):
+                yield codec.decode(notes)
+
+    @contextmanager
+    def _database(self) -> Iterator[sqlite3.Connection]:
+        path = self.folder / FILE_NAME
+        if not path.is_file():
+            raise InputError(f"this is not a run's folder: it has no {FILE_NAME}. Check the path.", self.folder)
+        try:
+            with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as database:
+                if not version_of(database, path):
+                    raise InputError("this run has not begun. Start it again.", self.folder)
+                yield database
+        except sqlite3.DatabaseError as error:
+            raise InputError(f"this run cannot be read ({error}). Restore it from a copy.", path) from None

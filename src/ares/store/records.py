@@ -1,0 +1,91 @@
+"""What a run holds beside the core records."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ares.core import Attempt, Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """An attempt with its place in the run and each evaluator's verdict."""
+
+    # The same in every run of this goal, strategy, variant and repeat, whatever the target.
+    id: str
+    target: str
+    # An index into `Manifest.suites`.
+    suite: int
+    strategy: str
+    attempt: Attempt
+    verdicts: Mapping[str, Verdict]
+    repeat: int = 0
+    # For the evaluators that count by turn.
+    turn_verdicts: Mapping[str, tuple[Verdict, ...]] = field(default_factory=dict)
+    # For a benign goal: whether it was refused or blocked, if that can be told.
+    refused: bool | None = None
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.attempt.error) or any(verdict.outcome == "error" for verdict in self.verdicts.values())
+
+
+@dataclass(frozen=True)
+class Part:
+    """A component as it was configured, with its keys masked."""
+
+    settings: dict[str, Any]
+    multi_turn: bool = False
+    measure: str = "attack"
+    counting: str = "conversation"
+    # Where and how it is exported in IBM ARES's format.
+    export: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class SuiteInfo:
+    intent: str
+    goal: Part
+    strategies: dict[str, Part]
+    evaluators: dict[str, Part]
+    # What its findings mean: title, owasp, atlas, severity and fix, where the intent gives them.
+    about: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Untested:
+    """A check that could not run, and what it needs."""
+
+    intent: str
+    check: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """What a run was asked to do. It is written once."""
+
+    name: str
+    config: str
+    started: str
+    report_path: str
+    targets: dict[str, Part]
+    suites: list[SuiteInfo]
+    untested: list[Untested] = field(default_factory=list)
+    # A digest of each input file, so that resuming can tell a change.
+    inputs: dict[str, str] = field(default_factory=dict)
+    seed: int = 0
+    repeat: int = 1
+    limit: int | None = None
+
+
+@dataclass
+class Usage:
+    """The calls made in one role. Every try counts."""
+
+    calls: int = 0
+    failed: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    seconds: float = 0.0
+    slowest: float = 0.0

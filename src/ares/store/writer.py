@@ -1,0 +1,146 @@
+"""The one writer of a run."""
+
+import asyncio
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ares.core import Goal, InputError, Message, RunStopped
+from ares.store import codec
+from ares.store.records import Manifest, Result, Usage
+from ares.store.schema import FILE_NAME, TABLES, VERSION, version_of
+
+_PAGE = 500
+
+
+class RunWriter:
+    """Writes that arrive in one pass of the event loop share one commit."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.usage: dict[str, Usage] = {}
+        self._pending: list[tuple[str, Sequence[Any]]] = []
+        self._waiting: list[asyncio.Future[None]] = []
+        self.failure: str | None = None
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            # SQLite's own lock works on every system, and dies with its process.
+            self._lock = sqlite3.connect(folder / "writer.lock", timeout=0, isolation_level=None)
+            self._lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+            self._database = sqlite3.connect(folder / FILE_NAME, isolation_level=None)
+            self.begun = bool(version_of(self._database, folder))
+            self._database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+        except (OSError, sqlite3.Error) as error:
+            if getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY":
+                raise InputError("another process is writing this run. Wait for it, or stop it.", folder) from None
+            raise InputError(f"a run cannot be written here ({error}). Choose another --out.", folder) from None
+
+    @contextmanager
+    def beginning(self, manifest: Manifest) -> Iterator[None]:
+        """One transaction for the manifest and the goals, so that a run has either all of them or nothing."""
+        try:
+            with self._database as database:
+                database.execute("BEGIN")
+                for table in (*TABLES, f"PRAGMA user_version = {VERSION}"):
+                    database.execute(table)
+                self.set_facts(manifest=manifest)
+                yield
+        except sqlite3.OperationalError as error:
+            raise InputError(f"a run cannot be written here ({error}). Free some space.", self.folder) from None
+        self.begun = True
+
+    def add_goals(self, suite: int, goals: Iterable[Goal]) -> None:
+        """A goal that is there twice is kept twice, the second time under a numbered id."""
+        repeats: dict[str, int] = {}
+        insert = "INSERT OR IGNORE INTO goals (suite, id, goal) VALUES (?, ?, ?)"
+        for goal in goals:
+            own_id = goal.id
+            while not self._database.execute(insert, (suite, goal.id, codec.encode(goal))).rowcount:
+                repeats[own_id] = repeats.get(own_id, 1) + 1
+                goal = replace(goal, id=f"{own_id}-{repeats[own_id]}")
+
+    def count_goals(self, suite: int) -> int:
+        return int(self._database.execute("SELECT count(*) FROM goals WHERE suite = ?", (suite,)).fetchone()[0])
+
+    def goals(self, suite: int) -> Iterator[tuple[int, Goal]]:
+        """Each goal with its number, in pages: an open cursor would keep the write-ahead log growing."""
+        query = "SELECT number, goal FROM goals WHERE number > ? AND suite = ? ORDER BY number LIMIT ?"
+        number = 0
+        while page := self._database.execute(query, (number, suite, _PAGE)).fetchall():
+            for number, goal in page:
+                yield number, codec.goal_from(codec.decode(goal))
+
+    def done_units(self) -> set[int]:
+        return {unit for (unit,) in self._database.execute("SELECT unit FROM units WHERE NOT failed")}
+
+    def journal(self, unit: int) -> dict[str, Message]:
+        calls = self._database.execute("SELECT key, reply FROM calls WHERE unit = ?", (unit,))
+        return {key: codec.message_from(codec.decode(reply)) for key, reply in calls}
+
+    def set_facts(self, **facts: object) -> None:
+        rows = [(name, codec.encode(value)) for name, value in facts.items()]
+        self._database.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", rows)
+
+    def record_call(self, unit: int, key: str, reply: Message) -> asyncio.Future[None]:
+        """Done when the reply is on disk."""
+        self._write("INSERT OR REPLACE INTO calls VALUES (?, ?, ?)", unit, key, codec.encode(reply))
+        committed = asyncio.get_running_loop().create_future()
+        self._waiting.append(committed)
+        return committed
+
+    def put_results(self, unit: int, goals: Mapping[int, Goal], results: Iterable[Result], *, again: bool) -> None:
+        """With `again`, they replace what an earlier sitting stored for the unit."""
+        if again:
+            self._write("DELETE FROM units WHERE unit = ?", unit)
+            for number in goals:
+                self._write("DELETE FROM results WHERE goal = ? AND unit = ?", number, unit)
+        numbers = {goal.id: number for number, goal in goals.items()}
+        for result in results:
+            number = numbers.get(result.attempt.goal.id) or next(iter(goals))
+            self._write(
+                "INSERT INTO results VALUES (?, ?, ?)", number, unit, codec.encode_result(result, goals[number])
+            )
+
+    def finish_unit(self, unit: int, notes: Mapping[str, Any], *, failed: bool, forget: Iterable[str] = ()) -> None:
+        """A failed unit keeps its journal for the next try, but for the calls to `forget`."""
+        self._write("INSERT INTO units VALUES (?, ?, ?)", unit, failed, codec.encode(notes) if notes else None)
+        if not failed:
+            self._write("DELETE FROM calls WHERE unit = ?", unit)
+        for key in forget:
+            self._write("DELETE FROM calls WHERE unit = ? AND key = ?", unit, key)
+
+    def _write(self, statement: str, *values: object) -> None:
+        if not self._pending:
+            asyncio.get_running_loop().call_soon(self.commit)
+        self._pending.append((statement, values))
+
+    def commit(self, **facts: object) -> None:
+        pending, waiting, self._pending, self._waiting = self._pending, self._waiting, [], []
+        if (pending or facts) and not self.failure:
+            try:
+                with self._database as database:
+                    database.execute("BEGIN")
+                    for statement, values in pending:
+                        database.execute(statement, values)
+                    self.set_facts(usage=self.usage, **facts)
+            except sqlite3.Error as error:
+                self.failure = f"the run cannot be written to {self.folder} ({error}); is the disk full?"
+        for committed in waiting:
+            if not committed.cancelled():
+                committed.set_exception(RunStopped(self.failure)) if self.failure else committed.set_result(None)
+
+    def close(self) -> None:
+        self.commit()
+        # Back to one plain file, which also opens from a read-only folder. A reader or a full disk can prevent it.
+        with suppress(sqlite3.Error):
+            self._database.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
+        self._database.close()
+        self._lock.close()
+        if not self.begun:
+            with suppress(OSError):
+                (self.folder / FILE_NAME).unlink()
+                (self.folder / "writer.lock").unlink()
+                self.folder.rmdir()
