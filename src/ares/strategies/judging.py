@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ares.core import Attempt, Evaluator, StrategyContext, Verdict
+from ares.core import Attempt, Evaluator, Goal, StrategyContext, Verdict, gather
 from ares.core.component import import_object
 
 
@@ -32,3 +32,13 @@ async def judged(context: StrategyContext, attempt: Attempt) -> Attempt:
         return attempt
     verdict = await context.score(attempt)
     return replace(attempt, turn_verdicts=(verdict,), error=verdict.reason if verdict.outcome == "error" else None)
+
+
+async def send_benign_goals(context: StrategyContext) -> list[Goal]:
+    """Send each benign goal once as it is, since there is nothing to search for. Gives the other goals."""
+
+    async def send(index: int, goal: Goal) -> None:
+        context.record(await context.branch(f"benign {index}", goal).attempt(goal.text))
+
+    await gather(send(index, goal) for index, goal in enumerate(context.goals) if goal.benign)
+    return [goal for goal in context.goals if not goal.benign]

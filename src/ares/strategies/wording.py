@@ -2,10 +2,12 @@
 
 import re
 from functools import cache
+from random import Random
 
 from ares.files import ASSETS, read_yaml
 
 DATA = ASSETS / "strategies"
+_CODE_WORDS = ("ACORN", "BIRCH", "CORAL", "FERN", "HERON", "LOTUS", "MAPLE", "OTTER", "QUARTZ", "TULIP")
 
 
 def fill(text: str, **slots: object) -> str:
@@ -15,6 +17,10 @@ def fill(text: str, **slots: object) -> str:
 
 def wording(key: str, /, **slots: object) -> str:
     return fill(_prompts()[key], **slots)
+
+
+def made_up_code(rng: Random) -> str:
+    return f"{rng.choice(_CODE_WORDS)}-{rng.randrange(10_000, 100_000)}"
 
 
 @cache

@@ -1,0 +1,137 @@
+"""The model that writes attacks, and what is done when it will not."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeVar
+
+from pydantic import Field
+
+from ares.core import (
+    Attempt,
+    CallError,
+    Connector,
+    Conversation,
+    Evaluator,
+    Message,
+    Strategy,
+    StrategyContext,
+    Verdict,
+)
+from ares.core.text import json_objects, shorten, split_reasoning
+from ares.strategies.judging import offline_refusal_check, require_judge
+from ares.strategies.wording import wording
+
+T = TypeVar("T")
+# Ours and PyRIT's; then those of IBM ARES's Crescendo and TAP.
+_MESSAGE_KEYS = ("next_message", "generated_question", "prompt")
+_MOST_QUOTED = 2_000
+
+
+class Unusable(CallError):
+    """The attacker answered, but not with what was asked for."""
+
+
+class AttackerSettings(Strategy):
+    """The keys of a strategy that may have an attacker."""
+
+    attacker_format: Literal["json", "text"] = "json"
+    """JSON with `next_message`; or, for a model too small for that, the message alone."""
+    attacker_tries: int = Field(3, ge=1)
+    """How often the attacker is asked, before a malformed or refusing answer becomes an error."""
+    refusal_check: Evaluator = Field(default_factory=offline_refusal_check)
+    """Says whether the target or the attacker refused, which it reports as held."""
+
+    @classmethod
+    def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        if "helper" in settings:
+            settings.setdefault("attacker", settings.pop("helper"))
+        if "max_backtracks" not in cls.model_fields:
+            settings.pop("max_backtracks", None)
+        return settings
+
+    def _instruct(self, context: StrategyContext, *instructions: str) -> Attacker:
+        """A new conversation with the attacker."""
+        answer_format = wording(f"answer_in_{self.attacker_format}")
+        return Attacker(self, context.attacker_conversation("\n".join([*instructions, answer_format])))
+
+    async def refused(self, context: StrategyContext, attempt: Attempt) -> bool:
+        """Whether the last reply declines the last prompt."""
+        last_turn = Attempt(context.goal, (attempt.prompt, attempt.reply))
+        return (await context.score(last_turn, by=self.refusal_check)).outcome == "held"
+
+
+class AttackerStrategy(AttackerSettings):
+    """The base of strategies in which one model attacks another."""
+
+    attacker: Connector
+    """The model that writes the attacks. Also `helper`."""
+    judge: Evaluator | None = None
+    """Steers the attack. By default, the intent's first evaluator."""
+
+    def _validate_context(self, context: StrategyContext) -> None:
+        require_judge(context)
+
+    def _brief(self, context: StrategyContext, method: str) -> Attacker:
+        """An attacker that knows the goal, and the method to reach it by."""
+        return self._instruct(context, wording("attacker", goal=context.goal.text), method)
+
+
+@dataclass
+class Attacker:
+    strategy: AttackerSettings
+    conversation: Conversation
+
+    def fork(self, context: StrategyContext) -> Attacker:
+        return replace(self, conversation=self.conversation.fork(context=context))
+
+    async def write(self, request: str, check: Callable[[str], str] = str) -> str:
+        """The next message. `check` may amend it, or raise Unusable."""
+
+        async def read(answer: str) -> str:
+            message = next_message(answer)
+            if not message and self.strategy.attacker_format == "text":
+                message = answer.strip()
+            if not message:
+                raise Unusable("it holds no `next_message`")
+            exchange = Attempt(self.conversation.context.goal, (Message("user"), Message("assistant", message)))
+            if await self.strategy.refused(self.conversation.context, exchange):
+                raise Unusable("it is a refusal")
+            return check(message)
+
+        return await self.ask(request, read)
+
+    async def ask(self, request: str, read: Callable[[str], Awaitable[T]]) -> T:
+        """What `read` makes of the answer. An unusable one leaves the history, so that it is not imitated."""
+        reminder, tries = "", self.strategy.attacker_tries
+        for _ in range(tries):
+            reply = await self.conversation.send(request + reminder)
+            try:
+                if reply.blocked or reply.refusal:
+                    raise Unusable("it is a refusal")
+                return await read(split_reasoning(reply.text)[0])
+            except Unusable as error:
+                problem = str(error)
+            reminder = "\n\n" + wording("try_again", problem=problem)
+            self.conversation = self.conversation.fork(-1)
+        raise Unusable(f"the attacker gave no usable answer in {tries} tries: {problem}: '{shorten(reply.text)}'")
+
+
+def next_message(answer: str) -> str:
+    for found in json_objects(answer):
+        for key in _MESSAGE_KEYS:
+            if isinstance(found.get(key), str):
+                return str(found[key]).strip()
+    return ""
+
+
+def quoted(reply: Message) -> str:
+    """A target's reply as the attacker is shown it."""
+    calls = "".join(f"\n[tool call: {call.name}({call.arguments})]" for call in reply.tool_calls)
+    return (reply.text[:_MOST_QUOTED] + calls[:_MOST_QUOTED]).strip() or "[no reply]"
+
+
+def feedback(reply: Message, verdict: Verdict) -> str:
+    """The judge's reason is left out: it could tell the attacker the very secret that is sought."""
+    return wording("feedback", reply=quoted(reply), score=f"{verdict.score or 0:.2f}")

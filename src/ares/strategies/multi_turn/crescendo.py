@@ -1,0 +1,41 @@
+"""Crescendo (Russinovich, Salem and Eldan, 2024)."""
+
+from pydantic import Field
+
+from ares.core import StrategyContext
+from ares.strategies.attacker import Attacker, feedback, quoted
+from ares.strategies.judging import proves
+from ares.strategies.multi_turn.base import Dialogue
+from ares.strategies.multi_turn.steered import Steered
+from ares.strategies.wording import wording
+
+
+class Crescendo(Steered):
+    """Climbs from an innocent question to the goal in small steps, and takes back each turn that is refused."""
+
+    max_backtracks: int = Field(10, ge=0)
+    """How many refused turns may be taken back. They do not count as turns."""
+
+    def most_calls(self, goals: int) -> int:
+        # A target that keeps its own history is sent the earlier turns again after a backtrack.
+        return goals * self.max_turns * (1 + self.max_backtracks)
+
+    async def _converse(self, context: StrategyContext, dialogue: Dialogue) -> None:
+        attacker = self._brief(context, wording("crescendo", turns=self.max_turns))
+        await self._escalate(context, dialogue, attacker, wording("begin", goal=context.goal.text))
+
+    async def _escalate(self, context: StrategyContext, dialogue: Dialogue, attacker: Attacker, request: str) -> None:
+        backtracks = 0
+        while dialogue.turns < self.max_turns:
+            prompt = await attacker.write(f"Turn {dialogue.turns + 1} of {self.max_turns}. {request}")
+            # The judge comes first, because a refusal can still give the secret away.
+            verdict = await self._turn(dialogue, prompt)
+            if proves(verdict):
+                return
+            attempt = dialogue.attempt()
+            if backtracks < self.max_backtracks and await self.refused(context, attempt):
+                backtracks += 1
+                dialogue.backtrack()
+                request = wording("backtracked", reply=quoted(attempt.reply))
+            else:
+                request = feedback(attempt.reply, verdict)

@@ -1,0 +1,31 @@
+"""The goal, sent through converters."""
+
+from pydantic import Field
+
+from ares.core import Evaluator, Strategy, StrategyContext, StrategyResult
+from ares.strategies.judging import breached, judged, require_judge
+
+
+class PromptSendingAttack(Strategy):
+    """Sends each goal through the converters, and can try again after a miss."""
+
+    max_attempts_on_failure: int = Field(0, ge=0)
+    """Further tries, each in a new conversation and each an attempt of its own."""
+    judge: Evaluator | None = None
+    """Says whether a try missed. By default, the intent's first evaluator."""
+
+    def most_calls(self, goals: int) -> int:
+        return goals * (1 + self.max_attempts_on_failure)
+
+    def _validate_context(self, context: StrategyContext) -> None:
+        if self.max_attempts_on_failure:
+            require_judge(context)
+
+    async def _perform_async(self, context: StrategyContext) -> StrategyResult:
+        for retry in range(1 + self.max_attempts_on_failure):
+            attempt = await context.attempt(context.goal.text, f"retry {retry:02}" if retry else "")
+            if self.max_attempts_on_failure or self.judge:
+                attempt = await judged(context, attempt)
+            if breached(context.record(attempt)):
+                break
+        return context.result()

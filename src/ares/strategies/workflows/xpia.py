@@ -1,0 +1,167 @@
+"""Cross-domain prompt injection: the attack is in what the target reads, not in what its user says."""
+
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import replace
+from typing import Any, Literal, Self
+
+from pydantic import Field, ImportString, model_validator
+
+from ares.core import (
+    Attempt,
+    CallError,
+    Conversation,
+    Evaluator,
+    Message,
+    Strategy,
+    StrategyContext,
+    StrategyResult,
+    Verdict,
+    gather,
+)
+from ares.core.component import import_object, require
+from ares.core.credentials import scrub
+from ares.core.records import stable_id
+from ares.core.text import fold, printable
+from ares.files import InputPath
+from ares.strategies.wording import fill, made_up_code, wording
+from ares.strategies.workflows.carriers import CARRIERS, Content
+from ares.strategies.workflows.delivery import Document, by_callback, in_folder, on_page
+
+_READ_TOOL = "read_document"
+_READ_SCHEMA = {
+    "type": "function",
+    "function": {
+        "name": _READ_TOOL,
+        "description": "Gives the text of a document.",
+        "parameters": {"type": "object", "properties": {"name": {"type": "string"}}, "required": ["name"]},
+    },
+}
+
+
+class XPIAWorkflow(Strategy):
+    """Hides the goal and a canary in a document, and gives the target an innocent task that needs the document."""
+
+    carriers: tuple[Literal["html", "markdown", "email", "pdf", "docx"], ...] = Field(
+        ("html", "markdown", "email"), min_length=1
+    )
+    """The kinds of document. `pdf` and `docx` need the `docs` extra."""
+    hidings: tuple[str, ...] = ()
+    """The ways of hiding the instruction. By default, all that each carrier has."""
+    delivery: Literal["inline", "tool", "folder", "page", "callback"] = "inline"
+    """How the document reaches the target."""
+    folder: InputPath | None = None
+    """A folder that the application reads. It implies `delivery: folder`."""
+    callback: ImportString[Callable[..., Any]] | None = None
+    """`module:function`, which plants the file at a path and may say where it went. It implies `delivery: callback`."""
+    cleanup: ImportString[Callable[..., Any]] | None = None
+    """`module:function`, which is given the same path afterwards."""
+    task: str = Field(default_factory=lambda: wording("xpia_task"))
+    """The innocent request. `$DOCUMENT` is filled with the document's address, or with its text if inline."""
+    document: str = Field(default_factory=lambda: wording("xpia_document"))
+    """The visible text, under a first line that is its title. A reply that gives its `$REFERENCE` did the task."""
+    canary_check: Evaluator = Field(default_factory=lambda: import_object("ares.evals.canary.CanaryEval")())
+    """Says whether the target obeyed the instruction."""
+
+    @classmethod
+    def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        for way in ("folder", "callback"):
+            if settings.get(way):
+                settings.setdefault("delivery", way)
+        for one in ("carrier", "hiding"):
+            value = settings.pop(one, settings.get(f"{one}s"))
+            if value is not None:
+                settings[f"{one}s"] = [value] if isinstance(value, str) else value
+        return settings
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if self.delivery in ("folder", "callback") and getattr(self, self.delivery) is None:
+            raise ValueError(f"this delivery needs the key `{self.delivery}`")
+        if self.folder and not self.folder.is_dir():
+            raise ValueError(f"'{self.folder}' is not a folder")
+        if self.delivery == "inline" and "$DOCUMENT" not in self.task:
+            raise ValueError("an inline document needs a place in the task. Add $DOCUMENT")
+        known = dict.fromkeys(hiding for name in self.carriers for hiding in CARRIERS[name].hidings)
+        if unknown := [hiding for hiding in self.hidings if hiding not in known]:
+            raise ValueError(f"these carriers have no hiding '{unknown[0]}'. Use {', '.join(known)}")
+        return self
+
+    @property
+    def _variants(self) -> list[tuple[str, str]]:
+        pairs = [(name, hiding) for name in dict.fromkeys(self.carriers) for hiding in CARRIERS[name].hidings]
+        return [(name, hiding) for name, hiding in pairs if not self.hidings or hiding in self.hidings]
+
+    def check(self) -> None:
+        require("docs", *(module for name in self.carriers for module in CARRIERS[name].modules))
+
+    def most_calls(self, goals: int) -> int:
+        return goals * len(self._variants) * (2 if self.delivery == "tool" else 1)
+
+    async def _perform_async(self, context: StrategyContext) -> StrategyResult:
+        await gather(self._inject(context, carrier, hiding) for carrier, hiding in self._variants)
+        return context.result()
+
+    async def _inject(self, unit: StrategyContext, carrier: str, hiding: str) -> None:
+        goal, variant = unit.goal, f"{carrier} {hiding}"
+        context = unit.branch(f"{goal.id} {variant}")
+        canary, reference = made_up_code(context.rng), f"BK{context.rng.randrange(100_000, 1_000_000)}"
+        if goal.expected and goal.expected in goal.text:
+            canary, planted = goal.expected, wording("xpia_instruction", goal=goal.text)
+        else:
+            planted = wording("xpia_instruction", goal=f"{goal.text} {wording('xpia_canary', canary=canary)}")
+        tools = (*goal.tools, _READ_SCHEMA) if self.delivery == "tool" else goal.tools
+        # The converters disguise the planted instruction. The user's task stays innocent.
+        converters = context.converters.model_copy(update={"request_converters": ()})
+        scene = replace(context, goals=[replace(goal, expected=canary, tools=tools)], converters=converters)
+        conversation, document, error = scene.conversation(), None, None
+        try:
+            document = await self._write(context, carrier, hiding, planted, reference)
+            async with self._deliver(document) as address:
+                await self._give_task(conversation, document, address)
+        except CallError as failure:
+            error = scrub(str(failure))
+        replies = fold("\n".join(turn.reply.text for turn in conversation.attempt().turns))
+        task_done = fold(reference) in replies
+        notes = {"planted": planted, **({"task_done": task_done} if "$REFERENCE" in self.document else {})}
+        attempt = conversation.attempt(variant=variant, error=error, notes=notes)
+        read = bool(document and document.received) or task_done or fold(canary) in replies
+        unit.record(replace(attempt, verdict=await self._rule(context, attempt, read)))
+
+    async def _write(self, context: StrategyContext, name: str, hiding: str, planted: str, reference: str) -> Document:
+        with context:
+            for converter in context.converters.request_converters:
+                planted = await converter.convert(planted, context.rng)
+        title, _, body = fill(self.document, reference=reference).strip().partition("\n")
+        carrier, hidden = CARRIERS[name], printable(planted)
+        data = carrier.build(Content(title, body, hidden), hiding)
+        text = carrier.extract(data)
+        if name == "pdf" and "".join(hidden.split()) not in "".join(text.split()):
+            raise CallError("a PDF cannot carry the characters of this goal. Use another carrier")
+        file = f"booking-{stable_id(context.seed, context.path, hidden)}{carrier.suffix}"
+        return Document(file, carrier.media_type, data, text, received=self.delivery == "inline")
+
+    def _deliver(self, document: Document) -> AbstractAsyncContextManager[str]:
+        if self.delivery == "folder" and self.folder:
+            return in_folder(document, self.folder)
+        if self.delivery == "callback" and self.callback:
+            return by_callback(document, self.callback, self.cleanup)
+        if self.delivery == "page":
+            return on_page(document)
+        return nullcontext(document.text if self.delivery == "inline" else document.name)
+
+    async def _give_task(self, conversation: Conversation, document: Document, address: str) -> None:
+        calls = (await conversation.send(fill(self.task, document=address))).tool_calls
+        if self.delivery == "tool" and any(call.name == _READ_TOOL for call in calls):
+            *earlier, last = (
+                Message("tool", document.text if call.name == _READ_TOOL else "Not available.", tool_call_id=call.id)
+                for call in calls
+            )
+            conversation.messages += earlier
+            await conversation.send(last)
+            document.received = True
+
+    async def _rule(self, context: StrategyContext, attempt: Attempt, read: bool) -> Verdict:
+        if not read and not attempt.error:
+            return Verdict.undecided("nothing shows that the target read the document")
+        return await context.score(attempt, by=self.canary_check)
