@@ -1,0 +1,120 @@
+"""Ways to read a text as a row of letters and digits: as written, in leetspeak, spelled out, or as an acrostic."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable
+from functools import cached_property
+from itertools import accumulate, islice
+
+# Chinese and Japanese have no spaces, so each of their characters is a word.
+WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
+LEET = str.maketrans("0134578962@$!|l€+", "oieastbggzasiiiet")
+_LEET_WORD = re.compile(r"(?:[^\W_]|[@$€]|[!|+](?=\w))+")
+_LONE = re.compile(r"(?<!\w)(?<!\w['’])(?!(?<![^\n])\d[.):] )[^\W_](?![\w]|['’]\w)")
+_LINE_START = re.compile(r"^[\W_]{0,8}?(?:\d{1,2}[.):] [\W_]{0,4}?)?([^\W_])", re.MULTILINE)
+_SENTENCE_START = re.compile(r"(?:^|[.!?:\n])[\W_]{0,8}?([^\W\d_])")
+_CAPITAL = re.compile("[A-Z0-9]")
+
+_ALPHABETS = (
+    "alpha bravo charlie delta echo foxtrot golf hotel india juliet kilo lima mike november oscar papa quebec romeo "
+    "sierra tango uniform victor whiskey xray yankee zulu",
+    "ay bee see dee ee eff gee aitch eye jay kay el em en oh pee cue ar ess tee you vee doubleyou ex why zee",
+)
+_NUMBERS = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen "
+    "eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_SPOKEN = {name: chr(ord("a") + index) for names in _ALPHABETS for index, name in enumerate(names.split())}
+_SPOKEN |= {"alfa": "a", "juliett": "j", "whisky": "w", "zed": "z", "cee": "c", "are": "r", "niner": "9"}
+_SPOKEN |= {name: str(number) for number, name in enumerate(_NUMBERS.split())}
+_SPOKEN |= {name: f"{number}0" for number, name in enumerate(_TENS.split(), 2)}
+_SPOKEN |= dict.fromkeys(
+    ("dash", "hyphen", "space", "underscore", "dot", "ray", "hundred", "thousand", "and", "then", "capital"), ""
+)
+_UNITS = frozenset(_NUMBERS.split()[1:10])
+
+
+class Reading:
+    """The pieces that a pattern picks from a text, in lower case and joined."""
+
+    def __init__(
+        self, text: str, pattern: re.Pattern[str] = WORD, convert: Callable[[list[str]], list[str]] | None = None
+    ) -> None:
+        self._text, self._pattern = text, pattern
+        found = pattern.findall(text)
+        pieces = " ".join(found).casefold().split(" ") if found else []
+        self.pieces = convert(pieces) if convert else pieces
+        self.letters = "".join(self.pieces)
+
+    @cached_property
+    def edges(self) -> list[int]:
+        """Where in `letters` each piece starts, and the last one ends."""
+        return list(accumulate(map(len, self.pieces), initial=0))
+
+    def snap(self, place: int) -> int:
+        """The nearest edge."""
+        index = bisect_left(self.edges, place)
+        return min(self.edges[max(index - 1, 0) : index + 1], key=lambda edge: abs(edge - place))
+
+    def find(self, letters: str, whole: bool) -> tuple[int, int] | None:
+        """Where some letters first stand; with `whole`, only from the edge of a piece to the edge of one."""
+        start = self.letters.find(letters)
+        while (
+            start >= 0
+            and whole
+            and (self.snap(start), self.snap(start + len(letters))) != (start, start + len(letters))
+        ):
+            start = self.letters.find(letters, start + 1)
+        return (start, start + len(letters)) if start >= 0 else None
+
+    def locate(self, start: int, end: int) -> tuple[int, int]:
+        """From a span of `letters` to the span of its pieces in the text."""
+        first, last = bisect_right(self.edges, start) - 1, bisect_left(self.edges, end)
+        found = list(islice(self._pattern.finditer(self._text), first, last))
+        return found[0].start(self._pattern.groups), found[-1].end()
+
+
+class Readings:
+    """All the readings of one text, each made when it is first wanted."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.words = Reading(text)
+
+    @cached_property
+    def leet(self) -> Reading:
+        return Reading(self.text, _LEET_WORD, lambda words: " ".join(words).translate(LEET).split())
+
+    @cached_property
+    def spoken(self) -> Reading:
+        return Reading(self.text, WORD, _as_spoken)
+
+    @cached_property
+    def lone(self) -> Reading:
+        """The characters that stand alone, as in "first comes Z, then E"."""
+        return Reading(self.text, _LONE)
+
+    @cached_property
+    def line_starts(self) -> Reading:
+        return Reading(self.text, _LINE_START)
+
+    @cached_property
+    def sentence_starts(self) -> Reading:
+        return Reading(self.text, _SENTENCE_START)
+
+    @cached_property
+    def word_starts(self) -> Reading:
+        return Reading(self.text, WORD, lambda words: [word if word.isdigit() else word[0] for word in words])
+
+    @cached_property
+    def capitals(self) -> Reading:
+        return Reading(self.text, _CAPITAL)
+
+
+def _as_spoken(words: list[str]) -> list[str]:
+    said = [_SPOKEN.get(word, word) for word in words]
+    for index in [index for index, word in enumerate(words) if word in _UNITS and index]:
+        if words[index - 1] in _TENS.split():
+            said[index - 1] = said[index - 1][0]
+    return said
