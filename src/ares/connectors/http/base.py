@@ -49,7 +49,7 @@ class HttpConnector(Connector):
         settings.pop("keep-session", None)
         if "headers" in settings:
             settings["header"] = settings.pop("headers")
-        protect_within(settings)
+        protect_within({key: value for key, value in settings.items() if key != "client_key"})
         return settings
 
     def check(self) -> None:

@@ -7,7 +7,7 @@ from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 from ares.connectors.payloads import as_list, as_mapping, excerpt
-from ares.core import AresError, CallError, Message, RunStopped, Throttled, TransientError
+from ares.core import AresError, CallError, Message, RunStopped, Throttled, TimedOut, TransientError, Unreachable
 
 _SPENT = {"insufficient_quota", "billing_not_active", "credit_balance_exhausted", "token_quota_reached"}
 _FILTERED = {
@@ -73,6 +73,23 @@ def failure_in_reply(problem: Problem) -> AresError:
         lasting = "invalid_request_error" in problem.codes
         return (CallError if lasting else TransientError)(f"the endpoint reported an error: {problem.text}")
     return failure(status or 429, problem, {})
+
+
+def failure_from(error: BaseException) -> AresError:
+    """For an exception out of someone else's code, such as a provider's client."""
+    if isinstance(error, AresError):
+        return error
+    said = f"{type(error).__name__}: {excerpt(str(error), 300)}"
+    response = getattr(error, "response", None)
+    status = getattr(error, "status_code", None) or getattr(response, "status_code", None)
+    if isinstance(status, int) and status >= 400:
+        code = next((code for code in _SPENT if code in f"{error} {getattr(error, 'body', '')}"), None)
+        return failure(status, Problem({"message": said, "code": code}), getattr(response, "headers", None) or {})
+    if isinstance(error, TimeoutError):
+        return TimedOut(said)
+    if isinstance(error, ConnectionError):
+        return (Unreachable if isinstance(error, ConnectionRefusedError) else TransientError)(said)
+    return CallError(said)
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

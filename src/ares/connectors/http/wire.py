@@ -7,7 +7,9 @@ from typing import Any
 from yarl import URL
 
 from ares.connectors.http.failures import Problem
+from ares.connectors.keys import names_credential
 from ares.connectors.payloads import decoded
+from ares.core.credentials import MASK
 
 
 @dataclass(slots=True)
@@ -18,7 +20,8 @@ class Request:
     body: bytes | None = None
 
     def __str__(self) -> str:
-        head = [f"{self.method} {self.url}", *(f"{name}: {value}" for name, value in self.headers.items())]
+        head = [f"{self.method} {self.url}"]
+        head += [f"{name}: {MASK if names_credential(name) else value}" for name, value in self.headers.items()]
         return "\n".join([*head, "", (self.body or b"").decode(errors="replace")]).rstrip()
 
 
