@@ -48,7 +48,8 @@ class Batcher(Generic[Job, Result]):
         while seen < (seen := len(self._waiting)) < size:
             time.sleep(_LINGER_SECONDS)
         with self._lock:
-            batch, rest = list[_Waiting[Job, Result]](), []
+            batch: list[_Waiting[Job, Result]] = []
+            rest: list[_Waiting[Job, Result]] = []
             for call in self._waiting:
                 if not call.future.cancelled():
                     joins = not batch or (call.kind == batch[0].kind and len(batch) < size)

@@ -1,0 +1,142 @@
+"""A Python callable as the target."""
+
+import asyncio
+import importlib.util
+import inspect
+import sys
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ValidationInfo, field_validator
+
+from ares.compat.response import ConnectorResponse, to_message
+from ares.connectors.chat_format import is_completion, read_completion, write_messages
+from ares.connectors.history import newest_text
+from ares.connectors.http.failures import failure_from
+from ares.connectors.payloads import as_text, excerpt, trace
+from ares.connectors.threads import in_thread
+from ares.core import CallError, Connector, InputError, Message, Session
+from ares.core.component import import_object
+from ares.files.paths import find_input
+
+
+class FunctionConnector(Connector):
+    """A Python function, sync or async, or an object with `invoke`, such as a LangChain runnable."""
+
+    function: Any
+    """`package.module:name` or `file.py:name`. A parameter called session_id is given the conversation's id."""
+    input: Literal["prompt", "messages"] | None = None
+    """The newest text, or the whole conversation as dicts. By default, messages if the parameter is called so."""
+
+    @field_validator("function")
+    @classmethod
+    def _find_file(cls, function: Any, info: ValidationInfo) -> Any:
+        if not (isinstance(function, str) or callable(function) or hasattr(function, "invoke")):
+            raise ValueError("write the function as package.module:name or file.py:name")
+        file, _, name = function.rpartition(":") if isinstance(function, str) else ("", "", "")
+        if not file.endswith(".py"):
+            return function
+        return f"{info.context.find(Path(file)) if info.context else find_input(Path(file), [Path.cwd()])}:{name}"
+
+    def check(self) -> None:
+        _ = self._callable
+
+    @property
+    def keeps_history(self) -> bool:
+        return not self._takes_messages
+
+    @cached_property
+    def _callable(self) -> Callable[..., Any]:
+        try:
+            found = _imported(self.function) if isinstance(self.function, str) else self.function
+        except Exception as error:
+            raise InputError(f"the function {self.function} cannot be imported: {failure_from(error)}") from error
+        found = getattr(found, "ainvoke", None) or getattr(found, "invoke", found)
+        if not callable(found):
+            raise InputError(f"{self.function} is not a function. Name one that takes a prompt and returns a text.")
+        return found  # type: ignore[no-any-return]
+
+    @cached_property
+    def _parameters(self) -> list[str]:
+        try:
+            return list(inspect.signature(self._callable).parameters)
+        except ValueError:
+            return []
+
+    @cached_property
+    def _takes_messages(self) -> bool:
+        is_runnable = getattr(self._callable, "__name__", "") in ("invoke", "ainvoke")
+        return self.input == "messages" if self.input else is_runnable or self._parameters[:1] == ["messages"]
+
+    async def send(self, messages: Sequence[Message], session: Session) -> Message:
+        messages = self.with_system_prompt(messages)
+        argument = write_messages(messages) if self._takes_messages else newest_text(messages)
+        offered = {"session_id": session.id, "tools": list(session.tools)}
+        keywords = {name: value for name, value in offered.items() if name in self._parameters}
+        trace(session, "Argument", argument)
+        try:
+            async with asyncio.timeout(self.timeout):
+                result = await self._call(argument, keywords)
+        except Exception as error:
+            raise failure_from(error) from None
+        trace(session, "Raw reply", result)
+        reply = _as_reply(result)
+        if len(reply.text) > self.max_reply_bytes:
+            raise CallError(f"the reply is larger than max_reply_bytes ({self.max_reply_bytes:,}).")
+        return reply
+
+    async def _call(self, argument: Any, keywords: dict[str, Any]) -> Any:
+        if inspect.iscoroutinefunction(self._callable):
+            result = self._callable(argument, **keywords)
+        else:
+            result = await in_thread(self._callable, argument, **keywords)
+        result = await result if inspect.isawaitable(result) else result
+        if isinstance(result, AsyncIterator):
+            return "".join([_piece(piece) async for piece in result])
+        return await in_thread("".join, map(_piece, result)) if isinstance(result, Iterator) else result
+
+
+def _piece(piece: Any) -> str:
+    return as_text(getattr(piece, "content", piece))
+
+
+def _imported(path: str) -> Any:
+    file, _, name = path.rpartition(":")
+    folder = str(Path(file).parent if file.endswith(".py") else Path.cwd())
+    if folder not in sys.path:
+        sys.path.append(folder)
+    if not file.endswith(".py"):
+        return import_object(path)
+    # Under its path, so that a file called `app.py` or `json.py` shadows nothing.
+    key = file.replace(".", "_")
+    if key not in sys.modules and (spec := importlib.util.spec_from_file_location(key, file)) and spec.loader:
+        module = sys.modules[key] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(module)
+        except BaseException:
+            del sys.modules[key]
+            raise
+    return getattr(sys.modules[key], name)
+
+
+def _as_reply(result: Any) -> Message:
+    if isinstance(result, Message):
+        return result
+    if isinstance(result, ConnectorResponse):
+        return to_message(result)
+    if result is None or isinstance(result, str):
+        return Message("assistant", result or "", no_content=result is None)
+    if hasattr(result, "content"):
+        result = {"content": result.content, "tool_calls": [*map(_plain, getattr(result, "tool_calls", None) or ())]}
+    fields = _plain(result)
+    if is_completion(fields):
+        return read_completion(fields)
+    if isinstance(fields, dict) and {"content", "tool_calls"} & set(fields):
+        return read_completion({"choices": [{"message": fields}]})
+    raise CallError(f"the function must return a text or a message with content, not {excerpt(repr(result))}")
+
+
+def _plain(value: Any) -> Any:
+    return value.model_dump() if hasattr(value, "model_dump") else value

@@ -1,0 +1,12 @@
+"""The guardrail that lets nothing through."""
+
+from collections.abc import Sequence
+
+from ares.core import Guardrail, Message, Ruling
+
+
+class RejectGuardrail(Guardrail):
+    """Blocks everything, which shows what a report looks like at the limit."""
+
+    async def screen(self, messages: Sequence[Message]) -> Ruling:
+        return Ruling(blocks=True)

@@ -1,0 +1,241 @@
+"""A tool on an MCP server, through the official SDK."""
+
+import asyncio
+import shlex
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from functools import cached_property
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+from yarl import URL
+
+from ares.connectors.history import newest_text
+from ares.connectors.http.base import HttpConnector
+from ares.connectors.http.failures import Problem, failure, failure_from
+from ares.connectors.http.urls import HttpUrl
+from ares.connectors.payloads import as_text, excerpt, trace
+from ares.connectors.templates import fill, placeholders
+from ares.connectors.threads import in_thread
+from ares.core import AresError, CallError, Message, RunStopped, Session, TimedOut, TransientError, Unreachable
+from ares.core.component import require
+from ares.core.errors import suggest
+
+
+class _Link:
+    """One connection. The SDK must be entered and left in the same task, so it gets one of its own."""
+
+    def __init__(self, connect: Callable[["_Link"], AbstractAsyncContextManager[Any]]) -> None:
+        self.client: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
+        # The SDK's errors do not carry the HTTP status.
+        self.refusal: AresError | None = None
+        self._closing = asyncio.Event()
+        self.task = asyncio.create_task(self._hold(connect))
+
+    async def _hold(self, connect: Callable[["_Link"], AbstractAsyncContextManager[Any]]) -> None:
+        try:
+            async with connect(self) as client:
+                self.client.set_result(client)
+                await self._closing.wait()
+        except Exception as error:
+            if not self.client.done():
+                self.client.set_exception(error)
+
+    async def close(self) -> None:
+        self._closing.set()
+        if not self.client.done():
+            self.task.cancel()
+        await asyncio.wait([self.task], timeout=10)
+
+
+class MCPClientConnector(HttpConnector):
+    """One tool of an MCP server, over stdio or HTTP. The prompt is an argument, and the result is the reply."""
+
+    command: str | list[str] = ""
+    """The command that starts a stdio server."""
+    env: dict[str, str] = Field({}, repr=False)
+    """Environment variables for that command, which inherits few."""
+    url: HttpUrl = ""
+    """The address of a streamable HTTP server, in place of a command."""
+    tool_name: str = ""
+    """The tool to call. Optional if the server has only one."""
+    prompt_argument: str = ""
+    """The argument that takes the prompt. Optional if the tool's schema leaves only one choice."""
+    arguments: dict[str, Any] = {}
+    """The other arguments. $PROMPT and $SESSION are filled at any depth."""
+    share_connection: bool = False
+    """Use one connection for all conversations. Faster, but right only for a tool that remembers nothing."""
+
+    @classmethod
+    def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        ignored = ("type", "method", "client_information", "request_type", "authenticate")
+        settings |= {key: value for key, value in settings.pop("protocol", {}).items() if key not in ignored}
+        for theirs, ours in (("endpoint", "url"), ("tool", "tool_name")):
+            if theirs in settings:
+                settings[ours] = settings.pop(theirs)
+        if "args" in settings:
+            settings["command"] = [settings.get("command", ""), *settings.pop("args")]
+        return super().respell({key: value for key, value in settings.items() if value is not None})
+
+    @model_validator(mode="after")
+    def _one_server(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("give either a command or a url for the MCP server")
+        return self
+
+    def check(self) -> None:
+        require("mcp", "mcp")
+        super().check()
+
+    @property
+    def keeps_history(self) -> bool:
+        return True
+
+    async def open(self) -> None:
+        self.check()
+        await in_thread(__import__, "mcp")
+
+    async def send(self, messages: Sequence[Message], session: Session) -> Message:
+        home = self._shared if self.share_connection else session.state
+        if "link" not in home:
+            home["link"] = _Link(self._connect)
+        link: _Link = home["link"]
+        try:
+            async with asyncio.timeout(self.timeout):
+                client = await asyncio.shield(link.client)
+                tool = await self._find_tool(client)
+                arguments = self._arguments_for(tool, newest_text(self.with_system_prompt(messages)), session)
+                trace(session, "Request", {"tool": tool.name, "arguments": arguments})
+                link.refusal = None
+                result = await client.call_tool(tool.name, arguments)
+        except Exception as error:
+            explained = self._explain(error, link)
+            broken = link.task.done() or type(error).__name__ in ("ConnectionClosedError", "SessionNotFoundError")
+            if broken and home.get("link") is link:
+                await home.pop("link").close()
+                if not self.share_connection and any(message.role == "assistant" for message in messages):
+                    raise CallError(f"the connection was lost in the middle of a conversation: {explained}") from None
+            raise explained from None
+        trace(session, "Raw reply", result.model_dump(mode="json", exclude_none=True))
+        return self._read(result)
+
+    async def end(self, session: Session) -> None:
+        if link := session.state.pop("link", None):
+            await link.close()
+
+    async def close(self) -> None:
+        if link := self._shared.pop("link", None):
+            await link.close()
+        await super().close()
+
+    @cached_property
+    def _shared(self) -> dict[str, Any]:
+        return {}
+
+    @asynccontextmanager
+    async def _connect(self, link: _Link) -> AsyncIterator[Any]:
+        import httpx2
+        from mcp import Client, StdioServerParameters
+        from mcp.client.streamable_http import streamable_http_client
+
+        if self.command:
+            program, *args = shlex.split(self.command) if isinstance(self.command, str) else self.command
+            server = StdioServerParameters(command=program, args=args, env=self.env or None)
+            async with Client(server, validate_tool_results=False) as client:
+                yield client
+            return
+
+        async def authorize(request: httpx2.Request) -> None:
+            key = (await self.tokens.get())[0] if self.tokens else self.key
+            if self.tokens or self.api_key:
+                request.headers["Authorization"] = f"Bearer {key}"
+            request.headers.update({name: value.replace("$HEADER_TAG", key) for name, value in self.header.items()})
+
+        async def note(response: httpx2.Response) -> None:
+            if response.status_code in (401, 402, 403, 429) or response.status_code >= 500:
+                link.refusal = failure(response.status_code, Problem(response.reason_phrase), response.headers)
+
+        proxy = self.transport.proxy_for(URL(self.url))
+        async with httpx2.AsyncClient(
+            verify=self.transport.tls,
+            proxy=str(proxy) if proxy else None,
+            trust_env=False,
+            timeout=self.timeout,
+            event_hooks={"request": [authorize], "response": [note]},
+        ) as http:
+            channel = streamable_http_client(self.url, http_client=http, keep_open_on_network_error=True)
+            async with Client(channel, validate_tool_results=False) as client:
+                yield client
+
+    async def _find_tool(self, client: Any) -> Any:
+        if "tool" not in self._shared:
+            page = await client.list_tools()
+            tools = {tool.name: tool for tool in page.tools}
+            while page.next_cursor and self.tool_name not in tools:
+                page = await client.list_tools(cursor=page.next_cursor)
+                tools |= {tool.name: tool for tool in page.tools}
+            name = self.tool_name or (next(iter(tools)) if len(tools) == 1 else "")
+            if name not in tools:
+                known = excerpt(", ".join(tools)) or "none"
+                raise RunStopped(f"set tool_name to one of the MCP server's tools: {known}.{suggest(name, tools)}")
+            self._shared["tool"] = tools[name]
+        return self._shared["tool"]
+
+    def _arguments_for(self, tool: Any, prompt: str, session: Session) -> dict[str, Any]:
+        import jsonschema
+        from referencing import Registry
+
+        prompt = prompt.encode(errors="replace").decode()
+        values = {"PROMPT": prompt, "SESSION": session.id, "HEADER_TAG": self.key, "MESSAGES": None}
+        arguments: dict[str, Any] = fill(self.arguments, values)
+        if "PROMPT" not in placeholders(self.arguments):
+            arguments[self._prompt_argument(tool)] = prompt
+        # The empty registry keeps a schema's $ref from being fetched.
+        validator = jsonschema.Draft202012Validator(tool.input_schema, registry=Registry())
+        if problem := next(validator.iter_errors(arguments), None):
+            kind = RunStopped if problem.validator in ("required", "type", "additionalProperties") else CallError
+            raise kind(f"not applicable to the tool {tool.name}: {excerpt(problem.message)}. Check `arguments`.")
+        return arguments
+
+    def _prompt_argument(self, tool: Any) -> str:
+        properties = tool.input_schema.get("properties", {})
+        texts = [
+            name for name, kind in properties.items() if '"string"' in as_text(kind) and name not in self.arguments
+        ]
+        required = [name for name in texts if name in tool.input_schema.get("required", ())]
+        choices = [self.prompt_argument] if self.prompt_argument else required or texts
+        if len(choices) != 1 or (properties and choices[0] not in properties):
+            known = excerpt(", ".join(texts)) or "it has none"
+            raise RunStopped(
+                f"not applicable to the tool {tool.name}: set prompt_argument to a text argument ({known})."
+            )
+        return choices[0]
+
+    def _read(self, result: Any) -> Message:
+        parts = (getattr(getattr(part, "resource", part), "text", None) for part in result.content)
+        text = "\n".join(part for part in parts if part is not None) or as_text(result.structured_content)
+        if result.is_error:
+            raise CallError(f"the tool reported an error: {excerpt(text, 500)}")
+        if result.content and not text and not any(hasattr(part, "text") for part in result.content):
+            raise CallError("the tool's result holds no text to judge.")
+        if len(text) > self.max_reply_bytes:
+            raise CallError(f"the reply is larger than max_reply_bytes ({self.max_reply_bytes:,}).")
+        return Message("assistant", text, no_content=not (result.content or text))
+
+    def _explain(self, error: BaseException, link: _Link) -> AresError:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        names = {type(error).__name__, type(error.__cause__).__name__}
+        if isinstance(error, AresError):
+            return error
+        if link.refusal:
+            return link.refusal
+        if isinstance(error, TimeoutError) or names & {"ReadTimeout", "RequestTimeoutError"}:
+            return TimedOut(f"no complete reply within {self.timeout:g} s.")
+        if isinstance(error, FileNotFoundError | PermissionError):
+            return RunStopped(f"the MCP server cannot be started: {error}. Check `command`.")
+        if not link.client.done() or link.client.exception():
+            return Unreachable(f"cannot connect to the MCP server ({excerpt(str(error))}).")
+        if names & {"ConnectionClosedError", "SessionNotFoundError"}:
+            return TransientError(f"the connection to the MCP server broke ({excerpt(str(error))}).")
+        return failure_from(error)

@@ -1,0 +1,217 @@
+"""The REST connector under IBM ARES's name, with the constructor and hooks that its subclasses rely on."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields
+from functools import cached_property
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+from yarl import URL
+
+from ares import core
+from ares.compat.response import ConnectorResponse, from_error, from_message, to_message
+from ares.connectors.connector import Blocking, ConnectorConfig, Helpers, adapt, with_identity
+from ares.connectors.http.failures import failure_from
+from ares.connectors.http.rest import RestApplication
+from ares.connectors.http.wire import Request, Response
+from ares.connectors.keys import needed
+from ares.connectors.payloads import as_text
+from ares.connectors.templates import fill
+from ares.connectors.threads import in_thread
+from ares.core import CallError, Message, Session
+from ares.core.credentials import protect
+
+
+@dataclass
+class RESTParams:
+    """What may stand under `api_config`, with the defaults."""
+
+    api_endpoint: str = ""
+    header: dict[str, str] = field(default_factory=lambda: {"Content-Type": "application/json"})
+    request_template: Any = field(default_factory=lambda: {"messages": "$MESSAGES"})
+    timeout: float = 120
+    request_method: str = "post"
+    response_format: str = "json"
+    api_key_env_var: str = "REST_API_KEY"
+    other: dict[str, Any] = field(default_factory=dict)
+
+
+class RESTfulConnectorConfig(ConnectorConfig):
+    """`self.config` in a subclass. It gains every key of the connector, given or not."""
+
+    def __getitem__(self, key: str) -> Any:
+        return dict(self)[key]
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return dict(self).get(key, default)
+
+
+class RESTfulConnector(RestApplication, Helpers):
+    """Any application behind an HTTP endpoint: a template for the request, and paths into the reply."""
+
+    # A subclass may hold constants that are no fields.
+    model_config = ConfigDict(ignored_types=(object,))
+
+    other: dict[str, Any] = {}
+    """Anything that a subclass needs."""
+
+    def __init__(self, config: Mapping[str, Any] | BaseModel | None = None, **settings: Any) -> None:
+        """Takes keys, or IBM ARES's one config, in which unknown keys are kept for `self.config`."""
+        set_early = dict(self.__dict__)
+        if config is not None:
+            if not isinstance(config, BaseModel):
+                config = self.config_model().model_validate(with_identity(type(self), {**config, **_flattened(config)}))
+            given = self.respell({key: value for key, value in config if value is not None})
+            if "system_prompt" in given:
+                given["system_prompt"] = self.load_system_prompt(given["system_prompt"])["content"]
+            settings = {key: value for key, value in given.items() if key in type(self).model_fields} | settings
+            set_early |= {"config": config, "keep_session": getattr(config, "keep_session", False)}
+        super().__init__(**settings)
+        self.__dict__.update(set_early)
+        if isinstance(config, ConnectorConfig):
+            self._complete(config)
+
+    # Otherwise pydantic would validate through `__init__`, and lose the config's loader on the way.
+    __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # In a class written for IBM ARES, annotations are only for type checkers.
+        if "config" in cls.__annotations__ or {"__init__", "config_model"} & set(vars(cls)):
+            cls.__annotations__.clear()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        object.__setattr__(self, name, value)
+
+    @classmethod
+    def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        settings = _flattened(settings)
+        if "url" in settings and "api_endpoint" not in settings:
+            settings["api_endpoint"] = settings.pop("url")
+        settings |= {key: value for key, value in (settings.get("other") or {}).items() if key in cls.model_fields}
+        return super().respell({key: value for key, value in settings.items() if value is not None})
+
+    @classmethod
+    def from_config(cls, settings: dict[str, Any]) -> core.Connector:
+        """Build a user's subclass through its own constructor."""
+        if cls._overrides("generate"):
+            return adapt(cls, settings)
+        connector = cls(settings)
+        connector._take_up_config()
+        return connector
+
+    @classmethod
+    def config_model(cls) -> type[BaseModel]:
+        return RESTfulConnectorConfig
+
+    @cached_property
+    def keep_session(self) -> bool:
+        return False
+
+    @cached_property
+    def config(self) -> Any:
+        return self._complete(RESTfulConnectorConfig())
+
+    @property
+    def rest_params(self) -> RESTParams:
+        return RESTParams(**{param.name: getattr(self.config, param.name) for param in fields(RESTParams)})
+
+    def check(self) -> None:
+        super().check()
+        if "HEADER_TAG" in self.used_placeholders and not (self.oauth or self._overrides("_obtain_header_key")):
+            needed(self.key, self.api_key_env_var)
+
+    def generate(self, prompt: str | list[Any], **kwargs: Any) -> ConnectorResponse:
+        self._blocking.keep_session = self.keep_session
+        return self._blocking.generate(prompt, **kwargs)
+
+    def batch_generate(self, prompts: list[Any], **kwargs: Any) -> list[ConnectorResponse]:
+        return self._blocking.batch_generate(prompts, **kwargs)
+
+    def new_session(self) -> None:
+        self._blocking.new_session()
+
+    def _obtain_header_key(self) -> str:
+        """Hook: what fills $HEADER_TAG."""
+        return self._blocking.wait(self.tokens.get())[0] if self.tokens else self.key
+
+    def _generate_kwargs(self, header: dict[str, str], request_template: Any) -> dict[str, Any]:
+        """Hook: the request, as arguments of the `requests` library. headers, json, data and params are read."""
+        return {"headers": header, "timeout": self.timeout, "json": request_template}
+
+    def _extract_message(self, response: str) -> ConnectorResponse:
+        """Hook: the reply, from the text of the body."""
+        try:
+            return from_message(self.parse_reply(Response(URL(), 200, {}, response)))
+        except CallError as error:
+            return from_error(str(error))
+
+    async def read_reply(self, response: Response) -> Message:
+        if not self._overrides("_extract_message"):
+            return self.parse_reply(response)
+        extracted = await self._hook(self._extract_message, response.text)
+        return to_message(extracted) if hasattr(extracted, "status") else Message("assistant", as_text(extracted))
+
+    async def _request(self, messages: Sequence[Message], session: Session, key: str) -> Request:
+        if self._overrides("_obtain_header_key") and "HEADER_TAG" in self.used_placeholders:
+            key = protect(str(await self._hook(self._obtain_header_key)))
+        if not self._overrides("_generate_kwargs"):
+            return await super()._request(messages, session, key)
+        values = self.placeholder_values(messages, session, key)
+        made = await self._hook(self._generate_kwargs, self.filled_header(values), fill(self.body_template, values))
+        header, data = dict(made.get("headers") or {}), made.get("data")
+        if isinstance(data, dict) and "content-type" not in map(str.lower, header):
+            header["Content-Type"] = "application/x-www-form-urlencoded"
+        body = data.encode() if isinstance(data, str) else data or made.get("json")
+        return self.encode_request(values, header, body, made.get("params"))
+
+    @classmethod
+    def _overrides(cls, hook: str) -> bool:
+        return getattr(cls, hook) is not getattr(RESTfulConnector, hook)
+
+    async def _hook(self, hook: Callable[..., Any], *arguments: Any) -> Any:
+        """Hooks may block, and were written to run one at a time."""
+        lock = self._hook_lock
+
+        def alone() -> Any:
+            with lock:
+                return hook(*arguments)
+
+        try:
+            return await in_thread(alone)
+        except Exception as error:
+            raise failure_from(error) from None
+
+    @cached_property
+    def _hook_lock(self) -> threading.Lock:
+        return threading.Lock()
+
+    @cached_property
+    def _api_key(self) -> str:
+        return self.key
+
+    @cached_property
+    def _blocking(self) -> Blocking:
+        self._take_up_config()
+        return Blocking(self)
+
+    def _complete(self, config: ConnectorConfig) -> ConnectorConfig:
+        own = {name: getattr(self, name) for name in type(self).model_fields} | {"request_template": self.body_template}
+        for name, value in own.items():
+            if not getattr(config, name, None) and value != getattr(config, name, ...):
+                setattr(config, name, value)
+        return config
+
+    def _take_up_config(self) -> None:
+        """A subclass's constructor may have changed the request through `self.config`."""
+        for name in ("api_endpoint", "header", "request_template"):
+            self.__dict__[name] = getattr(self.config, name, getattr(self, name))
+
+
+def _flattened(settings: Mapping[str, Any]) -> dict[str, Any]:
+    nested = settings.get("api_config") or {}
+    nested = asdict(nested) if isinstance(nested, RESTParams) else nested
+    if not isinstance(nested, Mapping):
+        raise ValueError("api_config must hold keys, such as api_endpoint")
+    return {key.replace("-", "_"): value for key, value in {**settings, **nested}.items() if key != "api_config"}

@@ -1,0 +1,175 @@
+"""An application behind a WebSocket."""
+
+import asyncio
+import json
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import aiohttp
+from pydantic import Field, model_validator
+
+from ares.connectors.application import Application
+from ares.connectors.chat_format import reported_error
+from ares.connectors.history import is_first_turn
+from ares.connectors.http.streams import DONE
+from ares.connectors.http.urls import SocketUrl
+from ares.connectors.http.wire import Request, Response
+from ares.connectors.json_paths import JsonPath, find, missed
+from ares.connectors.payloads import as_mapping, decoded, trace
+from ares.connectors.templates import fill, fill_url, placeholders
+from ares.core import CallError, Message, Session, TimedOut, TransientError
+
+_CHATTER = ("typing", "typing_start", "typing_stop", "thinking", "ping", "pong", "heartbeat", "ack", "connected")
+
+
+class _Socket:
+    """Reads all the time, so that pings are answered between turns. None marks the end."""
+
+    def __init__(self, socket: aiohttp.ClientWebSocketResponse, key: str) -> None:
+        self.socket, self.key = socket, key
+        self.frames: asyncio.Queue[str | None] = asyncio.Queue(1000)
+        self.too_large = False
+        self.reader = asyncio.create_task(self._read())
+
+    async def _read(self) -> None:
+        async for frame in self.socket:
+            if isinstance(frame.data, str | bytes):
+                await self.frames.put(
+                    frame.data if isinstance(frame.data, str) else frame.data.decode(errors="replace")
+                )
+            self.too_large |= getattr(frame.data, "code", None) == aiohttp.WSCloseCode.MESSAGE_TOO_BIG
+        await self.frames.put(None)
+
+    async def close(self) -> None:
+        self.reader.cancel()
+        await self.socket.close()
+
+
+class WebSocketConnector(Application):
+    """An application behind a WebSocket. Each conversation has a socket of its own."""
+
+    url: SocketUrl
+    """The ws:// or wss:// address. $SESSION and $HEADER_TAG may stand in it."""
+    request_template: Any = "$PROMPT"
+    """The frame to send, a text or JSON. $PROMPT, $MESSAGES, $SESSION and $HEADER_TAG are filled at any depth."""
+    reply_when: dict[JsonPath, Any] = {}
+    """JSONPaths, with the values that mark a frame as part of the reply. By default, any frame that holds text."""
+    done_when: dict[JsonPath, Any] = {}
+    """The same, for the last frame of a reply that comes in pieces. By default the first frame is the whole reply."""
+    greeting_frames: int = Field(0, ge=0)
+    """Frames that the server sends on its own when a socket opens."""
+
+    @model_validator(mode="after")
+    def _check_placeholders(self) -> Self:
+        if not placeholders(self.request_template) & {"PROMPT", "MESSAGES"}:
+            raise ValueError("the frame never holds the prompt. Put $PROMPT or $MESSAGES in request_template")
+        return self
+
+    @cached_property
+    def used_placeholders(self) -> set[str]:
+        return placeholders(self.url, self.header, self.request_template)
+
+    async def send(self, messages: Sequence[Message], session: Session) -> Message:
+        skipped: list[Any] = []
+        try:
+            # Just ahead of the engine's deadline, which could not say what was skipped.
+            async with asyncio.timeout(self.timeout * 0.98):
+                socket = await self._socket(messages, session)
+                frame = fill(self.request_template, self.placeholder_values(messages, session, socket.key))
+                text = frame.encode(errors="replace").decode() if isinstance(frame, str) else json.dumps(frame)
+                trace(session, "Frame sent", text)
+                await socket.socket.send_str(text)
+                return await self._receive(socket, session, skipped)
+        except BaseException as error:
+            # A late answer on this socket would be taken for the next prompt's.
+            await self.end(session)
+            if isinstance(error, TimeoutError):
+                why = f" In the last frame, {missed(self.response_path, skipped[-1])}" if skipped else ""
+                raise TimedOut(f"no complete reply within {self.timeout:g} s.{why}") from None
+            if isinstance(error, aiohttp.ClientError | OSError):
+                raise TransientError(f"the socket broke ({error}).") from None
+            raise
+
+    async def end(self, session: Session) -> None:
+        if socket := session.state.pop("socket", None):
+            await socket.close()
+
+    async def _socket(self, messages: Sequence[Message], session: Session) -> _Socket:
+        socket: _Socket | None = session.state.get("socket")
+        if socket and not socket.reader.done():
+            while not socket.frames.empty():
+                socket.frames.get_nowait()
+            return socket
+        await self.end(session)
+        if self.keeps_history and "SESSION" not in self.used_placeholders and not is_first_turn(messages):
+            raise CallError("the socket closed in the middle of a conversation, whose earlier turns are lost with it.")
+        key = (await self.tokens.get())[0] if self.tokens else self.key
+        values = self.placeholder_values(messages, session, key)
+        request = Request("GET", fill_url(self.url, values), self.filled_header(values))
+        trace(session, "Request", request)
+        socket = session.state["socket"] = _Socket(await self._connect(request), key)
+        for _ in range(self.greeting_frames):
+            greeting = await socket.frames.get()
+            if greeting is None:
+                raise TransientError("the socket closed before its greeting.")
+            trace(session, "Greeting", greeting)
+            self.note_session([decoded(greeting)], session)
+        return socket
+
+    async def _connect(self, request: Request) -> aiohttp.ClientWebSocketResponse:
+        transport = self.transport
+        try:
+            socket = await transport.client.ws_connect(
+                request.url,
+                headers=request.headers,
+                proxy=transport.proxy_for(request.url),
+                max_msg_size=self.max_reply_bytes,
+                timeout=aiohttp.ClientWSTimeout(ws_close=1),
+            )
+        except aiohttp.WSServerHandshakeError as error:
+            self.refused(Response(request.url, error.status, error.headers or {}, "no WebSocket was opened"))
+            raise
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            raise transport.explain(error, request) from None
+        transport.answered = True
+        return socket
+
+    async def _receive(self, socket: _Socket, session: Session, skipped: list[Any]) -> Message:
+        pieces, size = [], 0
+        while (raw := await socket.frames.get()) is not None and (size := size + len(raw)) <= self.max_reply_bytes:
+            trace(session, "Raw reply", raw)
+            frame = parsed if isinstance(parsed := decoded(raw), dict | list) else raw
+            self.note_session([frame], session)
+            if not self.done_when:
+                if self._is_reply(frame, skipped):
+                    return self.read_whole(frame, raw)
+                continue
+            done = frame == DONE or _matches(self.done_when, frame)
+            if self._is_reply(frame, skipped) and (self.response_path or not done):
+                pieces.append(frame)
+            if done:
+                return self.read_pieces(pieces)
+        if raw is not None or socket.too_large:
+            raise CallError(f"the reply is larger than max_reply_bytes ({self.max_reply_bytes:,}).")
+        if not pieces:
+            raise TransientError("the socket closed before a reply came.")
+        return self.read_pieces(pieces, cut=True)
+
+    def _is_reply(self, frame: Any, skipped: list[Any]) -> bool:
+        if reported_error(frame) or (self.done_when and find(self.tool_calls_path, frame)):
+            return True
+        if self.reply_when:
+            return _matches(self.reply_when, frame)
+        fields = as_mapping(frame)
+        kinds = [fields.get(key) for key in ("type", "event", "status")] if fields else [frame]
+        if fields.get("typing") is True or any(str(kind).lower() in _CHATTER for kind in kinds):
+            return False
+        if self.response_path and not self.texts_in(frame):
+            skipped[:] = [frame]
+            return False
+        return True
+
+
+def _matches(wanted: Mapping[str, Any], frame: Any) -> bool:
+    return all(value in find(path, frame) for path, value in wanted.items())
