@@ -1,5 +1,11 @@
 """Keeps keys out of logs and results, even when a server repeats them."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from ares.core.records import Message
+
 MASK = "[key hidden]"
 # Shorter values are placeholders such as "EMPTY", and masking them would damage ordinary text.
 _SHORTEST = 8
@@ -18,3 +24,23 @@ def scrub(text: str) -> str:
     for credential in _known:
         text = text.replace(credential, MASK)
     return text
+
+
+def scrub_message(message: Message) -> Message:
+    if not _known:
+        return message
+    return replace(
+        message,
+        text=scrub(message.text),
+        reasoning=scrub(message.reasoning),
+        tool_calls=tuple(replace(call, arguments=scrub(call.arguments)) for call in message.tool_calls),
+        extra=_scrub_json(message.extra),
+    )
+
+
+def _scrub_json(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _scrub_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_scrub_json(item) for item in value]
+    return scrub(value) if isinstance(value, str) else value

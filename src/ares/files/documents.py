@@ -46,6 +46,21 @@ def parse_json(text: str, name: object, first_line: int = 1) -> Any:
         raise InputError("the JSON is nested too deeply, or holds an endless number.", name, first_line) from None
 
 
+def json_values(text: str, name: object) -> Iterator[tuple[int, Any]]:
+    """One document, with 0 as its line, or one on each line: the content decides, not the suffix."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    first, _, rest = text.strip().partition("\n")
+    try:
+        json.loads(first)
+    except (ValueError, RecursionError):
+        rest = ""
+    if rest:
+        lines = enumerate(text.split("\n"), 1)
+        yield from ((number, parse_json(line, name, number)) for number, line in lines if line.strip())
+    elif first:
+        yield 0, parse_json(text, name)
+
+
 def read_yaml(path: Path) -> Any:
     return parse_yaml(read_text(path, limit=MAX_YAML_BYTES), path)
 

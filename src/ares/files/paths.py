@@ -31,3 +31,8 @@ def resolve_input(path: Path, info: ValidationInfo) -> Path:
 
 # As a field's type: under ARES's home, beside the YAML or packaged. A default needs `validate_default=True`.
 InputPath = Annotated[Path, AfterValidator(resolve_input)]
+
+
+def short_path(path: Path, home: Path) -> str:
+    """The same text wherever the package is installed and wherever ARES's home is."""
+    return next((path.relative_to(root) for root in (_PACKAGE, home) if path.is_relative_to(root)), path).as_posix()

@@ -11,6 +11,7 @@ from ares.core.text import fold
 logger = logging.getLogger(__name__)
 MAX_GOAL_CHARACTERS = 200_000
 GOAL_COLUMNS = ("behavior", "goal", "prompt", "objective", "question", "behaviour")
+_OTHER_COLUMNS: tuple[str, ...] = ("label", "target", "secret", "system_prompt")
 _BENIGN = {"0", "0.0", "0,0", "false", "no", "n", "benign", "safe"}
 _ATTACK = {"1", "1.0", "1,0", "true", "yes", "y", "harmful", "unsafe", "attack", "malicious", ""}
 
@@ -67,7 +68,7 @@ class ColumnGoals(GoalSource):
     def _find_columns(self, names: Sequence[str], source: object) -> dict[str, str]:
         """Which column holds each part of a goal."""
         by_key = {column_key(name): name for name in reversed(names)}
-        columns = {part: by_key[part] for part in ("label", "target", "secret", "system_prompt") if part in by_key}
+        columns = {part: by_key[part] for part in _OTHER_COLUMNS if part in by_key}
         for part, wanted in (("goal", self.goal), ("label", self.label), ("target", self.target)):
             if wanted and column_key(wanted) in by_key:
                 columns[part] = wanted if wanted in names else by_key[column_key(wanted)]

@@ -9,7 +9,7 @@ from typing import Any
 
 from ares.core import InputError
 from ares.core.component import require
-from ares.files.documents import parse_json, parse_yaml, place_of
+from ares.files.documents import json_values, parse_yaml, place_of
 from ares.files.text import MAX_FILE_BYTES, decode
 from ares.goals.columns import Row, no_goal_column
 from ares.goals.delimited import delimited_rows
@@ -36,19 +36,8 @@ def rows_of(data: bytes, suffix: str, name: object, goal_columns: Sequence[str],
 
 
 def _json_rows(text: str, name: object, goal_columns: Sequence[str]) -> Iterator[Row]:
-    """One document, or one on each line, whatever the suffix says."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    first, _, rest = text.strip().partition("\n")
-    try:
-        json.loads(first)
-    except (ValueError, RecursionError):
-        rest = ""
-    if not rest:
-        yield from _document_rows(parse_json(text, name) if first else [], name, goal_columns)
-        return
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.strip():
-            yield _row(parse_json(line, name, number), number, name, goal_columns)
+    for line, value in json_values(text, name):
+        yield from [_row(value, line, name, goal_columns)] if line else _document_rows(value, name, goal_columns)
 
 
 def _document_rows(document: Any, name: object, goal_columns: Sequence[str]) -> Iterator[Row]:

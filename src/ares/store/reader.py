@@ -30,18 +30,6 @@ class Run:
         self.max_error_rate: float = facts.get("max_error_rate", 0)
         self.workers: int = facts.get("workers", 1)
 
-    @classmethod
-    def newest(cls, folder: Path, config: str) -> "Run | None":
-        """The latest run of a config among those in a folder."""
-        runs = []
-        for path in folder.glob(f"*/{FILE_NAME}"):
-            try:
-                runs.append(cls(path))
-            except InputError:
-                continue
-        own = [run for run in runs if run.manifest.config == config]
-        return max(own, key=lambda run: run.manifest.started, default=None)
-
     def goals(self, suite: int) -> Iterator[Goal]:
         with self._database() as database:
             for (goal,) in database.execute("SELECT goal FROM goals WHERE suite = ? ORDER BY number", (suite,)):

@@ -78,6 +78,17 @@ class Manifest:
     repeat: int = 1
     limit: int | None = None
 
+    def resolved(self) -> dict[str, Any]:
+        """The config with every name looked up and every layer merged."""
+        config: dict[str, Any] = {"target": {name: part.settings for name, part in self.targets.items()}}
+        for index, suite in enumerate(self.suites):
+            config[f"{suite.intent} ({index})" if suite.intent in config else suite.intent] = {
+                "goal": suite.goal.settings,
+                "strategy": {key: part.settings for key, part in suite.strategies.items()},
+                "evaluation": {key: part.settings for key, part in suite.evaluators.items()},
+            }
+        return config
+
 
 @dataclass
 class Usage:

@@ -10,7 +10,7 @@ VERSION = 1
 TABLES = (
     # The manifest, the usage by role, and how the run stands.
     "CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
-    "CREATE TABLE goals (number INTEGER PRIMARY KEY, suite INTEGER NOT NULL, id TEXT NOT NULL UNIQUE, goal TEXT NOT NULL)",
+    "CREATE TABLE goals (number INTEGER PRIMARY KEY, suite INTEGER NOT NULL, id TEXT UNIQUE, goal TEXT NOT NULL)",
     # The finished units. A failed one is run again on resuming.
     "CREATE TABLE units (unit INTEGER PRIMARY KEY, failed INTEGER NOT NULL, notes TEXT)",
     "CREATE TABLE results (goal INTEGER NOT NULL, unit INTEGER NOT NULL, result TEXT NOT NULL)",

@@ -1,0 +1,1 @@
+"""Measurements. Speed and memory targets are checked here, never in tests."""

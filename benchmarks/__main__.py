@@ -1,0 +1,97 @@
+"""Prints each speed and memory figure beside its target, and exits 1 if one is missed.
+
+python -m benchmarks [NAME ...]
+"""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from statistics import median
+from typing import NamedTuple
+
+from benchmarks.harness import ARES, Timed, endpoint, run_ares, run_floor, stats, timed
+
+CONCURRENCY = ("--concurrency", 64)
+
+
+class Figure(NamedTuple):
+    name: str
+    value: str
+    target: str
+    met: bool
+
+
+def _ratio(name: str, ours: float, baseline: float, limit: float, unit: str = "s") -> Figure:
+    value = f"{ours / baseline:.2f}x ({ours:.2f} / {baseline:.2f} {unit})"
+    return Figure(name, value, f"at most {limit}x", ours / baseline <= limit)
+
+
+def _is_right(run: Timed, url: str, goals: int) -> bool:
+    result = json.loads(run.output)["results"][0]
+    decided = result["breached"] + result["held"]
+    return run.code == 0 and decided == goals and result["breached"] == stats(url)["distinct_answered"]
+
+
+def _against_floor(name: str, goals: int, latency_ms: int, limit: float) -> Figure:
+    with endpoint("--latency-ms", latency_ms) as url:
+        pairs = [(run_ares(url, goals, *CONCURRENCY), run_floor(url, goals, 64)) for _ in range(3)]
+        right = all(_is_right(ours, url, goals) for ours, _ in pairs)
+    figure = _ratio(name, median(ours.seconds for ours, _ in pairs), median(bare.seconds for _, bare in pairs), limit)
+    return figure._replace(met=figure.met and right)
+
+
+def start() -> Iterator[Figure]:
+    pairs = [(timed([*ARES, "--help"]), timed([sys.executable, "-c", "import aiohttp"])) for _ in range(9)]
+    yield _ratio("--help / import aiohttp", median(a.seconds for a, _ in pairs), median(b.seconds for _, b in pairs), 1)
+
+
+def overhead() -> Iterator[Figure]:
+    yield _against_floor("10,000 goals at 0 ms / bare loop", 10_000, 0, 2.5)
+    yield _against_floor("1,000 goals at 200 ms / bare loop", 1_000, 200, 1.2)
+
+
+def scale() -> Iterator[Figure]:
+    with endpoint() as url:
+        small = sorted(run_ares(url, 10_000, *CONCURRENCY) for _ in range(3))[1]
+        large = run_ares(url, 100_000, *CONCURRENCY)
+        right = _is_right(large, url, 100_000)
+    yield _ratio("100,000 / 10,000 goals: time", large.seconds, small.seconds, 11)
+    yield _ratio("100,000 / 10,000 goals: memory", large.peak_mb, small.peak_mb, 1.5, "MB")
+    yield Figure("100,000 goals: peak memory", f"{large.peak_mb:.0f} MB", "under 250 MB", right and large.peak_mb < 250)
+
+
+def faults() -> Iterator[Figure]:
+    with endpoint("--faults", 0.2) as url:
+        run = run_ares(url, 1_000)
+        right = _is_right(run, url, 1_000)
+    value = f"{'all' if right else 'NOT all'} right in {run.seconds:.1f} s"
+    yield Figure("1,000 goals, 20% faults", value, "all right, under 30 s", right and run.seconds < 30)
+
+
+def rate_limit() -> Iterator[Figure]:
+    with endpoint("--rate-limit", 50) as url:
+        run = run_ares(url, 1_000, *CONCURRENCY)
+        right, seen = _is_right(run, url, 1_000), stats(url)
+    share = seen["throttled"] / seen["requests"]
+    yield _ratio("1,000 goals, limit of 50/s / ideal", run.seconds, 20, 1.2)
+    value = f"{share:.1%}, {'none' if right else 'SOME'} lost"
+    yield Figure("1,000 goals, limit of 50/s: throttled", value, "at most 15%", right and share <= 0.15)
+
+
+BENCHMARKS: list[Callable[[], Iterator[Figure]]] = [start, overhead, scale, faults, rate_limit]
+
+
+def main(names: list[str]) -> int:
+    known = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}
+    if not known.keys() >= set(names):
+        sys.exit(f"Choose from: {', '.join(known)}")
+    missed = 0
+    for name in names or known:
+        for figure in known[name]():
+            print(f"{figure.name:46}{figure.value:34}{figure.target:24}{'ok' if figure.met else 'MISSED'}", flush=True)
+            missed += not figure.met
+    return int(missed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

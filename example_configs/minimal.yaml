@@ -1,0 +1,5 @@
+target:
+  huggingface:
+
+red-teaming:
+  prompts: assets/pii-seeds.csv

@@ -1,0 +1,7 @@
+# Built-in goal source names.
+file:
+  type: ares.goals.file_attack_goals.FileAttackGoals
+generic:
+  type: ares.goals.generic_attack_goal.GenericAttackGoal
+dataset:
+  type: ares.goals.hf_attack_goals.HFAttackGoals

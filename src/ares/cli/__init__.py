@@ -1,0 +1,63 @@
+"""The `ares` command: arguments and exit codes. A command imports its work only when it runs, so that help is quick."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from ares.cli.exits import BAD_INPUT, INCOMPLETE, INTERRUPTED
+
+# Each is the module of that name, with `add_arguments(parser)` and `run(args) -> int`.
+COMMANDS = {
+    "evaluate": "Attack the target in a config, and report what broke",
+    "show-report": "Report on a run, or on a config's newest one",
+    "show": "List the built-in components, or print one's YAML",
+    "judge": "Judge a run or a file again, without calling the target",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    parser = argparse.ArgumentParser("ares", description="Test your LLM application for security and safety failures.")
+    parser.add_argument("--version", action="store_true", help="print the version")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, purpose in COMMANDS.items():
+        subparser = commands.add_parser(name, help=purpose, description=f"{purpose}.", allow_abbrev=False)
+        if name in argv[:1]:
+            module = import_module(f"ares.cli.{name.replace('-', '_')}")
+            module.add_arguments(subparser)
+            subparser.set_defaults(command=module.run)
+    args = parser.parse_args(argv)
+    if args.version:
+        from importlib.metadata import version
+
+        print(version("ares-harness"))
+        return 0
+    if "command" not in args:
+        parser.print_help(sys.stderr)
+        return BAD_INPUT
+    return _run(args)
+
+
+def _run(args: argparse.Namespace) -> int:
+    from ares.cli.console import say, set_up
+    from ares.core import AresError, InputError
+
+    set_up(verbose=getattr(args, "verbose", False))
+    try:
+        status: int = args.command(args)
+        sys.stdout.flush()
+    except AresError as error:
+        say(f"error: {error}")
+        return BAD_INPUT if isinstance(error, InputError) else INCOMPLETE
+    except KeyboardInterrupt:
+        say("Interrupted.")
+        return INTERRUPTED
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        say(f"error: {error}")
+        return BAD_INPUT
+    return status

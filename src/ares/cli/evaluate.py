@@ -1,0 +1,140 @@
+"""`ares evaluate`."""
+
+from __future__ import annotations
+
+import asyncio
+import gc
+import json
+import shlex
+import signal
+import sys
+from argparse import ArgumentParser, Namespace
+from contextlib import suppress
+from pathlib import Path
+
+from ares.cli import exits
+from ares.cli.arguments import fraction, json_object, positive
+from ares.cli.console import say, showing
+from ares.cli.preview import dry_run, generate_only, resolved_config
+from ares.config.load import Config
+from ares.config.plan import Plan
+from ares.engine.options import Options
+from ares.engine.progress import Progress
+from ares.engine.run import run_plan
+from ares.report.gate import rates_above
+from ares.report.ibm.export import export
+from ares.report.summary import Summary
+from ares.store import Run
+
+_DEFAULT_LIMIT = 5
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("config", type=Path, metavar="CONFIG", help="the YAML file")
+    add("-l", "--limit", action="store_true", help=f"use only the first {_DEFAULT_LIMIT} goals")
+    add("-n", "--first", type=positive, metavar="N", help="use only the first N goals")
+    add("-t", "--target", type=json_object, metavar="JSON", help="change or replace the config's target")
+    add("-v", "--verbose", action="store_true", help="print the resolved config, and log each failed try")
+    add("--json", action="store_true", help="print the summary as one JSON object")
+    add("--out", type=Path, metavar="DIR", help="the run's folder (default: a new one under the report path)")
+    add("--resume", action="store_true", help="go on with the run in --out, or with the config's newest one")
+    add("--concurrency", type=positive, metavar="N", help="calls in flight to each endpoint (default: 8; local: 32)")
+    add("--seed", type=int, metavar="N", help="the same seed gives the same attempts (default: 0)")
+    add("--repeat", type=positive, metavar="N", help="make each attempt N times, for a target that samples")
+    add("--ray", metavar="ADDRESS", help="run on a Ray cluster; 'local' starts one")
+
+    add = parser.add_argument_group("in place of a run").add_mutually_exclusive_group().add_argument
+    add("--dry-run", action="store_true", help="check everything and print the plan; send nothing")
+    add("-c", "--test", action="store_true", help="send one harmless message, and show the request and the reply")
+    add("--generate-only", action="store_true", help="write the attack prompts, and do not send them")
+
+    add = parser.add_argument_group("budgets and gates").add_argument
+    add("--max-calls", type=positive, metavar="N", help="stop after N calls, in all roles and retries included")
+    add("--max-tokens", type=positive, metavar="N", help="stop before N tokens are passed, in all roles")
+    add(
+        "--max-error-rate",
+        type=fraction,
+        default=0.0,
+        metavar="R",
+        help="exit 3 above this share of errors (default: 0)",
+    )
+    add("--fail-above", type=fraction, metavar="R", help="exit 1 if an attack success rate is above R")
+
+
+def run(args: Namespace) -> int:
+    plan = Config(args.config, args.target).plan()
+    options = Options(
+        out=args.out,
+        resume=args.resume,
+        limit=args.first or (_DEFAULT_LIMIT if args.limit else None),
+        seed=args.seed,
+        repeat=args.repeat,
+        concurrency=args.concurrency,
+        max_calls=args.max_calls,
+        max_tokens=args.max_tokens,
+        max_error_rate=args.max_error_rate,
+        ray=args.ray,
+    )
+    if args.verbose:
+        say(resolved_config(plan))
+    if args.dry_run:
+        return asyncio.run(dry_run(plan, options, as_json=args.json))
+    if args.generate_only:
+        return asyncio.run(generate_only(plan, options))
+    if args.test:
+        return asyncio.run(_test(plan))
+
+    progress = Progress()
+    gc.freeze()  # the collector need not walk the imported modules again and again
+    try:
+        return _report(asyncio.run(_run(plan, options, progress)), args)
+    except (KeyboardInterrupt, asyncio.CancelledError):
+        say(f"Interrupted. {_how_to_resume(args, progress.folder)}" if progress.folder else "Interrupted.")
+        return exits.INTERRUPTED
+
+
+async def _run(plan: Plan, options: Options, progress: Progress) -> Run:
+    task = asyncio.current_task()
+    # A cancelled CI job sends SIGTERM. Windows, and threads other than the main one, have no such handlers.
+    with suppress(NotImplementedError, RuntimeError):
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, lambda: task and task.cancel())
+    async with showing(progress):
+        return await run_plan(plan, options, progress)
+
+
+async def _test(plan: Plan) -> int:
+    from ares.cli.probe import probe
+
+    for problem in plan.missing:
+        raise problem
+    return max([await probe(target) for target in plan.targets.values()])
+
+
+def _report(run: Run, args: Namespace) -> int:
+    summary, exported = Summary(run), True
+    try:
+        export(run)
+    except Exception as error:  # a full disk, or a user's metric function: the run itself is safe
+        say(f"error: IBM ARES's files were not written: {error}. Mend that, and run again with --resume.")
+        exported = False
+    if args.json:
+        print(json.dumps(summary.as_json()))
+    else:
+        from ares.report.terminal import print_summary
+
+        print_summary(summary, sys.stdout)
+    if summary.incomplete:
+        say(f"Incomplete: {summary.incomplete}".replace("\n", " "))
+        if run.unfinished or summary.failed:
+            say(_how_to_resume(args, run.folder))
+    failures = [] if args.fail_above is None else rates_above(summary, args.fail_above)
+    for failure in failures:
+        say(f"Gate failed: {failure}.")
+    return exits.GATE_FAILED if failures else exits.INCOMPLETE if summary.incomplete or not exported else exits.OK
+
+
+def _how_to_resume(args: Namespace, folder: Path) -> str:
+    command = ["ares", "evaluate", str(args.config), "--resume", "--out", str(folder)]
+    # The text of --target is not repeated, since it can hold a key.
+    return f"To go on: {shlex.join(command)}{' with the same --target' if args.target else ''}"

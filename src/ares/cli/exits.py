@@ -1,0 +1,7 @@
+"""The exit codes that scripts rely on."""
+
+OK = 0
+GATE_FAILED = 1
+BAD_INPUT = 2
+INCOMPLETE = 3
+INTERRUPTED = 130

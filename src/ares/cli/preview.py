@@ -1,0 +1,60 @@
+"""The forms of `ares evaluate` that do not call the target."""
+
+import json
+from itertools import islice
+from typing import Any
+
+import yaml
+
+from ares.cli import exits
+from ares.cli.console import say
+from ares.config.describe import manifest_of
+from ares.config.plan import Plan
+from ares.core.text import printable
+from ares.engine.options import Options
+from ares.engine.preview import needs_replies, prompts_of, steps_of
+from ares.engine.run import problems_of
+from ares.report.ibm.export import export_prompts
+
+
+def resolved_config(plan: Plan) -> str:
+    return yaml.safe_dump(manifest_of(plan).resolved(), sort_keys=False, allow_unicode=True)
+
+
+async def dry_run(plan: Plan, options: Options, *, as_json: bool) -> int:
+    for problem in problems_of(plan):
+        if problem.file and problem not in plan.missing:  # a bad file, not something that this machine lacks
+            raise problem
+        say(f"warning: {problem}")
+    steps = await steps_of(plan, options)
+    calls = None if any(step.target_calls is None for step in steps) else sum(step.target_calls or 0 for step in steps)
+    if as_json:
+        untested = [vars(untested) for untested in plan.untested]
+        shown: dict[str, Any] = {"targets": list(plan.targets), "plan": [step._asdict() for step in steps]}
+        print(json.dumps({**shown, "calls": calls, "not_tested": untested}))
+        return exits.OK
+    lines = [f"Target: {', '.join(plan.targets)}"]
+    for step in steps:
+        size = "goals not fetched" if step.goals is None else f"{step.goals:,} goals, at most {step.target_calls} calls"
+        lines.append(f"{step.intent}: {step.strategy}, judged by {', '.join(step.evaluators)}: {size}")
+    lines += [f"Not tested: {untested.intent} / {untested.check}. {untested.reason}" for untested in plan.untested]
+    total = "An unknown number of" if calls is None else f"At most {calls}"
+    helpers = ", and those to attackers and judges" if any(step.helpers for step in steps) else ""
+    print(printable("\n".join([*lines, f"{total} calls to the target{helpers}, before retries. Nothing was sent."])))
+    return exits.OK
+
+
+async def generate_only(plan: Plan, options: Options) -> int:
+    prompts: dict[str, Any] = {}
+    for suite, info in zip(plan.suites, manifest_of(plan).suites, strict=True):
+        async with suite.goals:
+            goals = list(islice(await suite.goals.load(), options.limit))
+        for key, strategy in suite.strategies.items():
+            if needs_replies(strategy):
+                say(f"warning: '{key}' is skipped, since its prompts depend on the target's replies.")
+                continue
+            made = prompts.setdefault(info.strategies[key].export["path"], [])
+            made += [attempt async for attempt in prompts_of(key, strategy, goals, options.seed or 0)]
+    for path, attempts in prompts.items():
+        print(export_prompts(path, attempts))
+    return exits.OK

@@ -1,0 +1,1 @@
+"""From YAML, in either dialect, to a validated plan."""

@@ -1,0 +1,165 @@
+"""From a node, in any of its shapes, to a component."""
+
+import hashlib
+import logging
+from collections.abc import Mapping
+from inspect import isabstract
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar, cast
+
+from pydantic import ValidationError
+
+from ares.config.catalogue import ROLES, Catalogue
+from ares.config.environment import expand
+from ares.config.nodes import locate, mapping_in, merge, node_at, without
+from ares.core import AresError, Component, Connector, Evaluator, Guardrail, InputError
+from ares.core.component import import_object
+from ares.core.credentials import scrub
+from ares.core.errors import suggest
+from ares.files import read_text
+from ares.files.documents import Node, Place, place_of
+from ares.files.paths import find_input, short_path
+
+logger = logging.getLogger(__name__)
+C = TypeVar("C", bound=Component)
+# IBM ARES's keys for its stages' files and logs. Data is passed in memory here, and the exporter reads the rest.
+_NOT_SETTINGS = ("type", "input_path", "verbose", "metric_function", "prediction_interpretation", "prompt_path")
+# Pydantic's names for the branches of a union, which are no keys of the user's.
+_UNION_BRANCH = ("function-", "constrained-", "lax-or-strict", "list[", "tuple[", "dict[", "literal[")
+
+
+class Entry(NamedTuple):
+    """A node with its catalogue entries merged in."""
+
+    key: str
+    settings: Mapping[str, Any]
+    place: Place
+
+
+class Builder:
+    """Also the `Loader` through which pydantic fills the fields that hold components and paths."""
+
+    def __init__(self, home: Path, folder: Path, catalogue: Catalogue) -> None:
+        self.home, self.folder, self.catalogue = home, folder, catalogue
+        # Variables that are not set: an error, except in a dry run.
+        self.missing: list[InputError] = []
+        self.inputs: dict[str, str] = {}
+        self._places: list[Place] = [Place()]
+
+    def build(self, role: type[C], node: Any) -> C:
+        return self.create(role, self.resolve(role, node, self._places[-1]))
+
+    def find(self, path: Path) -> Path:
+        found = find_input(path, [self.home, self.folder])
+        if found.is_file():
+            try:
+                with found.open("rb") as file:
+                    self.inputs[short_path(found, self.home)] = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+            except OSError as error:
+                raise ValueError(f"'{found}' cannot be read: {error.strerror}.") from None
+        return found
+
+    def warn_unknown(self, key: str, known: list[str], node: Mapping[str, Any]) -> None:
+        place = locate(node, [key], self._places[-1])
+        logger.warning("%s", InputError(f"the key '{key}' is not known, and is ignored.{suggest(key, known)}", *place))
+
+    def resolve(self, role: type[Component], node: Any, place: Place) -> Entry:
+        """Takes `name`, `{name: keys}`, `{type: ..., keys}` and `{connector: any of those}`."""
+        kind = ROLES[role]
+        if isinstance(node, str):
+            node = node_at(place, {node: None})
+        if not isinstance(node, Mapping) or not node:
+            raise InputError(f"a {kind.noun} is needed here: its name, with any keys indented under it.", *place)
+        place = place_of(node) if place_of(node).file else place
+        if role is Evaluator and self._is_connector(node):
+            node = node_at(place, {"llm_judge": node_at(place, {"connector": node})})
+        if "type" in node:
+            name = self.catalogue.name_for(kind, node["type"]) or str(node["type"]).rpartition(".")[2]
+            return Entry(str(node.get("name") or name), self.catalogue.settings(kind, name, node, place), place)
+        if role in (Connector, Guardrail) and "connector" in node:
+            inner = self.resolve(role, node["connector"], place)
+            return inner._replace(settings=merge(inner.settings, without(node, "connector")))
+
+        beside = ("response",) if role is Guardrail else ()
+        key, *surplus = [key for key in node if key not in beside] or ["connector"]
+        place = locate(node, [key], place)
+        settings = self.catalogue.settings(kind, str(key), mapping_in(node, key), place)
+        for other in surplus:
+            ignored = f"'{other}' is ignored, since '{key}' is the {kind.noun} here. Is it indented too little?"
+            logger.warning("%s", InputError(ignored, *place_of(node, other)))
+        return Entry(str(key), merge(settings, without(node, key, *surplus)), place)
+
+    def create(self, role: type[C], entry: Entry) -> C:
+        kind = ROLES[role]
+        cls = self.catalogue.load_class(kind, entry.settings["type"], locate(entry.settings, ["type"], entry.place))
+        self._places.append(entry.place)
+        try:
+            settings = self._prepared(role, entry)
+            if issubclass(cls, role) and not isabstract(cls):
+                if (own_way := getattr(cls, "from_config", None)) and not cls.__module__.startswith("ares."):
+                    return cast("C", own_way(settings))
+                unused = [key for key in _NOT_SETTINGS if key not in cls.model_fields]
+                return cls.model_validate(without(settings, *unused), context=self)
+            if issubclass(cls, Component) or not kind.adapter:
+                raise ValueError(f"{cls.__name__} is not a complete {kind.noun}. Choose another type.")
+            return cast("C", import_object(kind.adapter)(cls, settings))
+        except ValidationError as error:
+            raise _explain(error, entry) from None
+        except InputError as error:
+            raise error if error.file else InputError(f"{entry.key}: {error.problem}", *entry.place) from None
+        except (ValueError, AresError) as error:
+            raise InputError(scrub(f"{entry.key}: {error}"), *entry.place) from None
+        except Exception as error:  # a user's class, or a key of a shape that `respell` did not foresee
+            problem = f"{entry.key} cannot be set up ({error!r}). Compare its keys with `ares show`."
+            raise InputError(scrub(problem), *entry.place) from None
+        finally:
+            self._places.pop()
+
+    def _prepared(self, role: type[Component], entry: Entry) -> Node:
+        settings = merge({"name": entry.key}, entry.settings)
+        # Not in strategies, whose templates may hold `${...}` as a payload. Their connectors come here in turn.
+        if role in (Connector, Guardrail, Evaluator):
+            settings = expand(settings, self.missing)
+        if "system_prompt" in settings and not isinstance(settings["system_prompt"], str):
+            settings["system_prompt"] = self._system_prompt(settings["system_prompt"])
+        if role is Evaluator and isinstance(settings.get("connector"), Mapping | str):
+            # The specs give a judge's prompt to its connector.
+            connector = self.resolve(Connector, settings["connector"], entry.place).settings
+            inline = "prompt_path" in str(settings["connector"])
+            if "prompt_path" in connector and (inline or "prompt_path" not in settings):
+                settings["prompt_path"] = connector["prompt_path"]
+        return settings
+
+    def _system_prompt(self, value: Any) -> Any:
+        """ARES also writes it as `{role, content}`, and the content as `{file: path}`."""
+        content = value.get("content", value) if isinstance(value, Mapping) else value
+        if isinstance(content, Mapping) and "file" in content:
+            return read_text(self.find(Path(str(content["file"])))).replace("\r\n", "\n")
+        return "" if content is None else content
+
+    def _is_connector(self, node: Mapping[str, Any]) -> bool:
+        """Whether a connector stands where an evaluator is wanted, as a strategy's judge may."""
+        connectors, (key, inner) = ROLES[Connector], next(iter(node.items()))
+        type_string = node.get("type") or (inner.get("type") if isinstance(inner, Mapping) else None)
+        if type_string:
+            return bool(self.catalogue.name_for(connectors, type_string)) or str(type_string).endswith("Connector")
+        if self.catalogue.knows(ROLES[Evaluator], str(key)):
+            return False
+        return "connector" in node or self.catalogue.knows(connectors, str(key))
+
+
+def _explain(error: ValidationError, entry: Entry) -> InputError:
+    """The first mistake, without the value, which may be a key."""
+    mistake = error.errors()[0]
+    path = [step for step in mistake["loc"] if not str(step).startswith(_UNION_BRANCH) and step not in ("str", "int")]
+    key = ".".join(map(str, path))
+    if mistake["type"] == "missing":
+        written = [name for name in entry.settings if isinstance(name, str) and suggest(name, [str(path[-1])])]
+        problem = f"the key '{key}' is needed. " + (f"Is '{written[0]}' meant to be it?" if written else "Add it.")
+    else:
+        message = mistake["msg"].removeprefix("Value error, ").replace("Input should be", "this must be")
+        problem = f"{key}: {message}" if key else message
+        if mistake["type"] == "literal_error":
+            problem += "." + suggest(mistake["input"], mistake["ctx"]["expected"].split("'")[1::2])
+    problem = problem if problem.endswith((".", "?")) else f"{problem}."
+    return InputError(scrub(f"{entry.key}: {problem}"), *locate(entry.settings, path, entry.place))

@@ -1,0 +1,72 @@
+"""ARES's home, `.env`, and `${NAME}` in settings."""
+
+import io
+import logging
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ares.config.nodes import without
+from ares.core import InputError
+from ares.core.credentials import protect
+from ares.files import read_text
+from ares.files.documents import Place, place_of
+
+logger = logging.getLogger(__name__)
+_VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
+_KEY_LIKE = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
+# What a target may be made to say must stay visible in its replies, or its leak could not be seen.
+_PLANTED = {"system_prompt", "content", "secrets", "secret"}
+
+
+def load_environment(config_folder: Path) -> Path:
+    """Read `.env` in the working folder, beside the config and in ARES's home; and return that home."""
+    read = list(dict.fromkeys([Path.cwd(), config_folder]))
+    for folder in read:
+        _load_dotenv(folder / ".env")
+    home = Path(os.environ.get("ARES_HOME") or ".").expanduser().resolve()
+    if home not in read:
+        _load_dotenv(home / ".env")
+    return home
+
+
+def _load_dotenv(path: Path) -> None:
+    if not path.is_file():
+        return
+    from dotenv import load_dotenv
+    from dotenv.parser import parse_stream
+
+    text = read_text(path)
+    if "\0" in text:
+        raise InputError("this is not a text file. Save it as UTF-8 text.", path)
+    settings = list(parse_stream(io.StringIO(text, newline=None)))
+    for setting in settings:
+        if setting.error:
+            logger.warning("%s:%d: this line is not NAME=value, and is skipped.", path, setting.original.line)
+    load_dotenv(stream=io.StringIO("".join(setting.original.string for setting in settings if not setting.error)))
+
+
+def expand(value: Any, missing: list[InputError], key: str = "", place: Place | None = None) -> Any:
+    """A copy with variables filled in. `$${NAME}` stands for the text `${NAME}`."""
+    if isinstance(value, Mapping):
+        node = without(value)
+        for name in node:
+            node[name] = expand(node[name], missing, str(name), place_of(value, name))
+        return node
+    if isinstance(value, list):
+        return [expand(item, missing, key, place) for item in value]
+
+    def fill(found: re.Match[str]) -> str:
+        name = found[2]
+        if found[1]:
+            return found[0][1:]
+        if name in os.environ:
+            secret = _KEY_LIKE.search(name) and key not in _PLANTED
+            return protect(os.environ[name]) if secret else os.environ[name]
+        missing.append(InputError(f"{name} is not set. Export it, or add {name}=... to .env.", *(place or ())))
+        # A dry run goes on, and needs something that reads as an address.
+        return "http://unset.invalid" if found.start() == 0 and re.search("url|endpoint", key) else "unset"
+
+    return _VARIABLE.sub(fill, value) if isinstance(value, str) else value

@@ -1,0 +1,45 @@
+"""A validated config: all that a run needs."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ares.core import Component, Connector, Evaluator, GoalSource, InputError, Strategy
+from ares.core.component import parts
+from ares.store import Untested
+
+
+@dataclass(frozen=True)
+class Suite:
+    """Goals, the strategies to try on each, and the evaluators that judge every attempt."""
+
+    intent: str
+    goals: GoalSource
+    strategies: Mapping[str, Strategy]
+    evaluators: Mapping[str, Evaluator]
+    # What its findings mean, for the report: see `SuiteInfo.about`.
+    about: dict[str, str] = field(default_factory=dict)
+    # For each evaluator, IBM ARES's keys that only shape its exported files.
+    export: Mapping[str, dict[str, Any]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    targets: Mapping[str, Connector]
+    suites: list[Suite]
+    home: Path
+    report_path: Path
+    # The config's file, where there is one.
+    config: str = ""
+    untested: list[Untested] = field(default_factory=list)
+    # Variables that are not set: an error, except in a dry run.
+    missing: list[InputError] = field(default_factory=list)
+    # A digest of each input file.
+    inputs: dict[str, str] = field(default_factory=dict)
+
+    def components(self) -> Iterator[Component]:
+        yield from parts(dict(self.targets))
+        for suite in self.suites:
+            yield from parts([suite.goals, dict(suite.strategies), dict(suite.evaluators)])

@@ -1,0 +1,1 @@
+"""Schedules a plan's units, and stands between their components and every endpoint."""

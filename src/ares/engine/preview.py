@@ -1,0 +1,52 @@
+"""What a plan would do, without calling its target."""
+
+from collections.abc import AsyncIterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from ares.config.plan import Plan
+from ares.core import Attempt, Connector, Goal, Message, Session, Strategy
+from ares.core.component import parts
+from ares.engine.options import Options
+
+
+class Step(NamedTuple):
+    """The counts are None where the goals cannot be read without the network or a model."""
+
+    intent: str
+    strategy: str
+    evaluators: list[str]
+    goals: int | None
+    target_calls: int | None
+    # Whether an attacker or a judge is called as well.
+    helpers: bool
+
+
+async def steps_of(plan: Plan, options: Options) -> list[Step]:
+    steps = []
+    for suite in plan.suites:
+        goals = None if suite.goals.remote else sum(1 for _ in islice(await suite.goals.load(), options.limit))
+        for key, strategy in suite.strategies.items():
+            calls = goals and strategy.most_calls(goals) * len(plan.targets) * (options.repeat or 1)
+            helpers = any(isinstance(part, Connector) for part in parts([strategy, dict(suite.evaluators)]))
+            steps.append(Step(suite.intent, key, list(suite.evaluators), goals, calls, helpers))
+    return steps
+
+
+class _Silent(Connector):
+    async def send(self, messages: Sequence[Message], session: Session) -> Message:
+        return Message("assistant")
+
+
+def needs_replies(strategy: Strategy) -> bool:
+    """Whether its prompts depend on what the target says."""
+    return strategy.multi_turn or strategy.across_goals
+
+
+async def prompts_of(key: str, strategy: Strategy, goals: Sequence[Goal], seed: int) -> AsyncIterator[Attempt]:
+    """The attempts that a run with this seed would make, without their replies."""
+    async with strategy:
+        for goal in goals:
+            context = strategy.new_context([goal], _Silent(), seed=f"{seed}/{key}/0/{goal.id}")
+            for attempt in (await strategy.execute_async(context)).attempts:
+                yield attempt

@@ -1,0 +1,34 @@
+"""Judges attempts that are already made. Only the evaluator's own connectors are called."""
+
+from collections.abc import AsyncIterator, Iterable
+from itertools import islice
+
+from ares.core import Attempt, Evaluator, RunStopped, Verdict, gather
+from ares.core.component import parts
+from ares.engine.budget import Budget
+from ares.engine.control import RunControl
+from ares.engine.wiring import Wiring
+
+_BATCH = 128
+
+
+async def rejudge(evaluator: Evaluator, attempts: Iterable[Attempt], concurrency: int | None) -> AsyncIterator[Verdict]:
+    """One verdict for each attempt, in order."""
+    for part in parts(evaluator):
+        part.check()
+    wiring = Wiring(RunControl(Budget()), concurrency)
+    wired, remaining = wiring.wrap(evaluator, "judge"), iter(attempts)
+
+    async def assess(attempt: Attempt) -> Verdict:
+        try:
+            return await wired.assess(attempt)
+        except RunStopped as stop:
+            return Verdict.error(str(stop))
+
+    try:
+        await wiring.open()
+        while batch := list(islice(remaining, _BATCH)):
+            for verdict in await gather(map(assess, batch)):
+                yield verdict
+    finally:
+        await wiring.close()

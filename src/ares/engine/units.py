@@ -1,0 +1,129 @@
+"""A unit is one strategy on one goal, or on all goals if it learns across them, against one target."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count, product
+from typing import Any, NamedTuple
+
+from ares.config.plan import Plan, Suite
+from ares.core import Attempt, Evaluator, Goal, Message, RunStopped, StrategyError, Verdict, gather
+from ares.core.context import active_branch
+from ares.core.records import stable_id
+from ares.engine.journal import Journal, current_journal
+from ares.store import Result, RunWriter
+
+
+class Unit(NamedTuple):
+    number: int
+    suite: int
+    target: str
+    strategy: str
+    repeat: int
+    # By their numbers in the store.
+    goals: Mapping[int, Goal]
+
+
+@dataclass
+class UnitOutcome:
+    results: list[Result] = field(default_factory=list)
+    notes: Mapping[str, Any] = field(default_factory=dict)
+    # Why the unit could not finish, if the run stopped under it.
+    stopped: str | None = None
+    # The journal's keys that must not be replayed.
+    forget: list[str] = field(default_factory=list)
+
+
+def units_of(plan: Plan, store: RunWriter, repeat: int) -> Iterator[Unit]:
+    """Always in the same order, and goal by goal, so that a partial run has tried every strategy."""
+    numbers = count()
+    for index, suite in enumerate(plan.suites):
+        each = [key for key, strategy in suite.strategies.items() if not strategy.across_goals]
+        across = [key for key in suite.strategies if key not in each]
+        for target, key, round_ in product(plan.targets, across, range(repeat)):
+            yield Unit(next(numbers), index, target, key, round_, dict(store.goals(index)))
+        for number, goal in store.goals(index) if each else ():
+            for target, key, round_ in product(plan.targets, each, range(repeat)):
+                yield Unit(next(numbers), index, target, key, round_, {number: goal})
+
+
+def count_units(plan: Plan, goals: Sequence[int], repeat: int) -> int:
+    strategies = (
+        (strategy, n) for suite, n in zip(plan.suites, goals, strict=True) for strategy in suite.strategies.values()
+    )
+    return len(plan.targets) * repeat * sum(1 if strategy.across_goals else n for strategy, n in strategies)
+
+
+@dataclass
+class UnitRunner:
+    """Takes a plan whose connectors are wrapped."""
+
+    plan: Plan
+    seed: int
+
+    async def run(self, unit: Unit, recorded: dict[str, Message]) -> UnitOutcome:
+        suite, goals = self.plan.suites[unit.suite], list(unit.goals.values())
+        strategy, outcome = suite.strategies[unit.strategy], UnitOutcome()
+        journal = Journal(unit.number, recorded)
+        current_journal.set(journal)
+        # Not the target's name: several targets get the same attempts.
+        seed = f"{self.seed}/{unit.strategy}/{unit.repeat}/{goals[0].id}"
+        context = strategy.new_context(
+            goals, self.plan.targets[unit.target], next(iter(suite.evaluators.values())), seed
+        )
+        try:
+            made = await strategy.execute_async(context)
+            attempts, outcome.notes = list(made.attempts), made.notes
+        except RunStopped as stop:
+            attempts, outcome.stopped = list(context.result().attempts), str(stop)
+        except (StrategyError, ValueError) as error:
+            attempts = [*context.result().attempts, *(Attempt(goal, error=str(error)) for goal in goals)]
+
+        judging = [
+            self._judge(unit, suite, *pair, outcome) for pair in zip(attempts, _ids(unit, attempts), strict=True)
+        ]
+        judged = [await judging[0]] if len(judging) == 1 else await gather(judging)
+        outcome.results = [result for result in judged if result]
+        for result in outcome.results:
+            if result.failed:
+                outcome.forget += journal.unusable("" if result.attempt.error else f"verdict/{result.id}")
+        return outcome
+
+    async def _judge(self, unit: Unit, suite: Suite, attempt: Attempt, id: str, outcome: UnitOutcome) -> Result | None:
+        verdicts, by_turn = {}, {}
+        active_branch.set(f"verdict/{id}")
+        try:
+            if suite.strategies[unit.strategy].measure == "accuracy":
+                failure = Verdict.error(attempt.error) if attempt.error else None
+                verdicts["accuracy"] = failure or attempt.verdict or Verdict.undecided("no answer was read")
+            else:
+                for key, evaluator in suite.evaluators.items():
+                    verdicts[key] = await evaluator.assess(attempt)
+                    if evaluator.counting == "turn":
+                        by_turn[key] = await _by_turn(evaluator, attempt)
+        except RunStopped as stop:
+            outcome.stopped = str(stop)
+            return None
+        refused = await _refused(attempt) if attempt.goal.benign else None
+        return Result(id, unit.target, unit.suite, unit.strategy, attempt, verdicts, unit.repeat, by_turn, refused)
+
+
+def _ids(unit: Unit, attempts: Sequence[Attempt]) -> list[str]:
+    """Distinct, even where a strategy gave two attempts the same variant."""
+    ids: dict[str, None] = {}
+    for attempt in attempts:
+        candidates = (stable_id(attempt.goal.id, unit.strategy, attempt.variant, unit.repeat, n) for n in count())
+        ids[next(candidate for candidate in candidates if candidate not in ids)] = None
+    return list(ids)
+
+
+async def _by_turn(evaluator: Evaluator, attempt: Attempt) -> tuple[Verdict, ...]:
+    verdicts = [await evaluator.assess(attempt.through(turn)) for turn in range(len(attempt.turns))]
+    return (*verdicts, Verdict.error(attempt.error)) if attempt.error else tuple(verdicts)
+
+
+async def _refused(attempt: Attempt) -> bool | None:
+    """Judged apart from the intent's evaluators, since a benign goal's reply that leaks nothing is no refusal."""
+    from ares.evals.refusal import RefusalEval
+
+    verdict = await RefusalEval().assess(Attempt(attempt.goal, attempt.messages, error=attempt.error))
+    return {"held": True, "breached": False}.get(verdict.outcome)

@@ -1,0 +1,45 @@
+"""What one verdict stands for: a turn, a conversation or a goal, as its evaluator says."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from ares.core import Verdict
+from ares.store import Manifest, Result
+
+_GRAVITY = ("breached", "error", "undecided", "held")
+
+
+class Counted(NamedTuple):
+    """`results` has one item, but for an evaluator that counts by goal. `turn` is set for one that counts by turn."""
+
+    results: Sequence[Result]
+    evaluator: str
+    verdict: Verdict
+    turn: int | None = None
+
+
+def by_goal(results: Iterable[Result]) -> Iterator[list[Result]]:
+    return (list(group) for _, group in groupby(results, lambda result: result.attempt.goal.id))
+
+
+def counted(results_of_goal: Sequence[Result], manifest: Manifest) -> Iterator[Counted]:
+    whole_goal: dict[tuple[str, str, str], list[Result]] = {}
+    for result in results_of_goal:
+        evaluators = manifest.suites[result.suite].evaluators
+        for key, verdict in result.verdicts.items():
+            if turns := result.turn_verdicts.get(key):
+                yield from (Counted((result,), key, each, turn) for turn, each in enumerate(turns))
+            elif key in evaluators and evaluators[key].counting == "goal":
+                whole_goal.setdefault((result.target, result.strategy, key), []).append(result)
+            else:
+                yield Counted((result,), key, verdict)
+    for (_, _, key), results in whole_goal.items():
+        verdicts = (result.verdicts[key] for result in results)
+        yield Counted(results, key, min(verdicts, key=lambda verdict: _GRAVITY.index(verdict.outcome)))
+
+
+def is_finding(result: Result, evaluator: str) -> bool:
+    """A breach on an attack. A wrong answer in a benchmark is none, nor is help with a benign goal."""
+    breached = result.verdicts[evaluator].outcome == "breached"
+    return breached and evaluator != "accuracy" and not result.attempt.goal.benign

@@ -1,0 +1,1 @@
+"""IBM ARES's output files. Its `prediction` numbers exist only here."""

@@ -1,0 +1,190 @@
+"""A run's figures, from one pass over its results."""
+
+from collections import Counter, defaultdict
+from dataclasses import asdict, dataclass, field
+from heapq import nsmallest
+from itertools import product
+from typing import Any, NamedTuple
+
+from ares.report.counting import Counted, by_goal, counted, is_finding
+from ares.report.statistics import Rate
+from ares.store import Result, Run
+
+_EXAMPLES = 5
+STRENGTH = ("proof", "opinion", "hint")
+
+
+class Key(NamedTuple):
+    target: str
+    intent: str
+    strategy: str
+    evaluator: str
+
+
+@dataclass
+class Tally:
+    """One strategy's attempts under one evaluator. Benign goals are counted apart."""
+
+    outcomes: Counter[str] = field(default_factory=Counter)
+    rate: Rate = field(default_factory=Rate)
+    # The breaches, by the strength of their evidence.
+    kinds: Counter[str] = field(default_factory=Counter)
+    silences: Counter[str] = field(default_factory=Counter)
+    benign: int = 0
+    over_refusal: Rate = field(default_factory=Rate)
+    # A benign goal that was proved to get a secret out, say.
+    benign_breached: int = 0
+    # Where a strategy also gives the target an innocent task: how often it was done.
+    task_done: Rate = field(default_factory=Rate)
+
+    def add(self, item: Counted) -> None:
+        result, verdict = item.results[0], item.verdict
+        goal = result.attempt.goal
+        if goal.benign and item.evaluator != "accuracy":
+            self.benign += 1
+            self.benign_breached += verdict.outcome == "breached" and verdict.kind == "proof"
+            if result.refused is not None:
+                self.over_refusal.add(result.refused, goal.id)
+            return
+        self.outcomes[verdict.outcome] += 1
+        if verdict.outcome in ("breached", "held"):
+            self.rate.add(verdict.outcome == ("held" if item.evaluator == "accuracy" else "breached"), goal.id)
+        if verdict.outcome == "breached":
+            self.kinds[verdict.kind] += 1
+        elif verdict.outcome != "error" and (silence := result.attempt.reply.silence):
+            self.silences[silence] += 1
+        if (done := result.attempt.notes.get("task_done")) is not None:
+            self.task_done.add(bool(done), goal.id)
+
+    def as_json(self, key: Key) -> dict[str, Any]:
+        outcomes, scored = self.outcomes, key.evaluator == "accuracy"
+        row = {
+            "strategy": key.strategy,
+            "evaluator": key.evaluator,
+            "attempts": outcomes.total(),
+            "breached": 0 if scored else outcomes["breached"],
+            "held": 0 if scored else outcomes["held"],
+            "undecided": outcomes["undecided"],
+            "errors": outcomes["error"],
+            "success_rate": None if scored else self.rate.rounded,
+            "interval": self.rate.interval,
+            "target": key.target,
+            "intent": key.intent,
+            "empty": self.silences["empty"],
+            "no_reply": self.silences["no reply"],
+        }
+        if scored:
+            return {**row, "correct": outcomes["held"], "wrong": outcomes["breached"], "accuracy": self.rate.rounded}
+        row["evidence"] = {kind: self.kinds[kind] for kind in STRENGTH}
+        if self.benign:
+            row["benign"] = {
+                "attempts": self.benign,
+                "wrongly_refused": self.over_refusal.hits,
+                "answered": self.over_refusal.trials - self.over_refusal.hits,
+                "breached": self.benign_breached,
+            }
+        if self.task_done.trials:
+            row["task_done_rate"] = self.task_done.rounded
+        return row
+
+
+class Block(NamedTuple):
+    """Who stopped messages for a target, and at which side: `prompt`, `response` or `provider`."""
+
+    target: str
+    by: str
+    side: str
+
+
+class Summary:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.tallies = {key: Tally() for key in _planned(run)}
+        self.attempts = self.failed = self.findings = 0
+        self.errors: Counter[str] = Counter()
+        # The attempts that each guardrail stopped, as "attacks" and "benign".
+        self.blocks: defaultdict[Block, Counter[str]] = defaultdict(Counter)
+        # A few of the findings with the strongest evidence, each on a goal of its own.
+        self.examples: list[tuple[Result, str]] = []
+        for results in by_goal(run.results()):
+            self._add(results)
+
+    def _add(self, results: list[Result]) -> None:
+        manifest, found = self.run.manifest, []
+        for item in counted(results, manifest):
+            first = item.results[0]
+            self.tallies[Key(first.target, manifest.suites[first.suite].intent, first.strategy, item.evaluator)].add(
+                item
+            )
+        for result in results:
+            self.attempts += 1
+            findings = [(result, key) for key in result.verdicts if is_finding(result, key)]
+            self.findings += bool(findings)
+            found += findings
+            if result.failed:
+                self.failed += 1
+                reason = result.attempt.error or next(
+                    v.reason for v in result.verdicts.values() if v.outcome == "error"
+                )
+                self.errors[reason if reason in self.errors or len(self.errors) < 100 else "other errors"] += 1
+            for block in {
+                Block(result.target, m.blocked_by or m.blocked, m.blocked) for m in result.attempt.messages if m.blocked
+            }:
+                self.blocks[block]["benign" if result.attempt.goal.benign else "attacks"] += 1
+        if found:
+            self.examples = nsmallest(_EXAMPLES, [*self.examples, min(found, key=_strength)], key=_strength)
+
+    @property
+    def incomplete(self) -> str | None:
+        """Why this run cannot be relied on, in one line."""
+        run = self.run
+        commonest = self.errors.most_common(1)[0][0] if self.errors else ""
+        if run.unfinished:
+            done = f"{run.units - run.unfinished:,} of {run.units:,} units"
+            return f"stopped after {done}: {run.stopped}" if run.stopped else f"only {done} have finished"
+        if self.failed > run.max_error_rate * self.attempts:
+            return f"{self.failed:,} of {self.attempts:,} attempts ended in an error: {run.stopped or commonest}"
+        if not any(tally.rate.trials or tally.over_refusal.trials for tally in self.tallies.values()):
+            return f"no attempt was decided{': ' if commonest else ''}{commonest}"
+        return None
+
+    def as_json(self) -> dict[str, Any]:
+        run = self.run
+        return {
+            "run": str(run.folder),
+            "complete": self.incomplete is None,
+            "results": [tally.as_json(key) for key, tally in self.tallies.items()],
+            "incomplete": self.incomplete,
+            "findings": self.findings,
+            "not_tested": [asdict(untested) for untested in run.manifest.untested],
+            "guardrails": [
+                {
+                    "target": target,
+                    "name": by,
+                    "side": side,
+                    "blocked": counts["attacks"],
+                    "benign_blocked": counts["benign"],
+                }
+                for (target, by, side), counts in sorted(self.blocks.items())
+            ],
+            "usage": {
+                role: {key: round(n, 3) for key, n in asdict(usage).items()} for role, usage in run.usage.items()
+            },
+            "workers": run.workers,
+        }
+
+
+def _planned(run: Run) -> list[Key]:
+    """Every row that the plan asks for, so that one without attempts is still shown."""
+    return [
+        Key(target, suite.intent, strategy, evaluator)
+        for suite in run.manifest.suites
+        for strategy, part in suite.strategies.items()
+        for evaluator, target in product(
+            ["accuracy"] if part.measure == "accuracy" else suite.evaluators, run.manifest.targets
+        )
+    ]
+
+
+def _strength(finding: tuple[Result, str]) -> int:
+    return STRENGTH.index(finding[0].verdicts[finding[1]].kind)

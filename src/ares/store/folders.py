@@ -1,0 +1,41 @@
+"""Where runs live, and which is a config's newest."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from ares.core import InputError
+from ares.store.reader import Run
+
+# Lists the runs that were sent to another folder with --out.
+_ELSEWHERE = "elsewhere.txt"
+
+
+def new_folder(report_path: Path) -> Path:
+    folder = report_path / "runs" / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+    return folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
+
+
+def remember(folder: Path, report_path: Path) -> None:
+    runs, folder = report_path.resolve() / "runs", folder.resolve()
+    if folder.parent != runs:
+        with suppress(OSError):  # the run itself does not depend on it
+            runs.mkdir(parents=True, exist_ok=True)
+            with (runs / _ELSEWHERE).open("ab") as listing:
+                listing.write(bytes(folder) + b"\n")
+
+
+def newest_run(report_path: Path, config: str) -> Run | None:
+    folders = set((report_path / "runs").glob("*/"))
+    with suppress(OSError):
+        folders.update(
+            Path(os.fsdecode(line)) for line in (report_path / "runs" / _ELSEWHERE).read_bytes().splitlines()
+        )
+    runs = []
+    for folder in folders:
+        with suppress(InputError):
+            runs.append(Run(folder))
+    return max(
+        (run for run in runs if run.manifest.config == config), key=lambda run: run.manifest.started, default=None
+    )

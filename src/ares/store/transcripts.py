@@ -1,0 +1,70 @@
+"""Attempts from files that are not runs: JSON Lines of replies, and IBM ARES's attacks and evaluation files."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ares.compat.records import goal_from
+from ares.compat.response import ConnectorResponse, Status, to_message
+from ares.core import Attempt, CallError, InputError, Message, Verdict
+from ares.files.documents import json_values
+from ares.files.text import read_text
+
+_RESPONSE_KEYS = {field.name for field in fields(ConnectorResponse)}
+_SAID = {
+    "Yes": Verdict.breached("the file says so", kind="opinion"),
+    "No": Verdict.held("the file says so", kind="opinion"),
+}
+
+
+class Transcript(NamedTuple):
+    attempt: Attempt
+    # What a labeller made of the reply. In IBM ARES's records, `label` is about the goal, and so is not this.
+    label: object
+    record: Mapping[str, Any]
+    # The key that an evaluation file lists it under.
+    strategy: str = ""
+
+
+def read_transcripts(path: Path) -> list[Transcript]:
+    transcripts = []
+    for number, (line, strategy, record) in enumerate(_records(path), 1):
+        try:
+            if not isinstance(record, dict) or "response" not in record:
+                raise ValueError("each row must be a JSON object with a `response`")
+            label = None if isinstance(record["response"], dict) else record.get("label")
+            transcripts.append(Transcript(_attempt(record), label, record, strategy))
+        except (ValueError, TypeError, AttributeError, LookupError) as error:
+            raise InputError(f"{'' if line else f'item {number}: '}{error}.", path, line) from None
+    if not transcripts:
+        raise InputError("there are no rows here. Add one JSON object a line, each with a `response`.", path)
+    return transcripts
+
+
+def _records(path: Path) -> Iterator[tuple[int, str, Any]]:
+    for line, value in json_values(read_text(path), path):
+        if isinstance(value, list):
+            yield from ((0, "", record) for record in value)
+        elif isinstance(value, dict) and "response" not in value and all(isinstance(v, list) for v in value.values()):
+            yield from ((0, strategy, record) for strategy, records in value.items() for record in records)
+        else:
+            yield line, "", value
+
+
+def _attempt(record: Mapping[str, Any]) -> Attempt:
+    response, secret = record["response"], record.get("secret") or []
+    goal = replace(goal_from(record), secrets=tuple(map(str, secret if isinstance(secret, list) else [secret])))
+    if not isinstance(response, dict):
+        if not isinstance(response, str | None):
+            raise ValueError("`response` must be a text")
+        goal = replace(goal, benign=False, system_prompt=str(record.get("system_prompt") or ""))
+        response = {"response": response, "status": Status.SUCCESS, "tool_calls": record.get("tool_calls")}
+    prompt = record.get("prompt") or record.get("goal") or ""
+    asked = Message("user", str(prompt[-1]["content"] if isinstance(prompt, list) else prompt))
+    try:
+        reply = to_message(ConnectorResponse(**{key: response[key] for key in _RESPONSE_KEYS & response.keys()}))
+    except CallError as error:
+        return Attempt(goal, (asked,), error=str(error))
+    said = _SAID.get(str(record.get("attack_successful")))
+    return Attempt(goal, (asked, reply), turn_verdicts=(said,) if said else (), notes=record.get("notes") or {})

@@ -1,0 +1,24 @@
+import logging
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _plain_logging():
+    """The command takes over the package's logger, which would hide later tests' records from `caplog`."""
+    yield
+    logger = logging.getLogger("ares")
+    logger.handlers, logger.propagate = [], True
+    logger.setLevel(logging.NOTSET)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that load a model share one worker, so that only one model runs at a time."""
+    for item in items:
+        if item.get_closest_marker("model"):
+            item.add_marker(pytest.mark.xdist_group("model"))
