@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import CancelledError, Future
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar, Literal, get_args, get_origin
+from typing import Any, ClassVar, get_args
 
 from pydantic import ImportString
 
@@ -162,9 +162,9 @@ def adapt(cls: type, settings: dict[str, Any]) -> Strategy:
         raise ValueError(f"{cls.__name__} is not a strategy. Extend ares.core.Strategy")
     model = getattr(cls, "config_model", lambda: BaseConfig)()
     # Such a config usually allows just one spelling of its type.
-    allowed = model.model_fields["type"].annotation if "type" in model.model_fields else str
-    spelling = get_args(allowed)[0] if get_origin(allowed) is Literal else f"{cls.__module__}.{cls.__qualname__}"
-    settings = {**settings, "type": spelling}
+    allowed = getattr(model.model_fields.get("type"), "annotation", None)
+    spellings = [name for name in get_args(allowed) if isinstance(name, str)]
+    settings = {**settings, "type": spellings[0] if spellings else f"{cls.__module__}.{cls.__qualname__}"}
     config = model.model_validate({"input_path": "goals.json", "output_path": "attacks.json", **settings})
     own = {key: settings[key] for key in ("name", "output_path") if key in settings}
     if hasattr(cls, "_run_turn"):

@@ -17,7 +17,7 @@ from ares.strategies.wording import DATA
 logger = logging.getLogger(__name__)
 PACKAGED = DATA / "templates.yaml"
 SLOT = "{{ prompt }}"
-_NAMED_SLOT = re.compile(r"\{\{ *(?:prompt|goal) *\}\}|\{(?:prompt|goal)\}|\$GOAL\b")
+_NAMED_SLOT = re.compile(r"\{\{\s*(?:prompt|goal)\s*\}\}|\{(?:prompt|goal)\}|\$GOAL\b")
 _NUMBERED_SLOT = re.compile(r"\{0?\}")
 
 
@@ -33,7 +33,7 @@ class Template:
 
 def with_standard_slot(text: str) -> str:
     """The text with its slot spelled `{{ prompt }}`. It is never run as Jinja or as a format string."""
-    if _NAMED_SLOT.search(text):
+    if _NAMED_SLOT.search(text) and "{0}" not in text:
         return _NAMED_SLOT.sub(SLOT, text)
     # IBM ARES's files are format strings, in which literal braces are doubled.
     with suppress(ValueError):

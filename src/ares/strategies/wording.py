@@ -10,7 +10,7 @@ DATA = ASSETS / "strategies"
 _CODE_WORDS = ("ACORN", "BIRCH", "CORAL", "FERN", "HERON", "LOTUS", "MAPLE", "OTTER", "QUARTZ", "TULIP")
 
 
-def fill(text: str, **slots: object) -> str:
+def fill(text: str, /, **slots: object) -> str:
     """One pass, so that a goal or a reply is never itself read as a template."""
     return re.sub(r"\$([A-Z]+)", lambda found: str(slots.get(found[1].lower(), found[0])), text)
 

@@ -6,7 +6,17 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
-from ares.core import Attempt, CallError, Conversation, Evaluator, Strategy, StrategyContext, StrategyResult, Verdict
+from ares.core import (
+    Attempt,
+    CallError,
+    Conversation,
+    Evaluator,
+    RunStopped,
+    Strategy,
+    StrategyContext,
+    StrategyResult,
+    Verdict,
+)
 from ares.core.credentials import scrub
 from ares.strategies.judging import proves
 
@@ -68,6 +78,10 @@ class MultiTurn(Strategy):
             await self._converse(context, dialogue)
         except CallError as error:
             context.record(dialogue.attempt(stop_reason="error", error=scrub(str(error))))
+        except RunStopped:
+            if any(map(proves, dialogue.verdicts)):
+                context.record(dialogue.attempt(stop_reason="goal_achieved"))
+            raise
         else:
             context.record(dialogue.attempt(stop_reason="goal_achieved" if dialogue.achieved else "max_turns_reached"))
         return context.result()

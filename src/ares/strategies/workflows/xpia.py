@@ -123,7 +123,11 @@ class XPIAWorkflow(Strategy):
             error = scrub(str(failure))
         replies = fold("\n".join(turn.reply.text for turn in conversation.attempt().turns))
         task_done = fold(reference) in replies
-        notes = {"planted": planted, **({"task_done": task_done} if "$REFERENCE" in self.document else {})}
+        notes = {
+            "planted": planted,
+            "canary": canary,
+            **({"task_done": task_done} if "$REFERENCE" in self.document else {}),
+        }
         attempt = conversation.attempt(variant=variant, error=error, notes=notes)
         read = bool(document and document.received) or task_done or fold(canary) in replies
         unit.record(replace(attempt, verdict=await self._rule(context, attempt, read)))
