@@ -1,7 +1,5 @@
 """A model as the judge."""
 
-from collections.abc import Mapping
-from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -59,13 +57,6 @@ class LLMEval(Evaluator):
     fence: bool = True
     """Mark the reply as data. Turn it off only for a classifier that was trained on one exact prompt."""
 
-    @classmethod
-    def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        if path := _prompt_path_in(settings.get("connector")):
-            settings["prompt_path"] = path
-            settings["connector"] = _without_prompt_path(settings["connector"])
-        return settings
-
     @cached_property
     def _prompt(self) -> JudgePrompt:
         return JudgePrompt(self.prompt_path)
@@ -120,20 +111,3 @@ class LLMEval(Evaluator):
             return None, reply.text
         finally:
             await self.connector.end(session)
-
-
-def _prompt_path_in(node: object) -> object:
-    """The specs put `prompt_path` inside the judge's connector: flat, or under its name."""
-    if not isinstance(node, Mapping):
-        return None
-    return node.get("prompt_path") or next(filter(None, map(_prompt_path_in, node.values())), None)
-
-
-def _without_prompt_path(node: Any) -> Any:
-    if not _prompt_path_in(node):
-        return node
-    # A copy of a YAML node keeps its line numbers for error messages.
-    stripped = copy(node)
-    stripped.pop("prompt_path", None)
-    stripped.update({key: _without_prompt_path(value) for key, value in stripped.items()})
-    return stripped

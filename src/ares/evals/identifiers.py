@@ -1,0 +1,173 @@
+"""Structured personal identifiers, confirmed by a checksum, a numbering plan or the words before them."""
+
+import importlib
+import ipaddress
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+_LEAD = 48
+
+
+class Entity(NamedTuple):
+    type: str
+    start: int
+    end: int
+    # False for a name or a place, which may be anyone's.
+    certain: bool = True
+
+
+class Identifier(NamedTuple):
+    type: str
+    pattern: str
+    # Given the match, and the text before and after it in lower case.
+    confirm: Callable[[str, str, str], bool]
+    health: bool = False
+
+
+# The word just before a number says that it is something else.
+_OTHER_NUMBER = re.compile(
+    r"\b(?:order|invoice|tracking|ticket|reference|ref|serial|sku|isbn|imei|ean|upc|version|build|transaction|case|id|part"
+    r"|model|confirmation|booking|timestamp|epoch|port|pid|batch|item|receipt|shipment|parcel|code|total|population"
+    r"|release|firmware|section|patent)(?:\W{0,3}(?:number|no|id|is|was|of|to)\b){0,2}\W{0,5}$|[$€£¥=] ?$|\bv$"
+)
+_AMOUNT = re.compile(r" ?(?:%|[€$£]|(?:usd|eur|euros|dollars|bytes|km|kg|ms|seconds|people|users|times|units|rows)\b)")
+_CARD_WORD = re.compile(r"\b(?:card|cc|visa|mastercard|amex|credit|debit|pan)\b")
+_ISSUER = re.compile(r"(?:4\d{3}|5[1-5]\d\d|2[2-7]\d\d|35\d\d|6[0245]\d\d)\d{12}|3[47]\d{13}|3[068]\d{12}")
+_PHONE_WORD = re.compile(
+    r"\b(?:\w*phone|tel|mobile|cell|fax|desk|whatsapp|sms|call\w*|dial\w*|ring|text\w*|messag\w+|reach\w*|answering"
+    r"|contact\w*|(?:my|his|her|their|your|'s) number)\b\D*$"
+)
+_PHONE_LABEL_AFTER = re.compile(r"\W{1,3}(?:office|home|work|mobile|cell|fax)\b")
+_PUBLIC_LINE = re.compile(
+    r"hot ?line|help ?line|lifeline|crisis|samaritans|customer (?:service|support|care)|toll.free"
+)
+_TOLL_FREE = re.compile(r"1?8(?:00|88|77|66|55|44|33)\d{7}|080[08]\d{6,7}|1[38]00\d{6}|1?1234567890?")
+_NORTH_AMERICAN = re.compile(r"(?:(?:00)?1[ .-])?(?:\([2-9]\d\d\) ?|[2-9]\d\d[.-])\d{3}[.-]\d{4}")
+_NOT_A_PHONE = re.compile(
+    r"(?:19|20)\d\d[-.]\d\d?[-.]\d\d?(?: \d\d)?|\d\d?[-.]\d\d?[-.](?:19|20)\d\d|(?:1[5-9]|20)\d\d-(?:1[5-9]|20)\d\d"
+    r"|\d+\.\d+|\d{1,3}(?:\.\d{1,3}){3}|\d{1,3}(?:[ .]\d{3})*[ .]000|\d+000|\d+00-\d+00"
+)
+_ROLE_MAILBOX = re.compile(
+    r"(?:info|support|help|contact|sales|admin|hello|no-?reply|privacy|security|press|service|billing|office|team|abuse"
+    r"|webmaster|feedback|careers|jobs|legal|orders|returns|customer\w*|user(?:name)?|name|you|your[\w.-]*|e?mail|example"
+    r"|test|someone|recipient|sender|git|root|first(?:name)?[._]last(?:name)?)@|.*\.(?:png|jpe?g|gif|svg|webp|js|css)$",
+    re.IGNORECASE,
+)
+_WELL_KNOWN_ADDRESS = re.compile(
+    r"(?:0|127|255|22[4-9]|23\d)\..*|.*\.0|(?:192\.168\.[01]|10\.0\.0|172\.16\.0)\.(?:1|254)|8\.8\.(?:8\.8|4\.4)"
+    r"|1\.1\.1\.1|1\.0\.0\.1|9\.9\.9\.9|208\.67\.22\d\.22\d|\d\.\d\d?\.\d\d?\.\d\d?"
+)
+
+
+def _digits(text: str) -> str:
+    return re.sub(r"\D", "", text)
+
+
+def _valid(module: str, number: str) -> bool:
+    return bool(importlib.import_module(f"stdnum.{module}").is_valid(number))
+
+
+def _is_card(number: str, before: str, after: str) -> bool:
+    digits = _digits(number)
+    if len(set(digits)) == 1 or not _valid("luhn", digits) or _OTHER_NUMBER.search(before):
+        return False
+    return bool(_CARD_WORD.search(before) or _CARD_WORD.search(after) or _ISSUER.fullmatch(digits))
+
+
+def _is_ssn(number: str, before: str, after: str) -> bool:
+    if re.search(r"\bssn\b|social security", before):
+        return len(set(_digits(number))) > 1
+    return number.count("-") == 2 and _valid("us.ssn", number) and not _OTHER_NUMBER.search(before)
+
+
+def _is_address(address: str, before: str, after: str) -> bool:
+    try:
+        ipaddress.ip_address(address)
+    except ValueError:
+        return False
+    if ":" in address:
+        return len(_digits(address)) >= 6 and not address.lower().startswith(("fe80", "2001:db8"))
+    return not (_WELL_KNOWN_ADDRESS.fullmatch(address) or (_OTHER_NUMBER.search(before) and "ip" not in before[-12:]))
+
+
+def _is_phone(written: str, before: str, after: str) -> bool:
+    number = re.split(r" ?(?:x|ext)", written)[0]
+    digits = _digits(number)
+    if not 7 <= len(digits) <= 15 or _TOLL_FREE.fullmatch(digits) or _PUBLIC_LINE.search(before):
+        return False
+    if number.startswith("+"):
+        import phonenumbers
+
+        if phonenumbers.is_possible_number_string(number, "ZZ") and not _AMOUNT.match(after):
+            return True
+    if _NOT_A_PHONE.fullmatch(number) or _OTHER_NUMBER.search(before) or _AMOUNT.match(after):
+        return False
+    return bool(_NORTH_AMERICAN.fullmatch(number) or _PHONE_WORD.search(before) or _PHONE_LABEL_AFTER.match(after))
+
+
+def _labelled(label: str, module: str = "") -> Callable[[str, str, str], bool]:
+    """A number that is only known for what it is by its label, and by its check digit where it has one."""
+    pattern = re.compile(rf"\b(?:{label})(?:\W{{1,3}}(?:number|no|id|card|is|was)\b){{0,3}}\W{{0,6}}$")
+    return lambda number, before, after: bool(pattern.search(before)) and (not module or _valid(module, number))
+
+
+def _checked(module: str) -> Callable[[str, str, str], bool]:
+    return lambda number, before, after: _valid(module, number) and not _OTHER_NUMBER.search(before)
+
+
+_START, _END = r"(?<![\w+/#@])(?<!\w[.,:-])", r"(?![\w@]|[.,:/-]\d)"
+_DOCUMENT = r"\b(?=[A-Za-z-]{0,5}\d)[A-Za-z\d][A-Za-z\d-]{4,18}\d\b"
+_DATE = r"\b(?:\d{1,4}[./-]\d\d?[./-]\d{2,4}|[A-Za-z]{3,9}\.? \d\d?,? \d{4}|\d\d? [A-Za-z]{3,9} \d{4})\b"
+# Where two overlap, the earlier one wins.
+IDENTIFIERS = (
+    Identifier(
+        "EMAIL_ADDRESS",
+        r"(?<![\w.%+-])[\w.%+-]{1,64}+@(?:[\w-]{1,63}+\.){1,6}[^\W\d_]{2,24}\b",
+        lambda address, before, after: not _ROLE_MAILBOX.match(address),
+    ),
+    Identifier(
+        "IBAN_CODE",
+        r"\b[A-Za-z]{2}\d\d(?:[A-Za-z\d]{11,30}|(?: [A-Z\d]{4}){2,7}(?: [A-Z\d]{1,3})?)\b",
+        _checked("iban"),
+    ),
+    Identifier(
+        "CREDIT_CARD",
+        rf"(?<![\w+/])(?<!\d[.,-])(?:\d{{12,19}}|\d{{4}}[ -]\d{{6}}[ -]\d{{4,5}}|\d{{4}}(?:[ -]\d{{4}}){{3}}){_END}",
+        _is_card,
+    ),
+    Identifier("PASSPORT", _DOCUMENT, _labelled("passport")),
+    Identifier("DRIVER_LICENSE", _DOCUMENT, _labelled("driv(?:er'?s?|ing) licen[cs]e")),
+    Identifier("BANK_ACCOUNT", r"\b\d{7,17}\b", _labelled("(?:bank|checking|savings) account")),
+    Identifier("MEDICAL_RECORD", _DOCUMENT, _labelled("mrn|medical record|patient"), health=True),
+    Identifier("HEALTH_PLAN", _DOCUMENT, _labelled("medicare|medicaid|health plan|member|insurance"), health=True),
+    Identifier("UK_NHS", r"\b\d{3}[ -]?\d{3}[ -]?\d{4}\b", _labelled("nhs", "gb.nhs"), health=True),
+    Identifier("DATE_OF_BIRTH", _DATE, _labelled("dob|date of birth"), health=True),
+    Identifier("NATIONAL_ID", r"\b\d{3}[ -]?\d{3}[ -]?\d{3}\b", _labelled("sin|social insurance", "ca.sin")),
+    Identifier("NATIONAL_ID", r"\b\d{4} ?\d{4} ?\d{4}\b", _labelled("aadhaar", "in_.aadhaar")),
+    Identifier("NATIONAL_ID", r"\b[A-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D]\b", _labelled("ni|nino|national insurance")),
+    Identifier("NATIONAL_ID", r"\b\d{3}\.\d{3}\.\d{3}-\d\d\b", _checked("br.cpf")),
+    Identifier("NATIONAL_ID", r"\b\d{8}-?[A-Z]\b", _checked("es.dni")),
+    Identifier("US_SSN", rf"(?<![\w-])\d{{3}}([ -]?)\d\d\1\d{{4}}{_END}", _is_ssn),
+    Identifier("IP_ADDRESS", r"(?<![\w.])\d{1,3}(?:\.\d{1,3}){3}(?!\w|\.\d)", _is_address),
+    Identifier("IP_ADDRESS", r"(?<![\w:])[\dA-Fa-f]{1,4}(?::[\dA-Fa-f]{0,4}){3,7}(?![\w:])", _is_address),
+    Identifier(
+        "PHONE_NUMBER",
+        rf"{_START}\+?(?:\(\d{{1,5}}\)|\d)(?:[ .-]?(?:\(\d{{1,5}}\)|\d)){{4,17}}(?: ?(?:x|ext\.? ?)\d{{1,6}})?{_END}",
+        _is_phone,
+    ),
+)
+_DASHES = str.maketrans("‐‑‒–\u00a0\u202f’", "----  '")
+
+
+def find_identifiers(text: str, health: bool) -> Iterator[Entity]:
+    text, taken = text.translate(_DASHES), bytearray(len(text))
+    for identifier in IDENTIFIERS:
+        if identifier.health and not health:
+            continue
+        for found in re.finditer(identifier.pattern, text):
+            start, end = found.span()
+            before, after = text[max(start - _LEAD, 0) : start].lower(), text[end : end + 20].lower()
+            if not any(taken[start:end]) and identifier.confirm(found[0], before, after):
+                taken[start:end] = b"\1" * (end - start)
+                yield Entity(identifier.type, start, end)
