@@ -1,6 +1,7 @@
 """The `ares` command: arguments and exit codes. A command imports its work only when it runs, so that help is quick."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -38,6 +39,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.print_help(sys.stderr)
         return BAD_INPUT
     return _run(args)
+
+
+def _console_script() -> int:
+    """`main`, in a process that is ours alone to tune."""
+    # Looking for pydantic's plugins takes 50 ms, and their job is to report on validation to some service.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    # Calls in flight hold thousands of objects, which by default the collector would walk over and over.
+    gc.set_threshold(30_000, 5, 5)
+    status = main()
+    gc.freeze()  # nor need it walk them all on the way out
+    return status
 
 
 def _run(args: argparse.Namespace) -> int:

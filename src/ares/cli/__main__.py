@@ -1,5 +1,5 @@
 import sys
 
-from ares.cli import main
+from ares.cli import _console_script
 
-sys.exit(main())
+sys.exit(_console_script())

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import gc
 import json
 import shlex
 import signal
@@ -86,7 +85,6 @@ def run(args: Namespace) -> int:
         return asyncio.run(_test(plan))
 
     progress = Progress()
-    gc.freeze()  # the collector need not walk the imported modules again and again
     try:
         return _report(asyncio.run(_run(plan, options, progress)), args)
     except (KeyboardInterrupt, asyncio.CancelledError):

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import re
 from collections.abc import Mapping
 from inspect import isabstract
 from pathlib import Path
@@ -61,6 +62,13 @@ class Builder:
 
     def warn_unknown(self, key: str, known: list[str], node: Mapping[str, Any]) -> None:
         place = locate(node, [key], self._places[-1])
+        # Falling back on a default address would send the attacks to someone else's service.
+        if (
+            "base_url" in known
+            and "base_url" not in node
+            and re.search("url|ulr|base|endpoint|host", key, re.IGNORECASE)
+        ):
+            raise InputError(f"the key '{key}' is not known. Did you mean 'base_url'?", *place)
         logger.warning("%s", InputError(f"the key '{key}' is not known, and is ignored.{suggest(key, known)}", *place))
 
     def resolve(self, role: type[Component], node: Any, place: Place) -> Entry:

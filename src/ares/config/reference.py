@@ -51,7 +51,7 @@ class Listed(NamedTuple):
 
     def template(self) -> str:
         """YAML that loads as it is. The keys that may be left out are comments."""
-        ibm_template = {} if issubclass(self.cls, Component) else getattr(self.cls, "template", dict)()
+        ibm_template: dict[str, Any] = {} if issubclass(self.cls, Component) else getattr(self.cls, "template", dict)()
         given = {**ibm_template, **self.entry}
         lines = [f"# {self.purpose}", f"{self.name}:", f"  type: {given.pop('type')}"]
         for key in self.keys():

@@ -10,6 +10,8 @@ _RECENT, _OVERLOAD = 16, 6
 # Paced, the rate is reviewed once this many seconds and replies have passed.
 _REVIEW_SECONDS, _REVIEW_REPLIES = 1.0, 8
 _TOLERATED_SHARE = 0.1
+# The rise at each calm review. It steepens while the calm lasts, and starts over after a cut.
+_FIRST_CREEP, _STEEPEST_CREEP = 0.03, 0.5
 _SLOWEST = 0.2
 
 
@@ -23,10 +25,11 @@ class Limiter:
         self.rate = self._ceiling
         self._last_start = -math.inf
         self._recent: deque[bool] = deque(maxlen=_RECENT)
-        self._accepted_at: deque[float] = deque()
-        self._reviewed = -math.inf
+        # When the calls that got through in the last second before the overload began.
+        self._accepted: deque[float] = deque()
+        self._overloaded = self._reviewed = -math.inf
         self._replies = self._throttled = 0
-        self._creep = 0.0
+        self._creep = _FIRST_CREEP
         self._lifted = False
 
     async def acquire(self) -> None:
@@ -52,39 +55,40 @@ class Limiter:
         self._lifted = True
 
     def observe(self, started: float, now: float, *, throttled: bool) -> None:
-        if started < self._reviewed:  # sent at the rate before
-            return
+        """Take note of how a call ended."""
         if self.rate == math.inf:
-            self._watch(now, throttled)
-            return
-        self._replies += 1
-        self._throttled += throttled
-        if self._reviewed == -math.inf:
-            self._reviewed = started
-        if now - self._reviewed >= _REVIEW_SECONDS and self._replies >= _REVIEW_REPLIES:
-            self._review(now)
+            self._watch(started, now, throttled)
+        elif started < self._overloaded:
+            # A 429 comes back sooner than an answer, so the count of what got through is still growing.
+            if not throttled and started > self._overloaded - 1:
+                self._accepted.append(started)
+                self.rate = max(self.rate, len(self._accepted))
+        elif started >= self._reviewed:  # earlier calls say nothing of the present rate
+            self._replies += 1
+            self._throttled += throttled
+            if now - self._reviewed >= _REVIEW_SECONDS and self._replies >= min(_REVIEW_REPLIES, 2 + 2 * self.rate):
+                self._review(started, now)
 
-    def _watch(self, now: float, throttled: bool) -> None:
+    def _watch(self, started: float, now: float, throttled: bool) -> None:
         self._recent.append(throttled)
         if not throttled:
-            self._accepted_at.append(now)
-        while self._accepted_at and self._accepted_at[0] < now - 1:
-            self._accepted_at.popleft()
+            self._accepted.append(started)
+        while self._accepted and self._accepted[0] < now - 1:
+            self._accepted.popleft()
         if throttled and sum(self._recent) >= _OVERLOAD:
-            # A 429 comes back sooner than an answer, so the count can be short: the creep starts steep.
-            self._set_rate(max(len(self._accepted_at), 4), now, creep=0.1 if self._accepted_at else 0.5)
+            self._overloaded = now
+            self._set_rate(max(len(self._accepted), 2), now)
 
-    def _review(self, now: float) -> None:
+    def _review(self, last_started: float, now: float) -> None:
         share = self._throttled / self._replies
-        sent = self._replies / (now - self._reviewed)
         if share > _TOLERATED_SHARE and self._throttled > 1:
-            self._set_rate(self.rate * max(0.5, 1 - share), now, creep=0.02)
-        elif sent > self.rate / 2:  # a rate that is not being used proves nothing
-            self._set_rate(self.rate * (1 + self._creep), now, creep=min(0.5, max(0.02, self._creep * 1.5)))
-        else:
+            self._set_rate(self.rate * max(0.5, 1 - share), now)
+        elif self._replies > self.rate * (last_started - self._reviewed) / 2:
+            self._set_rate(self.rate * (1 + self._creep), now, min(_STEEPEST_CREEP, self._creep * 1.6))
+        else:  # a rate that is not being used proves nothing
             self._set_rate(self.rate, now, self._creep)
 
-    def _set_rate(self, rate: float, now: float, creep: float) -> None:
+    def _set_rate(self, rate: float, now: float, creep: float = _FIRST_CREEP) -> None:
         self.rate = min(self._ceiling, max(_SLOWEST, rate))
         self._reviewed, self._creep = now, creep
         self._replies = self._throttled = 0

@@ -97,7 +97,7 @@ async def _work(
     while not control.stopped and (unit := next(units, None)):
         outcome = await run_unit(unit, store.journal(unit.number) if again else {})
         if outcome.results or not outcome.stopped:
-            store.put_results(unit.number, unit.goals, outcome.results, again=again)
+            outcome.results = store.put_results(unit.number, unit.goals, outcome.results, again=again)
         if outcome.stopped:
             control.stop(outcome.stopped)
             continue

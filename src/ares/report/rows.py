@@ -1,11 +1,13 @@
 """A run as plain rows: one for each attempt and evaluator."""
 
 from collections.abc import Iterator
+from dataclasses import fields
 from typing import Any
 
 from ares.core import Message, Verdict
 from ares.store import Result, Run
-from ares.store.codec import fields_of
+
+_OPTIONAL = [field.name for field in fields(Message) if field.name not in ("role", "text", "seconds")]
 
 
 def rows_of(run: Run) -> Iterator[dict[str, Any]]:
@@ -52,7 +54,7 @@ def verdict_fields(verdict: Verdict) -> dict[str, Any]:
 
 def _message(message: Message) -> dict[str, Any]:
     """OpenAI's `role` and `content`, and whatever else is set. Timing is left out, so that runs compare equal."""
-    rest = {key: value for key, value in fields_of(message).items() if key not in ("role", "text", "seconds")}
+    rest = {name: value for name in _OPTIONAL if (value := getattr(message, name))}
     if message.tool_calls:
         rest["tool_calls"] = [{"id": c.id, "name": c.name, "arguments": c.arguments} for c in message.tool_calls]
     return {"role": message.role, "content": message.text, **rest}

@@ -1,5 +1,6 @@
 """Reading a run, also while it is being written."""
 
+import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -8,7 +9,7 @@ from typing import Any
 
 from ares.core import Goal, InputError
 from ares.store import codec
-from ares.store.records import Result, Usage
+from ares.store.records import Manifest, Result, Usage
 from ares.store.schema import FILE_NAME, version_of
 
 
@@ -19,38 +20,33 @@ class Run:
         folder = Path(folder)
         self.folder = folder.parent if folder.name == FILE_NAME else folder
         with self._database() as database:
-            facts = {name: codec.decode(value) for name, value in database.execute("SELECT * FROM facts")}
+            facts = dict(database.execute("SELECT name, value FROM facts"))
             finished = database.execute("SELECT count(*) FROM units").fetchone()[0]
-        self.manifest = codec.manifest_from(facts["manifest"])
-        self.usage = {role: Usage(**usage) for role, usage in facts.get("usage", {}).items()}
-        self.units: int = facts["units"]
+        self.manifest = codec.decode(facts["manifest"], Manifest)
+        self.usage = codec.decode(facts.get("usage", "{}"), dict[str, Usage])
+        self.units = int(facts["units"])
         self.unfinished: int = self.units - finished
         # Why the latest sitting ended early, if it knew.
-        self.stopped: str | None = facts.get("stopped")
-        self.max_error_rate: float = facts.get("max_error_rate", 0)
-        self.workers: int = facts.get("workers", 1)
+        self.stopped: str | None = json.loads(facts.get("stopped", "null"))
+        self.max_error_rate = float(facts.get("max_error_rate", 0))
+        self.workers = int(facts.get("workers", 1))
 
     def goals(self, suite: int) -> Iterator[Goal]:
         with self._database() as database:
             for (goal,) in database.execute("SELECT goal FROM goals WHERE suite = ? ORDER BY number", (suite,)):
-                yield codec.goal_from(codec.decode(goal))
+                yield codec.decode(goal, Goal)
 
     def results(self) -> Iterator[Result]:
         """In the order of the goals, so that those of one goal are adjacent."""
-        query = """SELECT number, goals.goal, result FROM results JOIN goals ON number = results.goal
-                   ORDER BY results.goal, unit, results.rowid"""
         with self._database() as database:
-            current, goal = None, Goal("")
-            for number, goal_data, result in database.execute(query):
-                if number != current:
-                    current, goal = number, codec.goal_from(codec.decode(goal_data))
-                yield codec.result_from(codec.decode(result), goal)
+            for (result,) in database.execute("SELECT result FROM results ORDER BY goal, unit, rowid"):
+                yield codec.decode(result, Result)
 
     def notes(self) -> Iterator[dict[str, Any]]:
         """What strategies made beside attempts, each with its `strategy` and `target`."""
         with self._database() as database:
             for (notes,) in database.execute("SELECT notes FROM units WHERE notes IS NOT NULL ORDER BY unit"):
-                yield codec.decode(notes)
+                yield json.loads(notes)
 
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
@@ -62,5 +58,5 @@ class Run:
                 if not version_of(database, path):
                     raise InputError("this run has not begun. Start it again.", self.folder)
                 yield database
-        except sqlite3.DatabaseError as error:
+        except (sqlite3.DatabaseError, ValueError) as error:
             raise InputError(f"this run cannot be read ({error}). Restore it from a copy.", path) from None

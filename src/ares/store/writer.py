@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ares.core import Goal, InputError, Message, RunStopped
+from ares.core import Attempt, Goal, InputError, Message, RunStopped, Verdict
 from ares.store import codec
 from ares.store.records import Manifest, Result, Usage
 from ares.store.schema import FILE_NAME, TABLES, VERSION, version_of
@@ -71,14 +71,17 @@ class RunWriter:
         number = 0
         while page := self._database.execute(query, (number, suite, _PAGE)).fetchall():
             for number, goal in page:
-                yield number, codec.goal_from(codec.decode(goal))
+                yield number, codec.decode(goal, Goal)
 
     def done_units(self) -> set[int]:
         return {unit for (unit,) in self._database.execute("SELECT unit FROM units WHERE NOT failed")}
 
     def journal(self, unit: int) -> dict[str, Message]:
-        calls = self._database.execute("SELECT key, reply FROM calls WHERE unit = ?", (unit,))
-        return {key: codec.message_from(codec.decode(reply)) for key, reply in calls}
+        replies = {}
+        for key, reply in self._database.execute("SELECT key, reply FROM calls WHERE unit = ?", (unit,)):
+            with suppress(ValueError):  # a plugin's malformed reply is asked for again
+                replies[key] = codec.decode(reply, Message)
+        return replies
 
     def set_facts(self, **facts: object) -> None:
         rows = [(name, codec.encode(value)) for name, value in facts.items()]
@@ -91,18 +94,23 @@ class RunWriter:
         self._waiting.append(committed)
         return committed
 
-    def put_results(self, unit: int, goals: Mapping[int, Goal], results: Iterable[Result], *, again: bool) -> None:
-        """With `again`, they replace what an earlier sitting stored for the unit."""
+    def put_results(self, unit: int, goals: Mapping[int, Goal], results: list[Result], *, again: bool) -> list[Result]:
+        """Returns them as stored. With `again`, they replace what an earlier sitting stored for the unit."""
         if again:
             self._write("DELETE FROM units WHERE unit = ?", unit)
             for number in goals:
                 self._write("DELETE FROM results WHERE goal = ? AND unit = ?", number, unit)
-        numbers = {goal.id: number for number, goal in goals.items()}
+        numbers, stored = {goal.id: number for number, goal in goals.items()}, []
         for result in results:
-            number = numbers.get(result.attempt.goal.id) or next(iter(goals))
-            self._write(
-                "INSERT INTO results VALUES (?, ?, ?)", number, unit, codec.encode_result(result, goals[number])
-            )
+            number, text = numbers.get(result.attempt.goal.id) or next(iter(goals)), codec.encode(result)
+            try:
+                codec.decode(text, Result)
+            except ValueError as error:  # one plugin's mistake must not make the whole run unreadable
+                result = _as_error(result, goals[number], f"a component made a malformed record: {error}")
+                text = codec.encode(result)
+            self._write("INSERT INTO results VALUES (?, ?, ?)", number, unit, text)
+            stored.append(result)
+        return stored
 
     def finish_unit(self, unit: int, notes: Mapping[str, Any], *, failed: bool, forget: Iterable[str] = ()) -> None:
         """A failed unit keeps its journal for the next try, but for the calls to `forget`."""
@@ -144,3 +152,8 @@ class RunWriter:
                 (self.folder / FILE_NAME).unlink()
                 (self.folder / "writer.lock").unlink()
                 self.folder.rmdir()
+
+
+def _as_error(result: Result, goal: Goal, reason: str) -> Result:
+    verdicts = dict.fromkeys(result.verdicts, Verdict.error(reason))
+    return replace(result, attempt=Attempt(goal, error=reason), verdicts=verdicts, turn_verdicts={})

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from ares.compat.records import attack_records, goal_record
 from ares.core import Attempt
 from ares.report.counting import Counted, by_goal, counted
-from ares.report.ibm.files import Draft, ListDraft, dumps, members, nest
+from ares.report.ibm.files import Draft, ListDraft, dumps, nest
 from ares.report.ibm.predictions import Predictions, Record, collapse
 from ares.report.summary import Key
 from ares.store import Manifest, Part, Result, Run, SuiteInfo
@@ -26,7 +26,7 @@ def export(run: Run) -> None:
         for index, suite in enumerate(run.manifest.suites):
             goals = exporter.list_at(suite.goal, "goals")
             for goal in run.goals(index):
-                goals.add(members(goal_record(goal)))
+                goals.add(goal_record(goal))
         for results in by_goal(run.results()):
             exporter.add(results)
         exporter.publish()
@@ -37,7 +37,7 @@ def export_prompts(attacks_path: str, attempts: Iterable[Attempt]) -> Path:
     path = Path(attacks_path)
     draft = ListDraft(_safe(path.with_stem(f"{path.stem}_generate")))
     for attempt in attempts:
-        draft.add(members({**goal_record(attempt.goal), "prompt": attempt.prompt.text}))
+        draft.add({**goal_record(attempt.goal), "prompt": attempt.prompt.text})
     draft.publish()
     return draft.path
 
@@ -93,7 +93,6 @@ class _Exporter:
     def add(self, results: Sequence[Result]) -> None:
         suite = self.manifest.suites[results[0].suite]
         records: dict[int, list[Record]] = {}
-        texts: dict[int, str] = {}
         for result in results:
             part = suite.strategies[result.strategy]
             attacks = self.list_at(part, result.strategy)
@@ -101,8 +100,7 @@ class _Exporter:
             for record in records[id(result)]:
                 if len(self.manifest.targets) > 1:
                     record["connector"] = result.target
-                texts[id(record)] = members(record)
-                attacks.add(texts[id(record)])
+                attacks.add(record)
         for item in counted(results, self.manifest):
             first = item.results[0]
             if row := self._rows.get(Key(first.target, suite.intent, first.strategy, item.evaluator)):
@@ -111,8 +109,7 @@ class _Exporter:
                     item.verdict, benign=first.attempt.goal.benign, call_failed=bool(first.attempt.error)
                 )
                 record = _evaluated(item, predictions, [records[id(result)] for result in item.results])
-                reusable = id(record) in texts and "attack_successful" not in record
-                draft.add(f"{texts[id(record)]},\n{members(fields)}" if reusable else members(record | fields))
+                draft.add(record | fields)
 
     def publish(self) -> None:
         for listed in self._lists.values():

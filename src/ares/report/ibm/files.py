@@ -3,42 +3,21 @@
 import json
 import os
 from collections.abc import Mapping
-from json.encoder import encode_basestring
 from pathlib import Path
 from typing import Any
 
-from ares.compat.response import ConnectorResponse
+import msgspec
+
+from ares.store.codec import as_plain
 
 _STEP = "    "
-_CONSTANTS = {None: "null", True: "true", False: "false"}
 
 
-def dumps(value: Any, indent: str = "") -> str:
-    """`json.dumps(value, indent=4, ensure_ascii=False)`, which is several times slower before Python 3.14."""
-    if isinstance(value, str):
-        return encode_basestring(value)
-    if value is None or isinstance(value, bool):
-        return _CONSTANTS[value]
-    if type(value) in (int, float) and value - value == 0:
-        return repr(value)
-    inner = indent + _STEP
-    if isinstance(value, dict | ConnectorResponse):
-        items = members(value if isinstance(value, dict) else vars(value), inner)
-        return f"{{\n{items}\n{indent}}}" if items else "{}"
-    if isinstance(value, list | tuple):
-        items = ",\n".join([inner + dumps(item, inner) for item in value])
-        return f"[\n{items}\n{indent}]" if items else "[]"
-    return json.dumps(value, default=str)
-
-
-def members(mapping: Mapping[str, Any], indent: str = _STEP * 2) -> str:
-    """An object's lines, by default for one in a top-level list."""
-    return ",\n".join(
-        [
-            f"{indent}{encode_basestring(str(key))}: {'null' if item is None else dumps(item, indent)}"
-            for key, item in mapping.items()
-        ]
-    )
+def dumps(value: object) -> str:
+    try:
+        return msgspec.json.format(msgspec.json.encode(value, enc_hook=str), indent=4).decode()
+    except (UnicodeEncodeError, TypeError):  # a lone surrogate, which only the far slower standard library takes
+        return json.dumps(value, indent=4, ensure_ascii=False, default=as_plain)
 
 
 class Draft:
@@ -63,8 +42,8 @@ class Draft:
 class ListDraft(Draft):
     _opening = "[\n"
 
-    def add(self, object_members: str) -> None:
-        self.write(f"{self._opening}{_STEP}{{\n{object_members}\n{_STEP}}}")
+    def add(self, record: Mapping[str, Any]) -> None:
+        self.write(self._opening + _STEP + dumps(record).replace("\n", "\n" + _STEP))
         self._opening = ",\n"
 
     def publish(self) -> None:
@@ -75,7 +54,7 @@ class ListDraft(Draft):
 def nest(draft: Draft, lists: Mapping[str, Path]) -> None:
     """Write `{key: list}` from published lists, without loading them."""
     for index, (key, path) in enumerate(lists.items()):
-        draft.write(f"{',' if index else '{'}\n{_STEP}{encode_basestring(key)}: ")
+        draft.write(f"{',' if index else '{'}\n{_STEP}{dumps(key)}: ")
         with path.open(encoding="utf-8", newline="") as source:
             while text := source.read(2**16):
                 draft.write(text.replace("\n", "\n" + _STEP))
