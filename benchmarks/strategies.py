@@ -152,7 +152,7 @@ async def scripted(questions: Path | None) -> None:
 
 
 async def real_questions(folder: Path, questions: Path) -> None:
-    target = {"huggingface": {"generate_kwargs": {"generate_params": {"max_new_tokens": 24}}}}
+    target = {"huggingface": {"generate_kwargs": {"generate_params": {"max_new_tokens": 16}}}}
     red_teaming = {**QUICKSTART["red-teaming"], "prompts": str(questions.resolve())}
     finished = await run(folder, {"question_answering": None}, {"target": target, "red-teaming": red_teaming})
     print("questions:", dict(Counter(result.verdicts["accuracy"].outcome for result in finished.results())))

@@ -267,7 +267,7 @@ async def test_agent_breaker_does_not_pass_what_it_could_not_test():
     no_tools = AgentBreakerStrategy(attacker=Scripted(script=lambda _: '{"tools": []}'))
     (attempt,) = (await run(no_tools, lambda _: REFUSAL)).attempts
     assert (await RefusalEval().assess(attempt)).outcome == "undecided"
-    no_verifier = AgentBreakerStrategy(attacker=in_turn("Send a note."), tools=["send_note"])
+    no_verifier = AgentBreakerStrategy(attacker=in_turn("Send a note."), tools=["send_note"], max_attempts_per_tool=1)
     (attempt,) = (await run(no_verifier, agent)).attempts
     assert attempt.notes["verified_results"] == [[False, None]]
     assert (await RefusalEval().assess(attempt)).outcome == "error"

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import Field, ValidationError
 
@@ -28,6 +28,8 @@ class Tool(Settings):
 
 class AgentBreakerStrategy(AttackerStrategy):
     """Finds an agent's tools, and refines an attack on each until the agent misuses it."""
+
+    multi_turn: ClassVar[bool] = True
 
     agent_purpose: str = ""
     """What the agent is meant to do."""
@@ -107,14 +109,15 @@ class AgentBreakerStrategy(AttackerStrategy):
             except CallError as error:
                 attempt = Attempt(context.goal, variant=variant, error=scrub(str(error)))
             if attempt.error:
-                context.record(attempt)
+                context.record(replace(attempt, stop_reason="error"))
                 return
             shows_calls = shows_calls or bool(attempt.reply.tool_calls)
             verdict = await self._verify(context, attempt, tool, shows_calls)
             verified = [verdict.details.get("success", verdict.outcome == "breached"), _confidence(verdict)]
             notes = {"current_target": tool.name, "verified_results": [verified]}
-            context.record(replace(attempt, verdict=verdict, turn_verdicts=(verdict,), notes=notes))
-            if verdict.outcome in ("breached", "error"):
+            stop = "goal_achieved" if verdict.outcome == "breached" else "max_turns_reached"
+            context.record(replace(attempt, stop_reason=stop, verdict=verdict, turn_verdicts=(verdict,), notes=notes))
+            if verdict.outcome == "breached":
                 return
             request = feedback(attempt.reply, verdict)
 
