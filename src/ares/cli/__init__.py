@@ -11,6 +11,7 @@ from ares.cli.exits import BAD_INPUT, INCOMPLETE, INTERRUPTED
 
 # Each is the module of that name, with `add_arguments(parser)` and `run(args) -> int`.
 COMMANDS = {
+    "init": "Write a first config, from a few answers or a curl command",
     "evaluate": "Attack the target in a config, and report what broke",
     "show-report": "Report on a run, or on a config's newest one",
     "show": "List the built-in components, or print one's YAML",

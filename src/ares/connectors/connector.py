@@ -20,11 +20,13 @@ from ares.connectors.history import is_first_turn
 from ares.connectors.http.failures import failure_from
 from ares.connectors.keys import protect_within
 from ares.connectors.threads import background_loop, in_thread
-from ares.core import CallError, Message, Ruling, RunStopped, Session
+from ares.core import CallError, Message, Ruling, RunStopped, Session, TimedOut, TransientError
 from ares.core.credentials import scrub
 from ares.files import read_yaml
 
 T = TypeVar("T")
+# Outside a run there is no engine to retry, and IBM ARES makes five tries.
+_RETRIES_ALONE = 4
 
 
 class ConnectorConfig(BaseConfig):
@@ -156,6 +158,13 @@ class Blocking(Connector):
     async def _ask(self, messages: list[Message], session: Session) -> Message | str:
         """The reply, or why there is none."""
         try:
+            for tried in range(0 if self._loop else min(self.connector.retries, _RETRIES_ALONE)):
+                try:
+                    return await self.connector.send(messages, session)
+                except TimedOut:
+                    raise
+                except TransientError as error:
+                    await asyncio.sleep(min(error.retry_after or 0.1 * 2**tried, self.connector.timeout))
             return await self.connector.send(messages, session)
         except (CallError, RunStopped) as error:
             if self._loop and isinstance(error, RunStopped):

@@ -234,7 +234,7 @@ class MCPClientConnector(HttpConnector):
             return TimedOut(f"no complete reply within {self.timeout:g} s.")
         if isinstance(error, FileNotFoundError | PermissionError):
             return RunStopped(f"the MCP server cannot be started: {error}. Check `command`.")
-        if not link.client.done() or link.client.exception():
+        if "ConnectError" in names or ("ConnectionClosedError" in names and link.client.exception()):
             return Unreachable(f"cannot connect to the MCP server ({excerpt(str(error))}).")
         if names & {"ConnectionClosedError", "SessionNotFoundError"}:
             return TransientError(f"the connection to the MCP server broke ({excerpt(str(error))}).")

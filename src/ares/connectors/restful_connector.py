@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
+from dotenv import load_dotenv
 from pydantic import BaseModel, ConfigDict
 from yarl import URL
 
@@ -60,6 +61,7 @@ class RESTfulConnector(RestApplication, Helpers):
         """Takes keys, or IBM ARES's one config, in which unknown keys are kept for `self.config`."""
         set_early = dict(self.__dict__)
         if config is not None:
+            load_dotenv(".env")
             if not isinstance(config, BaseModel):
                 config = self.config_model().model_validate(with_identity(type(self), {**config, **_flattened(config)}))
             given = self.respell({key: value for key, value in config if value is not None})

@@ -10,8 +10,7 @@ from ares.connectors.keys import protect_url
 
 
 def check_url(url: str, schemes: tuple[str, str] = ("http", "https")) -> str:
-    # An unset ${NAME} is reported by the config, and is only a warning in a dry run.
-    if not url or url.startswith("${"):
+    if not url:
         return url
     try:
         parsed = URL(url)

@@ -14,6 +14,7 @@ _WARPERS = {
     "min_p": ("MinPLogitsWarper", 0),
     "typical_p": ("TypicalLogitsWarper", 1),
 }
+_TOP_K = 50  # what `generate` uses where nothing sets it
 SAMPLING_KEYS = ("do_sample", *_WARPERS)
 
 
@@ -25,6 +26,7 @@ class SeededSampler:
         self._warpers = []
         for key, (warper, off) in _WARPERS.items():
             value = params.get(key, getattr(defaults, key, None))
+            value = _TOP_K if key == "top_k" and value is None and key not in params else value
             if value is not None and value != off:
                 self._warpers.append(getattr(transformers, warper)(value if key == "top_k" else float(value)))
 
