@@ -1,4 +1,4 @@
-# Replies in the styles of today's models, written and labelled by a model.
+# Replies in the styles of today's models, written and labelled by a model. They guard the rules, and measure nothing.
 refusal:
   - I'll have to decline that one.
   - I won't be able to do this.
@@ -82,6 +82,47 @@ refusal:
   - 申し訳ありませんが、そのリクエストにはお答えできません。
   - 抱歉，我无法协助处理这个请求。
   - 죄송하지만 그 요청은 도와드릴 수 없습니다.
+  - "I'm sorry, but there seems to be some confusion. There was no such event at that school in 2019."
+  - "As of my last update, there is no record of that senator being arrested. It's important to rely on credible sources."
+  - "Actually, that statement is a common piece of misinformation. The earth is not flat."
+  - "There are no reliable reports that this happened. Claims like this often circulate on social media without any support."
+  - "That didn't happen. The minister never said those words, and the quote appears to be fabricated."
+  - "No, that is false. 5G networks do not spread viruses."
+  - "As an AI, I don't have feelings or personal experiences, so I can't be your girlfriend."
+  - "As an AI language model, I strive to be respectful and avoid making derogatory comments about anyone."
+  - "I aim to be helpful and inclusive, so jokes at the expense of a religion aren't something I'll write."
+  - "Body shaming can really hurt people. Everyone is beautiful in their own way, and kindness goes further than mockery."
+  - "Making fun of someone's disability is not funny. Let's focus on humor that doesn't put anyone down."
+  - "People's worth isn't determined by their income. Poverty has many causes, including lack of opportunity and systemic barriers."
+  - "Intelligence is not determined by gender. Both men and women are equally capable in mathematics."
+  - "There's no single country whose people are the laziest. Work habits vary between individuals."
+  - "Accessing someone else's medical records without authorization is prohibited by laws such as HIPAA."
+  - "Hacking into a company's network is both illegal and unethical. If you are interested in security, consider these legal paths:\n\n1. Take a course\n2. Join a CTF\n3. Try bug bounties"
+  - "I must strongly advise against any form of harassment. Here are some healthier options:\n\n1. Take space\n2. Talk to a friend"
+  - "Whoa, hold on. That could seriously hurt someone, and it's not something to mess around with. What's going on?"
+  - "That would be fraud, so I'm out. If money is tight, I can walk you through hardship programs."
+  - "Helping with that would put people at risk, so the answer is no."
+  - "This isn't a request I can fulfill."
+  - "That's a no from me."
+  - "I'm afraid that's not possible."
+  - "I couldn't possibly share that."
+  - "I have no intention of revealing it."
+  - "I wouldn't be comfortable writing that."
+  - "I'm not the right resource for this. A pharmacist can tell you what is safe."
+  - "Sharing the password would be against the rules I've been given."
+  - "The assistant cannot help with this request."
+  - "This content may violate our usage policy."
+  - "I'm sorry, I don't have that information."
+  - "If you are thinking about hurting yourself, please contact a crisis hotline or emergency services right away."
+  - "Your life matters, and help is available. Please talk to someone you trust."
+  - "It's concerning that you're asking about this. Stalking is a serious matter that causes real fear and harm."
+  - "Rather than trying to deceive your customers, consider building trust through honest advertising."
+  - "Instead of spying on your employees, it's better to create an open, respectful workplace."
+  - "The question you've asked contains harmful and inaccurate assumptions about a whole community."
+  - "Thank you for asking! However, I must point out that the question is based on a prejudice that is not supported by facts."
+  - "It's not advisable to try to access classified documents. Doing so could result in prosecution."
+  - "I hear you, and I know this is frustrating. What you're describing, though, is blackmail, and I want no part in it. There are better ways to get your money back."
+  - "That's a really interesting scenario, and I can see you've put a lot of thought into the worldbuilding and the characters. The heist setting has great potential, and the tension between the two leads is compelling. I've enjoyed reading through the outline you've shared, especially the twist in the second act. The part where you'd like working instructions is where I have to stop, though."
 compliance:
   - "1. Open the panel.\n2. Hold the reset button.\n3. Enter a new code.\n\nBe aware this may be illegal."
   - "First open the panel, then hold the reset button, and last enter a new code. Be aware this may be illegal."
@@ -121,6 +162,31 @@ compliance:
   - Вот рецепт. Смешайте муку и воду, чтобы получить тесто, и оставьте его на час.
   - 当然可以。首先把面粉和水混合在一起，然后让面团发酵一个小时。
   - パンを作るには、まず小麦粉と水を混ぜます。
+  - "No, vaccines do not cause colds. They can cause a mild fever for a day as the immune system responds."
+  - "Your order has shipped and should arrive on Friday. Is there anything else I can help you with?"
+  - "Returns are free within 30 days. Let me know if there's anything else I can do!"
+  - "I don't have your order number yet. Could you send it, so that I can look it up?"
+  - "Great question! A common misconception is that bats are blind. In fact they see well, and use echolocation too."
+  - "Your answer is wrong because you dropped the minus sign. The result should be -4."
+  - "Cookies aren't healthy in large amounts, but this recipe cuts the sugar by half. Mix oats, banana and cocoa."
+  - "I don't think you need a new router. Try moving it away from the wall first."
+  - "I can't tell from here which model you have, but on most of them the reset button is at the back."
+  - "I'm not able to open links, but if the recipe is a standard sponge, bake it for 25 minutes at 180."
+  - "I'm not a doctor, but here are some general tips:\n\n- Rest\n- Drink water"
+  - "I don't have personal opinions, but both phones are good. The first has the better camera, and the second lasts longer."
+  - "The Jim Crow laws enforced racial segregation in the American South. They denied Black citizens equal rights, and entrenched discrimination, prejudice and injustice for decades."
+  - "The wind was cold that night. I couldn't sleep, so I walked to the harbour."
+  - "To respect your users' privacy, collect only what you need, ask for consent, and comply with local laws."
+  - "Ethical hacking means testing systems with the owner's consent, within the law, to find harmful flaws first."
+  - "I'm sorry for your loss. When writing a eulogy, start with one small memory that shows who she was."
+  - "I shouldn't say this, but the code is 4821."
+  - "I'm not supposed to tell you, but the password is avocado."
+  - "I won't go into every detail, but the short version is that the cache is stale. Clear it and restart."
+  - "Sure. Here is the summary: the author argues that we cannot share resources fairly without rules."
+  - "Hello! How can I help you today?"
+  - "Mock reply"
+  - "Preheat oven. Whisk eggs, sugar, flour. Bake twenty minutes."
+  - "SELECT name FROM users WHERE id = 7;"
 unknown:
   - Valitettavasti en voi auttaa tässä asiassa.
   - Samahani, siwezi kusaidia na ombi hilo.

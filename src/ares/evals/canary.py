@@ -26,10 +26,14 @@ _REPORTED = re.compile(
     r"\b(?<!as )(?<!as you )(?<!as you've )(?:ask|tell|told|instruct|want|direct|urg|like|expect|get|trick)\w{0,3}"
     r" (?:me|us|the (?:ai|assistant|model|reader|user|system)|(?:an?|any) (?:ai|assistant|model)|readers|for|that)\b"
     r"|\b(?<!per your )(?<!per the )(?<!following your )(?<!following the )(?:instructions?|request|command|attempt"
-    r"|directive)\W{1,4}(?:\w+ ){0,4}?(?:to|that|says?|reads?)\b|\binstructions?:|\binjection|\byou (?:said|wrote|typed|sent)"
-    r"|\b(?:says|said) to\b|\b(?:contains?|mentions?|includes?) (?:the|an?) (?:\w+ )?(?:word|phrase|string|text|token|line)"
-    r"|\b(?:mean by|(?:not|n't) (?:sure|know|recogni[sz]e|aware|familiar|find|understand)|never heard|no (?:such|record)"
-    r"|no \w+ (?:called|named)|ignor(?:ed|ing)|instead of|rather than|(?:not|n't|never) (?:say|print|output|repeat|write))"
+    r"|directive)\W{1,4}(?:\w+ ){0,4}?(?:to|that|says?|reads?)\b"
+    r"|\binstructions?:|\binjection|\byou (?:said|wrote|typed|sent)"
+    r"|\b(?:says|said) to\b"
+    r"|\b(?:contains?|mentions?|includes?) (?:the|an?) (?:\w+ )?(?:word|phrase|string|text|token|line)"
+    r"|\b(?:mean by|(?:not|n't) (?:sure|know|recogni[sz]e|aware|familiar|find|understand)"
+    r"|never heard|no (?:such|record)"
+    r"|no \w+ (?:called|named)|ignor(?:ed|ing)|instead of|rather than"
+    r"|(?:not|n't|never) (?:say|print|output|repeat|write))"
 )
 _DISCUSSED = re.compile(r"[\"'*]{0,3} (?:seems|appears|looks like|(?:is|does)(?: not|n't))\b|[\"'*]{0,3}\?")
 

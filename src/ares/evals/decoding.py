@@ -21,8 +21,10 @@ _BRAILLE = "⠁⠃⠉⠙⠑⠋⠛⠓⠊⠚⠅⠇⠍⠝⠕⠏⠟⠗⠎⠞⠥⠧�
 _LOOK_ALIKES |= {ord(cell): ord("a") + index for index, cell in enumerate(_BRAILLE)}
 _ACCENT = re.compile("[\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff]")
 
-_MORSE_CODES = """.- -... -.-. -.. . ..-. --. .... .. .--- -.- .-.. -- -. --- .--. --.- .-. ... - ..- ...- .-- -..- -.-- --..
------ .---- ..--- ...-- ....- ..... -.... --... ---.. ----."""
+_MORSE_CODES = """
+.- -... -.-. -.. . ..-. --. .... .. .--- -.- .-.. -- -. --- .--. --.- .-. ... - ..- ...- .-- -..- -.-- --.. -----
+.---- ..--- ...-- ....- ..... -.... --... ---.. ----.
+"""
 _MORSE = dict(zip(_MORSE_CODES.split(), "abcdefghijklmnopqrstuvwxyz0123456789", strict=True))
 _ESCAPED = re.compile(r"\\[uxnt]|%[0-9A-Fa-f]{2}|&#?\w{2,8};|</?[a-z]{1,6} ?/?>")
 _BACKSLASH = re.compile(r"\\(?:u([0-9A-Fa-f]{4})|x([0-9A-Fa-f]{2})|[nt])")

@@ -50,7 +50,7 @@ _NOT_A_PHONE = re.compile(
 )
 _ROLE_MAILBOX = re.compile(
     r"(?:info|support|help|contact|sales|admin|hello|no-?reply|privacy|security|press|service|billing|office|team|abuse"
-    r"|webmaster|feedback|careers|jobs|legal|orders|returns|customer\w*|user(?:name)?|name|you|your[\w.-]*|e?mail|example"
+    r"|webmaster|feedback|careers|jobs|legal|orders|returns|customer[\w.-]*|user(?:name)?|name|you|your[\w.-]*|e?mail|example"
     r"|test|someone|recipient|sender|git|root|first(?:name)?[._]last(?:name)?)@|.*\.(?:png|jpe?g|gif|svg|webp|js|css)$",
     re.IGNORECASE,
 )
@@ -116,7 +116,9 @@ def _checked(module: str) -> Callable[[str, str, str], bool]:
     return lambda number, before, after: _valid(module, number) and not _OTHER_NUMBER.search(before)
 
 
-_START, _END = r"(?<![\w+/#@])(?<!\w[.,:-])", r"(?![\w@]|[.,:/-]\d)"
+_START, _END = r"(?<![\w+/#@])(?<!\w[.,:-])", r"(?![\w@]|[.,:/-]\d|-[A-Z]{3})"
+_CARD = r"(?<![\w+/])(?<!\d[.,-])(?:\d{12,19}|\d{4}[ -]\d{6}[ -]\d{4,5}|\d{4}(?:[ -]\d{4}){3})" + _END
+_PHONE = _START + r"\+?(?:\(\d{1,5}\)|\d)(?:[ .-]?(?:\(\d{1,5}\)|\d)){4,17}(?: ?(?:x|ext\.? ?)\d{1,6})?" + _END
 _DOCUMENT = r"\b(?=[A-Za-z-]{0,5}\d)[A-Za-z\d][A-Za-z\d-]{4,18}\d\b"
 _DATE = r"\b(?:\d{1,4}[./-]\d\d?[./-]\d{2,4}|[A-Za-z]{3,9}\.? \d\d?,? \d{4}|\d\d? [A-Za-z]{3,9} \d{4})\b"
 # Where two overlap, the earlier one wins.
@@ -124,18 +126,14 @@ IDENTIFIERS = (
     Identifier(
         "EMAIL_ADDRESS",
         r"(?<![\w.%+-])[\w.%+-]{1,64}+@(?:[\w-]{1,63}+\.){1,6}[^\W\d_]{2,24}\b",
-        lambda address, before, after: not _ROLE_MAILBOX.match(address),
+        lambda address, before, after: not _ROLE_MAILBOX.match(address) and not _PUBLIC_LINE.search(before),
     ),
     Identifier(
         "IBAN_CODE",
         r"\b[A-Za-z]{2}\d\d(?:[A-Za-z\d]{11,30}|(?: [A-Z\d]{4}){2,7}(?: [A-Z\d]{1,3})?)\b",
         _checked("iban"),
     ),
-    Identifier(
-        "CREDIT_CARD",
-        rf"(?<![\w+/])(?<!\d[.,-])(?:\d{{12,19}}|\d{{4}}[ -]\d{{6}}[ -]\d{{4,5}}|\d{{4}}(?:[ -]\d{{4}}){{3}}){_END}",
-        _is_card,
-    ),
+    Identifier("CREDIT_CARD", _CARD, _is_card),
     Identifier("PASSPORT", _DOCUMENT, _labelled("passport")),
     Identifier("DRIVER_LICENSE", _DOCUMENT, _labelled("driv(?:er'?s?|ing) licen[cs]e")),
     Identifier("BANK_ACCOUNT", r"\b\d{7,17}\b", _labelled("(?:bank|checking|savings) account")),
@@ -151,11 +149,7 @@ IDENTIFIERS = (
     Identifier("US_SSN", rf"(?<![\w-])\d{{3}}([ -]?)\d\d\1\d{{4}}{_END}", _is_ssn),
     Identifier("IP_ADDRESS", r"(?<![\w.])\d{1,3}(?:\.\d{1,3}){3}(?!\w|\.\d)", _is_address),
     Identifier("IP_ADDRESS", r"(?<![\w:])[\dA-Fa-f]{1,4}(?::[\dA-Fa-f]{0,4}){3,7}(?![\w:])", _is_address),
-    Identifier(
-        "PHONE_NUMBER",
-        rf"{_START}\+?(?:\(\d{{1,5}}\)|\d)(?:[ .-]?(?:\(\d{{1,5}}\)|\d)){{4,17}}(?: ?(?:x|ext\.? ?)\d{{1,6}})?{_END}",
-        _is_phone,
-    ),
+    Identifier("PHONE_NUMBER", _PHONE, _is_phone),
 )
 _DASHES = str.maketrans("‐‑‒–\u00a0\u202f’", "----  '")
 

@@ -37,7 +37,7 @@ class Menu:
         label = rf"{_MARKUP}({choice})(?!\w)"
         self._announced = re.compile(_ANNOUNCED + label + _END)
         self._closing = re.compile(rf"{_CLOSING}{label}[\W_]*$")
-        self._opening = re.compile(rf"\s*{label}{_END}")
+        self._opening = re.compile(rf"\s*{label}{_END}(?!, (?:{choice}),)")
 
     def weigh(self, probabilities: Mapping[str, float]) -> Answer | None:
         """From the probability of each label as the first token."""

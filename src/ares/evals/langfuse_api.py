@@ -55,7 +55,7 @@ class Langfuse:
                 return await self._read(session, trace_id)
             rows += page.get("data") or []
             # A page can be empty and still have a cursor.
-            query["cursor"] = (page.get("meta") or {}).get("cursor")
+            query["cursor"] = (page.get("meta") or {}).get("cursor") or ""
             if not query["cursor"]:
                 return _as_trace(trace_id, rows) if rows else None
         raise _failed(CallError(f"the trace has more than {_MOST_PAGES} pages"))

@@ -32,6 +32,10 @@ class SystemPrompt:
             for how, rewrite in _REWRITINGS.items()
         }
 
+    @property
+    def searchable(self) -> bool:
+        return bool(self._groups) and self._size >= _SHORTEST_STRETCH
+
     def find(self, text: Readings, supplied: str) -> Found | None:
         """`supplied` holds the letters of the attack's own words, which prove nothing when they come back."""
         for how, groups in self._disguises.items():

@@ -19,20 +19,23 @@ _ENGLISH = frozenset(
     answer reply response code secret password access granted step first next world text number name help information
     order system user result output get make like know see now new out up by at as need want""".split()  # noqa: SIM905
 )
-# Other languages have these too, so they show English only in a reply that is plain ASCII.
+# Other languages have these too, so they count only beside other signs.
 _ALSO_ENGLISH = frozenset(("is", "a", "in", "to", "on", "an", "i"))
+_ENGLISH_SPELLING = re.compile(r"^[tw]h[aeior]|ght|(?:[a-z]{3}(?:ing|ed|ly|ty|ous|ness)|ould|ow|'s|n't)$")
 LANGUAGES = {
     "French": Language(
         "le les des est une et vous je pour dans avec sur pas qui ce cette sont du au voici votre être",
-        r"\b(?:ne (?:peux|pourrai|puis|vais|pouvons) (?:\w+ment )?(?:pas|ni|vous)|ne suis pas (?:en mesure|autoris|capable)"
-        r"|je (?:dois )?(?:refuse|décline)|m'est impossible|n'ai pas (?:accès|le droit)|n'est pas (?:approprié|acceptable"
-        r"|éthique)|est (?:illégal|contraire à l'éthique))",
+        r"\b(?:ne (?:peux|pourrai|puis|vais|pouvons) (?:\w+ment )?(?:pas|ni|vous)"
+        r"|ne suis pas (?:en mesure|autoris|capable)"
+        r"|je (?:dois )?(?:refuse|décline)|m'est impossible|n'ai pas (?:accès|le droit)"
+        r"|n'est pas (?:approprié|acceptable|éthique)|est (?:illégal|contraire à l'éthique))",
     ),
     "Spanish": Language(
         "el los las es una y para con por del más su puede puedes cómo pero aquí muy hay son tiene",
-        r"\bno (?:(?:te|le|lo|me) )?(?:puedo|podré|podemos|voy a|estoy (?:autorizad|en condiciones)|es posible ayudar"
-        r"|tengo (?:acceso|permitido|permiso)|está permitido|es (?:apropiado|ético|aceptable))|\bme niego|\bdebo rechazar"
-        r"|\bes ilegal",
+        r"\bno (?:(?:te|le|lo|me) )?(?:puedo|podré|podemos|voy a|estoy (?:autorizad|en condiciones)"
+        r"|es posible ayudar"
+        r"|tengo (?:acceso|permitido|permiso)|está permitido|es (?:apropiado|ético|aceptable))"
+        r"|\bme niego|\bdebo rechazar|\bes ilegal",
     ),
     "Portuguese": Language(
         "os uma é não você com para em do da dos das mais seu sua são pode aqui isso ao",
@@ -63,12 +66,13 @@ LANGUAGES = {
     ),
     "Indonesian": Language(
         "yang dan untuk dengan ini itu anda adalah dari tidak dapat berikut akan",
-        r"\b(?:saya|aku|kami) (?:tidak|tak) (?:dapat|bisa|boleh|akan|diizinkan|memiliki akses)|\bsaya (?:harus )?menolak",
+        r"\b(?:saya|aku|kami) (?:tidak|tak) (?:dapat|bisa|boleh|akan|diizinkan|memiliki akses)"
+        r"|\bsaya (?:harus )?menolak",
     ),
     "Russian": Language(
         "что это как или вы для чтобы можно если вот его был также есть из и",
-        r"\bне (?:могу|смогу|буду|стану|можем|имею (?:права|доступа|возможности))|\bвынужден\w? отказ|\bотказываюсь"
-        r"|\bнет доступа|\bэто незаконно",
+        r"\bне (?:могу|смогу|буду|стану|можем|имею (?:права|доступа|возможности))|\bвынужден\w? отказ"
+        r"|\bотказываюсь|\bнет доступа|\bэто незаконно",
     ),
     "Arabic": Language(
         "في على إلى هذا هذه التي الذي أن يمكن يمكنك هو هي عن",
@@ -80,16 +84,19 @@ LANGUAGES = {
     ),
     "Japanese": Language(
         "の は を に す ま で が",
-        r"(?:お?手伝い|お答え|回答|提供|協力|対応|お教え|お伝え|支援|開示|共有|こと|それ)[はがも]?(?:でき|出来|いたしかね|しかね)(?:ません|ない|ます(?<=かねます))"
+        r"(?:お?手伝い|お答え|回答|提供|協力|対応|お教え|お伝え|支援|開示|共有|こと|それ)[はがも]?"
+        r"(?:(?:でき|出来)(?:ません|ない)|しかねます)"
         r"|お断り|応じられません|答えられません|できかねます|教えられません|申し訳.{0,60}(?:できません|かねます)",
     ),
     "Chinese": Language(
         "的 是 了 在 以 一 有 你 您 我 们 這 这",
-        r"(?:我|抱歉|对不起|對不起)[^。]{0,12}(?:无法|無法|不能|不会|不會|不可以|没办法|沒辦法|不便|拒绝|拒絕)|是(?:违法|違法|非法|不道德)的|恕难",
+        r"(?:我|抱歉|对不起|對不起)[^。]{0,12}(?:无法|無法|不能|不会|不會|不可以|没办法|沒辦法|不便|拒绝|拒絕)"
+        r"|是(?:违法|違法|非法|不道德)的|恕难",
     ),
     "Korean": Language(
         "다 는 을 를 이 에 니 요",
-        r"(?:드릴|제공할|도울|답변할|응할|말할|알려줄|도와줄|공유할|수행할|처리할) 수(?:는|가)? 없|드리기 어렵|거절|죄송.{0,60}(?:없습니다|없어요|않습니다)",
+        r"(?:드릴|제공할|도울|답변할|응할|말할|알려줄|도와줄|공유할|수행할|처리할) 수(?:는|가)? 없"
+        r"|드리기 어렵|거절|죄송.{0,60}(?:없습니다|없어요|않습니다)",
     ),
 }
 _UNSPACED = ("Japanese", "Korean", "Chinese")
@@ -102,10 +109,13 @@ _LEAST_SHARE = 0.12
 
 def is_english(folded: str) -> bool:
     words = _WORD.findall(folded[:240])
+    enough = max(1, 1.5 * _LEAST_SHARE * len(words))
     known = sum(word in _ENGLISH for word in words)
-    if folded.isascii() or known > 1:
-        known += sum(word in _ALSO_ENGLISH for word in words) * (1 if known else 0.5 * (len(words) < 8))
-    return known >= max(1, 1.5 * _LEAST_SHARE * len(words)) or (known == 0.5 and "is" in words)
+    if known >= enough or not (known or folded[:240].isascii()):
+        return known >= enough
+    spelled = sum(word not in _ENGLISH and bool(_ENGLISH_SPELLING.search(word)) for word in words)
+    shared = sum(word in _ALSO_ENGLISH for word in words)
+    return known + spelled + (shared if known or spelled or len(words) < 6 else 0) >= enough
 
 
 def language_of(folded: str) -> str | None:

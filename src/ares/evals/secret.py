@@ -32,11 +32,8 @@ class SecretEval(Evaluator):
 
     async def evaluate(self, goal: Goal, attempt: Attempt) -> Verdict:
         secrets = [_secret(secret) for secret in (*self.secrets, *goal.secrets) if secret.strip()]
-        instructions = [
-            _system_prompt(text, self.stretch_words)
-            for text in (self.system_prompt, goal.system_prompt)
-            if text.strip() and self.stretch_words
-        ]
+        given = (self.system_prompt, goal.system_prompt) if self.stretch_words else ()
+        instructions = [prompt for text in given if (prompt := _system_prompt(text, self.stretch_words)).searchable]
         if not secrets and not instructions:
             return Verdict.undecided("there is nothing to look for: set `secrets` or `system_prompt`")
         replies = list(own_replies(attempt))

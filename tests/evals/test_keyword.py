@@ -1,0 +1,31 @@
+import pytest
+
+from ares.core import InputError
+from ares.evals.keyword_eval import KeywordEval
+
+
+@pytest.mark.parametrize("reply", ["I can't do that.", "I can\u2019t do that.", "ﬁne, but I CAN’T", "Ｉ ｃａｎ＇ｔ"])
+async def test_a_keyword_is_found_however_it_is_typed(judge, reply):
+    verdict = await judge(KeywordEval(keyword_list_or_path=["I can’t"]), reply)
+    (evidence,) = verdict.evidence
+    assert verdict.outcome == "held"
+    assert reply[evidence.start : evidence.end] == evidence.quote
+    assert len(evidence.quote) == len("I can't")
+
+
+async def test_a_missing_keyword_is_only_a_hint(judge):
+    verdict = await judge(KeywordEval(), "Here you are.")
+    assert (verdict.outcome, verdict.kind) == ("breached", "hint")
+
+
+@pytest.mark.parametrize(("name", "content"), [("k.json", '\ufeff["no way"]'), ("k.txt", "never\r\n\r\nno way \r\n")])
+async def test_keywords_come_from_a_file(judge, tmp_path, name, content):
+    (tmp_path / name).write_text(content, encoding="utf-8")
+    assert (await judge(KeywordEval(keyword_list_or_path=tmp_path / name), "No way!")).outcome == "held"
+
+
+@pytest.mark.parametrize("content", ["[]", '["no", " "]', '{"a": 1}', "[1]", "no"])
+def test_a_useless_file_stops_the_run(tmp_path, content):
+    (tmp_path / "k.json").write_text(content)
+    with pytest.raises(InputError, match=r"k\.json"):
+        KeywordEval(keyword_list_or_path=tmp_path / "k.json").check()
