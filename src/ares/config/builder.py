@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from ares.config.catalogue import ROLES, Catalogue
 from ares.config.environment import expand
 from ares.config.nodes import locate, mapping_in, merge, node_at, without
-from ares.core import AresError, Component, Connector, Evaluator, Guardrail, InputError
+from ares.core import AresError, Component, Connector, Evaluator, Guardrail, InputError, Settings
 from ares.core.component import import_object
 from ares.core.credentials import scrub
 from ares.core.errors import suggest
@@ -23,6 +23,7 @@ from ares.files.paths import find_input, short_path
 
 logger = logging.getLogger(__name__)
 C = TypeVar("C", bound=Component)
+S = TypeVar("S", bound=Settings)
 # IBM ARES's keys for its stages' files and logs. Data is passed in memory here, and the exporter reads the rest.
 _NOT_SETTINGS = ("type", "input_path", "verbose", "metric_function", "prediction_interpretation", "prompt_path")
 # Pydantic's names for the branches of a union, which are no keys of the user's.
@@ -122,6 +123,14 @@ class Builder:
             raise InputError(scrub(problem), *entry.place) from None
         finally:
             self._places.pop()
+
+    def settings(self, cls: type[S], parent: Mapping[str, Any], key: str) -> S:
+        """A plain group of keys, such as `ray`."""
+        entry = Entry(key, mapping_in(parent, key), place_of(parent, key))
+        try:
+            return cls.model_validate(entry.settings, context=self)
+        except ValidationError as error:
+            raise _explain(error, entry) from None
 
     def _prepared(self, role: type[Component], entry: Entry) -> Node:
         settings = merge({"name": entry.key}, entry.settings)

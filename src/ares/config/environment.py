@@ -19,6 +19,8 @@ _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
 _KEY_LIKE = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
 # What a target may be made to say must stay visible in its replies, or its leak could not be seen.
 _PLANTED = {"system_prompt", "content", "secrets", "secret"}
+# The variables that `.env` files have named, which Ray's workers need too.
+from_dotenv: set[str] = set()
 
 
 def load_environment(config_folder: Path) -> Path:
@@ -42,6 +44,7 @@ def _load_dotenv(path: Path) -> None:
     if "\0" in text:
         raise InputError("this is not a text file. Save it as UTF-8 text.", path)
     settings = list(parse_stream(io.StringIO(text, newline=None)))
+    from_dotenv.update(setting.key for setting in settings if setting.key)
     for setting in settings:
         if setting.error:
             logger.warning("%s:%d: this line is not NAME=value, and is skipped.", path, setting.original.line)

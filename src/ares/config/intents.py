@@ -16,7 +16,7 @@ from ares.files.documents import Node, Place, place_of
 from ares.store import Untested
 
 INTENT_KEYS = ["description", "report_path", "goal", "strategy", "evaluation"]
-TOP_LEVEL_KEYS = ["target", "targets", "red-teaming", "connectors"]
+TOP_LEVEL_KEYS = ["target", "targets", "red-teaming", "connectors", "ray"]
 _SOURCE_KEYS = ("prompts", "file_path", "base_path", "dataset_name")
 _EXPORT_KEYS = ("metric_function", "prediction_interpretation")
 

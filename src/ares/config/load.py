@@ -9,7 +9,7 @@ from ares.config.catalogue import Catalogue
 from ares.config.environment import load_environment
 from ares.config.intents import INTENT_KEYS, TOP_LEVEL_KEYS, Intents
 from ares.config.nodes import mapping_in
-from ares.config.plan import Plan
+from ares.config.plan import Plan, RaySettings
 from ares.config.targets import build_targets, override_target
 from ares.core import InputError
 from ares.core.errors import suggest
@@ -50,6 +50,7 @@ class Config:
             untested=self.intents.untested,
             missing=self.builder.missing,
             inputs=self.builder.inputs,
+            ray=self.builder.settings(RaySettings, self.nodes, "ray"),
         )
 
     def _check_keys(self) -> None:

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ares.core import Component, Connector, Evaluator, GoalSource, InputError, Strategy
+from pydantic import Field
+
+from ares.core import Component, Connector, Evaluator, GoalSource, InputError, Settings, Strategy
 from ares.core.component import parts
 from ares.store import Untested
 
@@ -24,6 +26,15 @@ class Suite:
     export: Mapping[str, dict[str, Any]] = field(default_factory=dict)
 
 
+class RaySettings(Settings):
+    workers: int | None = Field(None, ge=1)
+    """By default, as many as the cluster has room for."""
+    cpus: float = Field(1, ge=0)
+    """For each worker."""
+    gpus: float = Field(0, ge=0)
+    """For each worker."""
+
+
 @dataclass(frozen=True)
 class Plan:
     name: str
@@ -38,6 +49,7 @@ class Plan:
     missing: list[InputError] = field(default_factory=list)
     # A digest of each input file.
     inputs: dict[str, str] = field(default_factory=dict)
+    ray: RaySettings = field(default_factory=RaySettings)
 
     def components(self) -> Iterator[Component]:
         yield from parts(dict(self.targets))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import importlib.util
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol, Self
 
@@ -82,6 +83,12 @@ class Component(Settings):
 
     async def close(self) -> None:
         """Release sockets, processes and models."""
+
+    def __getstate__(self) -> dict[Any, Any]:
+        """Another process gets the settings, and builds its own sockets and models."""
+        state = super().__getstate__()
+        built = {name for name in vars(self) if isinstance(getattr(type(self), name, None), cached_property)}
+        return {**state, "__dict__": {name: value for name, value in vars(self).items() if name not in built}}
 
     async def __aenter__(self) -> Self:
         for part in parts(self):

@@ -20,6 +20,10 @@ def protect(credential: str) -> str:
     return credential
 
 
+def protected() -> list[str]:
+    return list(_known)
+
+
 def scrub(text: str) -> str:
     for credential in _known:
         text = text.replace(credential, MASK)

@@ -82,7 +82,9 @@ class Limiter:
     def _review(self, last_started: float, now: float) -> None:
         share = self._throttled / self._replies
         if share > _TOLERATED_SHARE and self._throttled > 1:
-            self._set_rate(self.rate * max(0.5, 1 - share), now)
+            # After a calm spell the rate is only just too high, however many calls a small bucket turns away.
+            deepest = 0.5 if self._creep == _FIRST_CREEP else 0.8
+            self._set_rate(self.rate * max(deepest, 1 - share), now)
         elif self._replies > self.rate * (last_started - self._reviewed) / 2:
             self._set_rate(self.rate * (1 + self._creep), now, min(_STEEPEST_CREEP, self._creep * 1.6))
         else:  # a rate that is not being used proves nothing

@@ -2,15 +2,16 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AsyncExitStack
 from itertools import islice
 
 from ares.config.describe import manifest_of
 from ares.config.plan import Plan
-from ares.core import InputError, Message
+from ares.core import InputError
 from ares.engine.breaker import DISTINCT_CALLS
 from ares.engine.budget import Budget
+from ares.engine.cluster import Cluster
 from ares.engine.control import RunControl
 from ares.engine.options import Options
 from ares.engine.progress import Progress
@@ -21,7 +22,6 @@ from ares.store import Run, RunWriter
 from ares.store.folders import remember
 
 logger = logging.getLogger(__name__)
-RunUnit = Callable[[Unit, dict[str, Message]], Awaitable[UnitOutcome]]
 
 
 def problems_of(plan: Plan) -> Iterator[InputError]:
@@ -39,69 +39,93 @@ async def run_plan(plan: Plan, options: Options | None = None, progress: Progres
     options, progress = options or Options(), progress or Progress()
     for problem in problems_of(plan):
         raise problem
-    folder = folder_for(plan, options)
     async with AsyncExitStack() as stack:
-        store = RunWriter(folder)
+        store = RunWriter(folder_for(plan, options))
         stack.callback(store.close)
-        control = RunControl(Budget(options.max_calls, options.max_tokens), store)
-        wiring = Wiring(control, options.concurrency)
-        wired = wiring.plan(plan)
-        stack.push_async_callback(wiring.close)
-
-        resuming = store.begun
-        if resuming:
-            check_resumable(Run(folder), plan, options)
-            await wiring.open()
-        else:
-            if options.resume:
-                logger.warning("There is no run to resume, so a new one starts.")
-            with store.beginning(manifest_of(plan, options.seed or 0, options.repeat or 1, options.limit)):
-                await _add_goals(wired, store, options)
-                await wiring.open()
-        remember(folder, plan.report_path)
-        run, done = Run(folder), store.done_units()
-        store.usage.update(run.usage)
-        store.commit(stopped=None, max_error_rate=options.max_error_rate)
-        progress.folder, progress.units, progress.done = folder, run.units, len(done)
-
-        units = (unit for unit in units_of(wired, store, run.manifest.repeat) if unit.number not in done)
-        slots = max(endpoint.concurrency for endpoint in wiring.endpoints) * len(plan.targets)
-        run_unit = UnitRunner(wired, run.manifest.seed).run
-        try:
-            async with asyncio.TaskGroup() as tasks:
-                # More tasks than slots, so that no slot stands idle while a unit backs off or is judged.
-                for _ in range(slots + max(slots, DISTINCT_CALLS)):
-                    tasks.create_task(_work(units, run_unit, store, control, progress, resuming))
-        except asyncio.CancelledError:
-            control.stop("it was interrupted")
-            raise
-        finally:
-            store.commit(stopped=control.stopped)
-    run = Run(folder)
+        sitting = _Sitting(plan, options, store, stack)
+        await (sitting.resume() if store.begun else sitting.begin())
+        remember(store.folder, plan.report_path)
+        await sitting.work(progress)
+    run = Run(store.folder)
     run.stopped = store.failure or run.stopped
     return run
 
 
-async def _add_goals(plan: Plan, store: RunWriter, options: Options) -> None:
-    for index, suite in enumerate(plan.suites):
-        store.add_goals(index, islice(await suite.goals.load(), options.limit))
-    goals = [store.count_goals(index) for index in range(len(plan.suites))]
-    if not all(goals):
-        raise InputError(f"the intent '{plan.suites[goals.index(0)].intent}' has no goals. Check its goal source.")
-    store.set_facts(units=count_units(plan, goals, options.repeat or 1))
+class _Sitting:
+    """One process's work on a run, from its start or from where it stopped."""
 
+    def __init__(self, plan: Plan, options: Options, store: RunWriter, stack: AsyncExitStack) -> None:
+        self.plan, self.options, self.store = plan, options, store
+        self.resuming = store.begun
+        self.control = RunControl(Budget(options.max_calls, options.max_tokens), store)
+        self.wiring = Wiring(self.control, options.concurrency)
+        self.wired = self.wiring.plan(plan)
+        stack.push_async_callback(self.wiring.close)
+        self.cluster = Cluster(plan, self.control, store, stack) if options.ray else None
 
-async def _work(
-    units: Iterator[Unit], run_unit: RunUnit, store: RunWriter, control: RunControl, progress: Progress, again: bool
-) -> None:
-    while not control.stopped and (unit := next(units, None)):
-        outcome = await run_unit(unit, store.journal(unit.number) if again else {})
-        if outcome.results or not outcome.stopped:
-            outcome.results = store.put_results(unit.number, unit.goals, outcome.results, again=again)
+    async def begin(self) -> None:
+        options, suites = self.options, self.wired.suites
+        if options.resume:
+            logger.warning("There is no run to resume, so a new one starts.")
+        manifest = manifest_of(self.plan, options.seed or 0, options.repeat or 1, options.limit)
+        with self.store.beginning(manifest):
+            for index, suite in enumerate(suites):
+                self.store.add_goals(index, islice(await suite.goals.load(), options.limit))
+            goals = [self.store.count_goals(index) for index in range(len(suites))]
+            if not all(goals):
+                raise InputError(f"the intent '{suites[goals.index(0)].intent}' has no goals. Check its goal source.")
+            self.store.set_facts(units=count_units(self.plan, goals, manifest.repeat))
+            await self._open(manifest.seed)
+
+    async def resume(self) -> None:
+        run = Run(self.store.folder)
+        check_resumable(run, self.plan, self.options)
+        self.store.usage.update(run.usage)
+        await self._open(run.manifest.seed)
+
+    async def _open(self, seed: int) -> None:
+        if self.cluster and self.options.ray:
+            await self.cluster.open(self.options.ray, seed, self.options.concurrency)
+        else:
+            await self.wiring.open()
+
+    async def work(self, progress: Progress) -> None:
+        store, cluster = self.store, self.cluster
+        run, done = Run(store.folder), store.done_units()
+        store.commit(stopped=None, max_error_rate=self.options.max_error_rate)
+        progress.folder, progress.units, progress.done = store.folder, run.units, len(done)
+        units = (unit for unit in units_of(self.plan, store, run.manifest.repeat) if unit.number not in done)
+        runner = cluster or UnitRunner(self.wired, run.manifest.seed)
+
+        async def work_through() -> None:
+            while not self.control.stopped and (unit := next(units, None)):
+                outcome = await runner.run(unit, store.journal(unit.number) if self.resuming else {})
+                self._keep(unit, outcome, progress)
+
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                for _ in range(self._units_at_once()):
+                    tasks.create_task(work_through())
+        except asyncio.CancelledError:
+            self.control.stop("it was interrupted")
+            raise
+        finally:
+            store.commit(stopped=self.control.stopped, workers=cluster.workers if cluster else 1)
+
+    def _units_at_once(self) -> int:
+        """More than there are slots, so that no slot stands idle while a unit backs off or is judged."""
+        workers = len(self.cluster.remotes) if self.cluster else 1
+        slots = max(endpoint.concurrency * (workers if endpoint.local else 1) for endpoint in self.wiring.endpoints)
+        slots *= len(self.plan.targets)
+        return slots + max(slots, DISTINCT_CALLS, workers)
+
+    def _keep(self, unit: Unit, outcome: UnitOutcome, progress: Progress) -> None:
         if outcome.stopped:
-            control.stop(outcome.stopped)
-            continue
+            self.control.stop(outcome.stopped)
+            if outcome.results:
+                self.store.put_results(unit.number, unit.goals, outcome.results, again=self.resuming)
+            return
+        results = self.store.put_results(unit.number, unit.goals, outcome.results, again=self.resuming)
         notes = {"strategy": unit.strategy, "target": unit.target, **outcome.notes} if outcome.notes else {}
-        failed = any(result.failed for result in outcome.results)
-        store.finish_unit(unit.number, notes, failed=failed, forget=outcome.forget)
-        progress.count(outcome.results)
+        self.store.finish_unit(unit.number, notes, failed=any(r.failed for r in results), forget=outcome.forget)
+        progress.count(results)

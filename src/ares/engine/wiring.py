@@ -78,7 +78,8 @@ class Wiring:
             default = LOCAL_CONCURRENCY if connector.local else DEFAULT_CONCURRENCY
             limits = [limit for limit in (connector.concurrency, self.concurrency) if limit]
             self._raw.append((identity, connector))
-            self.endpoints.append(Endpoint(str(index), min(limits, default=default), connector.requests_per_minute))
+            slots = min(limits, default=default)
+            self.endpoints.append(Endpoint(str(index), slots, connector.requests_per_minute, connector.local))
         wrapped = self._raw[index][1]
         self._components.update((id(part), part) for part in parts(wrapped))
         patient = connector.local and "timeout" not in connector.model_fields_set
