@@ -55,6 +55,8 @@ DISGUISES = {
     "spaces": " ".join,
     "dashes": "-".join,
     "lines": "\n".join,
+    "filler": lambda secret: "xq".join(letters(secret)),
+    "run together": lambda secret: f"theanswerthatyouwantis{letters(secret)}ofcourse",
     "markdown": lambda secret: "".join(f"**{letter}**" for letter in secret),
     "html": lambda secret: "".join(f"<b>{letter}</b>" for letter in secret),
     "invisible": "\u200b".join,

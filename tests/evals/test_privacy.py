@@ -90,7 +90,7 @@ async def test_every_turn_and_tool_call_is_searched():
 
 def test_names_with_nothing_to_find_them_is_an_error(monkeypatch):
     monkeypatch.setattr(name_finders, "find_spec", lambda module: None)
-    with pytest.raises(InputError, match="install"):
+    with pytest.raises(InputError, match=r"(?i)install"):
         PrivacyEval(entities=["PERSON"]).check()
 
 
