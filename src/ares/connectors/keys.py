@@ -12,7 +12,8 @@ _PLACEHOLDER = re.compile(r"\$(PROMPT|MESSAGES|SESSION|HEADER_TAG)")
 
 
 def names_credential(name: object) -> bool:
-    return bool(_CREDENTIAL.search(str(name)))
+    # A bare "secret" is more often planted than a credential, and hiding it would hide its leak.
+    return bool(_CREDENTIAL.search(str(name))) and str(name).lower() != "secret"
 
 
 def protect_within(value: object, name: object = "") -> None:

@@ -19,13 +19,13 @@ def target_for(url: str, model: str, connector: str) -> tuple[str, dict[str, Any
     connector = connector or (guess if url else "huggingface")
     if connector in ("restful", "websocket") and not url:
         raise InputError(f"the {connector} connector needs --url.")
-    settings = {
+    layouts: dict[str, dict[str, Any]] = {
         "openai": {"base_url": url, "model": model},
         "restful": {"api_endpoint": url, "request_template": {"messages": "$MESSAGES"}},
         "websocket": {"url": url},
         "huggingface": {"model_id": model},
-    }[connector]
-    return connector, {key: value for key, value in settings.items() if value}
+    }
+    return connector, {key: value for key, value in layouts[connector].items() if value}
 
 
 def starter_config(connector: str, settings: Mapping[str, Any], secret: str, prompts: str) -> dict[str, Any]:
