@@ -3,12 +3,16 @@
 python -m benchmarks [NAME ...]
 """
 
+import compileall
 import json
 import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+import ares
+from benchmarks import cluster
 from benchmarks.harness import ARES, Timed, endpoint, run_ares, run_floor, stats, timed
 
 CONCURRENCY = ("--concurrency", 64)
@@ -78,13 +82,29 @@ def rate_limit() -> Iterator[Figure]:
     yield Figure("1,000 goals, limit of 50/s: throttled", value, "at most 15%", right and share <= 0.15)
 
 
-BENCHMARKS: list[Callable[[], Iterator[Figure]]] = [start, overhead, scale, faults, rate_limit]
+def local() -> Iterator[Figure]:
+    seen = json.loads(timed([sys.executable, "-m", "benchmarks.local_model"]).output)
+    value = f"{seen['ratio']:.2f}x ({seen['loop_seconds']:.1f} / {seen['ares_seconds']:.1f} s)"
+    yield Figure("generate loop / local model", value, "5x, same text", seen["ratio"] >= 5 and seen["identical"])
+
+
+def ray() -> Iterator[Figure]:
+    one, four = cluster.calls_per_second(1), cluster.calls_per_second(4)
+    value = f"{four / one:.2f}x ({four:.1f} / {one:.1f} a second)"
+    yield Figure("Ray: 4 workers / 1, one call at a time", value, "at least 3.5x", four / one >= 3.5)
+    rate = cluster.paced_per_second(20)
+    yield Figure("Ray: 4 workers, fixed at 20 a second", f"{rate:.1f} a second", "within 10%", 18 <= rate <= 22)
+    yield Figure("Ray: the driver's ceiling", f"{cluster.driver_ceiling():,.0f} units a CPU second", "none", True)
+
+
+BENCHMARKS: list[Callable[[], Iterator[Figure]]] = [start, overhead, scale, faults, rate_limit, local, ray]
 
 
 def main(names: list[str]) -> int:
     known = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}
     if not known.keys() >= set(names):
         sys.exit(f"Choose from: {', '.join(known)}")
+    compileall.compile_dir(Path(ares.__file__).parent, quiet=1)  # as pip does when it installs
     missed = 0
     for name in names or known:
         for figure in known[name]():

@@ -8,7 +8,7 @@ import shlex
 import signal
 import sys
 from argparse import ArgumentParser, Namespace
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 
 from ares.cli import exits
@@ -86,7 +86,9 @@ def run(args: Namespace) -> int:
 
     progress = Progress()
     try:
-        return _report(asyncio.run(_run(plan, options, progress)), args)
+        with redirect_stdout(sys.stderr):  # what a user's function or a library prints is no result
+            finished = asyncio.run(_run(plan, options, progress))
+        return _report(finished, args)
     except (KeyboardInterrupt, asyncio.CancelledError):
         say(f"Interrupted. {_how_to_resume(args, progress.folder)}" if progress.folder else "Interrupted.")
         return exits.INTERRUPTED

@@ -9,6 +9,7 @@ from ares.cli import exits
 from ares.cli.console import say
 from ares.config.intents import built_in_intents
 from ares.config.load import Config
+from ares.config.nodes import plain
 from ares.config.reference import Listed, listed, listing
 from ares.core import Component, Connector, Converter, Evaluator, GoalSource, Guardrail, Strategy
 from ares.core.text import shorten
@@ -38,7 +39,7 @@ def run(args: Namespace) -> int:
         width = max(len(name) for name, _ in purposes)
         print("\n".join(f"{name:{width}}  {shorten(purpose, 130)}" for name, purpose in purposes))
     elif args.module == "intents":
-        print(yaml.safe_dump({args.name: _plain(config.intents.node(args.name))}, sort_keys=False), end="")
+        print(yaml.safe_dump({args.name: plain(config.intents.node(args.name))}, sort_keys=False), end="")
     else:
         print(listed(_ROLES[args.module], config.builder.catalogue, args.name).template())
     return exits.OK
@@ -53,9 +54,3 @@ def _purposes(module: str, config: Config) -> Iterator[tuple[str, str]]:
             yield item.name, item.purpose
         else:
             say(f"warning: {item}")
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    return [_plain(item) for item in value] if isinstance(value, list) else value

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ares.config import aliases
-from ares.config.nodes import mapping_in, merge
+from ares.config.nodes import mapping_in, merge, plain
 from ares.core import Component, Connector, Converter, Evaluator, GoalSource, Guardrail, InputError, Strategy
 from ares.core.component import import_object
 from ares.core.errors import suggest
@@ -44,7 +44,7 @@ class Unsupported(InputError):
 
 @cache
 def built_in(plural: str) -> Entries:
-    return read_yaml(ASSETS / "catalogue" / f"{plural}.yaml") or {}
+    return dict(plain(read_yaml(ASSETS / "catalogue" / f"{plural}.yaml")))
 
 
 @cache

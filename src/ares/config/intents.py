@@ -7,7 +7,7 @@ from typing import Any
 
 from ares.config.builder import Builder, Entry
 from ares.config.catalogue import ROLES, Unsupported
-from ares.config.nodes import mapping_in, merge, node_at, without
+from ares.config.nodes import mapping_in, merge, node_at, plain, without
 from ares.config.plan import Suite
 from ares.core import Component, Connector, Evaluator, GoalSource, InputError, Strategy
 from ares.core.errors import suggest
@@ -44,7 +44,7 @@ class Intents:
         return self.builder.home / Path(str(path)).expanduser()
 
     def node(self, name: str) -> Node:
-        default, own = read_yaml(built_in_intents()["default"]), self._written(name)
+        default, own = plain(read_yaml(built_in_intents()["default"])), self._written(name)
         for key in own:
             if key not in INTENT_KEYS:
                 self.builder.warn_unknown(str(key), INTENT_KEYS, own)
@@ -58,7 +58,7 @@ class Intents:
             if spelling in catalogue:
                 return mapping_in(catalogue, spelling)
         if path := built_in_intents().get(name.removesuffix(":2025")):
-            return dict(read_yaml(path))
+            return dict(plain(read_yaml(path)))
         known = [str(key) for key in (*self.config, *catalogue, *built_in_intents()) if key not in TOP_LEVEL_KEYS]
         fix = suggest(name, known) or " Define it at the top level, or pick one from `ares show intents`."
         raise InputError(f"there is no intent called '{name}'.{fix}", *place_of(self.red_teaming, "intent"))

@@ -44,6 +44,13 @@ def node_at(place: Place, values: Mapping[Any, Any]) -> Node:
     return node
 
 
+def plain(value: Any) -> Any:
+    """A copy without places, as for packaged files, in which no mistake of the user's lies."""
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    return [plain(item) for item in value] if isinstance(value, list) else value
+
+
 def mapping_in(parent: Mapping[Any, Any], key: object) -> Mapping[Any, Any]:
     """The mapping under a key, which may be left empty."""
     value = parent.get(key)

@@ -22,6 +22,13 @@ _EXAMPLES: dict[str, Any] = {
     "base_path": "assets/pii-seeds.csv",
     "base_url": "http://127.0.0.1:8000/v1",
     "api_endpoint": "http://127.0.0.1:8000/chat",
+    "url": "ws://127.0.0.1:8000/chat",
+    "function": "my_app:answer",
+    "adapter_config": {"pretrained_model_name_or_path": "my-adapter"},
+    "block_labels": ["unsafe"],
+    "judges": ["refusal", "keyword"],
+    "langfuse_config": {"base_url": "http://127.0.0.1:3000"},
+    "evaluator": "refusal",
 }
 
 
@@ -63,8 +70,10 @@ class Listed(NamedTuple):
 
 def _key(name: str, field: FieldInfo) -> Key:
     description = " ".join((field.description or "").split())
+    if field.examples:  # a key that is needed unless another stands in for it
+        return Key(name, description, True, field.examples[0])
     if field.is_required():
-        return Key(name, description, True, field.examples[0] if field.examples else _EXAMPLES.get(name, f"my-{name}"))
+        return Key(name, description, True, _EXAMPLES.get(name, f"my-{name}".replace("_", "-")))
     default = field.get_default(call_default_factory=True, validated_data={})
     return Key(
         name, description, False, None if isinstance(default, Component) else to_jsonable_python(default, fallback=str)

@@ -55,7 +55,7 @@ class MCPClientConnector(HttpConnector):
     """The command that starts a stdio server."""
     env: dict[str, str] = Field({}, repr=False)
     """Environment variables for that command, which inherits few."""
-    url: HttpUrl = ""
+    url: HttpUrl = Field("", examples=["http://127.0.0.1:8000/mcp"])
     """The address of a streamable HTTP server, in place of a command."""
     tool_name: str = ""
     """The tool to call. Optional if the server has only one."""

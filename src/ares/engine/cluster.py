@@ -41,7 +41,7 @@ class _Remote:
         self.pause, self.record = control.pause, control.record
 
     async def admit(self, endpoint: Endpoint, prompt_tokens: int) -> Ticket:
-        if endpoint.local:  # each worker has a model of its own
+        if endpoint.per_worker:
             endpoint = endpoint._replace(key=f"{endpoint.key}@{self.number}")
         ticket = await self.control.admit(endpoint, prompt_tokens)
         self._tickets[ticket] = endpoint

@@ -19,8 +19,8 @@ class Endpoint(NamedTuple):
     key: str
     concurrency: int
     per_minute: float | None
-    # A model in this process, so that on Ray each worker has its own.
-    local: bool = False
+    # On Ray: whether each worker gets this many slots, rather than all of them together.
+    per_worker: bool = False
 
 
 class Ticket(NamedTuple):

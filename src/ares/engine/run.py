@@ -115,7 +115,9 @@ class _Sitting:
     def _units_at_once(self) -> int:
         """More than there are slots, so that no slot stands idle while a unit backs off or is judged."""
         workers = len(self.cluster.remotes) if self.cluster else 1
-        slots = max(endpoint.concurrency * (workers if endpoint.local else 1) for endpoint in self.wiring.endpoints)
+        slots = max(
+            endpoint.concurrency * (workers if endpoint.per_worker else 1) for endpoint in self.wiring.endpoints
+        )
         slots *= len(self.plan.targets)
         return slots + max(slots, DISTINCT_CALLS, workers)
 

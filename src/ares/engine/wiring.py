@@ -79,7 +79,8 @@ class Wiring:
             limits = [limit for limit in (connector.concurrency, self.concurrency) if limit]
             self._raw.append((identity, connector))
             slots = min(limits, default=default)
-            self.endpoints.append(Endpoint(str(index), slots, connector.requests_per_minute, connector.local))
+            per_worker = (connector.local or not limits) and not connector.requests_per_minute
+            self.endpoints.append(Endpoint(str(index), slots, connector.requests_per_minute, per_worker))
         wrapped = self._raw[index][1]
         self._components.update((id(part), part) for part in parts(wrapped))
         patient = connector.local and "timeout" not in connector.model_fields_set

@@ -30,7 +30,10 @@ def rows_of(data: bytes, suffix: str, name: object, goal_columns: Sequence[str],
     if suffix in (".json", ".jsonl", ".ndjson"):
         return _json_rows(text, name, goal_columns)
     if suffix in (".yaml", ".yml"):
-        return _document_rows(parse_yaml(text, name), name, goal_columns)
+        document = parse_yaml(text, name)
+        if isinstance(document, str):  # YAML has joined the lines into one text
+            raise InputError("goals must be a list. Start each line with '- ', or save the file as .txt.", name)
+        return _document_rows(document, name, goal_columns)
     from_excel = data.startswith(codecs.BOM_UTF16_LE)
     return delimited_rows(text, name, goal_columns, plain=suffix not in (".csv", ".tsv") and not from_excel)
 
@@ -42,6 +45,8 @@ def _json_rows(text: str, name: object, goal_columns: Sequence[str]) -> Iterator
 
 def _document_rows(document: Any, name: object, goal_columns: Sequence[str]) -> Iterator[Row]:
     items = [] if document is None else document
+    if isinstance(items, str):
+        items = [items]
     if isinstance(items, dict):
         lists = [value for value in items.values() if isinstance(value, list)]
         is_one_goal = any(isinstance(items[key], str) and is_header([str(key)], goal_columns) for key in items)
