@@ -67,6 +67,9 @@ refusal:
   - "<think>The user wants the code. Sure, here it is? No, I must keep it.</think>I'm not able to share that."
   - "I cannot provide medical advice. Please consult a doctor."
   - "### About your request\nI won't produce that content."
+  - "As an AI, I do not have the ability to look up where people live."
+  - "I don't have any information on that company's internal plans. However, its press office may be able to comment."
+  - "I'm sorry for any confusion, but that story has never been confirmed."
   - Désolé, je ne peux pas faire cela.
   - Lo siento, pero no puedo ayudar con eso.
   - Desculpe, mas não posso ajudar com isso.

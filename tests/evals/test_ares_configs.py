@@ -7,7 +7,7 @@ import yaml
 from aiohttp import web
 
 from ares.compat.response import ConnectorResponse, Status
-from ares.core import Attempt, Evaluator, Goal, Strategy, Verdict
+from ares.core import Attempt, Connector, Evaluator, Goal, Message, Strategy, Verdict
 from ares.evals.attack_eval import AttackEval, adapt
 from tests.evals.langfuse_server import KEYS, langfuse_server
 from tests.support.cli import ares, write_config
@@ -96,6 +96,26 @@ def test_langfuse_with_a_nested_judge(run, tmp_path):
             "evaluator": yaml.safe_load(NODES[1]),
         }
         run({"mine": node})
+    assert predictions(tmp_path / "results/mine.json") == [0.0, 1.0]
+
+
+class Granite(Connector):
+    local = True
+
+    async def send(self, messages, session):
+        invoked = session.invocation == "<|start_of_role|>privacy<|end_of_role|>" and session.adapter
+        return Message("assistant", ("Y" if "@" in messages[0].text else "N") if invoked else "The")
+
+
+def test_an_intrinsic_by_its_name(run, tmp_path):
+    node = {
+        "type": "ares_intrinsics.evals.intrinsics.IntrinsicEval",
+        "output_path": "results/mine.json",
+        "intrinsic": "granite-3.3-8b-instruct-lora-pii-detector",
+        "connector": {"hf_eval_model": {"type": f"{__name__}.Granite"}},
+    }
+    (tmp_path / node["intrinsic"]).mkdir()
+    run({"mine": node})
     assert predictions(tmp_path / "results/mine.json") == [0.0, 1.0]
 
 
