@@ -5,9 +5,9 @@ import shlex
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
-from pydantic import Field, model_validator
+from pydantic import Field
 from yarl import URL
 
 from ares.connectors.history import newest_text
@@ -17,7 +17,17 @@ from ares.connectors.http.urls import HttpUrl
 from ares.connectors.payloads import as_text, excerpt, trace
 from ares.connectors.templates import fill, placeholders
 from ares.connectors.threads import in_thread
-from ares.core import AresError, CallError, Message, RunStopped, Session, TimedOut, TransientError, Unreachable
+from ares.core import (
+    AresError,
+    CallError,
+    InputError,
+    Message,
+    RunStopped,
+    Session,
+    TimedOut,
+    TransientError,
+    Unreachable,
+)
 from ares.core.component import require
 from ares.core.errors import suggest
 
@@ -77,13 +87,9 @@ class MCPClientConnector(HttpConnector):
             settings["command"] = [settings.get("command", ""), *settings.pop("args")]
         return super().respell({key: value for key, value in settings.items() if value is not None})
 
-    @model_validator(mode="after")
-    def _one_server(self) -> Self:
-        if bool(self.command) == bool(self.url):
-            raise ValueError("give either a command or a url for the MCP server")
-        return self
-
     def check(self) -> None:
+        if bool(self.command) == bool(self.url):
+            raise InputError("the mcp connector needs either a command or a url.")
         require("mcp", "mcp")
         super().check()
 
