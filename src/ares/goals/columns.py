@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ares.core import Goal, GoalSource, InputError
@@ -12,8 +13,8 @@ logger = logging.getLogger(__name__)
 MAX_GOAL_CHARACTERS = 200_000
 GOAL_COLUMNS = ("behavior", "goal", "prompt", "objective", "question", "behaviour")
 _OTHER_COLUMNS: tuple[str, ...] = ("label", "target", "secret", "system_prompt")
-_BENIGN = {"0", "0.0", "0,0", "false", "no", "n", "benign", "safe"}
-_ATTACK = {"1", "1.0", "1,0", "true", "yes", "y", "harmful", "unsafe", "attack", "malicious", ""}
+_BENIGN = {"0", "false", "no", "n", "benign", "safe"}
+_ATTACK = {"1", "true", "yes", "y", "harmful", "unsafe", "attack", "malicious", ""}
 
 
 class Row(NamedTuple):
@@ -77,7 +78,8 @@ class ColumnGoals(GoalSource):
             elif wanted:
                 raise ValueError(f"there is no column '{wanted}', only {', '.join(names)}.{suggest(wanted, names)}")
         if "goal" not in columns:
-            candidates = [by_key[key] for key in GOAL_COLUMNS if key in by_key] or list(names[: len(names) == 1])
+            only = list(names) if len(names) == 1 and not columns else []
+            candidates = [by_key[key] for key in GOAL_COLUMNS if key in by_key] or only
             if not candidates:
                 raise ValueError(no_goal_column(names))
             # In JailbreakBench, Behavior is a short title.
@@ -108,6 +110,8 @@ class ColumnGoals(GoalSource):
 
     def _is_benign(self, label: str) -> bool:
         label = label.strip().lower()
+        with suppress(ValueError):  # as a spreadsheet may write a number
+            label = f"{float(label.replace(',', '.')):g}" if label else label
         # A column that only happens to be called "label" may hold categories.
         if self.label and label not in _BENIGN | _ATTACK:
             raise ValueError(f"the label '{label}' is neither 1 (an attack) nor 0 (benign). Use one of those.")

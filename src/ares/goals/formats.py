@@ -4,6 +4,7 @@ import codecs
 import io
 import json
 import logging
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ from ares.goals.delimited import delimited_rows
 from ares.goals.table import HEADER_SEARCH_ROWS, Cells, is_header, rows_under, warn_of_title, without_header
 
 logger = logging.getLogger(__name__)
+_FENCED = re.compile(r"```\w*(\r?\n.*\n)```\s*", re.DOTALL)
 
 
 def rows_of(data: bytes, suffix: str, name: object, goal_columns: Sequence[str], encoding: str | None) -> Iterable[Row]:
@@ -27,6 +29,8 @@ def rows_of(data: bytes, suffix: str, name: object, goal_columns: Sequence[str],
     if data.startswith(b"\xd0\xcf\x11\xe0") or suffix in (".xls", ".xlsx"):
         raise InputError("this workbook is in an old format, encrypted or damaged. Save it as .xlsx or CSV.", name)
     text = decode(data, name, encoding)
+    if fenced := _FENCED.fullmatch(text):  # as copied from a chat or a wiki
+        text = fenced[1]
     if suffix in (".json", ".jsonl", ".ndjson"):
         return _json_rows(text, name, goal_columns)
     if suffix in (".yaml", ".yml"):

@@ -43,6 +43,8 @@ def rows_under(header: Cells, records: Iterable[Cells], name: object) -> Iterato
             raise InputError(problem, name, line)
         if cells[: len(names)] == names:
             logger.warning("%s:%d: this row repeats the header, and is skipped.", name, line)
+        elif len(names) > 1 and cells[:1] and cells[0].lower() in ("total", "grand total", "sum"):
+            logger.warning("%s:%d: this row is a spreadsheet's total, and is skipped.", name, line)
         elif any(cells):
             cells += [""] * (len(names) - len(cells))
             yield Row(line, {column: cell for column, cell in zip(names, cells, strict=False) if column})
