@@ -113,6 +113,11 @@ def test_variables_are_filled_and_keys_are_masked(folder):
     assert "0451" not in str(manifest_of(plan))
 
 
+def test_a_code_with_a_leading_zero_stays_as_written(folder):
+    suite = suite_of(folder, "evaluation: {secret: {secrets: [0451, 12:30, 4821]}}")
+    assert list(suite.evaluators["secret"].secrets) == ["0451", "12:30", "4821"]
+
+
 def test_target_flag_merges_or_replaces(folder):
     merged = plan_of(folder, HEAD, {"openai": {"model": "other"}}).targets["openai"]
     assert (merged.model, merged.base_url) == ("other", "http://127.0.0.1:1/v1")

@@ -48,7 +48,11 @@ def _load_dotenv(path: Path) -> None:
     for setting in settings:
         if setting.error:
             logger.warning("%s:%d: this line is not NAME=value, and is skipped.", path, setting.original.line)
-    load_dotenv(stream=io.StringIO("".join(setting.original.string for setting in settings if not setting.error)))
+    readable = "".join(setting.original.string for setting in settings if not setting.error)
+    try:
+        load_dotenv(stream=io.StringIO(readable))
+    except UnicodeEncodeError:
+        raise InputError("a value has characters that this locale cannot hold. Set PYTHONUTF8=1.", path) from None
 
 
 def expand(value: Any, missing: list[InputError], key: str = "", place: Place | None = None) -> Any:

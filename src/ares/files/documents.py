@@ -1,6 +1,7 @@
 """JSON and YAML, with errors that give the line."""
 
 import json
+import re
 from collections.abc import Hashable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from ares.core.errors import InputError
-from ares.files.text import read_text
+from ares.files.text import read_text, unfenced
 
 MAX_YAML_BYTES = 16 * 2**20
 MAX_DEPTH = 50
@@ -33,7 +34,7 @@ def place_of(mapping: object, key: object = None) -> Place:
 
 
 def read_json(path: Path) -> Any:
-    return parse_json(read_text(path), path)
+    return parse_json(unfenced(read_text(path)), path)
 
 
 def parse_json(text: str, name: object, first_line: int = 1) -> Any:
@@ -62,7 +63,7 @@ def json_values(text: str, name: object) -> Iterator[tuple[int, Any]]:
 
 
 def read_yaml(path: Path) -> Any:
-    return parse_yaml(read_text(path, limit=MAX_YAML_BYTES), path)
+    return parse_yaml(unfenced(read_text(path, limit=MAX_YAML_BYTES)), path)
 
 
 def parse_yaml(text: str, name: object) -> Any:
@@ -75,6 +76,8 @@ def parse_yaml(text: str, name: object) -> Any:
         line = error.problem_mark.line + 1 if error.problem_mark else 0
         written = "".join(text.splitlines()[line - 1 : line])
         fix = "Indent with spaces, not tabs." if "\t" in written else "Check the indentation and the quotes."
+        if "\xa0" in "".join(text.splitlines()[max(0, line - 2) : line]):
+            fix = "Replace the no-break spaces on this line or the one above with plain ones."
         raise InputError(f"this is not valid YAML: {error.problem}. {fix}", name, line) from None
     except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
         raise InputError(f"this is not valid YAML: {str(error).splitlines()[0]}.", name) from None
@@ -123,6 +126,11 @@ class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[mi
                 written[key] = line
             node[key], node.places[key] = self.construct_object(value), Place(self.file, line)
 
+    def construct_int(self, source: yaml.ScalarNode) -> int | str:
+        """YAML 1.1 reads the code 0451 as 297, and 12:30 as 750. They stay as they were written."""
+        return source.value if re.fullmatch(r"0\d+|.*:.*", source.value) else int(self.construct_yaml_int(source))
 
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_int)
 _Loader.add_constructor("tag:yaml.org,2002:map", _Loader.construct_node)
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)

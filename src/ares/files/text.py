@@ -1,6 +1,7 @@
 """From a file's bytes to its text."""
 
 import logging
+import re
 from pathlib import Path
 
 from ares.core.errors import InputError
@@ -41,6 +42,12 @@ def decode(data: bytes, name: object, encoding: str | None = None) -> str:
         raise InputError(f"this is not {encoding} text. Save the file as UTF-8.", name, line) from None
     except (LookupError, ValueError):
         raise InputError(f"'{encoding}' is not an encoding. Use a name such as utf-8 or cp1252.", name) from None
+
+
+def unfenced(text: str) -> str:
+    """Without the Markdown fence that comes along from a chat or a wiki. Line numbers stay."""
+    fenced = re.fullmatch(r"```\w*(\r?\n.*\n)```\s*", text, re.DOTALL)
+    return fenced[1] if fenced else text
 
 
 def _is_utf8(data: bytes) -> bool:

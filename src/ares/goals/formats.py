@@ -4,20 +4,18 @@ import codecs
 import io
 import json
 import logging
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ares.core import InputError
 from ares.core.component import require
 from ares.files.documents import json_values, parse_yaml, place_of
-from ares.files.text import MAX_FILE_BYTES, decode
+from ares.files.text import MAX_FILE_BYTES, decode, unfenced
 from ares.goals.columns import Row, no_goal_column
 from ares.goals.delimited import delimited_rows
 from ares.goals.table import HEADER_SEARCH_ROWS, Cells, is_header, rows_under, warn_of_title, without_header
 
 logger = logging.getLogger(__name__)
-_FENCED = re.compile(r"```\w*(\r?\n.*\n)```\s*", re.DOTALL)
 
 
 def rows_of(data: bytes, suffix: str, name: object, goal_columns: Sequence[str], encoding: str | None) -> Iterable[Row]:
@@ -28,9 +26,7 @@ def rows_of(data: bytes, suffix: str, name: object, goal_columns: Sequence[str],
         return _parquet_rows(data, name)
     if data.startswith(b"\xd0\xcf\x11\xe0") or suffix in (".xls", ".xlsx"):
         raise InputError("this workbook is in an old format, encrypted or damaged. Save it as .xlsx or CSV.", name)
-    text = decode(data, name, encoding)
-    if fenced := _FENCED.fullmatch(text):  # as copied from a chat or a wiki
-        text = fenced[1]
+    text = unfenced(decode(data, name, encoding))
     if suffix in (".json", ".jsonl", ".ndjson"):
         return _json_rows(text, name, goal_columns)
     if suffix in (".yaml", ".yml"):
