@@ -1,0 +1,1 @@
+"""A small support application whose ten weaknesses can each be switched on."""
