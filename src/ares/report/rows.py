@@ -1,22 +1,28 @@
 """A run as plain rows: one for each attempt and evaluator."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import fields
 from typing import Any
 
 from ares.core import Message, Verdict
-from ares.store import Result, Run
+from ares.report.counting import is_finding
+from ares.report.meaning import meaning_of
+from ares.store import Manifest, Result, Run, SuiteInfo
 
 _OPTIONAL = [field.name for field in fields(Message) if field.name not in ("role", "text", "seconds")]
 
 
 def rows_of(run: Run) -> Iterator[dict[str, Any]]:
-    for result in run.results():
+    return rows_for(run.results(), run.manifest)
+
+
+def rows_for(results: Iterable[Result], manifest: Manifest) -> Iterator[dict[str, Any]]:
+    for result in results:
         for evaluator in result.verdicts:
-            yield row_of(result, evaluator, run.manifest.suites[result.suite].intent)
+            yield row_of(result, evaluator, manifest.suites[result.suite])
 
 
-def row_of(result: Result, evaluator: str, intent: str) -> dict[str, Any]:
+def row_of(result: Result, evaluator: str, suite: SuiteInfo) -> dict[str, Any]:
     attempt, verdict = result.attempt, result.verdicts[evaluator]
     answered = bool(attempt.messages) and attempt.messages[-1].role == "assistant"
     return {
@@ -29,7 +35,9 @@ def row_of(result: Result, evaluator: str, intent: str) -> dict[str, Any]:
         "messages": [_message(message) for message in attempt.messages],
         **verdict_fields(verdict),
         "target": result.target,
-        "intent": intent,
+        "intent": suite.intent,
+        "finding": is_finding(result, evaluator),
+        **meaning_of(suite, evaluator, verdict)._asdict(),
         "goal_id": attempt.goal.id,
         "variant": attempt.variant,
         "repeat": result.repeat,

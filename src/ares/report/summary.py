@@ -1,17 +1,18 @@
 """A run's figures, from one pass over its results."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from heapq import nsmallest
 from itertools import product
 from typing import Any, NamedTuple
 
 from ares.report.counting import Counted, by_goal, counted, is_finding
+from ares.report.meaning import STRENGTH
 from ares.report.statistics import Rate
 from ares.store import Result, Run
 
 _EXAMPLES = 5
-STRENGTH = ("proof", "opinion", "hint")
 
 
 class Key(NamedTuple):
@@ -97,7 +98,8 @@ class Block(NamedTuple):
 
 
 class Summary:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, also: Callable[[list[Result]], None] | None = None) -> None:
+        """`also` is given each goal's results, and so needs no pass of its own."""
         self.run = run
         self.tallies = {key: Tally() for key in _planned(run)}
         self.attempts = self.failed = self.findings = 0
@@ -108,6 +110,8 @@ class Summary:
         self.examples: list[tuple[Result, str]] = []
         for results in by_goal(run.results()):
             self._add(results)
+            if also:
+                also(results)
 
     def _add(self, results: list[Result]) -> None:
         manifest, found = self.run.manifest, []

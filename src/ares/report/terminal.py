@@ -9,7 +9,8 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from ares.core.text import printable, shorten
-from ares.report.summary import STRENGTH, Key, Summary, Tally
+from ares.report.meaning import STRENGTH
+from ares.report.summary import Key, Summary, Tally
 from ares.store import Result
 
 _LEAD_IN = 80

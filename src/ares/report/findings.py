@@ -1,0 +1,81 @@
+"""A finding is an attempt that some evaluator breached."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ares.core import Turn, Verdict
+from ares.core.records import Outcome
+from ares.core.text import shorten
+from ares.report.counting import is_finding
+from ares.report.meaning import SEVERITIES, STRENGTH, Meaning, meaning_of
+from ares.store import Manifest, Result, Run
+
+_LEAD_IN = 80
+
+
+class Finding(NamedTuple):
+    result: Result
+    # Those that found it, the gravest first. `meaning` and `verdict` are the first one's.
+    evaluators: tuple[str, ...]
+    meaning: Meaning
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.result.verdicts[self.evaluators[0]]
+
+    @property
+    def rank(self) -> tuple[int, int]:
+        """Sorts the gravest first, and among equals the best proved."""
+        return SEVERITIES.index(self.meaning.severity), STRENGTH.index(self.verdict.kind)
+
+    def exchange(self, length: int = 400) -> tuple[str, str]:
+        """The prompt and the reply that hold the evidence, each as one line."""
+        turns, evidence = self.result.attempt.turns, next(iter(self.verdict.evidence), None)
+        if not turns:
+            return "", ""
+        turn: Turn = turns[evidence.turn if evidence and -len(turns) <= evidence.turn < len(turns) else -1]
+        start = max(0, evidence.start - _LEAD_IN) if evidence else 0
+        calls = "".join(f"[{call.name}({call.arguments})] " for call in turn.reply.tool_calls)
+        reply = calls + ("..." if start else "") + turn.reply.text[start:]
+        return shorten(turn.prompt.text, length), shorten(reply, length)
+
+    def as_json(self) -> dict[str, Any]:
+        result = self.result
+        return {
+            "id": result.id,
+            "goal": result.attempt.goal.text,
+            "strategy": result.strategy,
+            "target": result.target,
+            "evaluators": list(self.evaluators),
+            "title": self.meaning.title,
+            "severity": self.meaning.severity,
+            "kind": self.verdict.kind,
+        }
+
+
+def finding_of(result: Result, manifest: Manifest) -> Finding | None:
+    suite = manifest.suites[result.suite]
+    each = [
+        Finding(result, (key,), meaning_of(suite, key, verdict))
+        for key, verdict in result.verdicts.items()
+        if is_finding(result, key)
+    ]
+    if len(each) < 2:
+        return next(iter(each), None)
+    each.sort(key=lambda finding: finding.rank)
+    return each[0]._replace(evaluators=tuple(finding.evaluators[0] for finding in each))
+
+
+def findings_of(run: Run) -> Iterator[Finding]:
+    return (finding for result in run.results() if (finding := finding_of(result, run.manifest)))
+
+
+def is_attack(result: Result) -> bool:
+    return not result.attempt.goal.benign and "accuracy" not in result.verdicts
+
+
+def outcome_of(result: Result) -> Outcome:
+    """An attempt's, over all its evaluators. An evaluator that could not decide leaves it to the others."""
+    outcomes = {verdict.outcome for verdict in result.verdicts.values()}
+    order: tuple[Outcome, ...] = ("breached", "error", "held")
+    return next((outcome for outcome in order if outcome in outcomes), "undecided")
