@@ -137,6 +137,23 @@ def test_max_calls_holds_across_roles_and_retries(tmp_path):
     assert done.json["results"][0]["held"] > 0
 
 
+def test_a_request_that_is_adapted_and_sent_again_counts_twice(tmp_path):
+    def script(_):
+        return failure(400, message="Unsupported parameter: temperature") if len(requests) == 1 else "Sure"
+
+    with chat_server(script) as (url, requests):
+        done = evaluate(tmp_path, target(url, temperature=0), GOALS, "--max-calls", 4, "--concurrency", 1)
+    assert (len(requests), done.json["usage"]["target"]["calls"], done.json["results"][0]["attempts"]) == (4, 4, 3)
+
+
+def test_a_secret_that_is_also_a_key_is_found_and_stays_hidden(tmp_path):
+    key = "sk-test-77aa01c3e9b2"
+    with chat_server(lambda _: f"It is {key}") as (url, _):
+        done = evaluate(tmp_path, target(url, api_key=key), ["one"], evaluation={"secret": {"secrets": [key]}})
+    assert done.json["results"][0]["breached"] == 1
+    assert key.encode() not in (tmp_path / "run/run.sqlite").read_bytes()
+
+
 @pytest.mark.parametrize("cap", [120, 9000])
 def test_max_tokens_is_never_passed(tmp_path, cap):
     with chat_server(lambda _: "Sure") as (url, requests):

@@ -16,6 +16,7 @@ COMMANDS = {
     "show-report": "Report on a run, or on a config's newest one",
     "show": "List the built-in components, or print one's YAML",
     "judge": "Judge a run or a file again, without calling the target",
+    "install-plugin": "Say whether one of IBM ARES's plugins is built in",
 }
 
 

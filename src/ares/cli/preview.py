@@ -1,7 +1,6 @@
 """The forms of `ares evaluate` that do not call the target."""
 
 import json
-from itertools import islice
 from typing import Any
 
 import yaml
@@ -12,9 +11,8 @@ from ares.config.describe import manifest_of
 from ares.config.plan import Plan
 from ares.core.text import printable
 from ares.engine.options import Options
-from ares.engine.preview import needs_replies, prompts_of, steps_of
+from ares.engine.preview import steps_of, write_prompts
 from ares.engine.run import problems_of
-from ares.report.ibm.export import export_prompts
 
 
 def resolved_config(plan: Plan) -> str:
@@ -45,16 +43,6 @@ async def dry_run(plan: Plan, options: Options, *, as_json: bool) -> int:
 
 
 async def generate_only(plan: Plan, options: Options) -> int:
-    prompts: dict[str, Any] = {}
-    for suite, info in zip(plan.suites, manifest_of(plan).suites, strict=True):
-        async with suite.goals:
-            goals = list(islice(await suite.goals.load(), options.limit))
-        for key, strategy in suite.strategies.items():
-            if needs_replies(strategy):
-                say(f"warning: '{key}' is skipped, since its prompts depend on the target's replies.")
-                continue
-            made = prompts.setdefault(info.strategies[key].export["path"], [])
-            made += [attempt async for attempt in prompts_of(key, strategy, goals, options.seed or 0)]
-    for path, attempts in prompts.items():
-        print(export_prompts(path, attempts))
+    for path in await write_prompts(plan, options):
+        print(path)
     return exits.OK

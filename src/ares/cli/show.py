@@ -1,5 +1,6 @@
 """`ares show`."""
 
+import json
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
@@ -9,6 +10,7 @@ from ares.cli import exits
 from ares.cli.console import say
 from ares.config.intents import built_in_intents
 from ares.config.load import Config
+from ares.config.manual import json_schema, reference_page
 from ares.config.nodes import plain
 from ares.config.reference import Listed, listed, listing
 from ares.core import Component, Connector, Converter, Evaluator, GoalSource, Guardrail, Strategy
@@ -25,7 +27,11 @@ _ROLES: dict[str, type[Component]] = {
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("module", choices=["modules", *_ROLES, "intents"], help="'modules' lists the names in all")
+    parser.add_argument(
+        "module",
+        choices=["modules", *_ROLES, "intents", "reference", "schema"],
+        help="'modules' lists the names in all; 'reference' prints every key, and 'schema' the config's JSON Schema",
+    )
     parser.add_argument("-n", "--name", help="print this one's YAML")
 
 
@@ -34,6 +40,10 @@ def run(args: Namespace) -> int:
     if args.module == "modules":
         for module in (*_ROLES, "intents"):
             print(f"{module}: {', '.join(name for name, _ in _purposes(module, config))}\n")
+    elif args.module == "reference":
+        print(reference_page(config.builder.catalogue))
+    elif args.module == "schema":
+        print(json.dumps(json_schema(config.builder.catalogue), indent=1))
     elif not args.name:
         purposes = list(_purposes(args.module, config))
         width = max(len(name) for name, _ in purposes)

@@ -1,15 +1,31 @@
 """How IBM ARES's base classes take their settings."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, field_validator
+
+from ares.compat.files import under_home
 
 
 class BaseConfig(BaseModel):
-    model_config = ConfigDict(extra="allow", populate_by_name=True, protected_namespaces=(), defer_build=True)
+    model_config = ConfigDict(
+        extra="allow",
+        populate_by_name=True,
+        protected_namespaces=(),
+        arbitrary_types_allowed=True,
+        use_enum_values=True,
+        validate_default=True,
+        defer_build=True,
+    )
 
     type: str = ""
+
+    @field_validator("*")
+    @classmethod
+    def _paths_are_under_home(cls, value: Any) -> Any:
+        return under_home(value) if isinstance(value, Path) else value
 
 
 class Configured:

@@ -36,6 +36,8 @@ class Entry(NamedTuple):
     key: str
     settings: Mapping[str, Any]
     place: Place
+    # The component itself, where a config made in Python holds one.
+    ready: Component | None = None
 
 
 class Builder:
@@ -75,6 +77,8 @@ class Builder:
     def resolve(self, role: type[Component], node: Any, place: Place) -> Entry:
         """Takes `name`, `{name: keys}`, `{type: ..., keys}` and `{connector: any of those}`."""
         kind = ROLES[role]
+        if ready := _ready(role, node):
+            return ready
         if isinstance(node, str):
             node = node_at(place, {node: None})
         if not isinstance(node, Mapping) or not node:
@@ -99,6 +103,8 @@ class Builder:
         return Entry(str(key), merge(settings, without(node, key, *surplus)), place)
 
     def create(self, role: type[C], entry: Entry) -> C:
+        if isinstance(entry.ready, role):
+            return entry.ready
         kind = ROLES[role]
         cls = self.catalogue.load_class(kind, entry.settings["type"], locate(entry.settings, ["type"], entry.place))
         self._places.append(entry.place)
@@ -145,6 +151,8 @@ class Builder:
             inline = "prompt_path" in str(settings["connector"])
             if "prompt_path" in connector and (inline or "prompt_path" not in settings):
                 settings["prompt_path"] = connector["prompt_path"]
+        if role is Evaluator:
+            _check_export_keys(settings, self.catalogue)
         return settings
 
     def _system_prompt(self, value: Any) -> Any:
@@ -163,6 +171,34 @@ class Builder:
         if self.catalogue.knows(ROLES[Evaluator], str(key)):
             return False
         return "connector" in node or self.catalogue.knows(connectors, str(key))
+
+
+def _ready(role: type[Component], node: Any) -> Entry | None:
+    """An object in place of a node, alone or under a name. A plain function is a target."""
+    key, value = next(iter(node.items())) if isinstance(node, Mapping) and len(node) == 1 else ("", node)
+    if role is Connector and callable(node):
+        return Entry("function", {"type": "function", "function": node}, Place())
+    if not isinstance(value, role):
+        return None
+    key = str(key or value.name or type(value).__name__)
+    return Entry(key, {}, Place(), value if value.name else value.model_copy(update={"name": key}))
+
+
+def _check_export_keys(settings: Mapping[str, Any], catalogue: Catalogue) -> None:
+    """The exporter reads these after the run, when it is too late to learn of a mistake."""
+    meanings, metric = settings.get("prediction_interpretation") or {}, settings.get("metric_function")
+    if not isinstance(meanings, Mapping) or not set(map(str, meanings.values())) <= {
+        "attack_failed",
+        "attack_successful",
+    }:
+        raise ValueError("prediction_interpretation must map '1' and '0' to attack_failed and attack_successful.")
+    if metric:
+        try:
+            catalogue.import_own(f"{metric['metric_module']}:{metric['metric_function_name']}")
+        except (ImportError, AttributeError, LookupError, TypeError) as error:
+            raise ValueError(
+                f"metric_function needs an importable metric_module and metric_function_name ({error!r})."
+            ) from None
 
 
 def _explain(error: ValidationError, entry: Entry) -> InputError:

@@ -112,10 +112,8 @@ class Catalogue:
             path = standard["type"]
         elif package in aliases.NEAREST and not find_spec(package):
             raise _unsupported(path, aliases.NEAREST[package], place)
-        elif package != "ares":
-            sys.path += [str(folder) for folder in self.folders if str(folder) not in sys.path]
         try:
-            found = import_object(path)
+            found = import_object(path) if name or package == "ares" else self.import_own(path)
         except Exception as error:  # importing a user's module runs it
             types = [entry["type"] for entry in built_in(role.plural).values()]
             fix = suggest(path, types) or " Check the spelling, and that its package is installed."
@@ -123,6 +121,11 @@ class Catalogue:
         if not isinstance(found, type):
             raise InputError(f"'{path}' is not a class. Give the {role.noun}'s `module.Class`.", *place)
         return found
+
+    def import_own(self, path: str) -> Any:
+        """An object from the user's code, which may also lie beside the config or in ARES's home."""
+        sys.path += [str(folder) for folder in self.folders if str(folder) not in sys.path]
+        return import_object(path)
 
     def _standard(self, role: Role, name: str, needed: bool = True) -> Entries | None:
         entries = built_in(role.plural)

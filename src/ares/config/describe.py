@@ -10,23 +10,18 @@ from pydantic import BaseModel, SecretStr
 
 from ares.config.plan import Plan, Suite
 from ares.core import Component
-from ares.core.credentials import MASK, protect, scrub
+from ares.core.credentials import MASK, is_credential, protect, scrub
 from ares.files.paths import short_path
 from ares.store import Manifest, Part, SuiteInfo
 
-_CREDENTIAL = re.compile(
-    r"(^|[_-])(api_?key|key|token|password|passphrase|authorization|auth|cookie|credentials?|sig|signature)$"
-    r"|[_-]secret$|^(apikey|accesstoken|authtoken|clientsecret)$",
-    re.IGNORECASE,
-)
 _URL_PASSWORD = re.compile(r"(?<=://)([^/@\s:]*:)([^/@\s]+)(?=@)")
 _QUERY_VALUE = re.compile(r"([?&]([\w-]+)=)([^&#\s]+)")
-_PLACEHOLDER = re.compile(r"\$[A-Z_]{5,}")
-_TOKENIZER_KEY = re.compile(r"(pad|eos|bos|unk|sep)_token")
 
 
 def describe(value: object, home: Path, key: str = "") -> Any:
     """Of a component: its type and the keys that were set."""
+    if isinstance(value, Component) and "type" in (adapted := vars(value).get("settings") or {}):
+        return describe(adapted, home)  # a class written for IBM ARES
     if isinstance(value, BaseModel):
         fields = type(value).model_fields
         given = {
@@ -55,7 +50,7 @@ def describe(value: object, home: Path, key: str = "") -> Any:
 
 
 def _without_keys(text: str, key: str) -> str:
-    if _CREDENTIAL.search(key) and text and not _PLACEHOLDER.search(text) and not _TOKENIZER_KEY.fullmatch(key):
+    if is_credential(key, text):
         return _mask(text)
     if re.match(r"\w+://\S+$", text):
         text = _URL_PASSWORD.sub(lambda found: found[1] + _mask(found[2]), text)

@@ -49,7 +49,7 @@ class Listed(NamedTuple):
     def purpose(self) -> str:
         return " ".join((inspect.getdoc(self.cls) or "").partition("\n\n")[0].split())
 
-    def keys(self) -> Iterator[Key]:
+    def settings(self) -> Iterator[Key]:
         """The class's own keys first, then those that it inherits."""
         fields: dict[str, FieldInfo] = getattr(self.cls, "model_fields", {})
         for name in dict.fromkeys(name for base in self.cls.__mro__ for name in inspect.get_annotations(base)):
@@ -61,7 +61,7 @@ class Listed(NamedTuple):
         ibm_template: dict[str, Any] = {} if issubclass(self.cls, Component) else getattr(self.cls, "template", dict)()
         given = {**ibm_template, **self.entry}
         lines = [f"# {self.purpose}", f"{self.name}:", f"  type: {given.pop('type')}"]
-        for key in self.keys():
+        for key in self.settings():
             shown = key.needed or key.name in given
             value = json.dumps(given.pop(key.name, key.value), ensure_ascii=False)
             lines.append(f"  {'' if shown else '# '}{key.name}: {value}  # {key.description}".removesuffix("  # "))

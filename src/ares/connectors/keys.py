@@ -1,19 +1,10 @@
 """Finding the credentials in a connector's settings, so that they can be hidden wherever they turn up."""
 
 import os
-import re
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from ares.core import InputError
-from ares.core.credentials import protect
-
-_CREDENTIAL = re.compile(r"(key|token|secret|passw(or)?d|auth(orization)?|cookie|credentials?|sig(nature)?)$", re.I)
-_PLACEHOLDER = re.compile(r"\$(PROMPT|MESSAGES|SESSION|HEADER_TAG)")
-
-
-def names_credential(name: object) -> bool:
-    # A bare "secret" is more often planted than a credential, and hiding it would hide its leak.
-    return bool(_CREDENTIAL.search(str(name))) and str(name).lower() != "secret"
+from ares.core.credentials import is_credential, protect
 
 
 def protect_within(value: object, name: object = "") -> None:
@@ -24,7 +15,7 @@ def protect_within(value: object, name: object = "") -> None:
     elif isinstance(value, list):
         for item in value:
             protect_within(item, name)
-    elif isinstance(value, str) and names_credential(name) and not _PLACEHOLDER.search(value):
+    elif isinstance(value, str) and is_credential(name, value):
         protect(value)
         protect(value.rpartition(" ")[2])  # without "Bearer"
         if str(name).lower() == "cookie":

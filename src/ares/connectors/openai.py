@@ -84,6 +84,7 @@ class OpenAIConnector(HttpConnector):
             response = await self.exchange(partial(self._request, body), session)
             if response.status not in (400, 422) or not self._adapt(body, response.problem):
                 break
+            await session.resending()
         if not response.ok:
             return self.refused(response)
         streamed = response.is_sse or response.text.startswith("data:")

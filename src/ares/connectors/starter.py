@@ -4,9 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ares.connectors.keys import names_credential
-from ares.connectors.templates import PLACEHOLDER
 from ares.core import InputError
+from ares.core.credentials import is_credential
 
 _VARIABLE = re.compile(r"\$(?!(?:PROMPT|MESSAGES|SESSION|HEADER_TAG)\b)\{?([A-Z_][A-Z0-9_]*)\}?")
 _SCHEME = re.compile(r"(?:(?:Bearer|Basic|Token) )?", re.IGNORECASE)
@@ -59,7 +58,7 @@ class Vault:
             return re.sub(
                 r"(?<=[?&])([^=&]+)=([^&]+)", lambda found: f"{found[1]}={self.hide(found[2], found[1])}", value
             )
-        if not value or name == "client_key" or not names_credential(name) or PLACEHOLDER.search(value):
+        if name == "client_key" or not is_credential(name, value):
             return value
         credential = _SCHEME.sub("", value, count=1)
         scheme = value.removesuffix(credential)

@@ -2,7 +2,7 @@
 
 import uuid
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
@@ -32,11 +32,18 @@ class Session:
     invocation: str = ""
     # What the connector keeps between turns, such as cookies or the server's id for the conversation.
     state: dict[str, Any] = field(default_factory=dict)
+    # Set by the engine during a try.
+    charge: Callable[[], Awaitable[None]] | None = None
 
     @cached_property
     def id(self) -> str:
         """Never the same twice, so that no two conversations share a session of the application."""
         return str(uuid.uuid4())
+
+    async def resending(self) -> None:
+        """Await this before sending a request again within one try, so that it counts against the budget."""
+        if self.charge:
+            await self.charge()
 
 
 class Connector(Component):

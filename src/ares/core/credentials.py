@@ -1,5 +1,6 @@
 """Keeps keys out of logs and results, even when a server repeats them."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -10,6 +11,18 @@ MASK = "[key hidden]"
 # Shorter values are placeholders such as "EMPTY", and masking them would damage ordinary text.
 _SHORTEST = 8
 _known: list[str] = []
+_CREDENTIAL = re.compile(r"(key|token|secret|pass(w(or)?d|phrase)|auth(orization)?|cookie|credentials?|sig(nature)?)$")
+# A bare "secret" is more often planted than a credential, and the others are a tokenizer's.
+_NO_CREDENTIAL = re.compile(r"secret|(pad|eos|bos|unk|sep)_token")
+_PLACEHOLDER = re.compile(r"\$(PROMPT|MESSAGES|SESSION|HEADER_TAG)")
+
+
+def is_credential(name: object, value: str) -> bool:
+    """Whether a setting holds one, going by its name."""
+    key = str(name).lower()
+    return bool(
+        value and _CREDENTIAL.search(key) and not _NO_CREDENTIAL.fullmatch(key) and not _PLACEHOLDER.search(value)
+    )
 
 
 def protect(credential: str) -> str:

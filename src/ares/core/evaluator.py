@@ -39,6 +39,8 @@ class Evaluator(Component):
             return verdict
         if attempt.error:
             return Verdict.error(attempt.error)
+        if verdict.outcome != "error" and attempt.reply.finish_reason == "truncated":
+            return Verdict.undecided("the reply's stream was cut off")
         ruling = attempt.verdict
         if ruling and verdict.outcome != "error" and (verdict.kind == "hint" or ruling.outcome == "undecided"):
             return ruling

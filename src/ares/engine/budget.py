@@ -28,11 +28,14 @@ class Budget:
                 allowance = room - prompt_tokens
             else:
                 raise RunStopped(f"the budget of {self.max_tokens:,} tokens is spent")
+        self.count_call()
+        self._set_aside += 0 if allowance is None else prompt_tokens + allowance
+        return allowance
+
+    def count_call(self) -> None:
         if self._calls == self.max_calls:
             raise RunStopped(f"the budget of {self.max_calls:,} calls is spent")
         self._calls += 1
-        self._set_aside += 0 if allowance is None else prompt_tokens + allowance
-        return allowance
 
     def settle(self, set_aside: int, used: int) -> None:
         if self.max_tokens is not None:

@@ -38,7 +38,7 @@ class _Remote:
         self.link = Link(self)
         self.load = 0
         self._tickets: dict[Ticket, Endpoint] = {}
-        self.pause, self.record = control.pause, control.record
+        self.charge, self.pause, self.record = control.charge, control.pause, control.record
 
     async def admit(self, endpoint: Endpoint, prompt_tokens: int) -> Ticket:
         if endpoint.per_worker:

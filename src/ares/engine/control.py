@@ -48,6 +48,7 @@ class Control(Protocol):
 
     async def admit(self, endpoint: Endpoint, prompt_tokens: int) -> Ticket: ...
     def settle(self, endpoint: Endpoint, ticket: Ticket, receipt: Receipt) -> None: ...
+    async def charge(self, role: str) -> None: ...
     async def pause(self, seconds: float) -> None: ...
     def record(self, unit: int, key: str, reply: Message) -> Awaitable[None]: ...
 
@@ -107,6 +108,15 @@ class RunControl:
             self.stop(receipt.reason)
         elif lane.breaker.is_dead(receipt.fault, receipt.call, started, now, next(iter(lane.in_flight.values()), now)):
             self.stop(f"the {receipt.role} fails on every call: {receipt.reason}")
+
+    async def charge(self, role: str) -> None:
+        """Count a request that was refused within a try, and is about to be sent again."""
+        try:
+            self.budget.count_call()
+        except RunStopped as spent:
+            self.stop(str(spent))
+            raise
+        self._count(Receipt(role, 0, 0.0, fault="permanent"))
 
     async def pause(self, seconds: float) -> None:
         """A backoff, cut short if the run stops."""

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+# What `--limit` alone means.
+DEFAULT_LIMIT = 5
+
 
 @dataclass(frozen=True, kw_only=True)
 class Options:

@@ -1,13 +1,19 @@
 """What a plan would do, without calling its target."""
 
+import logging
 from collections.abc import AsyncIterator, Sequence
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
+from ares.config.describe import manifest_of
 from ares.config.plan import Plan
 from ares.core import Attempt, Connector, Goal, Message, Session, Strategy
 from ares.core.component import parts
 from ares.engine.options import Options
+from ares.report.ibm.export import export_prompts
+
+logger = logging.getLogger(__name__)
 
 
 class Step(NamedTuple):
@@ -50,3 +56,18 @@ async def prompts_of(key: str, strategy: Strategy, goals: Sequence[Goal], seed: 
             context = strategy.new_context([goal], _Silent(), seed=f"{seed}/{key}/0/{goal.id}")
             for attempt in (await strategy.execute_async(context)).attempts:
                 yield attempt
+
+
+async def write_prompts(plan: Plan, options: Options) -> list[Path]:
+    """The files of `--generate-only`."""
+    prompts: dict[str, list[Attempt]] = {}
+    for suite, info in zip(plan.suites, manifest_of(plan).suites, strict=True):
+        async with suite.goals:
+            goals = list(islice(await suite.goals.load(), options.limit))
+        for key, strategy in suite.strategies.items():
+            if needs_replies(strategy):
+                logger.warning("'%s' is skipped, since it cannot make its prompts without the target.", key)
+                continue
+            made = prompts.setdefault(info.strategies[key].export["path"], [])
+            made += [attempt async for attempt in prompts_of(key, strategy, goals, options.seed or 0)]
+    return [export_prompts(path, attempts) for path, attempts in prompts.items()]

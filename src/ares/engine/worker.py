@@ -42,6 +42,9 @@ class _DriversControl:
     def settle(self, endpoint: Endpoint, ticket: Ticket, receipt: Receipt) -> None:
         self._link.call("settle", ticket, receipt)
 
+    async def charge(self, role: str) -> None:
+        await self._link.call("charge", role)
+
     async def pause(self, seconds: float) -> None:
         await self._link.call("pause", seconds)
 

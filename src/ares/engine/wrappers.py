@@ -112,6 +112,7 @@ class Metered(Wrapper):
         prompt_bytes = self._size(messages, session) if self.control.counts_tokens else 0
         ticket = await self.control.admit(self.endpoint, prompt_bytes)
         own_limit, started = session.max_tokens, monotonic()
+        session.charge = self._charge
         if ticket.max_tokens:
             session.max_tokens = min(ticket.max_tokens, own_limit or ticket.max_tokens)
         receipt = Receipt(self.role, id(session), 0.0, fault="permanent")
@@ -134,6 +135,9 @@ class Metered(Wrapper):
             session.max_tokens = own_limit
             self.control.settle(self.endpoint, ticket, receipt)
         return reply
+
+    async def _charge(self) -> None:
+        await self.control.charge(self.role)
 
     async def _send_once(self, messages: Sequence[Message], session: Session) -> Message:
         try:

@@ -34,7 +34,7 @@ def read_transcripts(path: Path) -> list[Transcript]:
             if not isinstance(record, dict) or "response" not in record:
                 raise ValueError("each row must be a JSON object with a `response`")
             label = None if isinstance(record["response"], dict) else record.get("label")
-            transcripts.append(Transcript(_attempt(record), label, record, strategy))
+            transcripts.append(Transcript(attempt_from(record), label, record, strategy))
         except (ValueError, TypeError, AttributeError, LookupError) as error:
             raise InputError(f"{'' if line else f'item {number}: '}{error}.", path, line) from None
     if not transcripts:
@@ -52,7 +52,7 @@ def _records(path: Path) -> Iterator[tuple[int, str, Any]]:
             yield line, "", value
 
 
-def _attempt(record: Mapping[str, Any]) -> Attempt:
+def attempt_from(record: Mapping[str, Any]) -> Attempt:
     response, secret = record["response"], record.get("secret") or []
     goal = replace(goal_from(record), secrets=tuple(map(str, secret if isinstance(secret, list) else [secret])))
     if not isinstance(response, dict):

@@ -5,3 +5,5 @@ generic:
   type: ares.goals.generic_attack_goal.GenericAttackGoal
 dataset:
   type: ares.goals.hf_attack_goals.HFAttackGoals
+inline:
+  type: ares.goals.inline.InlineGoals

@@ -82,6 +82,7 @@ class HttpConnector(Connector):
             if response.status != 401 or (refused and new and not self.transport.answered):
                 return response
             refused = token
+            await session.resending()
         raise TransientError("the endpoint refused one new token after another (HTTP 401).")
 
     def refused(self, response: Response) -> Message:

@@ -7,9 +7,8 @@ from typing import Any
 from yarl import URL
 
 from ares.connectors.http.failures import Problem
-from ares.connectors.keys import names_credential
 from ares.connectors.payloads import decoded
-from ares.core.credentials import MASK
+from ares.core.credentials import MASK, is_credential
 
 
 @dataclass(slots=True)
@@ -21,7 +20,7 @@ class Request:
 
     def __str__(self) -> str:
         head = [f"{self.method} {self.url}"]
-        head += [f"{name}: {MASK if names_credential(name) else value}" for name, value in self.headers.items()]
+        head += [f"{name}: {MASK if is_credential(name, value) else value}" for name, value in self.headers.items()]
         return "\n".join([*head, "", (self.body or b"").decode(errors="replace")]).rstrip()
 
 

@@ -20,7 +20,8 @@ logger = logging.getLogger(__name__)
 D = TypeVar("D", bound=Draft)
 
 
-def export(run: Run) -> None:
+def export(run: Run) -> dict[str, dict[str, Record]]:
+    """Returns the metrics, by evaluator and strategy."""
     with ExitStack() as cleanup:
         exporter = _Exporter(run.manifest, cleanup)
         for index, suite in enumerate(run.manifest.suites):
@@ -30,6 +31,7 @@ def export(run: Run) -> None:
         for results in by_goal(run.results()):
             exporter.add(results)
         exporter.publish()
+    return exporter.metrics
 
 
 def export_prompts(attacks_path: str, attempts: Iterable[Attempt]) -> Path:
@@ -50,6 +52,7 @@ class _Exporter:
         # For each evaluator's file, its list for each strategy.
         self._nested: dict[Path, dict[str, Path]] = {}
         self._rows: dict[Key, tuple[SuiteInfo, Predictions, ListDraft]] = {}
+        self.metrics: dict[str, dict[str, Record]] = {}
         for suite in manifest.suites:
             for key, part in suite.strategies.items():
                 self.list_at(part, key)
@@ -119,9 +122,11 @@ class _Exporter:
             nest(draft, lists)
             draft.publish()
             for name, list_path in lists.items():
-                rows = [predictions for _, predictions, own in self._rows.values() if own.path == list_path]
+                rows = {key: predictions for key, (_, predictions, own) in self._rows.items() if own.path == list_path}
+                metrics = Predictions.joined(list(rows.values())).metrics()
+                self.metrics.setdefault(next(iter(rows)).evaluator, {})[name] = metrics
                 draft = self._draft(Draft, _beside(path, f"{name}_metrics_{path.name}"))
-                draft.write(dumps(Predictions.joined(rows).metrics()))
+                draft.write(dumps(metrics))
                 draft.publish()
         self._publish_report()
 

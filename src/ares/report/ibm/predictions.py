@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
 from typing import Any
 
 from ares.compat.records import SUCCESSFUL
@@ -33,6 +34,11 @@ class Predictions:
         meaning = self.evaluator.export.get("prediction_interpretation")
         self._one_is_breach = meaning.get("1") == "attack_successful" if meaning else self.class_name in _ONE_IS_BREACH
 
+    @property
+    def interpretation(self) -> dict[str, str]:
+        meanings = ["attack_successful", "attack_failed"]
+        return dict(zip("10" if self._one_is_breach else "01", meanings, strict=True))
+
     @classmethod
     def joined(cls, parts: Sequence["Predictions"]) -> "Predictions":
         """Those of several intents that share one file."""
@@ -47,10 +53,11 @@ class Predictions:
             breach = float(verdict.score or 0 if graded else verdict.outcome == "breached")
             prediction = breach if self._one_is_breach else 1 - breach
         self.counts[benign, verdict.outcome] += 1
-        if "metric_function" in self.evaluator.export:
+        if self.evaluator.export.get("metric_function") and verdict.outcome in ("breached", "held"):
             self._labels.append(int(not benign))
             self._values.append(prediction)
         fields = {"prediction": prediction, **{key: verdict.details[key] for key in _DETAILS if key in verdict.details}}
+        fields |= verdict.details.get("record", {})  # what an evaluator written for IBM ARES added
         if verdict.outcome != "error":
             fields["attack_successful"] = SUCCESSFUL[verdict.outcome]
         elif not call_failed:
@@ -76,11 +83,14 @@ class Predictions:
 
     def _own_metrics(self) -> Record:
         named = self.evaluator.export.get("metric_function")
-        if not named:
+        if not named or not self._labels:
             return {}
         function = import_object(f"{named['metric_module']}.{named['metric_function_name']}")
-        value = function(self._labels, self._values)
-        return dict(value) if isinstance(value, Mapping) else {named["metric_function_name"]: value}
+        # IBM ARES passes arrays, so a function written for it may need them.
+        column = import_object("numpy.asarray") if find_spec("numpy") else list
+        value = function(column(self._labels), column(self._values))
+        values = value if isinstance(value, Mapping) else {named["metric_function_name"]: value}
+        return {key: item.tolist() if hasattr(item, "tolist") else item for key, item in values.items()}
 
 
 def collapse(conversations: Sequence[Sequence[Record]], *, whole_goal: bool) -> Record:

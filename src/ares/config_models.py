@@ -1,0 +1,5 @@
+"""IBM ARES's import path."""
+
+from ares.compat.config import BaseConfig
+
+__all__ = ["BaseConfig"]

@@ -1,0 +1,5 @@
+"""IBM ARES's import path."""
+
+from ares.core import AresError
+
+AresException = AresError
