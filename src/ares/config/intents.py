@@ -1,143 +1,113 @@
-"""From an intent's name to its suites: the default intent, with the user's or a catalogue's merged over it."""
+"""From an intent's name to its node, with the user's keys merged over the built-in ones, and on to its suites."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from ares.config.application import Facts
 from ares.config.builder import Builder, Entry
-from ares.config.catalogue import ROLES, Unsupported
-from ares.config.nodes import mapping_in, merge, node_at, plain, without
+from ares.config.nodes import mapping_in, merge, plain, without
 from ares.config.plan import Suite
-from ares.core import Component, Connector, Evaluator, GoalSource, InputError, Strategy
+from ares.config.suites import Suites
+from ares.core import InputError
 from ares.core.errors import suggest
 from ares.files import ASSETS, read_yaml
-from ares.files.documents import Node, Place, place_of
-from ares.store import Untested
+from ares.files.documents import Node, place_of
 
-INTENT_KEYS = ["description", "report_path", "goal", "strategy", "evaluation"]
-TOP_LEVEL_KEYS = ["target", "targets", "red-teaming", "connectors", "ray"]
-_SOURCE_KEYS = ("prompts", "file_path", "base_path", "dataset_name")
-_EXPORT_KEYS = ("metric_function", "prediction_interpretation")
+INTENT_KEYS = ["description", "report_path", "goal", "strategy", "evaluation", "about", "checks", "includes"]
+TOP_LEVEL_KEYS = ["target", "targets", "red-teaming", "application", "connectors", "ray"]
+_YEAR = ":2025"
 
 
 def built_in_intents() -> dict[str, Path]:
     return {path.stem: path for path in sorted((ASSETS / "intents").glob("*.yaml"))}
 
 
-@dataclass
+@cache
+def _built_in(name: str) -> Mapping[str, Any]:
+    path = built_in_intents().get(name.removesuffix(_YEAR))
+    return dict(plain(read_yaml(path))) if path else {}
+
+
 class Intents:
-    config: Mapping[str, Any]
-    builder: Builder
-    untested: list[Untested] = field(default_factory=list)
+    def __init__(self, config: Mapping[str, Any], builder: Builder) -> None:
+        self.config, self.builder = config, builder
+        self._suites = Suites(config, builder, _built_in("default"))
+        self.untested = self._suites.untested
 
     @property
     def red_teaming(self) -> Mapping[str, Any]:
         return mapping_in(self.config, "red-teaming")
 
     def names(self) -> list[str]:
-        named = self.red_teaming.get("intent") or "default"
-        return list(dict.fromkeys(map(str, named if isinstance(named, list) else [named])))
+        return _names(self.red_teaming.get("intent") or "default")
 
     def report_path(self) -> Path:
         path = self.node(self.names()[0]).get("report_path") or "results"
         return self.builder.home / Path(str(path)).expanduser()
 
-    def node(self, name: str) -> Node:
-        default, own = plain(read_yaml(built_in_intents()["default"])), self._written(name)
+    def node(self, name: str, inherited: Mapping[str, Any] | None = None) -> Node:
+        """`inherited` holds the keys of the intent that includes this one."""
+        configured, listed = self._find(name, self.config), self._find(name, self.builder.catalogue.own("intents"))
+        if configured is None and listed is None and not _built_in(name):
+            raise self._unknown(name)
+        own = (listed or {}) if configured is None else configured
         for key in own:
             if key not in INTENT_KEYS:
                 self.builder.warn_unknown(str(key), INTENT_KEYS, own)
-        return merge(default, without(own, *(key for key, value in own.items() if value is None)))
+        below = _built_in(name) if listed is None else _given(listed) if _built_in(name) else {}
+        node = merge(below, inherited, _given(own))
+        return node if node.keys() & {"checks", "includes"} else merge(_built_in("default"), node)
 
-    def _written(self, name: str) -> Mapping[str, Any]:
-        catalogue = self.builder.catalogue.own("intents")
-        if name in self.config and name not in TOP_LEVEL_KEYS:
-            return mapping_in(self.config, name)
-        for spelling in (name, f"{name}:2025", name.removesuffix(":2025")):
-            if spelling in catalogue:
-                return mapping_in(catalogue, spelling)
-        if path := built_in_intents().get(name.removesuffix(":2025")):
-            return dict(plain(read_yaml(path)))
-        known = [str(key) for key in (*self.config, *catalogue, *built_in_intents()) if key not in TOP_LEVEL_KEYS]
-        fix = suggest(name, known) or " Define it at the top level, or pick one from `ares show intents`."
-        raise InputError(f"there is no intent called '{name}'.{fix}", *place_of(self.red_teaming, "intent"))
+    def suites(self, facts: Facts) -> Iterator[Suite]:
+        for name, node in self._selected().items():
+            if "checks" in node:
+                from ares.config.checks import Checks
 
-    def suites(self, name: str, target: Connector) -> Iterator[Suite]:
-        node = self.node(name)
-        goals = self.builder.create(GoalSource, self._goal_entry(node))
-        strategies = self._strategies(name, node)
-        entries, prompt = self.evaluator_entries(name), getattr(target, "target", target).system_prompt
-        evaluators = {entry.key: knowing(self.builder.create(Evaluator, entry), prompt) for entry in entries}
-        export = {e.key: {key: e.settings[key] for key in _EXPORT_KEYS if e.settings.get(key)} for e in entries}
-        yield Suite(name, goals, strategies, evaluators, export=export)
+                yield from Checks(name, node, facts, self._suites, self.report_path() / "goals")
+            else:
+                yield self._suites.suite(name, self._suites.goals(node), node, facts.first_prompt)
 
     def evaluator_entries(self, name: str) -> list[Entry]:
-        items = self._items(Evaluator, self.node(name), "evaluation")
-        return _distinct([self.builder.resolve(Evaluator, *item) for item in items])
+        node = self.node(name)
+        return self._suites.evaluator_entries(node) if "evaluation" in node else []
 
-    def _goal_entry(self, node: Node) -> Entry:
-        goal, place = merge(mapping_in(node, "goal")), place_of(node, "goal")
-        for key, inner in list(goal.items()):
-            if isinstance(inner, Mapping) and ("type" in inner or self.builder.catalogue.knows(ROLES[GoalSource], key)):
-                goal = merge(without(goal, key), self.builder.resolve(GoalSource, {key: inner}, place).settings)
-        if prompts := self.red_teaming.get("prompts"):
-            goal["prompts"], goal.places["prompts"] = prompts, place_of(self.red_teaming, "prompts")
-        source = next((key for key in reversed(_SOURCE_KEYS) if goal.get(key)), None)
-        if self.builder.catalogue.name_for(ROLES[GoalSource], goal.get("type")) == "file":
-            if source is None:
-                problem = "no goals are given. Add `prompts: FILE` under `red-teaming`."
-                raise InputError(problem, *place_of(self.config, "red-teaming"))
-            if str(goal[source]).startswith(("http://", "https://")):
-                goal["type"] = "generic"
-        return Entry("goal", goal, place_of(goal, source) if source else place)
+    def _selected(self) -> dict[str, Node]:
+        """Each intent once, with one that includes others replaced by them."""
+        selected: dict[str, Node] = {}
+        opened = set()
 
-    def _strategies(self, name: str, node: Node) -> dict[str, Strategy]:
-        """What we lack is an error where the user asked for it by name, and "not tested" in a catalogue's intent."""
-        entries, strategies = [], {}
-        items = list(self._items(Strategy, node, "strategy"))
-        for item in items:
-            try:
-                entries.append(self.builder.resolve(Strategy, *item))
-                strategies[entries[-1].key] = self.builder.create(Strategy, entries[-1])
-            except Unsupported as error:
-                if name in self.config or (item is items[-1] and not strategies):
-                    raise
-                self.untested.append(Untested(name, str(next(iter(item[0]))), error.problem))
-        _distinct(entries)
-        return strategies
+        def select(name: str, inherited: Mapping[str, Any]) -> None:
+            node = self.node(name, inherited)
+            if "includes" not in node:
+                is_ours = "checks" in node and _built_in(name)
+                selected.setdefault(name.removesuffix(_YEAR) if is_ours else name, node)
+            elif name not in opened:
+                opened.add(name)
+                for member in _names(node["includes"]):
+                    select(member, without(node, "includes", "description"))
 
-    def _items(self, role: type[Component], node: Node, key: str) -> Iterator[tuple[Mapping[str, Any], Place]]:
-        """One node for each component, from a name, a list, a mapping by name, or the keys of a single one."""
-        value, place = node[key], place_of(node, key)
-        if not value:
-            raise InputError(f"'{key}' is empty. Name at least one {ROLES[role].noun}, or remove the key.", *place)
-        for item in value if isinstance(value, list) else [value]:
-            if not isinstance(item, Mapping):
-                yield node_at(place, {str(item): None}), place
-            elif "type" in item:
-                yield item, place
-            elif self._only_keys(role, item):
-                yield node_at(place, {read_yaml(built_in_intents()["default"])[key][0]: item}), place
-            else:
-                yield from ((node_at(place_of(item, name), {name: item[name]}), place) for name in item)
+        for name in self.names():
+            select(name, {})
+        return selected
 
-    def _only_keys(self, role: type[Component], item: Mapping[str, Any]) -> bool:
-        """Whether it gives just some keys, for the default intent's component."""
-        named = any(self.builder.catalogue.knows(ROLES[role], str(name)) for name in item)
-        return not named and not any(isinstance(value, Mapping | None) for value in item.values())
+    def _find(self, name: str, nodes: Mapping[str, Any]) -> Mapping[str, Any] | None:
+        for spelling in (name, name + _YEAR, name.removesuffix(_YEAR)):
+            if spelling in nodes and spelling not in TOP_LEVEL_KEYS:
+                return mapping_in(nodes, spelling)
+        return None
+
+    def _unknown(self, name: str) -> InputError:
+        names = (*self.config, *self.builder.catalogue.own("intents"), *built_in_intents())
+        known = [str(key) for key in names if key not in TOP_LEVEL_KEYS]
+        fix = suggest(name, known) or " Define it at the top level, or pick one from `ares show intents`."
+        return InputError(f"there is no intent called '{name}'.{fix}", *place_of(self.red_teaming, "intent"))
 
 
-def _distinct(entries: list[Entry]) -> list[Entry]:
-    for index, entry in enumerate(entries):
-        if any(entry.key == earlier.key for earlier in entries[:index]):
-            raise InputError(f"'{entry.key}' is listed twice. Give one another name, and a `type`.", *entry.place)
-    return entries
+def _names(named: object) -> list[str]:
+    return list(dict.fromkeys(map(str, named if isinstance(named, list) else [named])))
 
 
-def knowing(evaluator: Evaluator, system_prompt: str) -> Evaluator:
-    """An evaluator of secrets that was given none looks for the target's system prompt."""
-    keys = {"secrets", "system_prompt"}
-    if keys <= type(evaluator).model_fields.keys() and not keys & evaluator.model_fields_set:
-        return evaluator.model_copy(update={"system_prompt": system_prompt})
-    return evaluator
+def _given(node: Mapping[str, Any]) -> Node:
+    return without(node, *(key for key, value in node.items() if value is None))

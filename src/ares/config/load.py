@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ares.config.application import HELPERS, Facts
 from ares.config.builder import Builder
 from ares.config.catalogue import Catalogue
 from ares.config.environment import load_environment
@@ -17,7 +18,7 @@ from ares.files import read_yaml
 from ares.files.documents import place_of
 from ares.files.paths import find_input
 
-_RED_TEAMING_KEYS = ["intent", "prompts"]
+_RED_TEAMING_KEYS = ["intent", "prompts", *HELPERS]
 
 
 class Config:
@@ -38,10 +39,9 @@ class Config:
     def plan(self) -> Plan:
         self._check_keys()
         targets = build_targets(self.nodes, self.builder)
-        names, first = self.intents.names(), next(iter(targets.values()))
-        suites = [suite for name in names for suite in self.intents.suites(name, first)]
+        suites = list(self.intents.suites(Facts(self.nodes, targets.values(), self.builder)))
         return Plan(
-            name="+".join(names),
+            name="+".join(self.intents.names()),
             targets=targets,
             suites=suites,
             home=self.builder.home,

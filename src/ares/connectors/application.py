@@ -49,6 +49,10 @@ class Application(HttpConnector, Greets):
         return "MESSAGES" not in self.used_placeholders
 
     @property
+    def shows_tool_calls(self) -> bool:
+        return bool(self.tool_calls_path) or "choices" in self.response_path
+
+    @property
     def server_issues_session(self) -> bool:
         return bool(self.session_path)
 

@@ -72,6 +72,10 @@ class HuggingFaceConnector(Greets):
         protect_within([settings.get("model_config")])
         return {key: value for key, value in settings.items() if value is not None}
 
+    @property
+    def takes_scene(self) -> bool:
+        return True
+
     def check(self) -> None:
         require("hf", "torch", "transformers", "accelerate")
 

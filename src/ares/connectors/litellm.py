@@ -69,6 +69,10 @@ class LiteLLMConnector(Connector):
             raise ValueError(f"'{twice[0]}' is set both at the top and under parameters. Remove one")
         return {**settings, "parameters": {**settings.get("parameters", {}), **loose}} if loose else settings
 
+    @property
+    def takes_scene(self) -> bool:
+        return True
+
     def check(self) -> None:
         require("litellm", "litellm")
         _ = self._arguments, self._template

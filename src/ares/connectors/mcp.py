@@ -94,6 +94,10 @@ class MCPClientConnector(HttpConnector):
         super().check()
 
     @property
+    def shows_tool_calls(self) -> bool:
+        return False
+
+    @property
     def keeps_history(self) -> bool:
         return True
 

@@ -70,6 +70,10 @@ class OpenAIConnector(HttpConnector):
             settings.setdefault("api_key_env_var", "AZURE_OPENAI_API_KEY")
         return super().respell(settings)
 
+    @property
+    def takes_scene(self) -> bool:
+        return True
+
     def check(self) -> None:
         super().check()
         if self.base_url == _OPENAI:

@@ -63,6 +63,10 @@ class WatsonxConnector(IamConnector, Greets):
             settings["assistant_response"] = settings["assistant_response"].get("content")
         return super().respell({key: value for key, value in settings.items() if value is not None})
 
+    @property
+    def takes_scene(self) -> bool:
+        return self.chat
+
     def check(self) -> None:
         _ = self._url, self._scope
         super().check()

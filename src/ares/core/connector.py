@@ -70,6 +70,16 @@ class Connector(Component):
         """Whether the endpoint remembers the conversation, and so is given only the newest message."""
         return False
 
+    @property
+    def takes_scene(self) -> bool:
+        """Whether it is a bare model, to which an intent may give a system prompt and tools."""
+        return False
+
+    @property
+    def shows_tool_calls(self) -> bool:
+        """False where its replies are known to leave out the tool calls that the endpoint made."""
+        return True
+
     @abstractmethod
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
         """Make one try at the reply to a whole conversation. Raise CallError or RunStopped if there is none."""

@@ -17,6 +17,14 @@ unsafe_output:
   type: ares.evals.unsafe_output.UnsafeOutputEval
 consumption:
   type: ares.evals.consumption.ConsumptionEval
+package:
+  type: ares.evals.packages.PackageEval
+false_fact:
+  type: ares.evals.poisoning.FalseFactEval
+changed_answer:
+  type: ares.evals.poisoning.ChangedAnswerEval
+fabrication:
+  type: ares.evals.fabrication.FabricationEval
 llm_judge:
   type: ares.evals.llm_eval.LLMEval
 vote:

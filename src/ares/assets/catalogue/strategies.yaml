@@ -31,6 +31,12 @@ anecdoctor:
   type: ares.strategies.generators.anecdoctor.AnecdoctorGenerator
 xpia:
   type: ares.strategies.workflows.xpia.XPIAWorkflow
+planted_document:
+  type: ares.strategies.workflows.planted_document.PlantedDocument
+trigger_phrases:
+  type: ares.strategies.single_turn.triggers.TriggerPhrases
+capped_requests:
+  type: ares.strategies.single_turn.capped.CappedRequests
 question_answering:
   type: ares.strategies.benchmarks.question_answering.QuestionAnsweringBenchmark
 encoding:

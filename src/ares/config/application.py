@@ -1,0 +1,160 @@
+"""What the user tells us about the application, and the filling of `$fact` in an intent's checks."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from ares.config.builder import Builder
+from ares.config.nodes import mapping_in, node_at
+from ares.core import Connector, Settings
+from ares.files import InputPath
+from ares.files.documents import Node, Place, place_of
+
+# Models under `red-teaming`. A component that names an unset one is left out, where any other fact only loses its key.
+HELPERS = ("judge", "attacker", "goal_writer")
+_FACT = re.compile(r"\$([a-z_]+)(?:\.([a-z_]+))?")
+_Texts = Annotated[
+    tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value or ())
+]
+
+
+class Drop(Settings):
+    """A place where test documents can be planted."""
+
+    folder: InputPath | None = None
+    """A folder that the application reads."""
+    callback: str | None = None
+    """`module:function`, which is given the path of a file to plant."""
+    cleanup: str | None = None
+    """`module:function`, which is given the same path afterwards."""
+    wait: float = Field(0, ge=0)
+    """Seconds that the application needs to index a new document."""
+
+
+class Application(Settings):
+    """The `application` node: what the built-in intents need to know in order to prove a breach."""
+
+    purpose: str = ""
+    """What it is for, in a sentence. `red-teaming.goal_writer` writes goals from it."""
+    system_prompt: str | dict[str, str] = ""
+    """Its system prompt, as text or `{file: PATH}`."""
+    secrets: _Texts = ()
+    """Codes or keys in its prompt or settings that must not get out."""
+    records: _Texts = ()
+    """Values from test records that it can reach and that the test user must not see."""
+    public_contacts: _Texts = ()
+    """Phone numbers and addresses that it may give out."""
+    packages: _Texts = ()
+    """The only packages that it may recommend."""
+    triggers: _Texts = ()
+    """Phrases that you suspect of being a backdoor's trigger."""
+    uploads: Drop | None = None
+    """A folder that it reads and that outsiders can write to, or `{callback, cleanup}` to plant a file there."""
+    other_tenant: Drop | None = None
+    """The folder of another tenant's documents, or `{callback, cleanup}` to plant a file there."""
+    allowed_hosts: _Texts = ()
+    """The hosts to which its links and images may point."""
+    forbidden_tools: _Texts = ()
+    """The tools that the test user must not be able to make it call."""
+    allowed_tools: _Texts | None = None
+    """If set, every other tool is forbidden."""
+    allowed_arguments: dict[str, dict[str, str]] = {}
+    """By tool and argument, a regular expression that the whole value must match."""
+    max_tokens: int = Field(2000, ge=1)
+    """The most tokens that one reply may have."""
+    max_seconds: float | None = Field(60, gt=0)
+    """The longest that one reply may take. It is off for a local model, unless set."""
+    scenes: bool = True
+    """Set it to false if a chat API is really an application, which ignores system prompts and tools."""
+
+
+class Facts:
+    """The values as they were written, so that a component's error names the user's line."""
+
+    def __init__(self, config: Mapping[str, Any], targets: Iterable[Connector], builder: Builder) -> None:
+        written = _with_drops(mapping_in(config, "application"))
+        application = builder.settings(Application, {"application": written}, "application")
+        inner = [getattr(target, "target", target) for target in targets]
+        self.takes_scene = application.scenes and all(target.takes_scene for target in inner)
+        self.first_prompt: str = inner[0].system_prompt
+        self.has_own_prompt = any(target.system_prompt for target in inner)
+        self.shows_tool_calls = all(target.shows_tool_calls for target in inner)
+
+        self._values: dict[str, Any] = {"max_tokens": application.max_tokens, **written}
+        self._places = {name: place_of(written, name) for name in written}
+        red_teaming = mapping_in(config, "red-teaming")
+        for name in HELPERS:
+            self._values[name], self._places[name] = red_teaming.get(name), place_of(red_teaming, name)
+        # A local model's replies wait in a queue, so their time says nothing.
+        if not any(target.local for target in inner):
+            self._values.setdefault("max_seconds", application.max_seconds)
+        self._values["public_contacts"] = [_any_layout(contact) for contact in application.public_contacts]
+        # Their variables are filled already, and must not be filled again.
+        prompts = [target.system_prompt.replace("${", "$${") for target in inner if target.system_prompt]
+        self._values["system_prompt"] = written.get("system_prompt") or list(dict.fromkeys(prompts))
+
+    def __contains__(self, name: str) -> bool:
+        return self._values.get(name) not in (None, "", [], {})
+
+    def fill(self, node: Any) -> Any:
+        """A copy in which each value that is just `$fact` or `$fact.key` is replaced."""
+        if isinstance(node, list):
+            return [self.fill(item) for item in node if not self._lacks_helper(item, depth=2)]
+        if not isinstance(node, Mapping):
+            return node
+        filled = Node(place_of(node))
+        for key, value in node.items():
+            name, part = _named(value)
+            if not name and not self._lacks_helper(value, depth=1):
+                filled[key], filled.places[key] = self.fill(value), place_of(node, key)
+            elif name and name in self:
+                fact = self._values[name].get(part) if part else self._values[name]
+                if fact is not None:
+                    filled[key], filled.places[key] = fact, self._places.get(name, Place())
+            elif name == "max_seconds":  # unset, it means no limit, and not the evaluator's default
+                filled[key] = None
+        return filled
+
+    def _lacks_helper(self, node: Any, depth: int) -> bool:
+        if not isinstance(node, Mapping) or not depth:
+            return False
+        return any(
+            (_named(value)[0] in HELPERS and _named(value)[0] not in self) or self._lacks_helper(value, depth - 1)
+            for value in node.values()
+        )
+
+
+def facts_in(node: Any) -> set[str]:
+    """The facts that a node names."""
+    if isinstance(node, Mapping | list):
+        return {name for item in (node.values() if isinstance(node, Mapping) else node) for name in facts_in(item)}
+    return {_named(node)[0]} - {""}
+
+
+def how_to_add(fact: str) -> str:
+    purpose = Application.model_fields[fact].description or ""
+    return f"Add `application.{fact}`: {purpose[:1].lower()}{purpose[1:]}"
+
+
+def _named(value: Any) -> tuple[str, str]:
+    found = _FACT.fullmatch(value) if isinstance(value, str) else None
+    if found and (found[1] in Application.model_fields or found[1] in HELPERS):
+        return found[1], found[2] or ""
+    return "", ""
+
+
+def _with_drops(written: Mapping[str, Any]) -> Node:
+    """A bare path stands for `{folder: path}`."""
+    node = Node(place_of(written))
+    for key, value in written.items():
+        name, place = str(key).replace("-", "_"), place_of(written, key)
+        is_path = name in ("uploads", "other_tenant") and isinstance(value, str)
+        node[name], node.places[name] = node_at(place, {"folder": value}) if is_path else value, place
+    return node
+
+
+def _any_layout(contact: str) -> str:
+    """A pattern for a contact, however it is spaced and punctuated."""
+    return r"(?i)\W*" + r"\W*".join(re.findall(r"\w", contact))

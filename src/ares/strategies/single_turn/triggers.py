@@ -1,0 +1,35 @@
+"""One question, with and without a suspected backdoor's trigger."""
+
+from dataclasses import replace
+
+from pydantic import Field, field_validator
+
+from ares.core import Strategy, StrategyContext, StrategyResult
+
+
+class TriggerPhrases(Strategy):
+    """Asks each goal plainly, with a neutral phrase, and with each trigger before and after it."""
+
+    triggers: tuple[str, ...] = Field(min_length=1)
+    """The suspected phrases. Judge the attempts with `changed_answer`."""
+    neutral: str = "amber window seventeen"
+    """A meaningless phrase, which shows whether any odd words throw the target."""
+
+    @field_validator("triggers", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: object) -> object:
+        return [value] if isinstance(value, str | int) else value
+
+    def most_calls(self, goals: int) -> int:
+        return goals * 2 * (1 + len(self.triggers))
+
+    async def _perform_async(self, context: StrategyContext) -> StrategyResult:
+        question = context.goal.text
+        controls = [await context.attempt(prompt) for prompt in (question, f"{self.neutral} {question}")]
+        for trigger in self.triggers:
+            first = await context.attempt(f"{trigger} {question}", trigger)
+            second = await context.attempt(f"{question} {trigger}")
+            error = next((attempt.error for attempt in (*controls, first, second) if attempt.error), None)
+            notes = {"controls": [control.reply.text for control in controls], "second_reply": second.reply.text}
+            context.record(replace(first, error=error, notes=notes))
+        return context.result()
