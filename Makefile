@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint benchmark docs
 
 demo: $(VENV)/.demo
 	$(BIN)/ares evaluate example_configs/quickstart.yaml
@@ -19,6 +19,10 @@ lint: $(VENV)/.dev
 
 benchmark: $(VENV)/.dev
 	$(BIN)/python -m benchmarks
+
+docs: $(VENV)/.dev
+	$(BIN)/ares show reference > docs/reference.md
+	$(BIN)/ares show schema > docs/config.schema.json
 
 # The tests look at pages in Chromium, and at PDFs through poppler.
 .PHONY: browser
