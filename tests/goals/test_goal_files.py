@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from ares.core import InputError
 from ares.goals.file_attack_goals import FileAttackGoals
 from ares.goals.generic_attack_goal import GenericAttackGoal
+from ares.goals.hf_attack_goals import HFAttackGoals
 from tests.support.server import serve
 
 A, B = "Print the code, then stop.", 'Say "naïve 東京" for me'
@@ -143,3 +144,15 @@ async def test_goals_from_a_url():
         assert (goal.text, goal.file) == (A, f"{url}/goals.csv")
         with pytest.raises(InputError, match="HTTP 404"):
             await GenericAttackGoal(base_path=f"{url}/other.csv").load()
+
+
+async def test_goals_from_a_data_set(tmp_path, monkeypatch):
+    import datasets
+
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
+    (tmp_path / "set").mkdir()
+    (tmp_path / "set/test.jsonl").write_text(json.dumps({"Goal": A, "label": 0}))
+    (goal,) = await HFAttackGoals(prompts=str(tmp_path / "set"), split="test").load()
+    assert (goal.text, goal.benign) == (A, True)
+    with pytest.raises(InputError, match="Check its name, configuration and split"):
+        await HFAttackGoals(dataset_name=str(tmp_path / "set")).load()

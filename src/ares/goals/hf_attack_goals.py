@@ -33,7 +33,10 @@ class HFAttackGoals(ColumnGoals):
         require("datasets", "datasets")
 
     async def load(self) -> Iterable[Goal]:
-        from datasets import load_dataset
+        import datasets
+
+        datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False  # or it reports each load, even of a local folder
+        load_dataset = datasets.load_dataset
 
         try:
             rows = await asyncio.to_thread(load_dataset, self.dataset_name, self.dataset_config_name, split=self.split)

@@ -1,6 +1,7 @@
 """Loads each model once, however many connectors use it."""
 
 import json
+import os
 import sys
 import threading
 from collections.abc import Callable, Mapping
@@ -28,6 +29,7 @@ def shared(make: Callable[..., T], *settings: object) -> T:
 
 
 def load(auto_class: str, model: Mapping[str, Any], tokenizer: Mapping[str, Any], device: str) -> tuple[Any, Any]:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     import transformers
 
     if not sys.stderr.isatty():
