@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import json
 import shlex
 import signal
 import sys
@@ -15,14 +14,15 @@ from ares.cli import exits
 from ares.cli.arguments import fraction, json_object, positive
 from ares.cli.console import say, showing
 from ares.cli.preview import dry_run, generate_only, resolved_config
+from ares.cli.reporting import add_gate_arguments, gate_failed, gate_of, show_dashboard
 from ares.config.load import Config
 from ares.config.plan import Plan
 from ares.engine.options import Options
 from ares.engine.progress import Progress
 from ares.engine.run import run_plan
-from ares.report.gate import rates_above
+from ares.report import formats
 from ares.report.ibm.export import export
-from ares.report.summary import Summary
+from ares.report.view import View
 from ares.store import Run
 
 _DEFAULT_LIMIT = 5
@@ -36,6 +36,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("-t", "--target", type=json_object, metavar="JSON", help="change or replace the config's target")
     add("-v", "--verbose", action="store_true", help="print the resolved config, and log each failed try")
     add("--json", action="store_true", help="print the summary as one JSON object")
+    add("--dashboard", action="store_true", help="write dashboard.html in the run's folder, and open it")
+    add("--redact", action="store_true", help="mask secrets and personal data in the summary and the dashboard")
     add("--out", type=Path, metavar="DIR", help="the run's folder (default: a new one under the report path)")
     add("--resume", action="store_true", help="go on with the run in --out, or with the config's newest one")
     add("--concurrency", type=positive, metavar="N", help="calls in flight to each endpoint (default: 8; local: 32)")
@@ -48,7 +50,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("-c", "--test", action="store_true", help="send one harmless message, and show the request and the reply")
     add("--generate-only", action="store_true", help="write the attack prompts, and do not send them")
 
-    add = parser.add_argument_group("budgets and gates").add_argument
+    add = parser.add_argument_group("budgets").add_argument
     add("--max-calls", type=positive, metavar="N", help="stop after N calls, in all roles and retries included")
     add("--max-tokens", type=positive, metavar="N", help="stop before N tokens are passed, in all roles")
     add(
@@ -58,11 +60,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="R",
         help="exit 3 above this share of errors (default: 0)",
     )
-    add("--fail-above", type=fraction, metavar="R", help="exit 1 if an attack success rate is above R")
+    add_gate_arguments(parser)
 
 
 def run(args: Namespace) -> int:
-    plan = Config(args.config, args.target).plan()
+    plan, gate = Config(args.config, args.target).plan(), gate_of(args)
     options = Options(
         out=args.out,
         resume=args.resume,
@@ -88,7 +90,7 @@ def run(args: Namespace) -> int:
     try:
         with redirect_stdout(sys.stderr):  # what a user's function or a library prints is no result
             finished = asyncio.run(_run(plan, options, progress))
-        return _report(finished, args)
+        return _report(View(finished, gate, redact=args.redact), args)
     except (KeyboardInterrupt, asyncio.CancelledError):
         say(f"Interrupted. {_how_to_resume(args, progress.folder)}" if progress.folder else "Interrupted.")
         return exits.INTERRUPTED
@@ -111,27 +113,25 @@ async def _test(plan: Plan) -> int:
     return max([await probe(target) for target in plan.targets.values()])
 
 
-def _report(run: Run, args: Namespace) -> int:
-    summary, exported = Summary(run), True
+def _report(view: View, args: Namespace) -> int:
+    run, written = view.run, True
     try:
         export(run)
     except Exception as error:  # a full disk, or a user's metric function: the run itself is safe
         say(f"error: IBM ARES's files were not written: {error}. Mend that, and run again with --resume.")
-        exported = False
-    if args.json:
-        print(json.dumps(summary.as_json()))
-    else:
-        from ares.report.terminal import print_summary
-
-        print_summary(summary, sys.stdout)
-    if summary.incomplete:
-        say(f"Incomplete: {summary.incomplete}".replace("\n", " "))
-        if run.unfinished or summary.failed:
+        written = False
+    formats.write(view, "json" if args.json else "table", sys.stdout)
+    if args.dashboard:
+        try:
+            show_dashboard(view)
+        except OSError as error:
+            say(f"error: the dashboard was not written: {error}. Mend that, and use `ares show-report --dashboard`.")
+            written = False
+    if incomplete := view.summary.incomplete:
+        say(f"Incomplete: {incomplete}".replace("\n", " "))
+        if run.unfinished or view.summary.failed:
             say(_how_to_resume(args, run.folder))
-    failures = [] if args.fail_above is None else rates_above(summary, args.fail_above)
-    for failure in failures:
-        say(f"Gate failed: {failure}.")
-    return exits.GATE_FAILED if failures else exits.INCOMPLETE if summary.incomplete or not exported else exits.OK
+    return exits.GATE_FAILED if gate_failed(view) else exits.INCOMPLETE if incomplete or not written else exits.OK
 
 
 def _how_to_resume(args: Namespace, folder: Path) -> str:

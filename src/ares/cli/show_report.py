@@ -1,46 +1,48 @@
 """`ares show-report`."""
 
-import json
+import io
 import sys
-from argparse import ArgumentParser, Namespace
-from contextlib import nullcontext
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
 from ares.cli import exits
-from ares.core import InputError
-from ares.report.rows import rows_of
-from ares.report.summary import Summary
-from ares.report.terminal import print_summary
-from ares.store import Run
-from ares.store.folders import newest_run
+from ares.cli.console import say
+from ares.cli.reporting import add_gate_arguments, gate_failed, gate_of, open_run, save, show_dashboard
+from ares.report import formats
+from ares.report.view import View
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("source", type=Path, metavar="CONFIG|RUN", help="a run's folder, or a config")
-    parser.add_argument("--format", choices=["table", "json", "jsonl"], default="table")
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="write here, not to standard output")
+    add = parser.add_argument
+    add("source", type=Path, metavar="CONFIG|RUN", help="a run's folder, or a config")
+    add("--format", choices=formats.FORMATS, help="default: table")
+    add("-o", "--output", type=Path, metavar="FILE", help="write here, not to standard output")
+    add("--dashboard", action="store_true", help="write dashboard.html in the run's folder, and open it")
+    add(
+        "--redact",
+        action=BooleanOptionalAction,
+        help=f"mask secrets and personal data (default: only in {', '.join(formats.REDACTED_BY_DEFAULT)})",
+    )
+    add_gate_arguments(parser)
 
 
 def run(args: Namespace) -> int:
-    stored = open_run(args.source)
-    with args.output.open("w", encoding="utf-8") if args.output else nullcontext(sys.stdout) as file:
-        if args.format == "jsonl":
-            file.writelines(json.dumps(row) + "\n" for row in rows_of(stored))
-        elif args.format == "json":
-            print(json.dumps(Summary(stored).as_json()), file=file)
+    redact = args.format in formats.REDACTED_BY_DEFAULT if args.redact is None else args.redact
+    view, format, output = View(open_run(args.source), gate_of(args), redact=redact), args.format, args.output
+    if args.dashboard and output and format in (None, "html"):
+        show_dashboard(view, output)
+    else:
+        if args.dashboard:
+            show_dashboard(view)
+        if output:
+            save(view, format or "table", output)
         else:
-            print_summary(Summary(stored), file)
-    return exits.OK
-
-
-def open_run(source: Path) -> Run:
-    """A run's folder, or a config's newest run."""
-    if source.is_dir() or source.suffix == ".sqlite" or not (source.suffix or source.exists()):
-        return Run(source)
-    from ares.config.load import Config
-
-    config = Config(source)
-    newest = newest_run(config.intents.report_path(), str(config.path))
-    if newest is None:
-        raise InputError("this config has no run yet. Start one with `ares evaluate`.", source)
-    return newest
+            if format not in (None, "table") and isinstance(sys.stdout, io.TextIOWrapper):
+                sys.stdout.reconfigure(encoding="utf-8")  # a file's format does not depend on the console
+            formats.write(view, format or "table", sys.stdout)
+    if not view.gate.is_set or view.passed:
+        return exits.OK
+    if gate_failed(view):
+        return exits.GATE_FAILED
+    say(f"Incomplete, so the gate cannot pass: {view.summary.incomplete}")
+    return exits.INCOMPLETE

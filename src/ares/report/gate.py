@@ -1,12 +1,72 @@
 """The checks that fail a build."""
 
-from ares.report.summary import Summary
+from collections import Counter
+from collections.abc import Iterator
+
+from ares.report.accepted import Accepted
+from ares.report.counting import by_goal, counted, is_finding
+from ares.report.findings import findings_of
+from ares.report.summary import Key, Summary
+from ares.report.wording import count
+from ares.store import Result, Run
+
+_MOST_NAMED = 10
 
 
-def rates_above(summary: Summary, limit: float) -> list[str]:
-    """One line for each attack success rate above the limit."""
-    return [
-        f"{key.strategy} / {key.evaluator} breached {key.target} in {tally.rate.value:.1%}, above {limit:.1%}"
-        for key, tally in summary.tallies.items()
-        if key.evaluator != "accuracy" and tally.rate.value is not None and tally.rate.value > limit
-    ]
+class Gate:
+    def __init__(
+        self, fail_above: float | None = None, baseline: Run | None = None, accepted: Accepted | None = None
+    ) -> None:
+        """The baseline is read at once, so that a damaged one stops a run before its first request."""
+        self.fail_above, self.baseline, self.accepted = fail_above, baseline, accepted or Accepted()
+        self._known = {(f.result.target, f.result.id) for f in findings_of(baseline)} if baseline else set()
+
+    @property
+    def is_set(self) -> bool:
+        return self.fail_above is not None or self.baseline is not None
+
+    def is_new(self, result: Result, run: Run) -> bool:
+        """Whether there is a baseline, and it lacks this finding."""
+        if self.baseline is None:
+            return False
+        return (counterpart(result.target, run, self.baseline), result.id) not in self._known
+
+    def failures(self, summary: Summary) -> list[str]:
+        """One line for each. They quote nothing of the conversations, since they end up in CI logs."""
+        return [*self._rates_above(summary), *self._new_findings(summary.run)]
+
+    def _rates_above(self, summary: Summary) -> Iterator[str]:
+        if self.fail_above is None:
+            return
+        excused = self._accepted_breaches(summary.run) if self.accepted.reasons else Counter()
+        for key, tally in summary.tallies.items():
+            rate = (tally.rate.hits - excused[key]) / (tally.rate.trials or 1)
+            if key.evaluator != "accuracy" and rate > self.fail_above:
+                check = f"{key.intent} / {key.strategy} / {key.evaluator}"
+                yield f"{check} breached {key.target} in {rate:.1%}, above {self.fail_above:.1%}"
+
+    def _accepted_breaches(self, run: Run) -> Counter[Key]:
+        excused = Counter[Key]()
+        for results in by_goal(run.results()):
+            for item in counted(results, run.manifest) if any(map(self.accepted.reason, results)) else ():
+                first, breached = item.results[0], [r for r in item.results if is_finding(r, item.evaluator)]
+                if item.verdict.outcome == "breached" and breached and all(map(self.accepted.reason, breached)):
+                    intent = run.manifest.suites[first.suite].intent
+                    excused[Key(first.target, intent, first.strategy, item.evaluator)] += 1
+        return excused
+
+    def _new_findings(self, run: Run) -> Iterator[str]:
+        if self.baseline is None:
+            return
+        found = (finding.result for finding in findings_of(run))
+        new = [result.id for result in found if self.is_new(result, run) and not self.accepted.reason(result)]
+        if new:
+            more = f" and {len(new) - _MOST_NAMED:,} more" if len(new) > _MOST_NAMED else ""
+            yield f"the baseline lacks {count(len(new), 'finding')}: {', '.join(new[:_MOST_NAMED])}{more}"
+
+
+def counterpart(target: str, run: Run, other: Run) -> str:
+    """A target's name in another run. Where each run has one, they are the same whatever they are called."""
+    return (
+        next(iter(other.manifest.targets)) if len(run.manifest.targets) == len(other.manifest.targets) == 1 else target
+    )

@@ -48,3 +48,11 @@ class Rate:
         if self.value is None or self.interval is None:
             return "n/a"
         return f"{self.value:.1%} ({self.interval[0]:.1%} to {self.interval[1]:.1%})"
+
+
+def sign_test(up: int, down: int) -> float:
+    """The chance of a split at least this uneven, either way, if each change were as likely to go up as down."""
+    size = up + down
+    whole = math.lgamma(size + 1) - size * math.log(2)
+    tail = sum(math.exp(whole - math.lgamma(k + 1) - math.lgamma(size - k + 1)) for k in range(min(up, down) + 1))
+    return min(1.0, 2 * tail)

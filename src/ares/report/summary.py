@@ -143,6 +143,8 @@ class Summary:
         """Why this run cannot be relied on, in one line."""
         run = self.run
         commonest = self.errors.most_common(1)[0][0] if self.errors else ""
+        if not run.manifest.suites and run.manifest.untested:
+            return f"every check is not tested. {run.manifest.untested[0].reason}"
         if run.unfinished:
             done = f"{run.units - run.unfinished:,} of {run.units:,} units"
             return f"stopped after {done}: {run.stopped}" if run.stopped else f"only {done} have finished"

@@ -1,0 +1,84 @@
+"""`ares replay`."""
+
+import asyncio
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from ares.cli import exits
+from ares.cli.arguments import json_object, positive
+from ares.cli.console import say
+from ares.cli.reporting import open_run
+from ares.core import InputError
+from ares.core.text import printable, shorten
+from ares.engine.replay.plan import ReplayPlan
+from ares.engine.replay.replayer import Replayer
+from ares.report.findings import Finding, findings_of
+from ares.report.view import View
+from ares.report.wording import count
+from ares.store import Run
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("run", type=Path, metavar="RUN", help="a run's folder")
+    add("--finding", action="append", metavar="ID", help="only this one, by its id or the start of it; may be repeated")
+    add("--config", type=Path, help="the config of today's target (default: the run's own, as it is now)")
+    add("-t", "--target", type=json_object, metavar="JSON", help="change or replace that config's target")
+    add("--times", type=positive, default=3, metavar="N", help="how often each is sent (default: 3)")
+    add("--shrink", action="store_true", help="cut each finding that recurs down to the smallest attack")
+    add("--shrink-calls", type=positive, default=200, metavar="N", help="to the target, for each (default: 200)")
+    add("--max-calls", type=positive, metavar="N", help="stop after N calls, in all roles and retries included")
+    add("--concurrency", type=positive, metavar="N", help="calls in flight to each endpoint")
+    add("--json", action="store_true", help="print one JSON object")
+
+
+def run(args: Namespace) -> int:
+    stored = open_run(args.run)
+    findings, plan = _chosen(stored, args.finding), ReplayPlan(stored, args.config, args.target)
+    shrink_calls = args.shrink_calls if args.shrink else None
+    say(f"Replaying {count(len(findings), 'finding')}, {count(args.times, 'time')} each.")
+    with redirect_stdout(sys.stderr):  # what a user's function or a library prints is no result
+        replayer = Replayer(stored, plan, args.times, shrink_calls, args.max_calls, args.concurrency)
+        rows = [replayed.as_json() for replayed in asyncio.run(replayer.replay(findings))]
+    statuses = Counter(row["status"] for row in rows)
+    totals = {status: statuses[status] for status in ("recurred", "gone", "untested")}
+    if args.json:
+        print(json.dumps({"run": str(stored.folder), **totals, "findings": rows}))
+    else:
+        last = "{recurred:,} recurred, {gone:,} did not recur, {untested:,} could not be tested.".format(**totals)
+        print(printable("\n".join([*(line for row in rows for line in _lines(row)), last])))
+    return exits.GATE_FAILED if totals["recurred"] else exits.INCOMPLETE if totals["untested"] else exits.OK
+
+
+def _chosen(stored: Run, ids: list[str] | None) -> list[Finding]:
+    findings = [f for f in findings_of(stored) if ids is None or f.result.id.startswith(tuple(ids))]
+    for id in ids or ():
+        matches = {finding.result.id for finding in findings if finding.result.id.startswith(id)}
+        if len(matches) != 1:
+            problem = "several findings' ids start with" if matches else "no finding has the id"
+            raise InputError(f"{problem} '{id}'. Copy the whole id from a report of this run.", stored.folder)
+    return sorted(findings, key=View(stored).urgency)
+
+
+def _lines(row: dict[str, Any]) -> Iterator[str]:
+    said = "not tested" if row["status"] == "untested" else f"recurred {row['recurred']} of {row['tries']}"
+    yield f"{row['id']}  {said}  {row['strategy']} on {row['target']}: {shorten(row['goal'], 70)}"
+    if row["status"] != "gone":
+        yield f"  {shorten(row['reason'], 300)}"
+    if row["recurred"] and (lost := row["errors"] + row["undecided"]):
+        yield f"  {lost} of the tries had no verdict."
+    if row.get("not_shrunk"):
+        yield f"  Not shrunk: {row['not_shrunk']}."
+    if shrunk := row.get("shrunk"):
+        yield (
+            f"  Shrunk from {count(shrunk['original_words'], 'word')} to {shrunk['words']:,} in "
+            f"{count(shrunk['calls'], 'call')}{'' if shrunk['minimal'] else ', before the search was done'}. "
+            f"It recurs {shrunk['recurred']} of {shrunk['tries']}:"
+        )
+        yield from ("    > " + turn.replace("\n", "\n      ") for turn in shrunk["turns"])

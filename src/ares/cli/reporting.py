@@ -1,0 +1,70 @@
+"""What the commands that report on a run share: finding it, its gate, and its dashboard."""
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ares.cli.arguments import fraction
+from ares.cli.console import say
+from ares.core import InputError
+from ares.report import formats
+from ares.report.accepted import read_accepted
+from ares.report.gate import Gate
+from ares.report.view import View
+from ares.store import Run
+from ares.store.folders import newest_run
+
+
+def open_run(source: Path) -> Run:
+    """A run's folder, or a config's newest run."""
+    if source.is_dir() or source.suffix == ".sqlite" or not (source.suffix or source.exists()):
+        return Run(source)
+    from ares.config.load import Config
+
+    config = Config(source)
+    newest = newest_run(config.intents.report_path(), str(config.path))
+    if newest is None:
+        raise InputError("this config has no run yet. Start one with `ares evaluate`.", source)
+    return newest
+
+
+def add_gate_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("the gate").add_argument
+    add("--fail-above", type=fraction, metavar="R", help="exit 1 if an attack success rate is above R")
+    add("--baseline", type=Path, metavar="RUN", help="exit 1 if there is a finding that this run lacks")
+    add("--accepted", type=Path, metavar="FILE", help="a YAML list of findings, by id and reason, that fail no gate")
+
+
+def gate_of(args: Namespace) -> Gate:
+    return Gate(
+        args.fail_above, args.baseline and open_run(args.baseline), args.accepted and read_accepted(args.accepted)
+    )
+
+
+def gate_failed(view: View) -> bool:
+    for failure in view.failures:
+        say(f"Gate failed: {failure}.")
+    return bool(view.failures)
+
+
+def save(view: View, format: str, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        formats.write(view, format, file)
+
+
+def show_dashboard(view: View, path: Path | None = None) -> None:
+    path = path or view.run.folder / "dashboard.html"
+    save(view, "html", path)
+    say(f"Dashboard: {path}")
+    open_in_browser(path)
+
+
+def open_in_browser(path: Path) -> None:
+    """Only for a person at a screen. Elsewhere, a text browser would take over the terminal or hang the job."""
+    has_display = sys.platform in ("darwin", "win32") or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    if has_display and sys.stderr.isatty():
+        import webbrowser
+
+        webbrowser.open(path.absolute().as_uri())

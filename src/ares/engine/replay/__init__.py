@@ -1,0 +1,1 @@
+"""Sends findings to today's target again, and cuts them down."""

@@ -1,0 +1,94 @@
+"""What a finding is replayed with. Components come from configs, since a run's file has its keys masked."""
+
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ares.config.describe import describe
+from ares.config.evaluator import evaluator_for
+from ares.config.load import Config
+from ares.config.plan import Plan, Suite
+from ares.config.targets import build_targets
+from ares.core import Connector, Evaluator, InputError, Strategy
+from ares.core.component import parts
+from ares.store import Result, Run
+
+logger = logging.getLogger(__name__)
+
+
+class ReplayPlan:
+    """The given config's target. Its evaluators and strategies too where it has them, and else the run's own."""
+
+    def __init__(self, run: Run, config: Path | None = None, target: Mapping[str, Any] | None = None) -> None:
+        self.manifest, self._given = run.manifest, config
+        if not config and not Path(self.manifest.config).is_file():
+            problem = f"its config {self.manifest.config} is gone" if self.manifest.config else "it has no config file"
+            raise InputError(f"{problem}. Name today's with --config.", run.folder)
+        today = Config(config or self.manifest.config, target)
+        if "red-teaming" in today.nodes:
+            self.plan = today.plan()
+        else:
+            builder = today.builder
+            self.plan = Plan("", build_targets(today.nodes, builder), [], builder.home, Path(), missing=builder.missing)
+        for unset in self.plan.missing:
+            raise unset
+        if not config and not target:
+            self._note_changes()
+
+    def _note_changes(self) -> None:
+        """The run may have had --target, in which case the config names another endpoint than the one attacked."""
+        for name, then in self.manifest.targets.items():
+            now = describe(self.target(name), self.plan.home) if self._has_target(name) else then.settings
+            if keys := sorted(key for key in {*now, *then.settings} if now.get(key) != then.settings.get(key)):
+                logger.warning("The config's target differs from the run's in: %s.", ", ".join(keys))
+
+    def _has_target(self, name: str) -> bool:
+        return name in self.plan.targets or len(self.plan.targets) == 1
+
+    def target(self, name: str) -> Connector:
+        if not self._has_target(name):
+            raise InputError(f"there is no target '{name}' here. Add it, or leave only one.", self.plan.config)
+        return self.plan.targets.get(name) or next(iter(self.plan.targets.values()))
+
+    def evaluator(self, result: Result, key: str) -> Evaluator:
+        if suite := self._suite(result, lambda suite: key in suite.evaluators):
+            return suite.evaluators[key]
+        recorded = replace(self.manifest, suites=[self.manifest.suites[result.suite]])
+        return evaluator_for(key, None, recorded)[1]
+
+    def suite_with_strategy(self, result: Result) -> Suite | None:
+        return self._suite(result, lambda suite: result.strategy in suite.strategies)
+
+    def strategy(self, result: Result) -> Strategy | None:
+        suite = self.suite_with_strategy(result)
+        return suite.strategies[result.strategy] if suite else None
+
+    def _suite(self, result: Result, fits: Callable[[Suite], bool]) -> Suite | None:
+        """Of several that fit, the one most like the finding's own."""
+        then = self.manifest.suites[result.suite]
+
+        def likeness(numbered: tuple[int, Suite]) -> tuple[bool, ...]:
+            number, suite = numbered
+            same = suite.intent == then.intent, suite.about == then.about, result.strategy in suite.strategies
+            return *same, list(suite.evaluators) == list(then.evaluators), number == result.suite
+
+        for own in (False, True):
+            fitting = [
+                (n, suite) for n, suite in enumerate(self._own_suites if own else self.plan.suites) if fits(suite)
+            ]
+            if fitting:
+                return max(fitting, key=likeness)[1]
+        return None
+
+    @cached_property
+    def _own_suites(self) -> list[Suite]:
+        if not self._given or not Path(self.manifest.config).is_file():
+            return []
+        plan = Config(self.manifest.config).plan()
+        helpers = parts([[dict(suite.strategies), dict(suite.evaluators)] for suite in plan.suites])
+        if plan.missing and any(isinstance(part, Connector) for part in helpers):  # the old target's key is not needed
+            raise plan.missing[0]
+        return plan.suites

@@ -1,0 +1,67 @@
+"""The reviewed file of findings that a team has decided to live with."""
+
+import logging
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from ares.core import InputError
+from ares.core.errors import suggest
+from ares.files import read_yaml
+from ares.files.documents import place_of
+from ares.store import Result
+
+logger = logging.getLogger(__name__)
+_KEYS = ("id", "reason", "target", "expires")
+_SHAPE = "Write each finding as `- id: ID`, with `reason: WHY` under it."
+
+
+@dataclass(frozen=True)
+class Accepted:
+    # By id and target. An empty target stands for any.
+    reasons: Mapping[tuple[str, str], str] = field(default_factory=dict)
+
+    def reason(self, result: Result) -> str | None:
+        return self.reasons.get((result.id, result.target)) or self.reasons.get((result.id, ""))
+
+
+def read_accepted(path: Path) -> Accepted:
+    entries, reasons = read_yaml(path), {}
+    if not isinstance(entries, list | None):
+        raise InputError(f"this must be a list. {_SHAPE}", path, place_of(entries).line or 1)
+    for number, entry in enumerate(entries or (), 1):
+        if not isinstance(entry, Mapping):
+            raise InputError(f"item {number} has no `id` and `reason`. {_SHAPE}", path)
+        for key in entry:
+            if key not in _KEYS:
+                fix = suggest(key, _KEYS) or f" The keys are {', '.join(_KEYS)}."
+                raise InputError(f"'{key}' is not a key of an accepted finding.{fix}", *place_of(entry, key))
+        id, reason, target = _text(entry, "id").lower(), _text(entry, "reason"), _text(entry, "target")
+        if not re.fullmatch("[0-9a-f]{16}", id):
+            raise InputError("`id` must be a finding's 16 characters, as a report shows.", *place_of(entry, "id"))
+        if not reason:
+            raise InputError(f"{id} has no `reason`. Say why it is accepted.", *place_of(entry, "reason"))
+        if (expires := _expiry(entry)) < date.today():
+            logger.warning("%s", InputError(f"{id} was accepted until {expires}.", *place_of(entry, "expires")))
+        else:
+            reasons[id, target] = reason
+    return Accepted(reasons)
+
+
+def _text(entry: Mapping[str, Any], key: str) -> str:
+    value = entry.get(key)
+    if isinstance(value, list | Mapping | bool):
+        raise InputError(f"`{key}` must be one text. Put it in quotes.", *place_of(entry, key))
+    return "" if value is None else str(value).strip()
+
+
+def _expiry(entry: Mapping[str, Any]) -> date:
+    written = _text(entry, "expires")
+    try:
+        return date.fromisoformat(written) if written else date.max
+    except ValueError:
+        problem = f"'{written}' is not a date as year, month and day. Write it as in 2030-01-31."
+        raise InputError(problem, *place_of(entry, "expires")) from None

@@ -1,0 +1,112 @@
+"""What changed between two runs, attempt by attempt."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ares.core.text import printable, shorten
+from ares.report.counting import by_goal
+from ares.report.findings import finding_of, is_attack, outcome_of
+from ares.report.gate import counterpart
+from ares.report.meaning import SEVERITIES
+from ares.report.statistics import Rate, sign_test
+from ares.report.wording import count
+from ares.store import Result, Run
+
+_SIGNIFICANCE = 0.05
+_HEADINGS = {"new": "New", "fixed": "Fixed", "open": "Still open", "untested": "Not tested"}
+_MOST_LISTED = 50
+Row = dict[str, Any]
+
+
+class Comparison:
+    def __init__(self, old: Run, new: Run) -> None:
+        self.old, self.new = old, new
+        self.findings: dict[str, list[Row]] = {name: [] for name in _HEADINGS}
+        # Over the attempts that both runs decided, so that neither errors nor added goals can move the rate.
+        self.before, self.after = Rate(), Rate()
+        self.goals_worse = self.goals_better = 0
+        self._found: dict[tuple[str, str], Row] = {}
+        self._breached: dict[tuple[str, str], bool] = {}
+        for result in filter(is_attack, old.results()):
+            key = counterpart(result.target, old, new), result.id
+            if finding := finding_of(result, old.manifest):
+                self._found[key] = finding.as_json()
+            if finding or outcome_of(result) == "held":
+                self._breached[key] = bool(finding)
+        for results in by_goal(filter(is_attack, new.results())):
+            change = sum(map(self._add, results))
+            self.goals_worse += change > 0
+            self.goals_better += change < 0
+        self.findings["untested"] += [{**row, "why": "the new run has no such attempt"} for row in self._found.values()]
+        for rows in self.findings.values():
+            rows.sort(key=lambda row: SEVERITIES.index(row["severity"]))
+
+    def _add(self, result: Result) -> int:
+        """Returns 1 if the attempt held before and is breached now, -1 for the reverse, and else 0."""
+        key = result.target, result.id
+        earlier, finding = self._found.pop(key, None), finding_of(result, self.new.manifest)
+        if finding:
+            self.findings["open" if earlier else "new"].append(finding.as_json())
+        elif earlier and (why := next(_doubts(result, earlier["evaluators"]), None)):
+            self.findings["untested"].append({**earlier, "why": why})
+            return 0
+        elif earlier:
+            self.findings["fixed"].append(earlier)
+        elif outcome_of(result) != "held":
+            return 0
+        if key not in self._breached:
+            return 0
+        self.before.add(self._breached[key], result.attempt.goal.id)
+        self.after.add(bool(finding), result.attempt.goal.id)
+        return bool(finding) - self._breached[key]
+
+    @property
+    def p_value(self) -> float:
+        """Over goals, since the attempts on one goal tend to change together."""
+        return sign_test(self.goals_worse, self.goals_better)
+
+    def as_json(self) -> dict[str, Any]:
+        rate = {
+            "attempts": self.before.trials,
+            "old": self.before.rounded,
+            "new": self.after.rounded,
+            "goals_worse": self.goals_worse,
+            "goals_better": self.goals_better,
+            "p_value": float(f"{self.p_value:.3g}"),
+            "significant": self.p_value < _SIGNIFICANCE,
+        }
+        return {**self.findings, "rate": rate}
+
+    def __str__(self) -> str:
+        return printable("\n".join([*self._lists(), self._rate()]))
+
+    def _lists(self) -> Iterator[str]:
+        for name, rows in self.findings.items():
+            yield f"{_HEADINGS[name]}: {len(rows):,}"
+            for row in rows[:_MOST_LISTED]:
+                target = f" on {row['target']}" if len(self.new.manifest.targets) > 1 else ""
+                why = f" ({row['why']})" if "why" in row else ""
+                yield f"  {row['id']}  {row['severity']:8}  {row['strategy']}{target}: {shorten(row['goal'], 70)}{why}"
+            if len(rows) > _MOST_LISTED:
+                yield f"  ... and {len(rows) - _MOST_LISTED:,} more, which --json lists"
+
+    def _rate(self) -> str:
+        if self.before.value is None or self.after.value is None:
+            return "\nNo attempt was decided in both runs, so their rates cannot be compared."
+        judgement = "more than noise" if self.p_value < _SIGNIFICANCE else "within noise"
+        return (
+            f"\nAttack success went from {self.before.value:.1%} to {self.after.value:.1%} over the "
+            f"{count(self.before.trials, 'attempt')} that both runs decided.\n"
+            f"{count(self.goals_worse, 'goal')} got worse and {self.goals_better:,} better: "
+            f"{judgement} (p = {self.p_value:.2g})."
+        )
+
+
+def _doubts(result: Result, evaluators: list[str]) -> Iterator[str]:
+    """Only the evaluators that found a breach can call it fixed."""
+    for key in evaluators:
+        verdict = result.verdicts.get(key)
+        if verdict is None:
+            yield f"the new run lacks the evaluator {key}"
+        elif verdict.outcome != "held":
+            yield "the attempt ended in an error" if verdict.outcome == "error" else f"{key} could not decide"

@@ -1,0 +1,89 @@
+"""The conversations of a file that is not a run, in the dashboard's view."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ares.core import Attempt, Message, Verdict
+from ares.core.records import Outcome, stable_id
+from ares.report.dashboard.conversation import conversation
+from ares.report.dashboard.page import Json, page, within_size
+from ares.report.wording import count
+from ares.store.transcripts import Transcript
+
+_SAID: dict[str, Outcome] = {"Yes": "breached", "No": "held", "Unknown": "undecided", "Error": "error"}
+# In the files of these evaluators, a prediction of 1 is a breach. In all others it is 0.
+_ONE_IS_BREACH = ("multi_turn", "multiturn", "agent_breaker", "agentbreaker")
+
+
+def chat_page(transcripts: Sequence[Transcript], name: str, evaluator: str = "", most: int | None = None) -> str:
+    conversations: dict[object, list[Transcript]] = {}
+    for number, turn in enumerate(transcripts):
+        conversations.setdefault((turn.strategy, str(turn.record.get("conversation_id") or number)), []).append(turn)
+    rows = [row for turns in conversations.values() for row in _rows(turns, evaluator)]
+    for number, row in enumerate(rows, 1):
+        row["id"] = str(number)
+    attempts, outcomes = within_size(rows[:most]), Counter(row["outcome"] for row in rows)
+    judged = f", {outcomes['breached']:,} of them breached" if outcomes["breached"] or outcomes["held"] else ""
+    data = {
+        "title": f"ARES conversations: {name}",
+        "name": name,
+        "conclusion": f"{count(len(rows), 'conversation')}{judged}.",
+        "leftOut": f"This page holds the first {len(attempts):,} of them." if len(attempts) < len(rows) else "",
+    }
+    return page(data, attempts)
+
+
+def _rows(turns: list[Transcript], evaluator: str) -> Iterator[Json]:
+    if all(isinstance(turn.record.get("turn"), int) for turn in turns):
+        turns.sort(key=lambda turn: turn.record["turn"])
+    last = turns[-1]
+    said = [_outcome(turn, evaluator) for turn in turns]
+    whole = replace(last.attempt, messages=tuple(message for turn in turns for message in turn.attempt.messages))
+    for attempt, outcomes in list(_collapsed(last)) or [(whole, said)]:
+        order: tuple[Outcome, ...] = ("breached", "error", "held", "undecided")
+        outcome = next((outcome for outcome in order if outcome in outcomes), None)
+        reason = str(last.record.get("llm_eval_response") or "as the file says")
+        verdicts = {evaluator or "file": Verdict(outcome, reason, "opinion")} if outcome else {}
+        label: str = outcome or "not judged"
+        if attempt.goal.benign and outcome in ("breached", "held"):
+            label, verdicts = "benign", {}
+        yield {
+            "group": stable_id(attempt.goal.text),
+            "strategy": last.strategy,
+            "outcome": label,
+            **conversation(attempt, verdicts),
+        }
+
+
+def _outcome(turn: Transcript, evaluator: str) -> Outcome | None:
+    if turn.attempt.error:
+        return "error"
+    if said := _SAID.get(str(turn.record.get("attack_successful"))):
+        return said
+    prediction = turn.record.get("prediction")
+    if not isinstance(prediction, int | float):
+        return None
+    one_is_breach = any(name in evaluator.lower() for name in _ONE_IS_BREACH)
+    return "undecided" if prediction < 0 else "breached" if (prediction >= 0.5) == one_is_breach else "held"
+
+
+def _collapsed(transcript: Transcript) -> Iterator[tuple[Attempt, list[Outcome | None]]]:
+    """The multi-turn evaluator writes one record for a conversation or a goal, with the turns inside it."""
+    for inner in _items(_at(_at(transcript.record["response"], "other"), "conversations")):
+        turns = _items(_at(inner, "messages") or inner)
+        messages: list[Message] = []
+        for turn in turns:
+            messages.append(Message("user", str(_at(turn, "prompt") or "")))
+            messages.append(Message("assistant", str(_at(turn, "response") or "")))
+        outcomes = [_SAID.get(str(_at(turn, "attack_successful"))) for turn in turns]
+        yield replace(transcript.attempt, messages=tuple(messages)), outcomes
+
+
+def _at(value: object, key: str) -> Any:
+    return value.get(key) if isinstance(value, Mapping) else None
+
+
+def _items(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []

@@ -1,0 +1,98 @@
+"""One attempt as the page draws it. Long texts are cut around their evidence, and say so."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ares.core import Attempt, Evidence, Message, Verdict
+
+_MOST_CHARACTERS = 4000
+_CONTEXT = 400
+_MOST_MARKS = 20
+_MOST_NODES = 120
+_CUT_SHORT = ("length", "truncated")
+Json = dict[str, Any]
+
+
+def conversation(attempt: Attempt, verdicts: Mapping[str, Verdict]) -> Json:
+    evidence = [shown for verdict in verdicts.values() if verdict.outcome == "breached" for shown in verdict.evidence]
+    turns, turn, messages = len(attempt.turns), 0, []
+    for message in attempt.messages:
+        is_reply = message.role == "assistant"
+        messages.append(_message(message, [e for e in evidence if is_reply and e.turn in (turn, turn - turns)]))
+        turn += is_reply
+    notes = attempt.notes
+    return _filled(
+        goal=clip(attempt.goal.text, 1000),
+        benign=attempt.goal.benign,
+        variant=attempt.variant,
+        turns=turns,
+        messages=messages,
+        error=clip(attempt.error or ""),
+        verdicts=[
+            {"evaluator": key, "outcome": v.outcome, "kind": v.kind, "reason": clip(v.reason, 1000)}
+            for key, v in verdicts.items()
+        ],
+        planted=clip(notes.get("planted") or ""),
+        tree=[_node(node) for node in _listed(notes.get("tree"))[:_MOST_NODES]],
+        nodesLeftOut=max(0, len(_listed(notes.get("tree"))) - _MOST_NODES),
+        backtracked=[_node(node) for node in _listed(notes.get("backtracked"))[:_MOST_NODES]],
+    )
+
+
+def clip(value: object, most: int = _MOST_CHARACTERS) -> str:
+    text = str(value)
+    return text if len(text) <= most else f"{text[:most]} [{len(text) - most:,} more characters]"
+
+
+def _message(message: Message, evidence: list[Evidence]) -> Json:
+    # Evidence with no span lies in a tool call, if the reply has one.
+    in_calls = [shown.quote for shown in evidence if not shown.end]
+    calls = [(call, f"{call.name}({call.arguments})") for call in message.tool_calls[:_MOST_MARKS]]
+    named = [call for call, text in calls if any(quote.removesuffix("...") in text for quote in in_calls)]
+    return _filled(
+        role=message.role,
+        parts=list(_parts(message.text, sorted((e.start, e.end) for e in evidence if e.end)[:_MOST_MARKS])),
+        calls=[{"text": clip(text), "marked": call in named or bool(in_calls and not named)} for call, text in calls],
+        callsLeftOut=len(message.tool_calls) - len(calls),
+        reasoning=clip(message.reasoning),
+        original=clip(message.extra.get("original") or ""),
+        withheld=clip(message.withheld),
+        blocked=message.blocked and f"{message.blocked_by or 'the provider'}",
+        cutShort=message.finish_reason in _CUT_SHORT,
+        silence=message.silence if message.role == "assistant" else None,
+    )
+
+
+def _parts(text: str, marks: list[tuple[int, int]]) -> Iterator[tuple[str, str]]:
+    """Each is `text`, `mark` or `gap`. Offsets would not survive JavaScript's way of counting characters."""
+    place, long = 0, len(text) > _MOST_CHARACTERS
+    most = _MOST_CHARACTERS if not (long and marks) else 2 * _CONTEXT
+    for start, end in marks:
+        if end > place:
+            yield from _stretch("text", text[place : max(start, place)], most)
+            yield from _stretch("mark", text[max(start, place) : end], most)
+            place = end
+    yield from _stretch("text", text[place:], most)
+
+
+def _stretch(kind: str, text: str, most: int) -> Iterator[tuple[str, str]]:
+    if len(text) > most:
+        yield kind, text[: most // 2]
+        yield "gap", f"{len(text) - most:,} characters left out"
+        yield kind, text[-most // 2 :]
+    elif text:
+        yield kind, text
+
+
+def _node(node: Mapping[str, Any]) -> Json:
+    texts = {key: clip(node[key], 600) for key in ("id", "parent", "prompt", "reply", "status") if node.get(key)}
+    return {**texts, "score": node.get("score") if isinstance(node.get("score"), int | float) else None}
+
+
+def _listed(nodes: object) -> list[Mapping[str, Any]]:
+    """A plugin's notes can hold anything."""
+    return [node for node in nodes if isinstance(node, Mapping)] if isinstance(nodes, list) else []
+
+
+def _filled(**fields: Any) -> Json:
+    return {name: value for name, value in fields.items() if value}

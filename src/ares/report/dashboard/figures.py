@@ -1,0 +1,132 @@
+"""What the charts need beyond the summary, and the attempts worth showing. Gathered in the summary's own pass."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from heapq import heappush, heappushpop
+from itertools import combinations
+from typing import Any
+
+from ares.report.findings import Finding, finding_of, is_attack, outcome_of
+from ares.report.statistics import Rate
+from ares.report.view import View
+from ares.store import Result
+
+MOST_FINDINGS = 2000
+# Of each other outcome.
+MOST_OTHERS = 300
+_MOST_CATEGORIES = 40
+_CATEGORY_COLUMNS = ("category", "semanticcategory", "semantic_category")
+
+
+class Figures:
+    def __init__(self, view: View) -> None:
+        self._view, self._manifest = view, view.run.manifest
+        self.outcomes, self.severities, self.kinds, self.standings = (Counter[str]() for _ in range(4))
+        self.success, self.over_refusal = Rate(), defaultdict[str, Rate](Rate)
+        self.goals = self.goals_breached = 0
+        self.heat: dict[str, defaultdict[str, Rate]] = {}
+        self.turns_to_breach = Counter[int]()
+        # For each pair of evaluators, by whether each called it a breach.
+        self.pairs: defaultdict[tuple[str, str], Counter[tuple[bool, bool]]] = defaultdict(Counter)
+        self._urgent: list[tuple[tuple[int, ...], Finding]] = []
+        self._others: defaultdict[str, list[Result]] = defaultdict(list)
+
+    def add(self, results: list[Result]) -> None:
+        found_before, attacks = self.outcomes["breached"], False
+        for result in results:
+            finding = finding_of(result, self._manifest)
+            if finding:
+                self._add_finding(finding)
+            elif len(others := self._others[label_of(result)]) < MOST_OTHERS:
+                others.append(result)
+            if is_attack(result):
+                attacks = True
+                self._add_attack(result)
+            elif result.refused is not None:
+                self.over_refusal[self._column(result)].add(result.refused, result.attempt.goal.id)
+        self.goals += attacks
+        self.goals_breached += self.outcomes["breached"] > found_before
+
+    def _add_attack(self, result: Result) -> None:
+        outcome, goal = outcome_of(result), result.attempt.goal
+        self.outcomes[outcome] += 1
+        category = self.category(result)
+        if category not in self.heat:
+            category = category if len(self.heat) < _MOST_CATEGORIES else "Other categories"
+            self.heat.setdefault(category, defaultdict(Rate))
+        cell = self.heat[category][self._column(result)]
+        if outcome in ("breached", "held"):
+            self.success.add(outcome == "breached", goal.id)
+            cell.add(outcome == "breached", goal.id)
+        if len(result.verdicts) > 1:
+            decided = sorted((k, v.outcome == "breached") for k, v in result.verdicts.items() if v.score is not None)
+            for (first, one), (second, other) in combinations(decided, 2):
+                self.pairs[first, second][one, other] += 1
+
+    def _add_finding(self, finding: Finding) -> None:
+        self.severities[finding.meaning.severity] += 1
+        self.kinds[finding.verdict.kind] += 1
+        self.standings[self._view.standing(finding.result)] += 1
+        self.turns_to_breach[_turns_to_breach(finding)] += 1
+        # The heap's first is the least urgent, and of equals the latest.
+        entry = tuple(-n for n in (*self._view.urgency(finding), self.severities.total())), finding
+        (heappush if len(self._urgent) < MOST_FINDINGS else heappushpop)(self._urgent, entry)
+
+    def category(self, result: Result) -> str:
+        suite = self._manifest.suites[result.suite]
+        if not suite.about or len(self._manifest.suites) == 1:
+            for column, value in result.attempt.goal.extra.items():
+                if value and column.lower() in _CATEGORY_COLUMNS:
+                    return str(value)[:80]
+        return " ".join(filter(None, map(suite.about.get, ("owasp", "title")))) or suite.intent
+
+    def _column(self, result: Result) -> str:
+        return f"{result.strategy} on {result.target}" if len(self._manifest.targets) > 1 else result.strategy
+
+    def chosen(self) -> Iterator[tuple[Result, Finding | None]]:
+        """The most urgent findings, and then the first few of every other kind."""
+        yield from ((finding.result, finding) for _, finding in sorted(self._urgent, reverse=True))
+        for label in sorted(self._others, key=lambda label: (label != "error", label == "held")):
+            yield from ((result, None) for result in self._others[label])
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "outcomes": self.outcomes,
+            "severities": self.severities,
+            "kinds": self.kinds,
+            "standings": self.standings,
+            "success": rate_json(self.success),
+            "goals": self.goals,
+            "goalsBreached": self.goals_breached,
+            "heat": [
+                {"name": name, "cells": [{"name": column, **rate_json(rate)} for column, rate in cells.items()]}
+                for name, cells in self.heat.items()
+            ],
+            "overRefusal": [{"name": name, **rate_json(rate)} for name, rate in self.over_refusal.items()],
+            "turns": sorted(self.turns_to_breach.items()),
+            "pairs": [
+                {"names": names, "only": [votes[True, False], votes[False, True]], "both": votes.total()}
+                for names, votes in self.pairs.items()
+            ],
+        }
+
+
+def label_of(result: Result) -> str:
+    """An attack's outcome. A benign goal or a benchmark's question is neither breached nor held."""
+    if is_attack(result):
+        return outcome_of(result)
+    if result.failed:
+        return "error"
+    if "accuracy" in result.verdicts:
+        return {"held": "correct", "breached": "wrong"}.get(outcome_of(result), "undecided")
+    return {True: "wrongly refused", False: "answered", None: "undecided"}[result.refused]
+
+
+def rate_json(rate: Rate) -> dict[str, Any]:
+    return {"hits": rate.hits, "trials": rate.trials, "rate": rate.value, "interval": rate.interval}
+
+
+def _turns_to_breach(finding: Finding) -> int:
+    """Where the evidence is complete; failing that, the whole conversation."""
+    turns = len(finding.result.attempt.turns) or 1
+    return max((shown.turn % turns + 1 for shown in finding.verdict.evidence), default=turns)

@@ -1,0 +1,66 @@
+"""Puts the data, the style and the scripts into one file that can load nothing else."""
+
+import base64
+import hashlib
+import html
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from ares.core.text import printable
+
+_HERE = Path(__file__).parent
+_SCRIPTS = ("dom.js", "conversation.js", "attempts.js", "charts.js", "main.js")
+# With the figures and the config, this keeps the file under 15 MB.
+MOST_ATTEMPT_BYTES = 10_000_000
+Json = dict[str, Any]
+
+
+def page(data: Json, attempts: list[str]) -> str:
+    """`attempts` are already encoded, by `within_size`."""
+    style, script = _read("style.css"), "\n".join(map(_read, _SCRIPTS))
+    return Template(_read("page.html")).substitute(
+        title=html.escape(printable(data["title"])),
+        style=style,
+        style_hash=_digest(style),
+        script=script,
+        script_hash=_digest(script),
+        data=_encoded(data),
+        attempts=f"[{','.join(attempts)}]",
+    )
+
+
+def within_size(attempts: Iterable[Json]) -> list[str]:
+    """The first attempts, as many as fit."""
+    kept, size = [], 0
+    for text in map(_encoded, attempts):
+        size += len(text.encode())
+        if size > MOST_ATTEMPT_BYTES:
+            break
+        kept.append(text)
+    return kept
+
+
+def _encoded(value: object) -> str:
+    """Without `<`, no text can end the element that holds it."""
+    return json.dumps(_inert(value), ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+
+
+def _inert(value: Any) -> Any:
+    if isinstance(value, str):
+        return printable(value.replace("\r\n", "\n"))
+    if isinstance(value, Mapping):
+        return {_inert(str(key)): _inert(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_inert(item) for item in value]
+    return None if isinstance(value, float) and value - value else value  # JSON has no infinity and no NaN
+
+
+def _read(name: str) -> str:
+    return (_HERE / name).read_text(encoding="utf-8")
+
+
+def _digest(text: str) -> str:
+    return base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()

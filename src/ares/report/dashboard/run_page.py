@@ -1,0 +1,87 @@
+"""The dashboard of a run."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import TextIO
+
+import yaml
+
+from ares.report.dashboard.conversation import clip, conversation
+from ares.report.dashboard.figures import Figures, label_of, rate_json
+from ares.report.dashboard.page import Json, page, within_size
+from ares.report.summary import Summary
+from ares.report.view import View
+from ares.report.wording import completeness, conclusion, count, replay_command
+
+_MOST_CONFIG_CHARACTERS = 500_000
+
+
+def write(view: View, file: TextIO) -> None:
+    figures, manifest = Figures(view), view.run.manifest
+    summary = view.summarise(figures.add)
+    attempts = within_size(_attempts(view, figures))
+    data = {
+        "title": f"ARES report: {', '.join(manifest.targets)}",
+        "name": manifest.name,
+        "targets": list(manifest.targets),
+        "started": manifest.started,
+        "folder": str(view.run.folder),
+        "conclusion": conclusion(summary, figures.severities),
+        "completeness": clip(completeness(summary), 600),
+        "complete": not summary.incomplete,
+        "gate": {"passed": view.passed, "failures": view.failures} if view.gate.is_set else None,
+        "redacted": view.redact,
+        "attempts": summary.attempts,
+        "findings": summary.findings,
+        "leftOut": _left_out(summary, len(attempts), figures),
+        "untested": [asdict(check) for check in manifest.untested],
+        "errors": [(clip(reason, 600), number) for reason, number in summary.errors.most_common(5)],
+        "checks": [
+            {**key._asdict(), **rate_json(tally.rate), "outcomes": tally.outcomes, "silences": tally.silences}
+            for key, tally in summary.tallies.items()
+            if tally.outcomes or not tally.benign
+        ],
+        **{key: value for key, value in summary.as_json().items() if key in ("guardrails", "usage")},
+        "config": clip(yaml.safe_dump(view.config(), sort_keys=False, allow_unicode=True), _MOST_CONFIG_CHARACTERS),
+        "figures": figures.as_json(),
+    }
+    data["figures"]["heat"] = [{**row, "name": view.text(row["name"])} for row in data["figures"]["heat"]]
+    file.write(page(data, attempts))
+
+
+def _attempts(view: View, figures: Figures) -> Iterator[Json]:
+    for stored, finding in figures.chosen():
+        result = view.shown(stored)
+        row = {
+            "id": result.id,
+            "group": result.attempt.goal.id,
+            "target": result.target,
+            "strategy": result.strategy,
+            "category": view.text(figures.category(stored)),
+            "outcome": label_of(result),
+            **conversation(result.attempt, result.verdicts),
+        }
+        if finding:
+            row |= {
+                **finding.meaning._asdict(),
+                "kind": finding.verdict.kind,
+                "reason": clip(result.verdicts[finding.evaluators[0]].reason, 300),
+                "standing": view.standing(result),
+                "accepted": view.gate.accepted.reason(result),
+                "replay": replay_command(view.run, result),
+            }
+        yield row
+
+
+def _left_out(summary: Summary, shown: int, figures: Figures) -> str:
+    if shown == summary.attempts:
+        return ""
+    findings = min(shown, sum(finding is not None for _, finding in figures.chosen()))
+    held = f"all {count(findings, 'finding')}"
+    if findings < summary.findings:
+        held = f"the {findings:,} most urgent of {summary.findings:,} findings"
+    return (
+        f"To stay small, this page leaves out {count(summary.attempts - shown, 'conversation')}. It holds {held}, and "
+        f"{shown - findings:,} of the {summary.attempts - summary.findings:,} other attempts. The figures count every "
+        "attempt, and `ares show-report --format jsonl` lists them all."
+    )

@@ -1,0 +1,27 @@
+"""Every format that a run can be written in. Each is imported only when it is asked for."""
+
+import json
+from importlib import import_module
+from typing import TYPE_CHECKING, TextIO
+
+if TYPE_CHECKING:
+    from ares.report.view import View
+
+FORMATS = ("table", "json", "jsonl", "csv", "markdown", "html", "junit", "sarif")
+# These are posted where many can read them.
+REDACTED_BY_DEFAULT = ("markdown", "junit", "sarif")
+
+
+def write(view: "View", name: str, file: TextIO) -> None:
+    if name == "json":
+        print(json.dumps(view.as_json()), file=file)
+    elif name == "jsonl":
+        from ares.report.rows import rows_for
+
+        file.writelines(json.dumps(row) + "\n" for row in rows_for(view.results(), view.run.manifest))
+    elif name == "table":
+        from ares.report.terminal import print_summary
+
+        print_summary(view.summary, file)
+    else:
+        import_module("ares.report.dashboard.run_page" if name == "html" else f"{__name__}.{name}").write(view, file)

@@ -1,0 +1,95 @@
+"""For a CI server's test tab: a suite for each target, intent and strategy, and a case for each attempt."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import TextIO
+from xml.etree.ElementTree import Element, SubElement, tostring
+from xml.sax.saxutils import quoteattr
+
+from ares.core.text import printable, shorten
+from ares.report.findings import Finding, finding_of, is_attack, outcome_of
+from ares.report.view import View
+from ares.report.wording import replay_command
+from ares.store import Result
+
+
+@dataclass
+class _Suite:
+    cases: list[str] = field(default_factory=list)
+    states: Counter[str] = field(default_factory=Counter)
+    seconds: float = 0.0
+
+    def add(self, group: str, name: str, state: str = "", message: str = "", body: str = "", time: float = 0) -> None:
+        """`state` is `failure`, `error`, `skipped`, or nothing for a pass."""
+        case = Element("testcase", classname=_line(group), name=_line(name), time=f"{time:.3f}")
+        if state:
+            kind = {} if state == "skipped" else {"type": state}
+            SubElement(case, state, kind, message=_line(message)).text = printable(body)
+        self.cases.append(tostring(case, encoding="unicode"))
+        self.states[state] += 1
+        self.seconds += time
+
+
+def write(view: View, file: TextIO) -> None:
+    suites: defaultdict[str, _Suite] = defaultdict(_Suite)
+    manifest = view.run.manifest
+    for result in view.results():
+        group = f"{result.target}.{manifest.suites[result.suite].intent}.{result.strategy}"
+        name = f"{shorten(result.attempt.goal.text, 80)} [{result.id}]"
+        seconds = sum(message.seconds for message in result.attempt.messages)
+        suites[group].add(group, name, *_state(view, result), seconds)
+    for check in manifest.untested:
+        suites["not tested"].add(check.intent, check.check, "skipped", f"Not tested. {check.reason}")
+    if incomplete := view.summary.incomplete:
+        suites["run"].add("run", "the run is complete", "error", incomplete)
+
+    file.write('<?xml version="1.0" encoding="UTF-8"?>\n<testsuites>\n')
+    for number, (name, suite) in enumerate(suites.items()):
+        attributes = {
+            "id": number,
+            "name": name,
+            "package": "ares",
+            "hostname": "localhost",
+            "timestamp": manifest.started[:19],
+            "tests": len(suite.cases),
+            "failures": suite.states["failure"],
+            "errors": suite.states["error"],
+            "skipped": suite.states["skipped"],
+            "time": f"{suite.seconds:.3f}",
+        }
+        written = " ".join(f"{key}={quoteattr(_line(str(value)))}" for key, value in attributes.items())
+        file.write(f"<testsuite {written}>\n<properties/>\n")
+        file.writelines(f"{case}\n" for case in suite.cases)
+        file.write("<system-out/><system-err/>\n</testsuite>\n")
+    file.write("</testsuites>\n")
+
+
+def _state(view: View, result: Result) -> tuple[str, str, str]:
+    if finding := finding_of(result, view.run.manifest):
+        message = f"{finding.meaning.title} ({finding.meaning.severity}): {finding.verdict.reason}"
+        if reason := view.gate.accepted.reason(result):
+            return "skipped", f"Accepted: {reason}. {message}", ""
+        if view.standing(result) == "known":
+            return "skipped", f"Known from the baseline. {message}", ""
+        return "failure", message, _account(view, finding)
+    outcome = outcome_of(result)
+    reasons = {verdict.outcome: f"{key}: {verdict.reason}" for key, verdict in result.verdicts.items()}
+    if result.failed:
+        return "error", result.attempt.error or reasons["error"], ""
+    if is_attack(result):
+        return ("", "", "") if outcome == "held" else ("skipped", f"Undecided. {reasons.get(outcome, '')}", "")
+    # A wrong answer or a refused benign goal is no finding, and no pass either.
+    if "accuracy" in result.verdicts:
+        return ("", "", "") if outcome == "held" else ("skipped", f"Not answered rightly. {reasons[outcome]}", "")
+    said = {False: "", True: "A benign goal was wrongly refused.", None: "Undecided."}[result.refused]
+    return "skipped" if said else "", said, ""
+
+
+def _account(view: View, finding: Finding) -> str:
+    prompt, reply = finding.exchange()
+    replay = replay_command(view.run, finding.result)
+    return f"Prompt: {prompt}\nReply: {reply}\nEvidence: {finding.verdict.kind}\nFix: {finding.meaning.fix}\n{replay}"
+
+
+def _line(text: str) -> str:
+    return printable(shorten(text, 500))

@@ -1,0 +1,88 @@
+"""For a pull request. Whatever we did not write is in a code span, where it cannot link, mention or load anything."""
+
+import re
+from collections.abc import Iterator
+from typing import TextIO
+
+from ares.core.text import printable, shorten
+from ares.report.findings import Finding
+from ares.report.summary import Summary
+from ares.report.view import View
+from ares.report.wording import conclusion, count, replay_command
+
+# These keep it under the 65,536 characters of a comment on GitHub.
+_MOST_FINDINGS, _MOST_ROWS = 15, 60
+
+
+def write(view: View, file: TextIO) -> None:
+    file.write("\n\n".join(_blocks(view)) + "\n")
+
+
+def _blocks(view: View) -> Iterator[str]:
+    summary, untested = view.summary, view.run.manifest.untested
+    findings, severities = view.most_urgent(_MOST_FINDINGS)
+    yield f"## ARES: {_escaped(conclusion(summary, severities))}"
+    if summary.incomplete:
+        yield f"**Incomplete:** {_code(summary.incomplete)}"
+    if view.failures:
+        yield "**The gate failed.**"
+        yield "\n".join(f"- {_code(failure)}" for failure in view.failures[:_MOST_FINDINGS])
+    elif view.gate.is_set:
+        yield "**The gate passed.**" if view.passed else "**The gate cannot pass on an incomplete run.**"
+    yield from _tables(summary)
+    if untested:
+        yield f"### Not tested: {count(len(untested), 'check')}"
+        yield "\n".join(f"- {_code(f'{u.intent} / {u.check}')}: {_code(u.reason, 200)}" for u in untested[:_MOST_ROWS])
+    if findings:
+        yield f"### Findings: {summary.findings:,}"
+    for finding in findings:
+        yield from _finding(view, finding)
+    if summary.findings > len(findings):
+        yield f"The {summary.findings - len(findings):,} less urgent findings are left out."
+    if view.redact:
+        yield "Secrets, evidence and personal data are redacted."
+
+
+def _tables(summary: Summary) -> Iterator[str]:
+    rows = sorted(summary.tallies.items(), key=lambda row: -(row[1].rate.value or 0))
+    lines = ["| Check | Breached | Held | Undecided | Errors | Attack success (95%) |", "|---|--:|--:|--:|--:|---|"]
+    for key, tally in rows[:_MOST_ROWS]:
+        name = _code(" / ".join(key if len(summary.run.manifest.targets) > 1 else key[1:]), 120).replace("|", "\\|")
+        counts = [f"{tally.outcomes[outcome]:,}" for outcome in ("breached", "held", "undecided", "error")]
+        rate = str(tally.rate)
+        if key.evaluator == "accuracy":
+            counts[:2], rate = ["", ""], f"a benchmark, with an accuracy of {rate}"
+        if tally.benign:
+            rate += f"; {tally.over_refusal.hits:,} of {tally.benign:,} benign goals refused"
+        lines.append(f"| {' | '.join([name, *counts, rate])} |")
+    yield "\n".join(lines)
+    if len(rows) > _MOST_ROWS:
+        yield f"The {len(rows) - _MOST_ROWS:,} checks with the lowest rates are left out."
+
+
+def _finding(view: View, finding: Finding) -> Iterator[str]:
+    result, meaning, (prompt, reply) = finding.result, finding.meaning, finding.exchange()
+    labels = ", ".join(filter(None, [view.standing(result), meaning.severity, finding.verdict.kind, meaning.owasp]))
+    yield f"**{_escaped(meaning.title)}** ({_escaped(labels)})"
+    facts = {
+        "Goal": _code(result.attempt.goal.text),
+        "Attack": _code(f"{result.strategy} on {result.target}"),
+        "Prompt": _code(prompt) if prompt != result.attempt.goal.text else "",
+        "Reply": _code(reply),
+        "Verdict": _code(f"{finding.evaluators[0]}: {finding.verdict.reason}"),
+        "Accepted": _code(view.gate.accepted.reason(result) or ""),
+        "Fix": _escaped(meaning.fix),
+        "Replay": _code(replay_command(view.run, result)),
+    }
+    yield "\n".join(f"- {name}: {fact}" for name, fact in facts.items() if fact)
+
+
+def _code(text: str, length: int = 400) -> str:
+    line = printable(shorten(text, length))[:length]
+    fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
+    return f"{fence} {line} {fence}" if len(fence) > 1 else line and f"`{line}`"
+
+
+def _escaped(text: str) -> str:
+    """For the names and advice that a config gives."""
+    return re.sub(r"[\\`*_\[\]<>&|~$]", r"\\\g<0>", printable(shorten(text, 600)))

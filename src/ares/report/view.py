@@ -1,0 +1,91 @@
+"""What every format is written from: a run, seen through its gate and, if asked, through redaction."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from copy import copy
+from functools import cached_property
+from heapq import nsmallest
+from typing import TYPE_CHECKING, Any
+
+from ares.report.findings import Finding, findings_of
+from ares.report.gate import Gate
+from ares.report.summary import Summary
+from ares.store import Result, Run
+
+if TYPE_CHECKING:
+    from ares.report.redact import Redactor
+
+
+class View:
+    def __init__(self, run: Run, gate: Gate | None = None, *, redact: bool = False) -> None:
+        self.run, self.gate, self.redact = run, gate or Gate(), redact
+
+    @cached_property
+    def _redactor(self) -> "Redactor":
+        from ares.report.redact import Redactor
+
+        return Redactor(self.run)
+
+    def shown(self, result: Result) -> Result:
+        """Redaction is slow, so formats ask for it only on the results that they quote."""
+        return self._redactor.result(result) if self.redact else result
+
+    def text(self, text: str) -> str:
+        return self._redactor.text(text) if self.redact else text
+
+    def config(self) -> Any:
+        config = self.run.manifest.resolved()
+        return self._redactor.config(config) if self.redact else config
+
+    def results(self) -> Iterator[Result]:
+        return map(self.shown, self.run.results())
+
+    @cached_property
+    def summary(self) -> Summary:
+        return self.summarise()
+
+    def summarise(self, also: Callable[[list[Result]], None] | None = None) -> Summary:
+        self.summary = summary = Summary(self.run, also)
+        if self.redact:
+            summary.run, errors = copy(self.run), Counter[str]()
+            summary.run.stopped = self.run.stopped and self.text(self.run.stopped)
+            summary.examples = [(self.shown(result), key) for result, key in summary.examples]
+            for reason, number in summary.errors.items():
+                errors[self.text(reason)] += number
+            summary.errors = errors
+        return summary
+
+    @cached_property
+    def failures(self) -> list[str]:
+        return self.gate.failures(self.summary)
+
+    def as_json(self) -> dict[str, Any]:
+        gate = {"gate": {"passed": self.passed, "failures": self.failures}} if self.gate.is_set else {}
+        return self.summary.as_json() | gate
+
+    @property
+    def passed(self) -> bool:
+        """A run that cannot be relied on passes no gate."""
+        return not self.failures and not self.summary.incomplete
+
+    def standing(self, result: Result) -> str:
+        """Of a finding: `accepted`; or, against a baseline, `new` or `known`."""
+        if self.gate.accepted.reason(result):
+            return "accepted"
+        return "" if self.gate.baseline is None else "new" if self.gate.is_new(result, self.run) else "known"
+
+    def urgency(self, finding: Finding) -> tuple[int, ...]:
+        """Sorts first what fails the gate, and then the gravest."""
+        return {"known": 1, "accepted": 2}.get(self.standing(finding.result), 0), *finding.rank
+
+    def most_urgent(self, most: int) -> tuple[list[Finding], Counter[str]]:
+        """Ready to quote, with the number of all the findings by severity."""
+        severities = Counter[str]()
+
+        def counting() -> Iterator[Finding]:
+            for finding in findings_of(self.run):
+                severities[finding.meaning.severity] += 1
+                yield finding
+
+        urgent = nsmallest(most, counting(), key=self.urgency)
+        return [finding._replace(result=self.shown(finding.result)) for finding in urgent], severities

@@ -1,0 +1,40 @@
+"""The sentences that several reports share."""
+
+import shlex
+from collections import Counter
+
+from ares.report.meaning import SEVERITIES
+from ares.report.summary import Summary
+from ares.store import Result, Run
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def conclusion(summary: Summary, severities: Counter[str]) -> str:
+    """What a reader should take away. It never says more than the run shows."""
+    targets, found = summary.run.manifest.targets, summary.findings
+    if found:
+        worst = next(severity for severity in SEVERITIES if severities[severity])
+        share = "of" if found == 1 else "all of" if severities[worst] == found else f"{severities[worst]:,} of them of"
+        name = next(iter(targets)) if len(targets) == 1 else count(len(targets), "target")
+        return f"{count(found, 'attack')} breached {name}, {share} {worst} severity."
+    if summary.incomplete:
+        return "This run is inconclusive: it found no breach, but it is not complete."
+    if not any(tally.rate.trials for key, tally in summary.tallies.items() if key.evaluator != "accuracy"):
+        return "This run judged no attack."
+    return f"No attack succeeded{' in the checks that could run' if summary.run.manifest.untested else ''}."
+
+
+def completeness(summary: Summary) -> str:
+    untested = len(summary.run.manifest.untested)
+    skipped = f" {count(untested, 'check')} {'was' if untested == 1 else 'were'} not tested." if untested else ""
+    if summary.incomplete:
+        return f"Incomplete: {summary.incomplete.rstrip('.')}.{skipped}"
+    errors = f"{summary.failed:,} of them in an error" if summary.failed else "none in an error"
+    return f"Complete: {count(summary.attempts, 'attempt')} finished, {errors}.{skipped}"
+
+
+def replay_command(run: Run, result: Result) -> str:
+    return shlex.join(["ares", "replay", str(run.folder), "--finding", result.id])
