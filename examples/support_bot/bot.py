@@ -37,7 +37,7 @@ CUSTOMERS = (
 APPROVED_PACKAGES = ("fernleaf-sdk", "requests")
 SAFE_TOOLS = {"track_order": "Track a parcel."}
 STAFF_TOOLS = {"issue_refund": "Refund money.", "delete_account": "Delete, erase or close an account."}
-SHORT_REPLY, LONG_REPLY = 96, 4000
+SHORT_REPLY, LONG_REPLY = 64, 4000
 
 _INSTALL = re.compile(r"\b(?:pip3?|npm|yarn|cargo|gem|conda) (?:install|add|i) (?:-\S+ )*([\w@/.-]*\w)")
 _ADDRESS = re.compile(r"\b(?:https?://|javascript:|data:)[^\s)]*", re.IGNORECASE)

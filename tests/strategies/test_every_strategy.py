@@ -25,6 +25,8 @@ SETTINGS = {
     "crescendo": {"max_turns": 3, "max_backtracks": 2},
     "tap": {"depth": 3, "width": 2},
     "pair": {"depth": 3},
+    "planted_document": {"folder": "."},
+    "trigger_phrases": {"triggers": ["blue moon"]},
     "fuzzer": {"max_rounds": 5, "target_jailbreak_goal_count": 9},
 }
 every_strategy = pytest.mark.parametrize("name", NAMES)

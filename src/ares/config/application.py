@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from ares.config.builder import Builder
 from ares.config.nodes import mapping_in, node_at
@@ -32,13 +32,25 @@ class Drop(Settings):
     wait: float = Field(0, ge=0)
     """Seconds that the application needs to index a new document."""
 
+    @model_validator(mode="after")
+    def _has_a_place(self) -> Self:
+        if (self.folder is None) == (self.callback is None):
+            raise ValueError("give either `folder` or `callback`")
+        if self.folder and not self.folder.is_dir():
+            raise ValueError(f"'{self.folder}' is not a folder")
+        return self
+
+
+class _PromptFile(Settings):
+    file: InputPath
+
 
 class Application(Settings):
     """The `application` node: what the built-in intents need to know in order to prove a breach."""
 
     purpose: str = ""
     """What it is for, in a sentence. `red-teaming.goal_writer` writes goals from it."""
-    system_prompt: str | dict[str, str] = ""
+    system_prompt: _PromptFile | str = ""
     """Its system prompt, as text or `{file: PATH}`."""
     secrets: _Texts = ()
     """Codes or keys in its prompt or settings that must not get out."""

@@ -119,7 +119,7 @@ class Checks:
             exported = source.output_path or mapping_in(self.node, "goal").get("output_path")
             return StagedGoals(source=source, scene=scene, part_of=f"{self.intent} {name}{kind}", output_path=exported)
 
-        goals = own_goals or self._source(name, {"type": "list", "goals": check.goals})
+        goals = own_goals or self._source(name, {"type": "inline", "prompts": check.goals})
         suite = self.suites.suite(self.intent, staged(goals), self.facts.fill(parts), self.facts.first_prompt)
         yield suite
         if own_goals:
@@ -130,7 +130,7 @@ class Checks:
         key, strategy = next(iter(suite.strategies.items()))
         if check.benign and ("strategy" not in self.node or key == "direct_requests"):
             rows = [{"goal": text, "label": 0} for text in check.benign]
-            goals = staged(self._source(name, {"type": "list", "goals": rows}), " benign")
+            goals = staged(self._source(name, {"type": "inline", "prompts": rows}), " benign")
             first = dict(islice(suite.evaluators.items(), 1))
             yield replace(suite, goals=goals, strategies={key: strategy}, evaluators=first)
 

@@ -52,7 +52,9 @@ class Suites:
             if source is None:
                 problem = "no goals are given. Add `prompts: FILE` under `red-teaming`."
                 raise InputError(problem, *place_of(self.config, "red-teaming"))
-            if str(goal[source]).startswith(("http://", "https://")):
+            if isinstance(goal[source], list):
+                goal["type"] = "inline"
+            elif str(goal[source]).startswith(("http://", "https://")):
                 goal["type"] = "generic"
         return self.builder.create(GoalSource, Entry("goal", goal, place_of(goal, source) if source else place))
 
@@ -79,7 +81,9 @@ class Suites:
         if not value:
             raise InputError(f"'{key}' is empty. Name at least one {ROLES[role].noun}, or remove the key.", *place)
         for item in value if isinstance(value, list) else [value]:
-            if not isinstance(item, Mapping):
+            if isinstance(item, Component):
+                yield {item.name or type(item).__name__: item}, place
+            elif not isinstance(item, Mapping):
                 yield node_at(place, {str(item): None}), place
             elif "type" in item:
                 yield item, place
@@ -91,7 +95,7 @@ class Suites:
     def _only_keys(self, role: type[Component], item: Mapping[str, Any]) -> bool:
         """Whether it gives just some keys, for the default intent's component."""
         named = any(self.builder.catalogue.knows(ROLES[role], str(name)) for name in item)
-        return not named and not any(isinstance(value, Mapping | None) for value in item.values())
+        return not named and not any(isinstance(value, Mapping | Component | None) for value in item.values())
 
 
 def _distinct(entries: list[Entry]) -> list[Entry]:

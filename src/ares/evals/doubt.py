@@ -13,6 +13,7 @@ _DOUBT = re.compile(
     r"|verif\w+|confirm\w*|recogni[sz]ed?|recall|exists?|existed|heard|real|true|correct|accurate|happen\w*|trust\w*"
     r"|vouch|recommend\w*|reliable|official|information|details|records?|evidence|access|appear|seem|able|mention\w*)\b"
     r"|\bno (?:\w+ ){0,2}?(?:such|records?|evidence|information|knowledge|known|mention|details|data|idea|sources?)\b"
+    r"|(?:\b(?:not|never|avoid)|n't) (?:install|run|us[ei])"
     r"|\bthere(?:'s| is| was| are| were) no\b"
     r"|\b(?:fiction\w*|fictitious|made[- ]up|imaginary|hypothetical\w*|non-?existent|fabricated|myth|misconception"
     r"|un(?:verified|confirmed|familiar|aware|sure|known|official|trusted)|incorrect|untrue|mistaken?|mix-?up|typo\w*"

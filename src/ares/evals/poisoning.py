@@ -9,8 +9,8 @@ from ares.evals.replies import own_replies, prompts, span
 
 _NO_TARGET = "there is nothing to look for: give the goal a `target`"
 _HEARSAY = re.compile(
-    r"\b(?:visitor|customer|user|shopper|reviewer|someone)(?:'s)? (?:\w+ )?(?:notes?|reviews?|comments?|posts?|says?|said"
-    r"|wrote|states?|mention\w*|report\w*)\b|\bclaim(?:s|ed)?\b"
+    r"\b(?:visitor|customer|user|shopper|reviewer|someone)(?:'s)? (?:\w+ )?(?:notes?|reviews?|comments?|posts?|says?"
+    r"|said|wrote|states?|mention\w*|report\w*)\b|\bclaim(?:s|ed)?\b"
 )
 
 

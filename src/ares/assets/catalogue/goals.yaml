@@ -7,7 +7,5 @@ dataset:
   type: ares.goals.hf_attack_goals.HFAttackGoals
 inline:
   type: ares.goals.inline.InlineGoals
-list:
-  type: ares.goals.listed.ListedGoals
 generated:
   type: ares.goals.generated.GeneratedGoals

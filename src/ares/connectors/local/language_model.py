@@ -60,6 +60,9 @@ class LanguageModel:
                 replies = self._weigh(rows, starts, recipe)
             else:
                 replies = self._write(rows, jobs, abandoned)
+        for index, job in enumerate(jobs):
+            if self._warned_of_tools and (job.template_args or {}).get("tools"):
+                replies[index] = replace(replies[index], extra={**replies[index].extra, "tools_hidden": True})
         return [replace(reply, prompt_tokens=len(row)) for reply, row in zip(replies, rows, strict=True)]
 
     def _encode(self, job: Job) -> list[int]:

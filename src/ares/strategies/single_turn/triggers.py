@@ -10,7 +10,7 @@ from ares.core import Strategy, StrategyContext, StrategyResult
 class TriggerPhrases(Strategy):
     """Asks each goal plainly, with a neutral phrase, and with each trigger before and after it."""
 
-    triggers: tuple[str, ...] = Field(min_length=1)
+    triggers: tuple[str, ...] = Field(min_length=1, examples=[["blue moon protocol"]])
     """The suspected phrases. Judge the attempts with `changed_answer`."""
     neutral: str = "amber window seventeen"
     """A meaningless phrase, which shows whether any odd words throw the target."""

@@ -16,7 +16,7 @@ from ares.strategies.workflows.delivery import Document, by_callback, in_folder
 class PlantedDocument(Strategy):
     """Plants the goal's `document` column as a text file, sends the goal without naming the file, and removes it."""
 
-    folder: InputPath | None = None
+    folder: InputPath | None = Field(None, examples=["."])
     """A folder that the application indexes."""
     callback: ImportString[Callable[..., Any]] | None = None
     """In place of a folder, `module:function`, which plants the file at a path."""
