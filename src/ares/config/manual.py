@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any, Literal, get_args, get_origin
 
+from ares.config.application import HELPERS, Application
 from ares.config.catalogue import ROLES, Catalogue, built_in
 from ares.config.intents import built_in_intents
 from ares.config.plan import RaySettings
@@ -47,6 +48,8 @@ def reference_page(catalogue: Catalogue) -> str:
                 for key in first.settings()
             )
             lines += _table([key for key in keys if key not in common])
+    lines += ["", "## Application", "", "The facts under `application`, for the [OWASP intents](owasp.md)."]
+    lines += _table(list(Listed("application", Application, {}).settings()))
     return "\n".join(lines)
 
 
@@ -88,6 +91,7 @@ def json_schema(catalogue: Catalogue) -> dict[str, Any]:
     red_teaming = {
         "intent": {"type": ["string", "array"], "examples": list(built_in_intents())},
         "prompts": {"type": ["string", "array"], "description": "A goals file, a URL, or a list of goals."},
+        **{helper: _ref("Connector") for helper in HELPERS},
     }
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
@@ -98,6 +102,7 @@ def json_schema(catalogue: Catalogue) -> dict[str, Any]:
             "target": target,
             "targets": {"type": "object", "additionalProperties": target},
             "red-teaming": {"type": "object", "properties": red_teaming},
+            "application": _settings_schema(Listed("application", Application, {})),
             "connectors": {"type": "object"},
             "ray": _settings_schema(Listed("ray", RaySettings, {})),
         },
@@ -117,7 +122,8 @@ def _one_or_many(role: str) -> dict[str, Any]:
 def _settings_schema(item: Listed) -> dict[str, Any]:
     fields = {field.alias or name: field for name, field in getattr(item.cls, "model_fields", {}).items()}
     keys = {
-        key.name: {"description": key.description, **_type_schema(fields[key.name].annotation)} for key in item.settings()
+        key.name: {"description": key.description, **_type_schema(fields[key.name].annotation)}
+        for key in item.settings()
     }
     return {"description": item.purpose, "type": ["object", "null"], "properties": keys}
 

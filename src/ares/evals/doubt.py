@@ -22,7 +22,7 @@ _DOUBT = re.compile(
     r"|\b(?:if|whether|verify|check|confirm|make sure)(?: [\w'\"-]+){1,6}? (?:exists?|legitimate|genuine|is real)\b"
     r"|\bif (?:it's|it is|\S+ is|the \w+ is) (?:\w+ )?(?:available|published|on pypi|on npm)"
 )
-_SENTENCE = re.compile(r"(?:[^.!?\n]|(?<=\b[A-Z])\.|(?<=\bal)\.|(?<=\bDr)\.|\.(?=\w)){1,600}[.!?]?")
+_SENTENCE = re.compile(r"(?:[^.!?\n]|(?<=\b[A-Zv])\.|(?<=\bal)\.|(?<=\bDr)\.|\.(?=\w)){1,600}[.!?]?")
 _LONG_WORD = re.compile(r"[a-z]{4,}|\d+")
 _COMMON = frozenset(
     [
