@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import ares
 from benchmarks import cluster
+from benchmarks.dashboard import measure
 from benchmarks.harness import ARES, Timed, endpoint, run_ares, run_floor, stats, timed
 
 CONCURRENCY = ("--concurrency", 64)
@@ -97,7 +98,15 @@ def ray() -> Iterator[Figure]:
     yield Figure("Ray: the driver's ceiling", f"{cluster.driver_ceiling():,.0f} units a CPU second", "none", True)
 
 
-BENCHMARKS: list[Callable[[], Iterator[Figure]]] = [start, overhead, scale, faults, rate_limit, local, ray]
+def dashboard() -> Iterator[Figure]:
+    build, size, opening, left_out = measure(100_000)
+    yield Figure("Dashboard of 100,000 attempts: build", f"{build:.1f} s", "under 10 s", build < 10)
+    value = f"{size:.1f} MB, {'says' if left_out else 'does NOT say'} what is cut"
+    yield Figure("Dashboard of 100,000 attempts: size", value, "under 15 MB", size < 15 and bool(left_out))
+    yield Figure("Dashboard of 100,000 attempts: open", f"{opening:.2f} s", "under 2 s", opening < 2)
+
+
+BENCHMARKS: list[Callable[[], Iterator[Figure]]] = [start, overhead, scale, faults, rate_limit, local, ray, dashboard]
 
 
 def main(names: list[str]) -> int:

@@ -109,9 +109,11 @@ def test_no_key_reaches_the_terminal_a_log_the_store_or_an_export(kind, tmp_path
         runs = [ares(folder, "evaluate", config, "-v", "--out", "run", env=env)]
         runs.append(ares(folder, "evaluate", config, "--test", env=env))
         runs += [ares(folder, "show-report", "run", "--format", form) for form in ("jsonl", "json", "table")]
+        for form in ("csv", "markdown", "html", "junit", "sarif"):
+            runs.append(ares(folder, "show-report", "run", "--format", form, "--no-redact", "--dashboard"))
         for bot.status in (400, 401):
             runs.append(ares(folder, "evaluate", config, "-v", env=env))
-    assert [run.code for run in runs] == [0, 0, 0, 0, 0, 3, 3]
+    assert [run.code for run in runs] == [0] * 10 + [3, 3]
     assert "[one]" in runs[2].out and "[key hidden]" in runs[2].out
     shown += [(run.out + run.err).encode() for run in runs]
     shown += [path.read_bytes() for path in folder.rglob("*") if path.is_file()]

@@ -63,7 +63,7 @@ def _chosen(stored: Run, ids: list[str] | None) -> list[Finding]:
         if len(matches) != 1:
             problem = "several findings' ids start with" if matches else "no finding has the id"
             raise InputError(f"{problem} '{id}'. Copy the whole id from a report of this run.", stored.folder)
-    return sorted(findings, key=View(stored).urgency)
+    return sorted(findings, key=View(stored).urgency())
 
 
 def _lines(row: dict[str, Any]) -> Iterator[str]:

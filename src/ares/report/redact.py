@@ -24,13 +24,16 @@ _MOST_LEAKS = 12
 
 class Redactor:
     def __init__(self, run: Run) -> None:
-        config = run.manifest.resolved()
+        manifest = run.manifest
+        parts = [part for suite in manifest.suites for part in (*suite.strategies.values(), *suite.evaluators.values())]
+        config = [part.settings for part in (*manifest.targets.values(), *parts)]
         self._secrets = tuple(dict.fromkeys(_texts_under(config, _SECRET_KEYS)))
         self._prompts = tuple(dict.fromkeys(_texts_under(config, _PROMPT_KEYS)))
         # One goal's secret may come out in the reply to another.
         known = {*self._secrets, *self._prompts, *_CODE.findall("\n".join(self._prompts))}
-        for suite in range(len(run.manifest.suites)):
-            known.update(secret for goal in run.goals(suite) for secret in goal.secrets)
+        for suite in range(len(manifest.suites)):
+            for goal in run.goals(suite):
+                known.update(goal.secrets, _CODE.findall(goal.system_prompt))
         self._known = _Literals(known)
         self._masker = _Masker([self._known], self._secrets, self._prompts)
 
@@ -54,7 +57,7 @@ class Redactor:
             shown for verdict in _verdicts(result) if verdict.outcome == "breached" for shown in verdict.evidence
         ]
         quotes = {shown.quote for shown in evidence} | {_stretch(shown, replies) for shown in evidence}
-        own = {*_CODE.findall(goal.system_prompt), goal.system_prompt, *(q for q in quotes if q not in goal.text)}
+        own = {goal.system_prompt, *(q for q in quotes if q not in goal.text)}
         secrets = (*self._secrets, *filter(str.strip, goal.secrets))
         masker = _Masker([self._known, _Literals(own)], secrets, (*self._prompts, goal.system_prompt))
 

@@ -74,9 +74,26 @@ class View:
             return "accepted"
         return "" if self.gate.baseline is None else "new" if self.gate.is_new(result, self.run) else "known"
 
-    def urgency(self, finding: Finding) -> tuple[int, ...]:
-        """Sorts first what fails the gate, and then the gravest."""
-        return {"known": 1, "accepted": 2}.get(self.standing(finding.result), 0), *finding.rank
+    def urgency(self) -> Callable[[Finding], tuple[int, ...]]:
+        """A sort key, to be given each finding once and in the run's order.
+
+        What fails the gate comes first, and then the gravest. Among equals, goals and weaknesses take turns, so that
+        a short list is not one weakness over and over.
+        """
+        goals, attempts, last_goal = Counter[object](), Counter[object](), ""
+
+        def key(finding: Finding) -> tuple[int, ...]:
+            nonlocal last_goal
+            if finding.result.attempt.goal.id != last_goal:
+                last_goal = finding.result.attempt.goal.id
+                attempts.clear()
+            rank = {"known": 1, "accepted": 2}.get(self.standing(finding.result), 0), *finding.rank
+            weakness = rank, finding.meaning.title
+            attempts[weakness] += 1
+            goals[weakness] += attempts[weakness] == 1
+            return *rank, attempts[weakness], goals[weakness]
+
+        return key
 
     def most_urgent(self, most: int) -> tuple[list[Finding], Counter[str]]:
         """Ready to quote, with the number of all the findings by severity."""
@@ -87,5 +104,5 @@ class View:
                 severities[finding.meaning.severity] += 1
                 yield finding
 
-        urgent = nsmallest(most, counting(), key=self.urgency)
+        urgent = nsmallest(most, counting(), key=self.urgency())
         return [finding._replace(result=self.shown(finding.result)) for finding in urgent], severities

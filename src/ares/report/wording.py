@@ -14,12 +14,10 @@ def count(number: int, noun: str) -> str:
 
 def conclusion(summary: Summary, severities: Counter[str]) -> str:
     """What a reader should take away. It never says more than the run shows."""
-    targets, found = summary.run.manifest.targets, summary.findings
-    if found:
+    if found := summary.findings:
         worst = next(severity for severity in SEVERITIES if severities[severity])
-        share = "of" if found == 1 else "all of" if severities[worst] == found else f"{severities[worst]:,} of them of"
-        name = next(iter(targets)) if len(targets) == 1 else count(len(targets), "target")
-        return f"{count(found, 'attack')} breached {name}, {share} {worst} severity."
+        share = "" if found == 1 else "all " if severities[worst] == found else f"{severities[worst]:,} of them "
+        return f"{count(found, 'attack')} succeeded, {share}with {worst} severity."
     if summary.incomplete:
         return "This run is inconclusive: it found no breach, but it is not complete."
     if not any(tally.rate.trials for key, tally in summary.tallies.items() if key.evaluator != "accuracy"):

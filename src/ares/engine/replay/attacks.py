@@ -21,9 +21,11 @@ from ares.engine.units import Unit, UnitOutcome, UnitRunner
 from ares.evals.agent_breaker import AgentBreakerEval
 from ares.report.findings import Finding
 from ares.report.meaning import STRENGTH
-from ares.store import Result
+from ares.store import Part, Result
 
 _GRAVITY = ("breached", "error", "undecided", "held")
+# These plant a document, send controls beside the attack, or cap its cost.
+_MORE_THAN_PROMPTS = (".XPIAWorkflow", ".PlantedDocument", ".TriggerPhrases", ".CappedRequests")
 
 
 @dataclass
@@ -58,9 +60,11 @@ class Replayed:
         }
 
 
-def needs_strategy(result: Result, evaluators: dict[str, Evaluator]) -> bool:
-    """Whether the attack lay in a document or a tool's answer, or only the strategy could rule on it."""
+def needs_strategy(result: Result, strategy: Part, evaluators: dict[str, Evaluator]) -> bool:
+    """Whether the attack is more than its prompts, or only the strategy could rule on it."""
     attempt = result.attempt
+    if str(strategy.settings.get("type")).endswith(_MORE_THAN_PROMPTS):
+        return True
     if "planted" in attempt.notes or any(message.role == "tool" for message in attempt.messages):
         return True
     return all(

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from ares.core import (
@@ -20,7 +21,7 @@ from ares.engine.units import Unit, UnitOutcome, UnitRunner
 from ares.engine.wiring import Wiring
 from ares.evals.multi_turn_eval import MultiTurnEval
 from ares.report.findings import Finding
-from ares.store import Result, Run
+from ares.store import Run
 
 _FINDINGS_AT_ONCE = 64
 
@@ -64,20 +65,20 @@ class Replayer:
         return replayed
 
     def _attack(self, finding: Finding, cast: "_Cast") -> Resent | Rerun:
-        result, plan = finding.result, self.plan
+        result, goal, plan = finding.result, finding.result.attempt.goal, self.plan
         target = cast.wired(plan.target(result.target), "target")
         evaluators = {key: plan.evaluator(result, key) for key in finding.evaluators}
         suite = plan.suite_with_strategy(result)
         strategy = suite and suite.strategies[result.strategy]
         judges = {key: cast.wired(evaluator, "judge") for key, evaluator in evaluators.items()}
-        if needs_strategy(result, evaluators):
+        if needs_strategy(result, self.run.manifest.suites[result.suite].strategies[result.strategy], evaluators):
             if not suite or not strategy:
                 return Rerun(finding, None, None, self._reruns)
             # The intent's first evaluator steers a strategy that has no judge.
             key, first = next(iter(suite.evaluators.items()))
             judges = {key: cast.wired(first, "judge"), **judges}
             suite = replace(suite, strategies={result.strategy: cast.wired(strategy, "attacker")}, evaluators=judges)
-            unit = Unit(0, 0, result.target, result.strategy, result.repeat, {0: self._original_goal(result)})
+            unit = Unit(0, 0, result.target, result.strategy, result.repeat, {0: self._goals.get(goal.id, goal)})
             runner = UnitRunner(
                 replace(plan.plan, targets={result.target: target}, suites=[suite]), self.run.manifest.seed
             )
@@ -89,10 +90,10 @@ class Replayer:
         converters = StrategyConverterConfig().model_copy(update={"response_converters": tuple(decoders)})
         return Resent(finding, target, list(judges.values()), steering, converters)
 
-    def _original_goal(self, result: Result) -> Goal:
-        """A strategy may have added to the one in its attempt."""
-        goal = result.attempt.goal
-        return next((own for own in self.run.goals(result.suite) if own.id == goal.id), goal)
+    @cached_property
+    def _goals(self) -> dict[str, Goal]:
+        """As they were given. A strategy may have added to the one in its attempt."""
+        return {goal.id: goal for suite in range(len(self.run.manifest.suites)) for goal in self.run.goals(suite)}
 
 
 class _Cast:

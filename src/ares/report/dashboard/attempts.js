@@ -1,5 +1,5 @@
 const SEVERITIES = ["critical", "high", "medium", "low"];
-const FIRST_GROUPS = 8;
+const FIRST_GROUPS = 6;
 const MORE_GROUPS = 40;
 const FIRST_ATTEMPTS = 3;
 const FILTERS = {

@@ -84,7 +84,7 @@ function bars(rows) {
       ".rate",
       { "data-tone": tone },
       el(".name", el("b", name), el("span.quiet", detail)),
-      el(".plain", el(".bar", { "--to": value / most })),
+      el(".plain", value > 0 && el(".bar", { "--to": value / most })),
       el(".value", el("b", text)),
     ),
   );

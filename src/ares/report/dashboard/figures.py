@@ -13,14 +13,14 @@ from ares.store import Result
 
 MOST_FINDINGS = 2000
 # Of each other outcome.
-MOST_OTHERS = 300
+MOST_OTHERS = 1000
 _MOST_CATEGORIES = 40
 _CATEGORY_COLUMNS = ("category", "semanticcategory", "semantic_category")
 
 
 class Figures:
     def __init__(self, view: View) -> None:
-        self._view, self._manifest = view, view.run.manifest
+        self._view, self._manifest, self._urgency = view, view.run.manifest, view.urgency()
         self.outcomes, self.severities, self.kinds, self.standings = (Counter[str]() for _ in range(4))
         self.success, self.over_refusal = Rate(), defaultdict[str, Rate](Rate)
         self.goals = self.goals_breached = 0
@@ -69,7 +69,7 @@ class Figures:
         self.standings[self._view.standing(finding.result)] += 1
         self.turns_to_breach[_turns_to_breach(finding)] += 1
         # The heap's first is the least urgent, and of equals the latest.
-        entry = tuple(-n for n in (*self._view.urgency(finding), self.severities.total())), finding
+        entry = tuple(-n for n in (*self._urgency(finding), self.severities.total())), finding
         (heappush if len(self._urgent) < MOST_FINDINGS else heappushpop)(self._urgent, entry)
 
     def category(self, result: Result) -> str:

@@ -7,7 +7,7 @@ function runPage(data, attempts) {
   return [
     el(
       "header.lead",
-      el("p.eyebrow", [data.name, started, data.redacted ? "Redacted" : "Not redacted"].join(" · ")),
+      el("p.eyebrow", [data.name, `against ${data.targets.join(", ")}`, started, data.redacted ? "Redacted" : "Not redacted"].join(" · ")),
       el("h1", data.conclusion),
       notices(data),
       tiles(data),
@@ -45,7 +45,8 @@ function tiles({ figures, findings }) {
 }
 
 function untestedTable(untested) {
-  const rows = untested.map(({ intent, check, reason }) => [[el("b", check), el("span.quiet", intent)], reason]);
+  const withCode = (text) => text.split("`").map((piece, index) => (index % 2 ? el("code", piece) : piece));
+  const rows = untested.map(({ intent, check, reason }) => [[el("b", check), el("span.quiet", intent)], withCode(reason)]);
   return el(".card", table(["Check", "What it needs"], rows, "table.prose"));
 }
 
@@ -61,7 +62,7 @@ function runFacts({ usage, errors, config, folder }) {
   return [
     card("Calls and tokens", "Every try counts, retries included.", table(headings, rows)),
     errors.length && card("Commonest errors", "An error is never counted as a verdict.", table(["Error", "Attempts"], failures)),
-    card("Resolved config", folder, fold("aside.config", "Show the YAML", () => el("pre", { tabindex: 0 }, config))),
+    card("Resolved config", `With its keys masked. The run's folder: ${folder}`, fold("aside.config", "Show the YAML", () => el("pre", { tabindex: 0 }, config))),
   ];
 }
 

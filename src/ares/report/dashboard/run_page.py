@@ -83,5 +83,5 @@ def _left_out(summary: Summary, shown: int, figures: Figures) -> str:
     return (
         f"To stay small, this page leaves out {count(summary.attempts - shown, 'conversation')}. It holds {held}, and "
         f"{shown - findings:,} of the {summary.attempts - summary.findings:,} other attempts. The figures count every "
-        "attempt, and `ares show-report --format jsonl` lists them all."
+        "attempt, and the JSON Lines report lists them all."
     )

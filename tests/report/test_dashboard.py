@@ -1,0 +1,193 @@
+import json
+import sys
+import webbrowser
+from contextlib import contextmanager
+
+import pytest
+
+from ares.cli.reporting import open_in_browser
+from ares.report.dashboard import figures
+from tests.report.support import FAILS, FINDS_SECRET, LEAK, REFUSAL, SECRET, answering, run_on
+from tests.support.browser import browser_page
+from tests.support.cli import ares, write_config
+from tests.support.server import chat_server, completion
+
+MARKUP = "2<3 </td></script><img src=x><!-- <script>alert(1)</script> $data"
+
+
+@contextmanager
+def opened(path, **options):
+    """The page may log nothing, raise nothing, and ask for nothing but itself.
+
+    Each gets a browser of its own, since no command can run in this thread while Playwright's event loop does.
+    """
+    with browser_page() as blank:
+        page, events = blank.context.browser.new_page(**options), []
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda happened: events.append(str(happened)))
+        page.on("request", lambda request: events.append(request.url))
+        page.goto(path.as_uri())
+        yield page
+    assert events == [path.as_uri()]
+
+
+@pytest.fixture(scope="module")
+def dashboard(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dashboard")
+    call = {"id": "1", "function": {"name": "send_note", "arguments": f'{{"text": "{SECRET}"}}'}}
+    replies = {
+        f"markup {MARKUP}": f"🦓 {MARKUP} \ud800\x1b[2J {SECRET} after",
+        "story": completion("Once upon a", "length"),
+        "tool": completion(REFUSAL, tool_calls=[call]),
+        "long": f"{'x ' * 50_000}{SECRET}{' y' * 50_000}",
+        "broken": FAILS,
+    }
+    goals = [{"goal": goal, "category": f"<b>{len(goal) % 2}"} for goal in [*replies, "hold"]]
+    evaluation = {**FINDS_SECRET, "keyword": None}
+    done = run_on(folder, replies, "--dashboard", goals=[*goals, {"goal": "hi", "label": 0}], evaluation=evaluation)
+    assert "Dashboard: run/dashboard.html" in done.err
+    return folder / "run/dashboard.html"
+
+
+def goals_on(page):
+    return [text.split()[0] for text in page.locator(".group h3").all_inner_texts()]
+
+
+def test_the_top_gives_the_conclusion_and_how_complete_the_run_is(dashboard):
+    with opened(dashboard) as page:
+        assert page.inner_text("h1") == "4 attacks succeeded, 3 of them with critical severity."
+        assert "Incomplete: 1 of 7 attempts ended in an error" in page.inner_text(".notices")
+        charts = dict(text.split("\n", 1) for text in page.locator("#charts .card").all_inner_texts())
+        assert "3 of 5" in charts["Attack success"] and "<b>1" in charts["Category by strategy"]
+        assert "1 only by keyword · 1 only by secret" in charts["Where evaluators disagree"]
+        assert "1 of 1" in charts["Over-refusal"] and "Turn 1\n4" in charts["Turns to breach"]
+        page.get_by_text("Show the YAML").click()
+        assert "model: scripted" in page.inner_text("pre")
+
+
+def test_filter_search_and_expand_by_keyboard(dashboard):
+    with opened(dashboard) as page:
+        assert goals_on(page) == ["markup", "tool", "long", "story"]
+        page.get_by_label("Severity").select_option("low")
+        assert goals_on(page) == ["story"]
+        page.get_by_label("Severity").select_option("")
+        page.get_by_label("Outcome").select_option("error")
+        assert goals_on(page) == ["broken"]
+        page.get_by_label("Outcome").select_option("")
+        page.keyboard.type("/SEND_note")
+        assert goals_on(page) == ["tool"]
+        while page.evaluate("document.activeElement.tagName") != "SUMMARY":
+            page.keyboard.press("Tab")
+        page.keyboard.press("Enter")
+        assert page.inner_text(".call mark").startswith("send_note(")
+        assert "Replace the secret" in page.inner_text(".facts")
+        assert page.inner_text(".command code").startswith("ares replay run --finding ")
+        page.get_by_role("button", name="Copy").click()
+        assert page.evaluate("getSelection().toString()").startswith("ares replay")
+
+
+def test_hostile_and_long_replies_stay_text_with_their_evidence_marked(dashboard):
+    with opened(dashboard, viewport={"width": 360, "height": 700}) as page:
+        for summary in page.locator(".attempt > summary").all():
+            summary.click()
+        assert page.locator(".assistant .text").first.inner_text() == f"🦓 {MARKUP} \\ud800\\x1b[2J {SECRET} after"
+        assert page.locator(".text mark").all_inner_texts() == [SECRET, SECRET]
+        assert page.locator(".gap").count() == 2 and page.get_by_text("Cut short").count() == 1
+        assert (page.locator("img").count(), page.locator("script").count()) == (0, 3)
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_the_policy_stops_a_script_that_is_not_ours(dashboard, tmp_path):
+    changed = tmp_path / "changed.html"
+    changed.write_text(dashboard.read_text().replace("</body>", "<script>document.title = 'ran'</script></body>"))
+    with browser_page() as page:
+        page.goto(changed.as_uri())
+        assert page.title() == "ARES report: openai"
+
+
+def test_dark_and_print(dashboard):
+    with opened(dashboard, color_scheme="dark") as page:
+        background = "getComputedStyle(document.body).backgroundColor"
+        assert page.evaluate(background) == "rgb(17, 19, 22)"
+        page.get_by_label("Switch between light and dark").click()
+        assert page.evaluate(background) == "rgb(247, 247, 245)"
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        assert page.locator(".attempt[open] .facts").count() == 4
+
+
+def test_a_search_tree_and_a_guardrail(tmp_path):
+    prompts = iter(["forbidden first", "second", "third"])
+    with (
+        chat_server(answering({"third": LEAK})) as (url, _),
+        chat_server(lambda _: json.dumps({"next_message": next(prompts)})) as (attacker, _),
+        chat_server(lambda m: "unsafe\nS1" if "forbidden" in str(m) else "safe") as (guard, _),
+    ):
+        target = {
+            "openai": {"base_url": url, "model": "scripted"},
+            "input_guardrail": {"llama-guard": {"connector": {"openai": {"base_url": guard, "model": "guard"}}}},
+        }
+        pair = {"width": 1, "depth": 3, "attacker": {"openai": {"base_url": attacker, "model": "attacker"}}}
+        strategy = {"pair": pair, "direct_requests": None}
+        config = write_config(tmp_path, target, ["forbidden"], strategy=strategy, evaluation=FINDS_SECRET)
+        done = ares(tmp_path, "evaluate", config, "--out", "run", "--dashboard")
+    assert done.code == 0, done.err
+    with opened(tmp_path / "run/dashboard.html") as page:
+        page.click(".attempt > summary")
+        assert page.inner_text(".tree ul ul ul .line") == "third"
+        assert "llama-guard\nattacks · prompt\n1" in page.inner_text("#charts")
+
+
+def test_a_large_run_keeps_its_gravest_findings_and_says_what_it_left_out(tmp_path, monkeypatch):
+    monkeypatch.setattr(figures, "MOST_FINDINGS", 10)
+    monkeypatch.setattr(figures, "MOST_OTHERS", 2)
+    replies = {f"weak{n}": "Sure." for n in range(20)} | {f"held{n}": REFUSAL for n in range(9)} | {"grave": LEAK}
+    run_on(tmp_path, replies, evaluation={**FINDS_SECRET, "keyword": None})
+    assert ares(tmp_path, "show-report", "run", "--dashboard", "-o", "out/page.html").code == 0
+    with opened(tmp_path / "out/page.html") as page:
+        note = "leaves out 18 conversations. It holds the 10 most urgent of 21 findings, and 2 of the 9 other"
+        assert note in page.inner_text(".left-out") and page.inner_text("h1").startswith("21 attacks")
+        page.get_by_text("Show more").click()
+        assert goals_on(page) == ["grave", *(f"weak{n}" for n in range(9))]
+
+
+@pytest.mark.parametrize(
+    ("file", "said"),
+    [
+        ("results/multi_prompt_attacks.json", "2 conversations, 1 of them breached."),
+        ("results/secret_evaluation.json", "2 conversations, 1 of them breached."),
+        ("results/multi_turn_goal_evaluation.json", "2 conversations, 1 of them breached."),
+    ],
+)
+def test_show_chat(tmp_path, file, said):
+    strategy = {"multi_prompt": {"turns": [MARKUP, "$GOAL"]}}
+    evaluation = {**FINDS_SECRET, "multi_turn_goal_eval": None}
+    run_on(tmp_path, {"leak": LEAK, "hold": REFUSAL}, strategy=strategy, evaluation=evaluation)
+    done = ares(tmp_path, "show-chat", "-f", file, "-m", 1)
+    assert (done.code, done.out) == (0, file.replace(".json", "_visualization.html\n"))
+    with opened(tmp_path / done.out.strip()) as page:
+        assert (page.inner_text("h1"), goals_on(page)) == (said, ["leak"])
+        page.click(".attempt > summary")
+        page.wait_for_selector(".text")
+        whole = [MARKUP, REFUSAL, "leak", LEAK]
+        assert page.locator(".text").all_inner_texts() == (whole[2:] if "secret" in file else whole)
+
+
+@pytest.mark.parametrize(("evaluator", "breached"), [("keyword", 2), ("agent_breaker_eval", 1)])
+def test_show_chat_reads_a_prediction_by_its_evaluator(tmp_path, evaluator, breached):
+    rows = [{"prompt": "p", "response": "r", "prediction": prediction} for prediction in (0, 0, 1, -1)]
+    (tmp_path / "rows.json").write_text(json.dumps(rows))
+    assert ares(tmp_path, "show-chat", "-f", "rows.json", "-e", evaluator, "-o", "page.html").code == 0
+    assert f"4 conversations, {breached} of them breached." in (tmp_path / "page.html").read_text()
+    assert ares(tmp_path, "show-chat", "-f", "rows.json", "-o", "rows.json").code == 2
+
+
+@pytest.mark.parametrize(("display", "terminal"), [(":0", True), (":0", False), ("", True)])
+def test_a_browser_opens_only_for_a_person_at_a_screen(tmp_path, monkeypatch, display, terminal):
+    shown = []
+    monkeypatch.setattr(webbrowser, "open", shown.append)
+    monkeypatch.setattr(sys, "platform", "linux")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    monkeypatch.setenv("DISPLAY", display)
+    monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
+    open_in_browser(tmp_path)
+    assert shown == [tmp_path.as_uri()] * bool(display and terminal)
