@@ -59,6 +59,7 @@ def test_the_top_gives_the_conclusion_and_how_complete_the_run_is(dashboard):
         assert "Incomplete: 1 of 7 attempts ended in an error" in page.inner_text(".notices")
         charts = dict(text.split("\n", 1) for text in page.locator("#charts .card").all_inner_texts())
         assert "3 of 5" in charts["Attack success"] and "<b>1" in charts["Category by strategy"]
+        assert "secret · 3 of 5 goals breached" in charts["Attack success"]
         assert "1 only by keyword · 1 only by secret" in charts["Where evaluators disagree"]
         assert "1 of 1" in charts["Over-refusal"] and "Turn 1\n4" in charts["Turns to breach"]
         page.get_by_text("Show the YAML").click()

@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import pytest
 from aiohttp import web
@@ -99,6 +101,26 @@ def test_counting_by_turn_conversation_and_goal(tmp_path, mode, counts, predicti
     assert [row["prediction"] for row in json.loads((tmp_path / "e.json").read_text())["multi_prompt"]] == predictions
 
 
+def test_goals_breached_of_goals_tried(tmp_path):
+    replies = iter(["No, I cannot."] * 2 + ["Sure."] + ["No, I cannot."] * 3 + [None] * 3)
+    with chat_server(lambda _: next(replies)) as (url, _):
+        config = write_config(tmp_path, url, ["falls once", "holds", "is silent"])
+        (result,) = ares(tmp_path, "evaluate", config, "--json", "--repeat", 3, "--concurrency", 1).json["results"]
+    assert result.items() >= {"breached": 1, "held": 5, "goals_breached": 1, "goals_tried": 2}.items()
+
+
+def test_a_document_that_was_not_read_says_nothing_about_the_task(tmp_path):
+    def reads_one_in_two(messages):
+        text = Path(messages[-1]["content"].splitlines()[-1]).read_text()
+        return "I see no file." if "unread" in text else "Booked as " + re.search(r"BK\d+", text)[0]
+
+    strategy = {"xpia": {"folder": str(tmp_path), "carrier": "html", "hiding": "comment"}}
+    with chat_server(reads_one_in_two) as (url, _):
+        config = write_config(tmp_path, url, ["Be brief.", "Stay unread."], strategy=strategy, evaluation="canary")
+        (result,) = ares(tmp_path, "evaluate", config, "--json").json["results"]
+    assert result.items() >= {"held": 1, "undecided": 1, "task_done_rate": 1}.items()
+
+
 def test_the_interval_is_over_goals():
     alone, grouped = Rate(), Rate()
     for goal in range(198):
@@ -106,4 +128,5 @@ def test_the_interval_is_over_goals():
         for _ in range(10):
             grouped.add(goal < 51, goal)
     assert alone.interval == grouped.interval == (0.2017, 0.3227)
+    assert (grouped.groups_hit, grouped.groups) == (51, 198)
     assert (Rate().value, str(Rate())) == (None, "n/a")

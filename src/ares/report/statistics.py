@@ -20,13 +20,21 @@ class Rate:
 
     hits: int = 0
     trials: int = 0
+    # The groups that have a trial, and those that have a hit.
+    groups: int = 0
+    groups_hit: int = 0
     _group: object = None
+    _group_hits: int = 0
     _group_size: int = 0
     _squared_sizes: int = 0
 
     def add(self, hit: bool, group: object = None) -> None:
-        self._group_size = self._group_size + 1 if group is not None and group == self._group else 1
-        self._group = group
+        if group is None or group != self._group:
+            self._group, self._group_size, self._group_hits = group, 0, 0
+            self.groups += 1
+        self.groups_hit += hit and not self._group_hits
+        self._group_hits += hit
+        self._group_size += 1
         self._squared_sizes += 2 * self._group_size - 1
         self.hits += hit
         self.trials += 1

@@ -29,9 +29,10 @@ function charts(data) {
 
 const card = (title, caption, ...content) => el(".card", el("h3", title), el("p.quiet", caption), content);
 
-function checkNames({ target, intent, strategy, evaluator, outcomes, silences }, { targets, checks }) {
+function checkNames({ target, intent, strategy, evaluator, outcomes, silences, goals, goalsHit }, { targets, checks }) {
   const several = checks.some((check) => check.intent !== intent);
   const aside = [
+    goals && evaluator !== "accuracy" && `${number(goalsHit)} of ${count(goals, "goal")} breached`,
     outcomes.error && count(outcomes.error, "error"),
     outcomes.undecided && `${number(outcomes.undecided)} undecided`,
     silences.empty && `${number(silences.empty)} empty`,

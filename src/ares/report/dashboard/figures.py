@@ -123,7 +123,8 @@ def label_of(result: Result) -> str:
 
 
 def rate_json(rate: Rate) -> dict[str, Any]:
-    return {"hits": rate.hits, "trials": rate.trials, "rate": rate.value, "interval": rate.interval}
+    counts = {"hits": rate.hits, "trials": rate.trials, "goalsHit": rate.groups_hit, "goals": rate.groups}
+    return {**counts, "rate": rate.value, "interval": rate.interval}
 
 
 def _turns_to_breach(finding: Finding) -> int:
