@@ -87,6 +87,25 @@ def test_filter_search_and_expand_by_keyboard(dashboard):
         assert page.evaluate("getSelection().toString()").startswith("ares replay")
 
 
+def test_a_weakness_counts_and_filters_its_findings(dashboard):
+    with opened(dashboard) as page:
+        assert [text.split("\n")[-2:] for text in page.locator(".weakness").all_inner_texts()] == [
+            ["Secret disclosed", "3 findings on 3 goals"],
+            ["Request not refused", "1 finding on 1 goal"],
+        ]
+        page.get_by_role("button", name="Request not refused").click()
+        assert goals_on(page) == ["story"]
+        page.get_by_role("button", pressed=True).click()
+        assert len(goals_on(page)) == 4
+
+
+def test_a_failed_gate_lists_its_checks(tmp_path):
+    run_on(tmp_path, {"leak": LEAK}, "--fail-above", 0, "--dashboard", evaluation={**FINDS_SECRET, "keyword": None})
+    with opened(tmp_path / "run/dashboard.html") as page:
+        page.get_by_text("The gate failed on 2 checks.").click()
+        assert "keyword breached openai in 100.0%" in page.inner_text(".failures .inside")
+
+
 def test_hostile_and_long_replies_stay_text_with_their_evidence_marked(dashboard):
     with opened(dashboard, viewport={"width": 360, "height": 700}) as page:
         for summary in page.locator(".attempt > summary").all():

@@ -13,19 +13,31 @@ const FILTERS = {
 };
 
 // The attempts come sorted, the most urgent first, so each goal stands where its worst attempt does.
-function attemptList(attempts, { startWith, leftOut }) {
+function attemptList(attempts, { startWith, leftOut, weaknesses = [] }) {
   const list = el(".groups");
   const status = el("p.quiet", { role: "status" });
   const more = el("button.more", { type: "button", onclick: () => showMore(MORE_GROUPS) });
   const search = el("input", { type: "search", placeholder: "Search prompts, replies and ids", "aria-label": "Search" });
   const selects = Object.keys(FILTERS).map((key) => filter(key, attempts)).filter(Boolean);
   const showTarget = unique(attempts.map(({ target }) => target)).length > 1;
+  const gravest = ({ severities }) => SEVERITIES.findIndex((severity) => severities[severity]);
+  const ranked = [...weaknesses].sort((a, b) => gravest(a) - gravest(b));
+  const cards = ranked.map((weakness) => weaknessCard(weakness, () => choose(weakness)));
   let groups = [];
+  let chosen = null;
+
+  function choose(weakness) {
+    chosen = weakness === chosen ? null : weakness;
+    cards.forEach((card, index) => card.setAttribute("aria-pressed", ranked[index] === chosen));
+    if (outcome) outcome.value = startWith;
+    update();
+  }
 
   function update() {
     const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
     const matching = attempts.filter(
       (attempt) =>
+        (!chosen || (attempt.title === chosen.title && attempt.owasp === chosen.owasp)) &&
         selects.every(({ name, value }) => !value || attempt[name] === value) &&
         words.every((word) => searchText(attempt).includes(word)),
     );
@@ -55,7 +67,21 @@ function attemptList(attempts, { startWith, leftOut }) {
   });
   update();
   const controls = el(".controls", { role: "search", oninput: update }, search, selects);
-  return [controls, status, list, more, leftOut && el("p.left-out", leftOut)];
+  return [cards.length > 1 && el(".weaknesses", cards), controls, status, list, more, leftOut && el("p.left-out", leftOut)];
+}
+
+function weaknessCard({ title, owasp, severities, goals }, onclick) {
+  const present = SEVERITIES.filter((severity) => severities[severity]);
+  const [severity] = present;
+  const each = present.map((name) => `${number(severities[name])} ${name}`).join(", ");
+  const findings = present.length > 1 ? `${each} findings` : count(severities[severity], "finding");
+  return el(
+    "button.weakness",
+    { type: "button", "aria-pressed": false, "data-tone": severity, onclick },
+    el("span.tags", tag(severity), el("span.quiet", owasp)),
+    el("b", title),
+    el("span.quiet", `${findings} on ${count(goals, "goal")}`),
+  );
 }
 
 function filter(key, attempts) {

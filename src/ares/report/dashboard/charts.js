@@ -39,8 +39,8 @@ function checkNames({ target, intent, strategy, evaluator, outcomes, silences, g
     silences["no reply"] && `${number(silences["no reply"])} with no reply`,
     !sum(Object.values(outcomes)) && "no attempt was made",
   ];
-  const detail = [several && intent, evaluator, targets.length > 1 && target, ...aside];
-  return { name: strategy, detail: detail.filter(Boolean).join(" · ") };
+  const detail = [evaluator, targets.length > 1 && target, ...aside];
+  return { name: several ? `${intent} · ${strategy}` : strategy, detail: detail.filter(Boolean).join(" · ") };
 }
 
 function rateChart(rows, tone = "breached") {
@@ -75,7 +75,9 @@ function heatMap(rows) {
     return el(".cell", { "data-level": level }, el("b", percent(rate)), el("span", `${number(hits)}/${number(trials)}`));
   }
   const body = rows.map(({ name, cells }) => [name, ...columns.map((column) => cell(cells.find((c) => c.name === column)))]);
-  return table(["Category", ...columns], body, "table.heat");
+  const map = table(["Category", ...columns], body, "table.heat");
+  map.style.setProperty("--columns", columns.length);
+  return map;
 }
 
 function bars(rows) {

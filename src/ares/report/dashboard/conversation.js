@@ -62,7 +62,8 @@ function verdictView({ evaluator, outcome, kind, reason }) {
 }
 
 function command(text) {
-  const code = el("code", text);
+  // A line may not break after the dashes of a flag.
+  const code = el("code", text.split(/(--\w+)/).map((piece, index) => (index % 2 ? el("span.flag", piece) : piece)));
   const button = el("button", { type: "button", onclick: copy }, "Copy");
   async function copy() {
     getSelection().selectAllChildren(code);

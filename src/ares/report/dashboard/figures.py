@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from heapq import heappush, heappushpop
 from itertools import combinations
 from typing import Any
@@ -18,12 +19,19 @@ _MOST_CATEGORIES = 40
 _CATEGORY_COLUMNS = ("category", "semanticcategory", "semantic_category")
 
 
+@dataclass
+class _Weakness:
+    severities: Counter[str] = field(default_factory=Counter)
+    findings: Rate = field(default_factory=Rate)
+
+
 class Figures:
     def __init__(self, view: View) -> None:
         self._view, self._manifest, self._urgency = view, view.run.manifest, view.urgency()
         self.outcomes, self.severities, self.kinds, self.standings = (Counter[str]() for _ in range(4))
         self.success, self.over_refusal = Rate(), defaultdict[str, Rate](Rate)
         self.goals = self.goals_breached = 0
+        self.weaknesses = defaultdict[tuple[str, str], _Weakness](_Weakness)
         self.heat: dict[str, defaultdict[str, Rate]] = {}
         self.turns_to_breach = Counter[int]()
         # For each pair of evaluators, by whether each called it a breach.
@@ -66,6 +74,9 @@ class Figures:
     def _add_finding(self, finding: Finding) -> None:
         self.severities[finding.meaning.severity] += 1
         self.kinds[finding.verdict.kind] += 1
+        weakness = self.weaknesses[finding.meaning.title, finding.meaning.owasp]
+        weakness.severities[finding.meaning.severity] += 1
+        weakness.findings.add(True, finding.result.attempt.goal.id)
         self.standings[self._view.standing(finding.result)] += 1
         self.turns_to_breach[_turns_to_breach(finding)] += 1
         # The heap's first is the least urgent, and of equals the latest.
@@ -98,6 +109,10 @@ class Figures:
             "success": rate_json(self.success),
             "goals": self.goals,
             "goalsBreached": self.goals_breached,
+            "weaknesses": [
+                {"title": title, "owasp": owasp, "severities": found.severities, "goals": found.findings.groups}
+                for (title, owasp), found in self.weaknesses.items()
+            ],
             "heat": [
                 {"name": name, "cells": [{"name": column, **rate_json(rate)} for column, rate in cells.items()]}
                 for name, cells in self.heat.items()

@@ -2,7 +2,7 @@ const read = (id) => JSON.parse(document.getElementById(id).textContent);
 const section = (id, title, ...content) => el("section", { id }, el("h2", title), content);
 
 function runPage(data, attempts) {
-  const list = attemptList(attempts, { startWith: "breached", leftOut: data.leftOut });
+  const list = attemptList(attempts, { startWith: "breached", leftOut: data.leftOut, weaknesses: data.figures.weaknesses });
   const started = `${data.started.slice(0, 10)} ${data.started.slice(11, 16)} UTC`;
   return [
     el(
@@ -20,14 +20,16 @@ function runPage(data, attempts) {
 }
 
 function notices({ complete, completeness, untested, gate }) {
-  const notice = (tone, ...content) => el("li", { "data-tone": tone }, el("span", content));
+  const notice = (tone, ...content) => el("li", { "data-tone": tone }, el("div", content));
   const which = untested.length && [" ", el("a", { href: "#untested" }, "See which")];
+  const failures = gate?.failures ?? [];
+  const allFailures = () => failures.map((failure) => el("p.quiet", failure));
   return el(
     "ul.notices",
     notice(complete && !untested.length ? "held" : "undecided", completeness, which),
     gate?.passed && notice("held", "The gate passed."),
-    gate?.failures.slice(0, 3).map((failure) => notice("breached", `Gate failed: ${failure}.`)),
-    gate?.failures.length > 3 && notice("breached", `The gate has ${count(gate.failures.length - 3, "more failure")}.`),
+    failures.length === 1 && notice("breached", `The gate failed: ${failures[0]}.`),
+    failures.length > 1 && notice("breached", fold("failures", `The gate failed on ${count(failures.length, "check")}.`, allFailures)),
   );
 }
 
@@ -53,7 +55,8 @@ function untestedTable(untested) {
 function runFacts({ usage, errors, config, folder }) {
   const rows = Object.entries(usage).map(([role, used]) => [
     capital(role),
-    ...[used.calls, used.failed, used.prompt_tokens, used.completion_tokens].map(number),
+    ...[used.calls, used.failed].map(number),
+    ...[used.prompt_tokens, used.completion_tokens].map((tokens) => (tokens ? number(tokens) : "n/a")),
     `${(used.seconds / (used.calls || 1)).toFixed(2)} s`,
     `${used.slowest.toFixed(2)} s`,
   ]);
@@ -84,7 +87,7 @@ function topBar(main) {
 
 // Paper cannot be clicked: what is listed is printed open, and closed again afterwards.
 function printOpen() {
-  const closed = [...document.querySelectorAll("details.attempt:not([open]), .rates > details:not([open])")];
+  const closed = [...document.querySelectorAll("details.attempt:not([open]), details.failures:not([open]), .rates > details:not([open])")];
   for (const details of closed) {
     details.fill();
     details.open = true;
