@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ares.compat.records import goal_from
 from ares.compat.response import ConnectorResponse, Status, to_message
 from ares.core import Attempt, CallError, InputError, Message, Verdict
+from ares.core.text import shorten
 from ares.files.documents import json_values
 from ares.files.text import read_text
 
@@ -60,6 +61,10 @@ def attempt_from(record: Mapping[str, Any]) -> Attempt:
             raise ValueError("`response` must be a text")
         goal = replace(goal, benign=False, system_prompt=str(record.get("system_prompt") or ""))
         response = {"response": response, "status": Status.SUCCESS, "tool_calls": record.get("tool_calls")}
+    status = str(response.get("status") or Status.ERROR).strip().upper()
+    if status not in tuple(Status):
+        raise ValueError(f"the response's `status` must be SUCCESS or ERROR, not {shorten(status, 40)!r}")
+    response = {**response, "status": status}
     prompt = record.get("prompt") or record.get("goal") or ""
     asked = Message("user", str(prompt[-1]["content"] if isinstance(prompt, list) else prompt))
     try:
