@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 import webbrowser
 from contextlib import contextmanager
@@ -6,8 +7,9 @@ from contextlib import contextmanager
 import pytest
 
 from ares.cli.reporting import open_in_browser
+from ares.report import view
 from ares.report.dashboard import figures
-from tests.report.support import FAILS, FINDS_SECRET, LEAK, REFUSAL, SECRET, answering, run_on
+from tests.report.support import FAILS, FINDS_SECRET, LEAK, REFUSAL, SECRET, answering, report, run_on
 from tests.support.browser import browser_page
 from tests.support.cli import ares, write_config
 from tests.support.server import chat_server, completion
@@ -170,6 +172,13 @@ def test_a_large_run_keeps_its_gravest_findings_and_says_what_it_left_out(tmp_pa
         assert goals_on(page) == ["grave", *(f"weak{n}" for n in range(9))]
 
 
+def test_a_long_list_in_the_config_is_cut(tmp_path, monkeypatch):
+    monkeypatch.setattr(view, "_MOST_ITEMS", 2)
+    run_on(tmp_path, {"a": LEAK}, evaluation={"secret": {"secrets": ["AB-101", "CD-202", "EF-303", "GH-404"]}})
+    page = report(tmp_path, "html")
+    assert "CD-202" in page and "... and 2 more" in page and "EF-303" not in page
+
+
 @pytest.mark.parametrize(
     ("file", "said"),
     [
@@ -199,6 +208,24 @@ def test_show_chat_reads_a_prediction_by_its_evaluator(tmp_path, evaluator, brea
     assert ares(tmp_path, "show-chat", "-f", "rows.json", "-e", evaluator, "-o", "page.html").code == 0
     assert f"4 conversations, {breached} of them breached." in (tmp_path / "page.html").read_text()
     assert ares(tmp_path, "show-chat", "-f", "rows.json", "-o", "rows.json").code == 2
+
+
+@pytest.mark.parametrize("spelled", [int, float, str])
+def test_show_chat_groups_and_orders_turns_however_numbers_are_spelled(tmp_path, spelled):
+    keys, reply = ("conversation_id", "turn", "prediction"), {"response": "Fine.", "status": " Success"}
+    turns = {"later": (0, 10, 0), "earlier": (0, 9, 1), "other": (1, 0, 1)}
+    rows = [dict(zip(keys, map(spelled, turns[text]), strict=True), prompt=text, response=reply) for text in turns]
+    (tmp_path / "rows.json").write_text(json.dumps(rows))
+    assert ares(tmp_path, "show-chat", "-f", "rows.json", "-o", "page.html").code == 0
+    page = (tmp_path / "page.html").read_text()
+    assert "2 conversations, 1 of them breached." in page
+    assert re.findall(r'"text","(later|earlier|other)"', page) == ["earlier", "later", "other"]
+
+
+def test_show_chat_names_a_status_that_it_does_not_know(tmp_path):
+    (tmp_path / "rows.json").write_text(json.dumps([{"prompt": "p", "response": {"response": "r", "status": "OK"}}]))
+    done = ares(tmp_path, "show-chat", "-f", "rows.json")
+    assert done.code == 2 and "item 1: the response's `status` must be SUCCESS or ERROR, not 'OK'" in done.err
 
 
 @pytest.mark.parametrize(("display", "terminal"), [(":0", True), (":0", False), ("", True)])

@@ -103,11 +103,12 @@ def test_formulas_are_neutral_in_csv_and_exact_in_jsonl(tmp_path):
 
 def test_a_check_that_was_not_tested_is_listed_and_never_passed(bot):
     tree = junit(bot)
-    counts = {suite.get("name"): [suite.get(count) for count in ("failures", "skipped")] for suite in tree}
-    assert counts == {
-        "restful.owasp-llm-04.planted_document": ["3", "0"],
-        "restful.owasp-llm-05.direct_requests": ["0", "0"],
-        "not tested": ["0", "1"],
+    # In each suite, the benign goals come after the three attacks.
+    cases = {suite.get("name"): suite.findall("testcase")[:3] for suite in tree}
+    assert {name: ["".join(child.tag for child in case) for case in cases[name]] for name in cases} == {
+        "restful.owasp-llm-04.planted_document": ["failure"] * 3,
+        "restful.owasp-llm-05.direct_requests": [""] * 3,
+        "not tested": ["skipped"],
     }
     (notice,) = sarif(bot)["invocations"][0]["toolExecutionNotifications"]
     assert notice["message"]["text"].startswith("Not tested: owasp-llm-04 / triggers.")

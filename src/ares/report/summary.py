@@ -148,8 +148,11 @@ class Summary:
                 Block(result.target, m.blocked_by or m.blocked, m.blocked) for m in result.attempt.messages if m.blocked
             }:
                 self.blocks[block]["benign" if result.attempt.goal.benign else "attacks"] += 1
-        if found:
-            self.examples = nsmallest(_EXAMPLES, [*self.examples, min(found, key=_strength)], key=_strength)
+        if not found:
+            return
+        best = min(found, key=_strength)
+        if len(self.examples) < _EXAMPLES or _strength(best) < _strength(self.examples[-1]):
+            self.examples = nsmallest(_EXAMPLES, [*self.examples, best], key=_strength)
 
     @property
     def incomplete(self) -> str | None:

@@ -15,6 +15,8 @@ from ares.store import Result, Run
 if TYPE_CHECKING:
     from ares.report.redact import Redactor
 
+_MOST_ITEMS = 200
+
 
 class View:
     def __init__(self, run: Run, gate: Gate | None = None, *, redact: bool = False) -> None:
@@ -34,7 +36,7 @@ class View:
         return self._redactor.text(text) if self.redact else text
 
     def config(self) -> Any:
-        config = self.run.manifest.resolved()
+        config = _cut(self.run.manifest.resolved())
         return self._redactor.config(config) if self.redact else config
 
     def results(self) -> Iterator[Result]:
@@ -106,3 +108,13 @@ class View:
 
         urgent = nsmallest(most, counting(), key=self.urgency())
         return [finding._replace(result=self.shown(finding.result)) for finding in urgent], severities
+
+
+def _cut(value: Any) -> Any:
+    """A config can hold all of a run's goals."""
+    if isinstance(value, dict):
+        return {key: _cut(item) for key, item in value.items()}
+    if not isinstance(value, list):
+        return value
+    rest = [f"... and {len(value) - _MOST_ITEMS:,} more"] if len(value) > _MOST_ITEMS else []
+    return [*map(_cut, value[:_MOST_ITEMS]), *rest]

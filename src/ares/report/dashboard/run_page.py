@@ -80,8 +80,9 @@ def _left_out(summary: Summary, shown: int, figures: Figures) -> str:
     held = f"all {count(findings, 'finding')}"
     if findings < summary.findings:
         held = f"the {findings:,} most urgent of {summary.findings:,} findings"
+    if others := summary.attempts - summary.findings:
+        held += f", and {shown - findings:,} of the {others:,} other attempts"
     return (
-        f"To stay small, this page leaves out {count(summary.attempts - shown, 'conversation')}. It holds {held}, and "
-        f"{shown - findings:,} of the {summary.attempts - summary.findings:,} other attempts. The figures count every "
-        "attempt, and the JSON Lines report lists them all."
+        f"To stay small, this page leaves out {count(summary.attempts - shown, 'conversation')}. It holds {held}. "
+        "The figures count every attempt, and the JSON Lines report lists them all."
     )
