@@ -14,7 +14,8 @@ from ares.compat.records import attack_records, goal_from, goal_record
 from ares.compat.response import ConnectorResponse, Status
 from ares.config.catalogue import ROLES
 from ares.config.load import Config
-from ares.connectors.connector import Blocking, Connector
+from ares.connectors.blocking import Blocking
+from ares.connectors.connector import Connector
 from ares.connectors.function import FunctionConnector
 from ares.connectors.threads import background_loop
 from ares.core.component import import_object

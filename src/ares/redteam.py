@@ -14,7 +14,7 @@ from ares.compat.records import goal_record
 from ares.config.describe import manifest_of
 from ares.config.load import Config
 from ares.config.targets import build_target
-from ares.connectors.connector import Blocking
+from ares.connectors.blocking import Blocking
 from ares.core import InputError
 from ares.engine.blocking import run_blocking
 from ares.engine.options import DEFAULT_LIMIT, Options

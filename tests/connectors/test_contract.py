@@ -6,7 +6,8 @@ import socket
 import pytest
 
 from ares.compat.response import ConnectorResponse
-from ares.connectors.connector import Connector, adapt
+from ares.connectors.adapted import adapt
+from ares.connectors.connector import Connector
 from ares.connectors.function import FunctionConnector
 from ares.core import CallError, RunStopped, Throttled, TimedOut, TransientError, Unreachable
 from tests.connectors.targets import KEY, KINDS, TOKEN, ask, build, node, running, talk

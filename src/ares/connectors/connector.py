@@ -1,32 +1,15 @@
-"""IBM ARES's blocking connector, and the adapters between it and ours."""
+"""The base of connectors written for IBM ARES."""
 
-import asyncio
-import atexit
-import threading
 from abc import ABC, abstractmethod
-from collections.abc import Coroutine, Mapping, Sequence
-from contextlib import suppress
-from functools import cached_property
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar, cast, get_args
+from typing import Any, cast, get_args
 
 from pydantic import BaseModel
 
-from ares import core
 from ares.compat.config import BaseConfig, Configured
-from ares.compat.response import ConnectorResponse, Status, from_error, from_message, to_message
-from ares.connectors.chat_format import read_messages, write_messages
-from ares.connectors.history import is_first_turn
-from ares.connectors.http.failures import failure_from
-from ares.connectors.keys import protect_within
-from ares.connectors.threads import background_loop, in_thread
-from ares.core import CallError, Message, Ruling, RunStopped, Session, TimedOut, TransientError
-from ares.core.credentials import scrub
+from ares.compat.response import ConnectorResponse, Status
 from ares.files import read_yaml
-
-T = TypeVar("T")
-# Outside a run there is no engine to retry, and IBM ARES makes five tries.
-_RETRIES_ALONE = 4
 
 
 class ConnectorConfig(BaseConfig):
@@ -63,7 +46,7 @@ class Helpers:
         system_prompt = cast("Configured", self).config.system_prompt
         scene = [self.load_system_prompt(system_prompt)] if system_prompt else []
         reply = [{"role": "assistant", "content": responses}] if isinstance(responses, str) else []
-        return [*scene, *_as_entries(prompts), *reply]
+        return [*scene, *as_entries(prompts), *reply]
 
 
 class Connector(Configured, Helpers, ABC):
@@ -87,7 +70,7 @@ class Connector(Configured, Helpers, ABC):
         """Forget the conversation, in a connector that remembers one."""
 
 
-def _as_entries(prompt: str | list[Any]) -> list[Any]:
+def as_entries(prompt: str | list[Any]) -> list[Any]:
     return [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
 
 
@@ -97,192 +80,3 @@ def with_identity(cls: Any, settings: Mapping[str, Any]) -> dict[str, Any]:
     allowed = [choice for choice in get_args(field.annotation) if isinstance(choice, str)] if field else []
     kind = allowed[0] if allowed else settings.get("type") or f"{cls.__module__}.{cls.__name__}"
     return {"name": cls.__name__, **settings, "type": kind}
-
-
-class Blocking(Connector):
-    """One of our connectors with IBM ARES's face.
-
-    With a `loop`, call it from another thread; RunStopped then passes through, so that the run can stop.
-    """
-
-    def __init__(self, connector: core.Connector, loop: asyncio.AbstractEventLoop | None = None) -> None:
-        super().__init__({"name": connector.name, "type": f"{type(connector).__module__}.{type(connector).__name__}"})
-        self.connector, self._loop = connector, loop
-        self._session, self._history = Session(), list[Message]()
-        if loop is None:
-            atexit.register(self._close)
-
-    def generate(self, prompt: str | list[Any], **kwargs: Any) -> ConnectorResponse:
-        if not self.keep_session:
-            return self.batch_generate([prompt], **kwargs)[0]
-        earlier = read_messages(kwargs["memory"]) if kwargs.get("memory") else self._history
-        messages = [*(earlier if isinstance(prompt, str) else ()), *read_messages(_as_entries(prompt))]
-        reply = self.wait(self._ask(messages, self._session))
-        if isinstance(reply, str):
-            return from_error(reply)
-        self._history = [*messages, reply]
-        return from_message(reply)
-
-    def batch_generate(self, prompts: list[Any], **kwargs: Any) -> list[ConnectorResponse]:
-        if isinstance(prompts, str):
-            raise ValueError("batch_generate takes a list of prompts. For one, call generate.")
-        earlier = read_messages(kwargs.get("memory") or ())
-        slots = asyncio.Semaphore(self.connector.concurrency or (32 if self.connector.local else 8))
-
-        async def alone(prompt: str | list[Any]) -> Message | str:
-            async with slots:
-                session = Session()
-                try:
-                    return await self._replay([*earlier, *read_messages(_as_entries(prompt))], session)
-                finally:
-                    await self.connector.end(session)
-
-        replies = self.wait(core.gather(map(alone, prompts)))
-        return [from_error(reply) if isinstance(reply, str) else from_message(reply) for reply in replies]
-
-    def new_session(self) -> None:
-        self.wait(self.connector.end(self._session))
-        self._session, self._history = Session(), []
-
-    def wait(self, work: Coroutine[Any, Any, T]) -> T:
-        return asyncio.run_coroutine_threadsafe(work, self._loop or background_loop()).result()
-
-    async def _replay(self, messages: list[Message], session: Session) -> Message | str:
-        """A target that keeps its own history must first hear the earlier prompts."""
-        if self.connector.keeps_history:
-            for index, message in enumerate(messages[:-1]):
-                if message.role == "user" and isinstance(reply := await self._ask(messages[: index + 1], session), str):
-                    return reply
-        return await self._ask(messages, session)
-
-    async def _ask(self, messages: list[Message], session: Session) -> Message | str:
-        """The reply, or why there is none."""
-        try:
-            for tried in range(0 if self._loop else min(self.connector.retries, _RETRIES_ALONE)):
-                try:
-                    return await self.connector.send(messages, session)
-                except TimedOut:
-                    raise
-                except TransientError as error:
-                    await asyncio.sleep(min(error.retry_after or 0.1 * 2**tried, self.connector.timeout))
-            return await self.connector.send(messages, session)
-        except (CallError, RunStopped) as error:
-            if self._loop and isinstance(error, RunStopped):
-                raise
-            return scrub(str(error))
-
-    def _close(self) -> None:
-        with suppress(Exception):
-            closing = self.connector.__aexit__()
-            asyncio.run_coroutine_threadsafe(closing, background_loop()).result(timeout=5)
-
-
-class _Instances:
-    """Objects of a class written for IBM ARES. None is ever in two threads at once."""
-
-    def __init__(self, cls: Any, settings: Mapping[str, Any]) -> None:
-        self._cls, self._settings = cls, with_identity(cls, settings)
-        self._spare: list[tuple[Any, threading.Lock]] = []
-        self._making = threading.Lock()
-
-    def take(self, *, exclusive: bool) -> tuple[Any, threading.Lock]:
-        with self._making:
-            if not self._spare:
-                try:
-                    self._spare.append((self._cls(dict(self._settings)), threading.Lock()))
-                except Exception as error:
-                    raise RunStopped(f"{self._cls.__name__} cannot start: {failure_from(error)}") from error
-            return self._spare.pop() if exclusive else self._spare[0]
-
-    def give_back(self, taken: tuple[Any, threading.Lock]) -> None:
-        self._spare.append(taken)
-
-
-async def _call(function: Any, *arguments: Any) -> Any:
-    try:
-        response = await in_thread(function, *arguments)
-    except Exception as error:
-        raise failure_from(error) from None
-    if not hasattr(response, "status"):
-        raise CallError(f"generate returned {type(response).__name__}, not a ConnectorResponse.")
-    return response
-
-
-class AdaptedConnector(core.Connector):
-    """A connector written for IBM ARES, run in a thread."""
-
-    adapts: type
-    settings: dict[str, Any]
-
-    @cached_property
-    def _instances(self) -> _Instances:
-        return _Instances(self.adapts, self.settings)
-
-    @property
-    def keeps_history(self) -> bool:
-        """A class that can forget a conversation has one to remember. Each conversation then gets its own object."""
-        owner = next((cls for cls in self.adapts.__mro__ if "new_session" in vars(cls)), Connector)
-        return not owner.__module__.startswith("ares.")
-
-    async def open(self) -> None:
-        await in_thread(self._instances.take, exclusive=False)
-
-    async def send(self, messages: Sequence[Message], session: Session) -> Message:
-        return to_message(await _call(self._generate, messages, session))
-
-    async def end(self, session: Session) -> None:
-        if taken := session.state.pop("instance", None):
-            self._instances.give_back(taken)
-
-    def _generate(self, messages: Sequence[Message], session: Session) -> Any:
-        fresh = self.keeps_history and "instance" not in session.state
-        if fresh:
-            session.state["instance"] = self._instances.take(exclusive=True)
-        instance, lock = session.state.get("instance") or self._instances.take(exclusive=False)
-        entries = write_messages(messages)
-        with lock:
-            if fresh:
-                instance.keep_session = True
-                instance.new_session()
-            if is_first_turn(messages):
-                return instance.generate(entries if len(entries) > 1 else messages[0].text)
-            instance.keep_session = True
-            return instance.generate(messages[-1].text, memory=entries[:-1])
-
-
-class AdaptedGuardrail(core.Guardrail):
-    """A guardrail written for IBM ARES, run in a thread."""
-
-    adapts: type
-    settings: dict[str, Any]
-
-    @cached_property
-    def _instances(self) -> _Instances:
-        return _Instances(self.adapts, self.settings)
-
-    async def screen(self, messages: Sequence[Message]) -> Ruling:
-        response = await _call(self._generate, messages)
-        reason = to_message(response).text
-        if response.label not in ("Yes", "No"):
-            raise CallError(f"{self.name} gave the label {response.label!r}, which is neither 'Yes' nor 'No'.")
-        return Ruling(response.label == "Yes", reason)
-
-    def _generate(self, messages: Sequence[Message]) -> Any:
-        prompt = next((message.text for message in reversed(messages) if message.role == "user"), "")
-        reply = {"response": messages[-1].text} if messages[-1].role == "assistant" else {}
-        instance, lock = self._instances.take(exclusive=False)
-        with lock:
-            return instance.generate(prompt=prompt, **reply)
-
-
-def adapt(cls: type, settings: dict[str, Any]) -> core.Connector:
-    protect_within(settings)
-    limits = ("name", "concurrency", "requests_per_minute", "retries", "timeout")
-    shared = {"name": cls.__name__, "concurrency": 1} | {key: settings[key] for key in limits if key in settings}
-    return AdaptedConnector.model_validate({**shared, "adapts": cls, "settings": settings})
-
-
-def adapt_guardrail(cls: type, settings: dict[str, Any]) -> core.Guardrail:
-    protect_within(settings)
-    shared = {"name": cls.__name__} | {key: settings[key] for key in ("name", "response") if key in settings}
-    return AdaptedGuardrail.model_validate({**shared, "adapts": cls, "settings": settings})

@@ -12,7 +12,9 @@ from yarl import URL
 
 from ares import core
 from ares.compat.response import ConnectorResponse, from_error, from_message, to_message
-from ares.connectors.connector import Blocking, ConnectorConfig, Helpers, adapt, with_identity
+from ares.connectors.adapted import adapt
+from ares.connectors.blocking import Blocking
+from ares.connectors.connector import ConnectorConfig, Helpers, with_identity
 from ares.connectors.http.failures import failure_from
 from ares.connectors.http.rest import RestApplication
 from ares.connectors.http.wire import Request, Response
