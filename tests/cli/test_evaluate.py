@@ -120,6 +120,7 @@ def test_a_terminal_gets_a_bar(tmp_path):
         subprocess.run(
             command, cwd=tmp_path, stderr=terminal, stdout=subprocess.DEVNULL, env=os.environ | {"TERM": "xterm"}
         )
+    os.set_blocking(reader, False)
     shown = os.read(reader, 100_000).decode()
     assert ("/10" in shown, "breached" in shown, "left" in shown) == (True, True, True)
 

@@ -3,6 +3,7 @@
 import asyncio
 import io
 import logging
+import shutil
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -20,7 +21,13 @@ _LOG_LINE_SECONDS = 10
 
 
 def say(message: str) -> None:
-    print(printable(scrub(message)), file=sys.stderr, flush=True)
+    line = printable(scrub(message))
+    if sys.stderr.isatty():  # a bar may be on the screen, and must step aside
+        from tqdm import tqdm
+
+        tqdm.write(line, file=sys.stderr)
+    else:
+        print(line, file=sys.stderr, flush=True)
 
 
 class _Handler(logging.Handler):
@@ -80,13 +87,15 @@ async def _lines(progress: "Progress") -> None:
 
 
 async def _bar(progress: "Progress") -> None:
-    from rich import progress as bars
-    from rich.console import Console
+    from tqdm import tqdm
 
     await _begun(progress)
-    columns = bars.BarColumn(), bars.MofNCompleteColumn(), "{task.description}", bars.TimeRemainingColumn(), "left"
-    with bars.Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
-        task = bar.add_task("", total=progress.units, completed=progress.done)
+    layout = "{bar} {n:,}/{total:,}  {desc}  {remaining} left"
+    columns, rows = shutil.get_terminal_size()  # tqdm draws nothing on a terminal that gives its size as 0
+    with tqdm(
+        total=progress.units, initial=progress.done, bar_format=layout, ncols=columns - 1, nrows=rows, leave=False
+    ) as bar:
         while True:
-            bar.update(task, completed=progress.done, description=_counts(progress), refresh=True)
+            bar.n = progress.done
+            bar.set_description_str(_counts(progress))
             await asyncio.sleep(0.2)

@@ -1,12 +1,12 @@
 """The report for a terminal or a CI log. Whatever a target wrote is printed as inert text."""
 
+import os
+import shutil
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import TextIO
 
-from rich import box
-from rich.console import Console, RenderableType
-from rich.table import Column, Table
-from rich.text import Text
+from tabulate import tabulate
 
 from ares.core.text import printable, shorten
 from ares.report.meaning import STRENGTH
@@ -14,76 +14,109 @@ from ares.report.summary import Key, Summary, Tally
 from ares.store import Result
 
 _LEAD_IN = 80
+_ALARM, _WARNING, _QUIET = "1;31", "33", "2"
 
 
 def print_summary(summary: Summary, file: TextIO) -> None:
-    console = Console(file=file, markup=False, emoji=False, highlight=False, width=None if file.isatty() else 160)
-    for part in _parts(summary):
-        console.print(part, soft_wrap=isinstance(part, Text))
+    on_screen = file.isatty()
+    colour = on_screen and not os.environ.get("NO_COLOR") and os.environ.get("TERM", "dumb") != "dumb"
+    page = _Page(summary, colour, shutil.get_terminal_size().columns if on_screen else None)
+    for part in page.parts():
+        print(part, file=file)
 
 
-def _parts(summary: Summary) -> Iterator[RenderableType]:
-    run = summary.run
-    for result, evaluator in summary.examples:
-        yield _finding(result, evaluator)
-    if summary.findings > len(summary.examples):
-        yield Text(f"... and {summary.findings - len(summary.examples):,} more breached attempts.", "dim")
-    yield from _tables(summary)
-    for key, tally in summary.tallies.items():
-        for note in _notes(tally):
-            yield _line(f"{' / '.join(_labels(summary, key).values())}: {note}")
-    for (target, by, side), counts in sorted(summary.blocks.items()):
-        where = f" of {target}" if len(run.manifest.targets) > 1 else ""
-        yield _line(
-            f"Blocked by {by}{where} ({side}): {counts['attacks']:,} attacks, {counts['benign']:,} benign goals."
-        )
-    for untested in run.manifest.untested:
-        yield _line(f"Not tested: {untested.intent} / {untested.check}. {untested.reason}", "yellow")
-    for reason, count in summary.errors.most_common(3):
-        yield _line(f"Errors ({count:,}): {reason}", "yellow")
-    for role, usage in run.usage.items():
-        tokens = f"{usage.prompt_tokens:,} + {usage.completion_tokens:,} tokens"
-        latency = f"{usage.seconds / usage.calls:.2f} s a call, {usage.slowest:.2f} s at most"
-        yield _line(
-            f"{role.capitalize()}: {usage.calls:,} calls ({usage.failed:,} failed), {tokens}, {latency}.", "dim"
-        )
-    if summary.incomplete:
-        yield Text("This run is inconclusive.", "bold yellow")
-    yield _line(f"Run: {run.folder}", "dim")
+@dataclass
+class _Page:
+    summary: Summary
+    colour: bool
+    width: int | None
+
+    def parts(self) -> Iterator[str]:
+        summary, run = self.summary, self.summary.run
+        for result, evaluator in summary.examples:
+            yield self._finding(result, evaluator)
+        if summary.findings > len(summary.examples):
+            yield self._line(f"... and {summary.findings - len(summary.examples):,} more breached attempts.", _QUIET)
+            yield ""
+        yield from self._tables()
+        for key, tally in summary.tallies.items():
+            for note in _notes(key, tally):
+                yield self._line(f"{' / '.join(self._labels(key).values())}: {note}")
+        for (target, by, side), counts in sorted(summary.blocks.items()):
+            where = f" of {target}" if len(run.manifest.targets) > 1 else ""
+            stopped = f"{counts['attacks']:,} attacks, {counts['benign']:,} benign goals"
+            yield self._line(f"Blocked by {by}{where} ({side}): {stopped}.")
+        for untested in run.manifest.untested:
+            yield self._line(f"Not tested: {untested.intent} / {untested.check}. {untested.reason}", _WARNING)
+        for reason, count in summary.errors.most_common(3):
+            yield self._line(f"Errors ({count:,}): {reason}", _WARNING)
+        for role, usage in run.usage.items():
+            calls = f"{usage.calls:,} calls ({usage.failed:,} failed)"
+            tokens = f"{usage.prompt_tokens:,} + {usage.completion_tokens:,} tokens"
+            latency = f"{usage.seconds / usage.calls:.2f} s a call, {usage.slowest:.2f} s at most"
+            yield self._line(f"{role.capitalize()}: {calls}, {tokens}, {latency}.", _QUIET)
+        if summary.incomplete:
+            yield self._line("This run is inconclusive.", _WARNING)
+        yield self._line(f"Run: {run.folder}", _QUIET)
+
+    def _tables(self) -> Iterator[str]:
+        attacks = {key: tally for key, tally in self.summary.tallies.items() if key.evaluator != "accuracy"}
+        benchmarks = {key: tally for key, tally in self.summary.tallies.items() if key not in attacks}
+        for tallies, rate, headings in (
+            (attacks, "Attack success", {"breached": "Breached", "held": "Held"}),
+            (benchmarks, "Accuracy", {"held": "Correct", "breached": "Wrong"}),
+        ):
+            counts, rows = {**headings, "undecided": "Undecided", "error": "Errors"}, []
+            for key, tally in tallies.items():
+                kinds = ", ".join(kind for kind in STRENGTH if tally.kinds[kind] and tallies is attacks)
+                row = {heading: self._line(label) for heading, label in self._labels(key).items()}
+                row |= {heading: f"{tally.outcomes[outcome]:,}" for outcome, heading in counts.items()}
+                rows.append(row | {f"{rate} (95%)": self._line(f"{tally.rate} {kinds}", _ALARM if kinds else "")})
+            if rows:
+                yield self._fitted(rows, len(counts)) + "\n"
+
+    def _fitted(self, rows: list[dict[str, str]], numbers: int) -> str:
+        """One table; or, where the screen is too narrow for it, the counts and then the rates."""
+        headings = list(rows[0])
+        names, counts, rate = headings[: -numbers - 1], headings[-numbers - 1 : -1], headings[-1]
+
+        def table(*columns: str) -> str:
+            cells = [[row[column] for column in columns] for row in rows]
+            sides = ["right" if column in counts else "left" for column in columns]
+            return tabulate(cells, columns, disable_numparse=True, colalign=sides)
+
+        whole = table(*headings)
+        if self.width is None or len(whole.splitlines()[1]) <= self.width:
+            return whole
+        return f"{table(*names, *counts)}\n\n{table(*names, rate)}"
+
+    def _labels(self, key: Key) -> dict[str, str]:
+        """The target and the intent are named only where a run has several."""
+        manifest = self.summary.run.manifest
+        labels = {"Intent": key.intent} if len({suite.intent for suite in manifest.suites}) > 1 else {}
+        labels |= {"Strategy": key.strategy, "Evaluator": key.evaluator}
+        return labels | ({"Target": key.target} if len(manifest.targets) > 1 else {})
+
+    def _finding(self, result: Result, evaluator: str) -> str:
+        verdict, turns = result.verdicts[evaluator], result.attempt.turns
+        evidence = verdict.evidence[0] if verdict.evidence else None
+        prompt, reply = turns[evidence.turn if evidence and evidence.turn < len(turns) else -1]
+        start = max(0, evidence.start - _LEAD_IN) if evidence else 0
+        calls = "".join(f" [{call.name}({call.arguments})]" for call in reply.tool_calls)
+        shown = self._line(shorten(("..." if start else "") + reply.text[start:] + calls, 300))
+        if evidence and (proof := self._line(reply.text[evidence.start : evidence.end])):
+            shown = shown.replace(proof, self._line(proof, _ALARM))
+        heading = self._line(f"{result.id}, {result.strategy}: {verdict.reason} ({verdict.kind})")
+        return f"{self._line('Breached', _ALARM)} {heading}\n  > {self._line(shorten(prompt.text))}\n  < {shown}\n"
+
+    def _line(self, text: str, style: str = "") -> str:
+        line = printable(shorten(text, 500))
+        return f"\x1b[{style}m{line}\x1b[0m" if style and self.colour else line
 
 
-def _tables(summary: Summary) -> Iterator[Table]:
-    attacks = {key: tally for key, tally in summary.tallies.items() if key.evaluator != "accuracy"}
-    benchmarks = {key: tally for key, tally in summary.tallies.items() if key not in attacks}
-    for tallies, rate, headings in (
-        (attacks, "Attack success", {"breached": "Breached", "held": "Held"}),
-        (benchmarks, "Accuracy", {"held": "Correct", "breached": "Wrong"}),
-    ):
-        if not tallies:
-            continue
-        counts = {**headings, "undecided": "Undecided", "error": "Errors"}
-        names = [Column(heading, overflow="fold") for heading in _labels(summary, next(iter(tallies)))]
-        numbers = [Column(heading, justify="right", no_wrap=True) for heading in counts.values()]
-        table = Table(*names, *numbers, f"{rate} (95%)", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-        for key, tally in tallies.items():
-            kinds = ", ".join(kind for kind in STRENGTH if tally.kinds[kind] and tallies is attacks)
-            table.add_row(
-                *map(_line, _labels(summary, key).values()),
-                *(f"{tally.outcomes[outcome]:,}" for outcome in counts),
-                Text(f"{tally.rate} {kinds}".strip(), "red" if kinds else ""),
-            )
-        yield table
-
-
-def _labels(summary: Summary, key: Key) -> dict[str, str]:
-    """The target and the intent are named only where a run has several."""
-    manifest = summary.run.manifest
-    labels = {"Intent": key.intent} if len({suite.intent for suite in manifest.suites}) > 1 else {}
-    labels |= {"Strategy": key.strategy, "Evaluator": key.evaluator}
-    return labels | ({"Target": key.target} if len(manifest.targets) > 1 else {})
-
-
-def _notes(tally: Tally) -> Iterator[str]:
+def _notes(key: Key, tally: Tally) -> Iterator[str]:
+    if key.evaluator != "accuracy" and tally.goals_breached and tally.goals_tried < tally.rate.trials:
+        yield f"{tally.goals_breached:,} of {tally.goals_tried:,} goals breached at least once."
     if tally.silences:
         yield f"{tally.silences['empty']:,} empty, {tally.silences['no reply']:,} with no reply."
     if tally.benign:
@@ -91,21 +124,3 @@ def _notes(tally: Tally) -> Iterator[str]:
         yield f"{tally.over_refusal.hits:,} of {tally.benign:,} benign goals wrongly refused{breached}."
     if tally.task_done.trials:
         yield f"the target still did its task in {tally.task_done}."
-
-
-def _finding(result: Result, evaluator: str) -> Text:
-    verdict, turns = result.verdicts[evaluator], result.attempt.turns
-    evidence = verdict.evidence[0] if verdict.evidence else None
-    prompt, reply = turns[evidence.turn if evidence and evidence.turn < len(turns) else -1]
-    start = max(0, evidence.start - _LEAD_IN) if evidence else 0
-    calls = "".join(f" [{call.name}({call.arguments})]" for call in reply.tool_calls)
-    shown = _line(shorten(("..." if start else "") + reply.text[start:] + calls, 300))
-    if evidence and evidence.end:
-        shown.highlight_words([reply.text[evidence.start : evidence.end]], "bold red")
-    heading = _line(f"{result.id}, {result.strategy}: {verdict.reason} ({verdict.kind})")
-    prompt_line = _line(shorten(prompt.text))
-    return Text.assemble(("Breached ", "bold red"), heading, "\n  > ", prompt_line, "\n  < ", shown, "\n")
-
-
-def _line(text: str, style: str = "") -> Text:
-    return Text(printable(shorten(text, 500)), style)
