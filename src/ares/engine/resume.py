@@ -1,6 +1,7 @@
 """Which folder a run goes to, and whether the one that is there may go on."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,8 @@ def folder_for(plan: Plan, options: Options) -> Path:
     return newest.folder if newest else new_folder(plan.report_path)
 
 
-def check_resumable(run: Run, plan: Plan, options: Options) -> None:
+def resumed_manifest(run: Run, plan: Plan, options: Options) -> Manifest:
+    """With today's paths and limits, since the project may have moved. Any other change is refused."""
     if not options.resume:
         raise InputError("there is a run here already. Add --resume to go on with it, or change --out.", run.folder)
     old = run.manifest
@@ -36,6 +38,7 @@ def check_resumable(run: Run, plan: Plan, options: Options) -> None:
     if changes := list(_changes(_essence(old), _essence(new), "")):
         problem = f"this run cannot be resumed, since {'; '.join(changes[:3])}. Undo that, or start a new run."
         raise InputError(problem, run.folder)
+    return replace(new, started=old.started)
 
 
 def _essence(manifest: Manifest) -> dict[str, Any]:

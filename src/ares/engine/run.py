@@ -15,7 +15,7 @@ from ares.engine.cluster import Cluster
 from ares.engine.control import RunControl
 from ares.engine.options import Options
 from ares.engine.progress import Progress
-from ares.engine.resume import check_resumable, folder_for
+from ares.engine.resume import folder_for, resumed_manifest
 from ares.engine.units import Unit, UnitOutcome, UnitRunner, count_units, units_of
 from ares.engine.wiring import Wiring
 from ares.store import Run, RunWriter
@@ -79,8 +79,9 @@ class _Sitting:
 
     async def resume(self) -> None:
         run = Run(self.store.folder)
-        check_resumable(run, self.plan, self.options)
+        manifest = resumed_manifest(run, self.plan, self.options)
         self.store.usage.update(run.usage)
+        self.store.commit(manifest=manifest)
         await self._open(run.manifest.seed)
 
     async def _open(self, seed: int) -> None:

@@ -63,7 +63,7 @@ class Untested:
 
 @dataclass(frozen=True)
 class Manifest:
-    """What a run was asked to do. It is written once."""
+    """What a run was asked to do."""
 
     name: str
     config: str
