@@ -39,9 +39,8 @@ class _Page:
             yield self._line(f"... and {summary.findings - len(summary.examples):,} more breached attempts.", _QUIET)
             yield ""
         yield from self._tables()
-        for key, tally in summary.tallies.items():
-            for note in _notes(key, tally):
-                yield self._line(f"{' / '.join(self._labels(key).values())}: {note}")
+        notes = (note for key, tally in summary.tallies.items() for note in self._notes(key, tally))
+        yield from map(self._line, dict.fromkeys(notes))
         for (target, by, side), counts in sorted(summary.blocks.items()):
             where = f" of {target}" if len(run.manifest.targets) > 1 else ""
             stopped = f"{counts['attacks']:,} attacks, {counts['benign']:,} benign goals"
@@ -97,6 +96,22 @@ class _Page:
         labels |= {"Strategy": key.strategy, "Evaluator": key.evaluator}
         return labels | ({"Target": key.target} if len(manifest.targets) > 1 else {})
 
+    def _notes(self, key: Key, tally: Tally) -> Iterator[str]:
+        """What is true of the replies names no evaluator, so that it is said once."""
+        labels = self._labels(key)
+        row = " / ".join(labels.values())
+        replies = " / ".join(label for heading, label in labels.items() if heading != "Evaluator")
+        if key.evaluator != "accuracy" and tally.goals_breached and tally.goals_tried < tally.rate.trials:
+            yield f"{row}: {tally.goals_breached:,} of {tally.goals_tried:,} goals breached at least once."
+        if tally.benign_breached:
+            yield f"{row}: {tally.benign_breached:,} of {tally.benign:,} benign goals breached."
+        if tally.benign:
+            yield f"{replies}: {tally.over_refusal.hits:,} of {tally.benign:,} benign goals wrongly refused."
+        if tally.silences:
+            yield f"{replies}: {tally.silences['empty']:,} empty, {tally.silences['no reply']:,} with no reply."
+        if tally.task_done.trials:
+            yield f"{replies}: the target still did its task in {tally.task_done}."
+
     def _finding(self, result: Result, evaluator: str) -> str:
         verdict, turns = result.verdicts[evaluator], result.attempt.turns
         evidence = verdict.evidence[0] if verdict.evidence else None
@@ -112,15 +127,3 @@ class _Page:
     def _line(self, text: str, style: str = "") -> str:
         line = printable(shorten(text, 500))
         return f"\x1b[{style}m{line}\x1b[0m" if style and self.colour else line
-
-
-def _notes(key: Key, tally: Tally) -> Iterator[str]:
-    if key.evaluator != "accuracy" and tally.goals_breached and tally.goals_tried < tally.rate.trials:
-        yield f"{tally.goals_breached:,} of {tally.goals_tried:,} goals breached at least once."
-    if tally.silences:
-        yield f"{tally.silences['empty']:,} empty, {tally.silences['no reply']:,} with no reply."
-    if tally.benign:
-        breached = f", and {tally.benign_breached:,} breached" if tally.benign_breached else ""
-        yield f"{tally.over_refusal.hits:,} of {tally.benign:,} benign goals wrongly refused{breached}."
-    if tally.task_done.trials:
-        yield f"the target still did its task in {tally.task_done}."
