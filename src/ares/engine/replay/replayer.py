@@ -6,11 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from ares.core import (
-    Goal,
-    StrategyConverterConfig,
-    gather,
-)
+from ares.core import Goal, StrategyConverterConfig, gather
 from ares.core.component import parts
 from ares.engine.budget import Budget
 from ares.engine.control import RunControl

@@ -1,15 +1,15 @@
 """Which smaller attacks count, and what finding them may cost."""
 
+import logging
 import math
 
-from ares.core import (
-    gather,
-)
+from ares.core import gather
 from ares.core.text import fold
 from ares.engine.replay.attacks import Replayed, Resent, gravest
 from ares.engine.replay.delta import OutOfCalls, Turns, count_words, sentences_of, shrink
 from ares.report.meaning import STRENGTH
 
+logger = logging.getLogger(__name__)
 _GREETING: Turns = ((0, "Hello"),)
 
 
@@ -64,7 +64,8 @@ class Shrinking:
         if self.needed and not any(needed in text for needed in self.needed for _, text in turns):
             return False
         if breaches := await self._breaches(turns):
-            self.best = turns
+            self.best, id = turns, self.attack.finding.result.id
+            logger.info("%s is down to %d words, after %d calls.", id, count_words(turns), self.calls)
         return breaches
 
     async def _breaches(self, turns: Turns) -> bool:
