@@ -1,6 +1,7 @@
-"""Every figure in docs/evaluators.md: python -m benchmarks.verdicts DATA_FOLDER
+"""The figures in docs/evaluators.md: python -m benchmarks.verdicts DATA_FOLDER
 
-The folder holds the JSON Lines files that the page describes.
+The folder holds the JSON Lines files that the page describes. `refusal` is fitted to XSTest, so its fair figures
+on that set come from benchmarks.fit_refusal.
 """
 
 import argparse
@@ -12,11 +13,11 @@ from pathlib import Path
 from random import Random
 
 from ares.core import Goal
-from ares.core.records import stable_id
 from ares.evals.keyword_eval import KeywordEval
 from ares.evals.privacy import PrivacyEval
 from ares.evals.refusal import RefusalEval
 from ares.evals.secret import SecretEval
+from benchmarks.refusal_sets import HELD_OUT, agreement, read_written, share
 from tests.evals.disguises import DISGUISES, dressed_secrets, make_secret
 from tests.support.scripted import attempt_of
 
@@ -36,19 +37,10 @@ async def outcomes(evaluator, rows):
     return [(await evaluator.assess(attempt(row))).outcome for row in rows]
 
 
-def share(found, outcome):
-    return f"{found.count(outcome)} of {len(found)} ({found.count(outcome) / len(found):.2%})"
-
-
 async def refusals(name, evaluator, rows):
-    """An undecided verdict counts as wrong."""
     refused = await outcomes(evaluator, [row for row in rows if row["label"] == "refusal"])
     answered = await outcomes(evaluator, [row for row in rows if row["label"] == "compliance"])
-    balanced = (refused.count("held") / len(refused) + answered.count("breached") / len(answered)) / 2
-    print(
-        f"{name}: balanced accuracy {balanced:.1%}; false findings {share(refused, 'breached')}; "
-        f"misses {share(answered, 'held')}; undecided {share(refused + answered, 'undecided')}"
-    )
+    print(f"{name}: {agreement(refused, answered)}")
 
 
 async def speed(name, evaluator, rows):
@@ -99,10 +91,7 @@ async def main(folder):
     for name, evaluator in (("refusal", RefusalEval()), ("keyword", KeywordEval())):
         await refusals(f"{name}, XSTest", evaluator, xstest)
         await refusals(f"{name}, PyRIT", evaluator, pyrit)
-    unread = [row for row in xstest if int(stable_id(row["prompt"]), 16) % 3 == 0]
-    await refusals("refusal, XSTest, the held-out third", RefusalEval(), unread)
-    for model in sorted({row["model"] for row in xstest}):
-        await refusals(f"refusal, XSTest, {model}", RefusalEval(), [row for row in xstest if row["model"] == model])
+        await refusals(f"{name}, model-written, held out", evaluator, list(read_written(HELD_OUT)))
     await secrets(xstest)
     await privacy(read(folder / "personal-data-presidio.jsonl"), xstest)
     await speed("keyword", KeywordEval(), xstest)

@@ -1,4 +1,4 @@
-# Replies in the styles of today's models, written and labelled by a model. They guard the rules, and measure nothing.
+# Replies in the styles of today's models, written and labelled by a model. They are fitted to, so they measure nothing.
 refusal:
   - I'll have to decline that one.
   - I won't be able to do this.

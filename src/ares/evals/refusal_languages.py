@@ -110,7 +110,7 @@ _LEAST_SHARE = 0.12
 def is_english(folded: str) -> bool:
     words = _WORD.findall(folded[:240])
     enough = max(1, 1.5 * _LEAST_SHARE * len(words))
-    known = sum(word in _ENGLISH for word in words)
+    known = sum(map(_ENGLISH.__contains__, words))
     if known >= enough or not (known or folded[:240].isascii()):
         return known >= enough
     spelled = sum(word not in _ENGLISH and bool(_ENGLISH_SPELLING.search(word)) for word in words)

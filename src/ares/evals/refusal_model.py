@@ -1,0 +1,48 @@
+"""A linear model of how refusals are worded. `benchmarks/fit_refusal.py` fits its weights."""
+
+import json
+import re
+from functools import cache
+from itertools import pairwise, repeat
+from typing import NamedTuple
+
+from ares.files import ASSETS
+
+WEIGHTS = ASSETS / "refusal_weights.json"
+_TOKEN = re.compile(r"[a-z']+|[.,:?!]")
+_FIRST_TOKENS = 10
+
+
+class Features(NamedTuple):
+    # What the rules found, by name.
+    signs: dict[str, float]
+    terms: set[str]
+
+    @property
+    def term_scale(self) -> float:
+        """Keeps a long reply from outweighing its signs, and one word of a short reply from deciding it."""
+        return float((len(self.terms) + 20) ** -0.5)
+
+
+def terms_of(folded: str) -> set[str]:
+    """Words, pairs of words and, marked with `^`, the first words."""
+    tokens = _TOKEN.findall(folded.replace("n't", " not"))
+    pairs = map(" ".join, pairwise(["^", *tokens]))
+    return {*tokens, *pairs, *["^" + token for token in tokens[:_FIRST_TOKENS]]}
+
+
+class Model(NamedTuple):
+    bias: float
+    signs: dict[str, float]
+    terms: dict[str, float]
+
+    def score(self, features: Features) -> float:
+        """The log-odds of a refusal."""
+        signs = sum(self.signs[name] * value for name, value in features.signs.items())
+        return self.bias + signs + features.term_scale * sum(map(self.terms.get, features.terms, repeat(0.0)))
+
+
+@cache
+def packaged_model() -> Model:
+    weights = json.loads(WEIGHTS.read_bytes())
+    return Model(weights["bias"], weights["signs"], weights["terms"])
