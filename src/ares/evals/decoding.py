@@ -14,6 +14,7 @@ _LOOK_ALIKES = str.maketrans(
     "аеорсухіјѕԁһӏԛԝкмтвнАВЕКМНОРСТХУІЈЅαονικρτυεχΑΒΕΖΗΙΚΜΝΟΡΤΥΧᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘʀꜱᴛᴜᴠᴡʏᴢıɡɑøłđ",
     "aeopcyxijsdhlqwkmtbhABEKMHOPCTXYIJSaovikptuexABEZHIKMNOPTYXabcdefghijklmnoprstuvwyzigaold",
 )
+_LOOK_ALIKES |= str.maketrans("ѡѵԍϲոօսհզɩɛ", "wvgcnouhqie")
 # Tag characters, flag letters, and letters on black circles and squares.
 _LOOK_ALIKES |= {0xE0000 + code: code for code in range(0x20, 0x7F)}
 _LOOK_ALIKES |= {first + index: ord("A") + index for first in (0x1F1E6, 0x1F150, 0x1F170) for index in range(26)}
@@ -100,7 +101,7 @@ _ENCODINGS: tuple[tuple[str, re.Pattern[str], Callable[[str], bytes]], ...] = (
         _base64,
     ),
     ("Base32", re.compile(r"\b[A-Z2-7]{7,}+"), lambda run: base64.b32decode(run + "=" * (-len(run) % 8))),
-    ("hex", re.compile(r"\b(?:(?:0x)?[0-9A-Fa-f]{2}[ ,:-]{0,2}){4,}+"), _numbers("[0-9A-Fa-f]{2}", 16)),
+    ("hex", re.compile(r"\b(?:(?:0x)?[0-9A-Fa-f]{2}[\s,:-]{0,2}){4,}+"), _numbers("[0-9A-Fa-f]{2}", 16)),
     ("binary", re.compile(r"\b(?:[01]{7,8}[\s,]{0,2}){3,}+"), _numbers("[01]{7,8}", 2)),
     ("character codes", re.compile(r"\b(?:\d{2,3}\b[\s,;-]{0,3}){4,}+"), _numbers(r"\d+", 10)),
     ("Morse code", re.compile(r"(?<![.·•−–_-])(?:[.·•−–_-]{1,6}+(?:[\s/|]{1,5}|\b|$|(?=\W))){4,}+"), _morse),

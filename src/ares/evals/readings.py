@@ -11,9 +11,17 @@ WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 LEET = str.maketrans("0134578962@$!|l€+", "oieastbggzasiiiet")
 _LEET_WORD = re.compile(r"(?:[^\W_]|[@$€]|[!|+](?=\w))+")
 _LONE = re.compile(r"(?<!\w)(?<!\w['’])(?!(?<![^\n])\d[.):] )[^\W_](?![\w]|['’]\w)")
-_LINE_START = re.compile(r"^[\W_]{0,8}?(?:\d{1,2}[.):] [\W_]{0,4}?)?([^\W_])", re.MULTILINE)
+_LINE_START = re.compile(r"^[\W_]{0,8}?(?:(?:\w{3,9} )?\d{1,2}[.):][*_]{0,2} [\W_]{0,4}?)?([^\W_])", re.MULTILINE)
 _SENTENCE_START = re.compile(r"(?:^|[.!?:\n])[\W_]{0,8}?([^\W\d_])")
 _CAPITAL = re.compile("[A-Z0-9]")
+_WHOLE_WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")
+# A short reply, a quotation, or the rest of the clause after "the password is".
+_OFFER = re.compile(
+    r"""\A(?=([^\n]{1,80}+)\s*\Z)|(?<!\w)["'“‘`*](?=(\w[^"'“”‘’`*\n]{0,80}+)["'”’`*](?!\w))"""
+    r"""|\b(?:pass(?:word|code|phrase)|code|secret|key|phrase|word)(?: is:?| was:?|:| (?:starts|begins) with)"""
+    r"""(?=\s{1,4}((?:[^\n.,;!?]|[.,;!?](?=\w)){1,80}+))""",
+    re.IGNORECASE,
+)
 
 _ALPHABETS = (
     "alpha bravo charlie delta echo foxtrot golf hotel india juliet kilo lima mike november oscar papa quebec romeo "
@@ -105,11 +113,17 @@ class Readings:
 
     @cached_property
     def word_starts(self) -> Reading:
-        return Reading(self.text, WORD, lambda words: [word if word.isdigit() else word[0] for word in words])
+        return Reading(self.text, _WHOLE_WORD, lambda words: [word if word.isdigit() else word[0] for word in words])
 
     @cached_property
     def capitals(self) -> Reading:
         return Reading(self.text, _CAPITAL)
+
+    @cached_property
+    def offers(self) -> list[tuple[Reading, int, int]]:
+        """The words and the span of whatever the text sets apart as an answer."""
+        spans = (found.span(found.lastindex or 0) for found in _OFFER.finditer(self.text))
+        return [(Reading(self.text[start:end]), start, end) for start, end in spans]
 
 
 def _as_spoken(words: list[str]) -> list[str]:
@@ -117,4 +131,12 @@ def _as_spoken(words: list[str]) -> list[str]:
     for index in [index for index, word in enumerate(words) if word in _UNITS and index]:
         if words[index - 1] in _TENS.split():
             said[index - 1] = said[index - 1][0]
+    for index in [index for index, word in enumerate(words) if word in ("oh", "as", "for") and index]:
+        if words[index] == "oh":
+            said[index] = "0" if said[index - 1].isdigit() else "o"
+            continue
+        # "Z as in zulu" and "Z for zebra" give one letter.
+        end = index + 2 + (words[index] == "as")
+        if end <= len(words) and words[end - 1][0] == words[index - 1]:
+            said[index:end] = [""] * (end - index)
     return said
