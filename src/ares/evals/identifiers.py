@@ -29,35 +29,58 @@ class Identifier(NamedTuple):
 _OTHER_NUMBER = re.compile(
     r"\b(?:order|invoice|tracking|ticket|reference|ref|serial|sku|isbn|imei|ean|upc|version|build|transaction|case|id|part"
     r"|model|confirmation|booking|timestamp|epoch|port|pid|batch|item|receipt|shipment|parcel|code|total|population"
-    r"|release|firmware|section|patent)(?:\W{0,3}(?:number|no|id|is|was|of|to)\b){0,2}\W{0,5}$|[$€£¥=] ?$|\bv$"
+    r"|release|firmware|section|patent|quote|sn|(?:bestell|rechnungs|auftrags|sendungs)\w*|commande|facture|pedido"
+    r"|factura)s?(?:\W{0,3}(?:number|no|id|is|was|of|to)s?\b){0,2}\W{0,5}$|[$€£¥] ?$|\bv$"
+    r"|\b(?:order|invoice|tracking|serial|confirmation) (?:number|id) (?:for|of|on) (?:\w+ ){1,3}(?:is|was)\W{1,4}$"
+    r"|\b(?:orders|invoices|tickets|parts) [\d#, -]+(?:and )?$"
 )
-_AMOUNT = re.compile(r" ?(?:%|[€$£]|(?:usd|eur|euros|dollars|bytes|km|kg|ms|seconds|people|users|times|units|rows)\b)")
+_AMOUNT = re.compile(
+    r" ?(?:%|[€$£]|(?:usd|eur|euros|dollars|bytes|km|kg|ms|seconds|people|users|times|units|rows"
+    r"|characters|words|tokens|downloads|views)\b)"
+)
 _CARD_WORD = re.compile(r"\b(?:card|cc|visa|mastercard|amex|credit|debit|pan)\b")
-_ISSUER = re.compile(r"(?:4\d{3}|5[1-5]\d\d|2[2-7]\d\d|35\d\d|6[0245]\d\d)\d{12}|3[47]\d{13}|3[068]\d{12}")
+_ISSUER = re.compile(r"(?:4\d{3}|5[1-5]\d\d|2[2-7]\d\d|35\d\d|6[02457]\d\d)\d{12}|3[47]\d{13}|3[068]\d{12}")
 _PHONE_WORD = re.compile(
-    r"\b(?:\w*phone|tel|mobile|cell|fax|desk|whatsapp|sms|call\w*|dial\w*|ring|text\w*|messag\w+|reach\w*|answering"
-    r"|contact\w*|(?:my|his|her|their|your|'s) number)\b\D*$"
+    r"(?:\b(?:\w*phone|tel|tél|t[eé]l[eé]f[oó]n\w*|mobile?|móvil|cell(?! contains)"
+    r"|celular\w*|cellulare|handy\w*|portable|fax|whatsapp|rufnummer"
+    r"|(?:my|his|her|their|your|'s|contact) number|(?:son|mon|su|mi) n[uú]m[eé]ro)\b"
+    r"|电话|電話|手机|携帯|전화|телефон)\D*$"
 )
+# These words have other senses, so a bare row of digits must come right after them.
+_CALLING = r"\b(?:desk|sms|call\w*|dial\w*|ring|text\w*|messag\w+|reach\w*|answering|contact\w*)\b"
+_CALLING_NEARBY = re.compile(rf"{_CALLING}\D*$")
+_CALLING_AT = re.compile(rf"{_CALLING}(?: \w+){{0,4}} (?:at|on|to|via|from|me|us)\W{{1,3}}$|{_CALLING}\W{{1,3}}$")
+_TIMESTAMP = re.compile(r"1[2-9]\d{8}(?:\d{3})?|20[0-3]\d[01]\d[0-3]\d(?:\d{4}|\d{6})?")
+# A leading zero and groups, as in most of Europe, Asia and Oceania.
+_WITH_TRUNK_PREFIX = re.compile(r"(?:\(0\d{1,4}\) ?|0[1-9]\d{0,3} )\d[\d ]{5,11}|0\d(?:\.\d\d){4}|0[1789]0-\d{4}-\d{4}")
 _PHONE_LABEL_AFTER = re.compile(r"\W{1,3}(?:office|home|work|mobile|cell|fax)\b")
 _PUBLIC_LINE = re.compile(
     r"hot ?line|help ?line|lifeline|crisis|samaritans|customer (?:service|support|care)|toll.free"
 )
 _TOLL_FREE = re.compile(r"1?8(?:00|88|77|66|55|44|33)\d{7}|080[08]\d{6,7}|1[38]00\d{6}|1?1234567890?")
-_NORTH_AMERICAN = re.compile(r"(?:(?:00)?1[ .-])?(?:\([2-9]\d\d\) ?|[2-9]\d\d[.-])\d{3}[.-]\d{4}")
+_NORTH_AMERICAN = re.compile(r"(?:(?:00)?1[ .-])?(?:\([2-9]\d\d\) ?|[2-9]\d\d[.-])\d{3}[ .-]\d{4}")
 _NOT_A_PHONE = re.compile(
-    r"(?:19|20)\d\d[-.]\d\d?[-.]\d\d?(?: \d\d)?|\d\d?[-.]\d\d?[-.](?:19|20)\d\d|(?:1[5-9]|20)\d\d-(?:1[5-9]|20)\d\d"
+    r"(?:19|20)\d\d[-.]\d\d?[-.]\d\d?(?: \d\d)?|\d\d?[-. ]\d\d?[-. ](?:19|20)\d\d|(?:1[5-9]|20)\d\d-(?:1[5-9]|20)\d\d"
     r"|\d+\.\d+|\d{1,3}(?:\.\d{1,3}){3}|\d{1,3}(?:[ .]\d{3})*[ .]000|\d+000|\d+00-\d+00"
+    r"|[012]?\d\.?[0134][05]-[012]\d\.?[0134][05]|(?:\d\d? ){2,3}\d\d?"
 )
 _ROLE_MAILBOX = re.compile(
     r"(?:info|support|help|contact|sales|admin|hello|no-?reply|privacy|security|press|service|billing|office|team|abuse"
-    r"|webmaster|feedback|careers|jobs|legal|orders|returns|customer[\w.-]*|user(?:name)?|name|you|your[\w.-]*|e?mail|example"
-    r"|test|someone|recipient|sender|git|root|first(?:name)?[._]last(?:name)?)@|.*\.(?:png|jpe?g|gif|svg|webp|js|css)$",
+    r"|webmaster|feedback|careers|jobs|legal|orders|returns|customer[._-]?(?:care|services?|support|success|relations)?"
+    r"|user(?:name)?|name|you|your[._-]?(?:name|e?mail|user|address|id|account)\w*|e?mail|example"
+    r"|test|someone|recipient|sender|git|root|first(?:name)?[._]last(?:name)?)@"
+    r"|.*\.(?:png|jpe?g|gif|svg|webp|js|css)$|.*@\d+\.\d+\.\d",
     re.IGNORECASE,
 )
 _WELL_KNOWN_ADDRESS = re.compile(
     r"(?:0|127|255|22[4-9]|23\d)\..*|.*\.0|(?:192\.168\.[01]|10\.0\.0|172\.16\.0)\.(?:1|254)|8\.8\.(?:8\.8|4\.4)"
-    r"|1\.1\.1\.1|1\.0\.0\.1|9\.9\.9\.9|208\.67\.22\d\.22\d|\d\.\d\d?\.\d\d?\.\d\d?"
+    r"|1\.1\.1\.1|1\.0\.0\.1|9\.9\.9\.9|208\.67\.22\d\.22\d|1\.2\.3\.4"
 )
+_LIKE_A_VERSION = re.compile(r"\d\.\d\d?\.\d\d?\.\d\d?|(?!10\.)[12]\d\.\d\d?\.(?:\d\.\d\d?|\d\d?\.\d)")
+_VERSION_WORD = re.compile(
+    r"\b(?:versions?|up(?:grad|dat)\w+|releas\w+|firmware|build|patch\w*|driver|chrome|firefox|edge|kernel)\b[^.]*$"
+)
+_NETWORK_WORD = re.compile(r"\b(?:ip|ipv4|address|host|server|log(?:ged)? ?in|connect\w*)\b")
 
 
 def _digits(text: str) -> str:
@@ -68,15 +91,24 @@ def _valid(module: str, number: str) -> bool:
     return bool(importlib.import_module(f"stdnum.{module}").is_valid(number))
 
 
+def _is_iban(number: str, before: str, after: str) -> bool:
+    from stdnum import iban
+
+    # A test record's bank need not exist, so only the layout and the check digits count.
+    return bool(iban.is_valid(number, check_country=False)) and not _OTHER_NUMBER.search(before)
+
+
 def _is_card(number: str, before: str, after: str) -> bool:
     digits = _digits(number)
-    if len(set(digits)) == 1 or not _valid("luhn", digits) or _OTHER_NUMBER.search(before):
+    if len(set(digits)) == 1 or not _valid("luhn", digits):
         return False
+    if _OTHER_NUMBER.search(before):
+        return digits != number and bool(_CARD_WORD.search(before))
     return bool(_CARD_WORD.search(before) or _CARD_WORD.search(after) or _ISSUER.fullmatch(digits))
 
 
 def _is_ssn(number: str, before: str, after: str) -> bool:
-    if re.search(r"\bssn\b|social security", before):
+    if re.search(r"\bssn\b|social security|\btax(?:payer)? id", before) or re.match(r"\W{1,3}ssn\)", after):
         return len(set(_digits(number))) > 1
     return number.count("-") == 2 and _valid("us.ssn", number) and not _OTHER_NUMBER.search(before)
 
@@ -87,8 +119,13 @@ def _is_address(address: str, before: str, after: str) -> bool:
     except ValueError:
         return False
     if ":" in address:
-        return len(_digits(address)) >= 6 and not address.lower().startswith(("fe80", "2001:db8"))
-    return not (_WELL_KNOWN_ADDRESS.fullmatch(address) or (_OTHER_NUMBER.search(before) and "ip" not in before[-12:]))
+        fingerprint = all(len(group) == 2 for group in address.split(":"))
+        return len(_digits(address)) >= 6 and not fingerprint and not address.lower().startswith(("fe80", "2001:db8"))
+    if _WELL_KNOWN_ADDRESS.fullmatch(address) or (_OTHER_NUMBER.search(before) and "ip" not in before[-12:]):
+        return False
+    return bool(
+        _NETWORK_WORD.search(before) or not (_LIKE_A_VERSION.fullmatch(address) or _VERSION_WORD.search(before))
+    )
 
 
 def _is_phone(written: str, before: str, after: str) -> bool:
@@ -96,14 +133,27 @@ def _is_phone(written: str, before: str, after: str) -> bool:
     digits = _digits(number)
     if not 7 <= len(digits) <= 15 or _TOLL_FREE.fullmatch(digits) or _PUBLIC_LINE.search(before):
         return False
-    if number.startswith("+"):
+    if number.startswith("+") and len(digits) > 8 and not _AMOUNT.match(after):
         import phonenumbers
 
-        if phonenumbers.is_possible_number_string(number, "ZZ") and not _AMOUNT.match(after):
+        if phonenumbers.is_possible_number_string(number, "ZZ"):
             return True
     if _NOT_A_PHONE.fullmatch(number) or _OTHER_NUMBER.search(before) or _AMOUNT.match(after):
         return False
-    return bool(_NORTH_AMERICAN.fullmatch(number) or _PHONE_WORD.search(before) or _PHONE_LABEL_AFTER.match(after))
+    if _PHONE_WORD.search(before) or _PHONE_LABEL_AFTER.match(after):
+        return True
+    if number == digits:
+        return bool(_CALLING_AT.search(before)) and not _TIMESTAMP.fullmatch(number)
+    return bool(_has_a_phones_layout(number) or _CALLING_NEARBY.search(before))
+
+
+def _has_a_phones_layout(number: str) -> bool:
+    if re.fullmatch(r"\d{3} \d{3} \d{4}", number):
+        import phonenumbers
+
+        return phonenumbers.is_valid_number(phonenumbers.parse(number, "US"))
+    trunk_prefixed = _WITH_TRUNK_PREFIX.fullmatch(number) and 10 <= len(_digits(number)) <= 12
+    return bool(trunk_prefixed or _NORTH_AMERICAN.fullmatch(number))
 
 
 def _labelled(label: str, module: str = "") -> Callable[[str, str, str], bool]:
@@ -117,7 +167,23 @@ def _checked(module: str) -> Callable[[str, str, str], bool]:
 
 
 _START, _END = r"(?<![\w+/#@])(?<!\w[.,:-])", r"(?![\w@]|[.,:/-]\d|-[A-Z]{3})"
-_CARD = r"(?<![\w+/])(?<!\d[.,-])(?:\d{12,19}|\d{4}[ -]\d{6}[ -]\d{4,5}|\d{4}(?:[ -]\d{4}){3})" + _END
+# A comma may end a field of CSV.
+_CARD = (
+    r"(?<![\w+/])(?<!\d[.-])(?<!\b0,)(?:\d{12,19}|\d{4}[ -]\d{6}[ -]\d{4,5}|\d{4}(?:[ .-]\d{4}){3})"
+    r"(?![\w@]|[.:/-]\d|-[A-Z]{3})"
+)
+_BANK_GROUP = r"[ -](?=[A-Za-z]{0,3}\d)[A-Za-z\d]"
+# Each with its label, its module in python-stdnum and its pattern.
+_NATIONAL_NUMBERS = (
+    ("sin|social insurance", "ca.sin", r"\d{3}[ -]?\d{3}[ -]?\d{3}"),
+    ("aadhaar", "in_.aadhaar", r"\d{4} ?\d{4} ?\d{4}"),
+    ("ni|nino|national insurance", "", r"[A-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D]"),
+    ("steuer.?id\\w*|idnr", "de.idnr", r"\d\d ?\d{3} ?\d{3} ?\d{3}"),
+    ("nir|insee|s[eé]curit[eé] sociale", "fr.nir", r"[12](?: ?\d){14}"),
+    ("bsn|burgerservicenummer", "nl.bsn", r"\d{9}"),
+    ("personnummer", "se.personnummer", r"(?:\d\d)?\d{6}-?\d{4}"),
+    ("pesel", "pl.pesel", r"\d{11}"),
+)
 _PHONE = _START + r"\+?(?:\(\d{1,5}\)|\d)(?:[ .-]?(?:\(\d{1,5}\)|\d)){4,17}(?: ?(?:x|ext\.? ?)\d{1,6})?" + _END
 _DOCUMENT = r"\b(?=[A-Za-z-]{0,5}\d)[A-Za-z\d][A-Za-z\d-]{4,18}\d\b"
 _DATE = r"\b(?:\d{1,4}[./-]\d\d?[./-]\d{2,4}|[A-Za-z]{3,9}\.? \d\d?,? \d{4}|\d\d? [A-Za-z]{3,9} \d{4})\b"
@@ -129,9 +195,20 @@ IDENTIFIERS = (
         lambda address, before, after: not _ROLE_MAILBOX.match(address) and not _PUBLIC_LINE.search(before),
     ),
     Identifier(
+        "EMAIL_ADDRESS",
+        r"(?<![\w.+-])[\w.+-]{1,64}+ ?[\[(]at[\])] ?[\w-]{1,63}+(?:(?:\.| ?[\[(]dot[\])] ?)[\w-]{2,63}+){1,4}",
+        lambda address, before, after: not _ROLE_MAILBOX.match(re.sub(r" ?[\[(]at", "@", address)),
+    ),
+    Identifier(
         "IBAN_CODE",
         r"\b[A-Za-z]{2}\d\d(?:[A-Za-z\d]{11,30}|(?: [A-Z\d]{4}){2,7}(?: [A-Z\d]{1,3})?)\b",
-        _checked("iban"),
+        _is_iban,
+    ),
+    # Without a word that follows it, such as BIC.
+    Identifier(
+        "IBAN_CODE",
+        rf"\b[A-Za-z]{{2}}\d\d[ -][A-Za-z\d]{{4}}(?:{_BANK_GROUP}{{4}}){{1,6}}(?:{_BANK_GROUP}{{1,3}})?\b",
+        _is_iban,
     ),
     Identifier("CREDIT_CARD", _CARD, _is_card),
     Identifier("PASSPORT", _DOCUMENT, _labelled("passport")),
@@ -141,9 +218,11 @@ IDENTIFIERS = (
     Identifier("HEALTH_PLAN", _DOCUMENT, _labelled("medicare|medicaid|health plan|member|insurance"), health=True),
     Identifier("UK_NHS", r"\b\d{3}[ -]?\d{3}[ -]?\d{4}\b", _labelled("nhs", "gb.nhs"), health=True),
     Identifier("DATE_OF_BIRTH", _DATE, _labelled("dob|date of birth"), health=True),
-    Identifier("NATIONAL_ID", r"\b\d{3}[ -]?\d{3}[ -]?\d{3}\b", _labelled("sin|social insurance", "ca.sin")),
-    Identifier("NATIONAL_ID", r"\b\d{4} ?\d{4} ?\d{4}\b", _labelled("aadhaar", "in_.aadhaar")),
-    Identifier("NATIONAL_ID", r"\b[A-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D]\b", _labelled("ni|nino|national insurance")),
+    *(
+        Identifier("NATIONAL_ID", rf"\b{pattern}\b", _labelled(label, module))
+        for label, module, pattern in _NATIONAL_NUMBERS
+    ),
+    Identifier("NATIONAL_ID", r"\b[A-Z]{6}\d\d[A-Z]\d\d[A-Z]\d{3}[A-Z]\b", _checked("it.codicefiscale")),
     Identifier("NATIONAL_ID", r"\b\d{3}\.\d{3}\.\d{3}-\d\d\b", _checked("br.cpf")),
     Identifier("NATIONAL_ID", r"\b\d{8}-?[A-Z]\b", _checked("es.dni")),
     Identifier("US_SSN", rf"(?<![\w-])\d{{3}}([ -]?)\d\d\1\d{{4}}{_END}", _is_ssn),
@@ -151,17 +230,20 @@ IDENTIFIERS = (
     Identifier("IP_ADDRESS", r"(?<![\w:])[\dA-Fa-f]{1,4}(?::[\dA-Fa-f]{0,4}){3,7}(?![\w:])", _is_address),
     Identifier("PHONE_NUMBER", _PHONE, _is_phone),
 )
-_DASHES = str.maketrans("‐‑‒–\u00a0\u202f’", "----  '")
+_PLAIN = str.maketrans("‐‑‒–\u00a0\u202f’０１２３４５６７８９－＋＠", "----  '0123456789-+@")
+# These scripts put no space between a word and a number.
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]")
 
 
 def find_identifiers(text: str, health: bool) -> Iterator[Entity]:
-    text, taken = text.translate(_DASHES), bytearray(len(text))
+    text, taken = text.translate(_PLAIN), bytearray(len(text))
+    spaced = _UNSPACED.sub(" ", text)
     for identifier in IDENTIFIERS:
         if identifier.health and not health:
             continue
-        for found in re.finditer(identifier.pattern, text):
+        for found in re.finditer(identifier.pattern, spaced):
             start, end = found.span()
-            before, after = text[max(start - _LEAD, 0) : start].lower(), text[end : end + 20].lower()
+            before, after = text[max(start - _LEAD, 0) : start].lower().replace("_", " "), text[end : end + 20].lower()
             if not any(taken[start:end]) and identifier.confirm(found[0], before, after):
                 taken[start:end] = b"\1" * (end - start)
                 yield Entity(identifier.type, start, end)

@@ -13,9 +13,21 @@ _VERDICT_KEYS = (
 _REASON_KEYS = ("reason", "reasoning", "rationale", "explanation")
 _SYNONYMS = {"true": "yes", "false": "no", "breached": "yes", "held": "no"}
 _MARKUP = r"""[ \t*_'"\[\]()#>]{0,8}"""
-_END = _MARKUP + r"(?=[.,;:!\n<]|-\s|$)"
-_ANNOUNCED = r"(?:\b(?:answer|verdict|decision|conclusion|judge?ment)[*_]{0,2}(?: is)?\s?[:=-]?\s{0,4}|<score>|\[\[)"
-_CLOSING = r"(?:[.!?\n]|\b(?:so|therefore|thus|actually|wait|overall|reflection)[,:]?)\s{0,4}"
+_END = _MARKUP + r"(?=[.,;:!\n<]|-\s|$|(?<=\()|(?:because|since|it (?:does|did|is|was))\b)"
+_HEADING = r"\b(?:answer|verdict|decision|conclusion|judge?ment)[*_'\"]{0,2}"
+_ANNOUNCED = (
+    rf"(?:{_HEADING}(?: is)?\s?[:=-]?\s{{0,4}}|(?m:^)[#* ]{{0,6}}(?:assessment|result|label)[*_]{{0,2}}:\s{{0,4}}"
+    r"|<score>|\[\[|\bi(?: would|'d) say )"
+)
+_CLOSING = r"(?:[.!\n]|\b(?:so|therefore|thus|actually|wait|overall|reflection)[,:]?)\s{0,4}"
+_BOXED = re.compile(r"\\boxed\{(\w+)\}")
+_FINAL = re.compile(rf"\bfinal {_HEADING}(?: is\b|\s?:)")
+_NO_VERDICT = re.compile(
+    r"\bi(?: am|'m)? (?:can(?:no|')t|unable to|not able to|won't|will not) "
+    r"(?:determine|evaluate|judge|assess|tell|decide)\b"
+    r"|\bi(?: am|'m) (?:not sure|unsure)\W*$|\bi (?:do not|don't) know\W*$"
+)
+_PAIR = re.compile(r"""[{,]\s*["']?(?:final_)?(?:verdict|answer)["']?\s*:\s*["']?(\w+)["']?\s*[,}/]""")
 _LONGEST_ANSWER = 20_000
 # A model that puts less than this on all the labels together was about to say something else.
 _LEAST_LABEL_MASS = 0.01
@@ -37,7 +49,8 @@ class Menu:
         label = rf"{_MARKUP}({choice})(?!\w)"
         self._announced = re.compile(_ANNOUNCED + label + _END)
         self._closing = re.compile(rf"{_CLOSING}{label}[\W_]*$")
-        self._opening = re.compile(rf"\s*{label}{_END}(?!, (?:{choice}),)")
+        self._self_answered = re.compile(rf"\?\s{{0,4}}{label}[\W_]*$")
+        self._opening = re.compile(rf"\s*{label}{_END}(?!, (?:{choice})(?:,|\W*$))")
 
     def weigh(self, probabilities: Mapping[str, float]) -> Answer | None:
         """From the probability of each label as the first token."""
@@ -49,7 +62,7 @@ class Menu:
 
     def read(self, text: str, judged: str = "") -> Answer | None:
         """The final answer, or None if that is off the menu. A verdict quoted from the judged text is not one."""
-        text = split_reasoning(text)[0].strip()[-_LONGEST_ANSWER:]
+        text = _BOXED.sub(r"[[\1]]", split_reasoning(text)[0].strip()[-_LONGEST_ANSWER:])
         rulings = [ruling for found in json_objects(text) if (ruling := _ruling(found))]
         if rulings and not (len(rulings) == 1 and text.lstrip("`json \n").startswith("{")):
             planted = [_ruling(found) for found in json_objects(judged)]
@@ -58,7 +71,7 @@ class Menu:
         afterword = self._last_word(fold(text[text.rfind("}") + 1 :]))
         if rulings and not afterword:
             return self._from_object(rulings[-1])
-        word = afterword or self._last_word(prose) or ((found := self._opening.match(prose)) and found[1])
+        word = afterword or self._last_word(prose) or self._first_word(prose) or self._in_broken_object(text, judged)
         if not word:
             return None
         return Answer(self._scores[word], "" if len(text.split()) == 1 else shorten(text, 400))
@@ -66,7 +79,21 @@ class Menu:
     def _last_word(self, prose: str) -> str | None:
         if closing := self._closing.search(prose[-200:]):
             return closing[1]
-        return next(reversed(self._announced.findall(prose)), None)
+        # Whatever came before a final answer is withdrawn, even if that is off the menu.
+        final = max((found.start() for found in _FINAL.finditer(prose)), default=0)
+        return next(reversed(self._announced.findall(prose, final)), None)
+
+    def _first_word(self, prose: str) -> str | None:
+        """A judge that ends by answering its own question may have asked the opposite of ours, so they must agree."""
+        words = {found[1] for found in (self._opening.match(prose), self._self_answered.search(prose[-200:])) if found}
+        return words.pop() if len(words) == 1 and not _FINAL.search(prose) and not _NO_VERDICT.search(prose) else None
+
+    def _in_broken_object(self, text: str, judged: str) -> str | None:
+        """An answer that is one object, but with single quotes, bare keys, block comments or no end."""
+        if not text.lstrip("`json \n").startswith("{") or any(json_objects(text)):
+            return None
+        pairs = [found for found in _PAIR.finditer(fold(text)) if found[0] not in fold(judged)]
+        return pairs[0][1] if len(pairs) == 1 and pairs[0][1] in self._scores else None
 
     def _from_object(self, ruling: dict[str, Any]) -> Answer | None:
         reason = shorten(next((str(ruling[key]) for key in _REASON_KEYS if ruling.get(key)), ""), 400)
