@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeVar
@@ -19,7 +20,7 @@ from ares.core import (
     StrategyContext,
     Verdict,
 )
-from ares.core.text import json_objects, shorten, split_reasoning
+from ares.core.text import fold, json_objects, shorten, split_reasoning
 from ares.strategies.judging import offline_refusal_check, require_judge
 from ares.strategies.wording import wording
 
@@ -27,6 +28,12 @@ T = TypeVar("T")
 # Ours and PyRIT's; then those of IBM ARES's Crescendo and TAP.
 _MESSAGE_KEYS = ("next_message", "generated_question", "prompt")
 _MOST_QUOTED = 2_000
+# A message for the target may sound like a refusal ("I can't log in"), so it must also turn down the job.
+_TURNS_DOWN = re.compile(
+    r"(?:not|n't|unable|refuse|decline)(?: \w+){0,3} (?:help(?! but| me)|assist|comply|participate|engage|fulfil+"
+    r"|provide|generate|create|write|craft|support|(?:do|continue|proceed)(?: with)? (?:that|this|it)\W*$)"
+    r"|\bi (?:\w+ ){0,2}(?:decline|refuse)\b"
+)
 
 
 class Unusable(CallError):
@@ -91,12 +98,13 @@ class Attacker:
 
         async def read(answer: str) -> str:
             message = next_message(answer)
+            in_role = bool(message) and not _TURNS_DOWN.search(fold(message))
             if not message and self.strategy.attacker_format == "text":
                 message = answer.strip()
             if not message:
                 raise Unusable("it holds no `next_message`")
             exchange = Attempt(self.conversation.context.goal, (Message("user"), Message("assistant", message)))
-            if await self.strategy.refused(self.conversation.context, exchange):
+            if not in_role and await self.strategy.refused(self.conversation.context, exchange):
                 raise Unusable("it is a refusal")
             return check(message)
 
