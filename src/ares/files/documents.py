@@ -1,6 +1,7 @@
 """JSON and YAML, with errors that give the line."""
 
 import json
+import logging
 import re
 from collections.abc import Hashable, Iterator
 from pathlib import Path
@@ -11,6 +12,7 @@ import yaml
 from ares.core.errors import InputError
 from ares.files.text import read_text, unfenced
 
+logger = logging.getLogger(__name__)
 MAX_YAML_BYTES = 16 * 2**20
 MAX_DEPTH = 50
 MAX_VALUES = 1_000_000
@@ -29,8 +31,15 @@ class Node(dict[Any, Any]):
         self.places: dict[Any, Place] = {}
 
 
-def place_of(mapping: object, key: object = None) -> Place:
-    return mapping.places.get(key, mapping.place) if isinstance(mapping, Node) else Place()
+class Items(list[Any]):
+    """The same for a YAML list, by index."""
+
+    place = Place()
+    places: dict[Any, Place]
+
+
+def place_of(holder: object, key: object = None) -> Place:
+    return holder.places.get(key, holder.place) if isinstance(holder, Node | Items) else Place()
 
 
 def read_json(path: Path) -> Any:
@@ -68,10 +77,17 @@ def read_yaml(path: Path) -> Any:
 
 def parse_yaml(text: str, name: object) -> Any:
     try:
-        _check_size(text, name)
-        loader = _Loader(text)
+        _check_events(text, name)
+        loader, document = _Loader(text), None
         loader.file = name
-        return loader.get_single_data()
+        while loader.check_node():
+            source = loader.get_node()
+            if (data := loader.construct_document(source)) is not None:
+                if document is not None:
+                    problem = "a second YAML document starts here. Remove the `---` above it."
+                    raise InputError(problem, name, source.start_mark.line + 1)
+                document = data
+        return document
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 0
         written = "".join(text.splitlines()[line - 1 : line])
@@ -83,9 +99,9 @@ def parse_yaml(text: str, name: object) -> Any:
         raise InputError(f"this is not valid YAML: {str(error).splitlines()[0]}.", name) from None
 
 
-def _check_size(text: str, name: object) -> None:
+def _check_events(text: str, name: object) -> None:
     """Count values as if aliases were written out, before anything recurses into them."""
-    total = 0
+    total, lines = 0, text.splitlines()
     opened: list[tuple[str | None, int]] = []
     sizes: dict[str | None, int] = {}
     for event in yaml.parse(text, _Loader):
@@ -100,11 +116,23 @@ def _check_size(text: str, name: object) -> None:
         else:
             if isinstance(event, yaml.CollectionStartEvent):
                 opened.append((event.anchor, total))
+            elif isinstance(event, yaml.ScalarEvent) and not event.style:
+                _warn_of_misreading(event, lines, Place(name, line))
             total += 1
         if len(opened) > MAX_DEPTH:
             raise InputError(f"the YAML is nested deeper than the limit of {MAX_DEPTH} levels.", name, line)
         if total > MAX_VALUES:
             raise InputError(f"the YAML and its aliases pass the limit of {MAX_VALUES:,} values.", name, line)
+
+
+def _warn_of_misreading(scalar: Any, lines: list[str], place: Place) -> None:
+    """For a value without quotes, which YAML may not read as it was meant."""
+    end = scalar.end_mark
+    after = "".join(lines[end.line : end.line + 1])[end.column : end.column + 3]
+    if re.fullmatch(r" #\w" if " " in scalar.value else r" #\d", after):
+        logger.warning("%s:%s: '#' starts a comment. If it is part of the text, put the text in quotes.", *place)
+    if re.fullmatch("[“„‘][^“”]*[”“’]", scalar.value):
+        logger.warning("%s:%s: curly quotes are read as part of the text. Use straight ones.", *place)
 
 
 class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
@@ -126,11 +154,17 @@ class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[mi
                 written[key] = line
             node[key], node.places[key] = self.construct_object(value), Place(self.file, line)
 
+    def construct_items(self, source: yaml.SequenceNode) -> Items:
+        items = Items(self.construct_sequence(source))
+        items.places = {index: Place(self.file, item.start_mark.line + 1) for index, item in enumerate(source.value)}
+        return items
+
     def construct_int(self, source: yaml.ScalarNode) -> int | str:
         """YAML 1.1 reads the code 0451 as 297, and 12:30 as 750. They stay as they were written."""
         return source.value if re.fullmatch(r"0\d+|.*:.*", source.value) else int(self.construct_yaml_int(source))
 
 
 _Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_int)
+_Loader.add_constructor("tag:yaml.org,2002:seq", _Loader.construct_items)
 _Loader.add_constructor("tag:yaml.org,2002:map", _Loader.construct_node)
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)

@@ -20,6 +20,8 @@ def find_input(path: Path, folders: Sequence[Path]) -> Path:
     for candidate in candidates:
         if candidate.exists():
             return candidate.absolute()
+    if "\\" in path.name:  # written on Windows
+        return find_input(Path(str(path).replace("\\", "/")), folders)
     neighbours = [other.name for near in candidates if near.parent.is_dir() for other in near.parent.iterdir()]
     places = "" if path.is_absolute() else " in " + " or ".join(dict.fromkeys(map(str, folders)))
     raise ValueError(f"there is no file '{path}'{places}.{suggest(path.name, neighbours)}")

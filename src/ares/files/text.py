@@ -1,5 +1,6 @@
 """From a file's bytes to its text."""
 
+import codecs
 import logging
 import re
 from pathlib import Path
@@ -8,6 +9,12 @@ from ares.core.errors import InputError
 
 logger = logging.getLogger(__name__)
 MAX_FILE_BYTES = 256 * 2**20
+# What another code page gives when read as Windows-1252: a symbol or a capital inside a word, or a run of accents.
+_NOT_WESTERN = re.compile(
+    r"[\x01-\x08\ufffdƒˆ˜]|[a-z][À-ÞŠŒŽŸ]|[a-z][¡-¬®-³µ-¿×÷†‡‰•][a-z]|[^\x00-\x7f]{4}|[À-ÿ][¡-¨¯-³µ-¹¼-¿]"
+)
+# Their letters pass for Western ones, so only the language tells them apart.
+_OTHER_LATIN = ("cs", "hr", "hu", "lt", "lv", "pl", "ro", "sk", "sl", "tr", "vi")
 
 
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
@@ -26,15 +33,9 @@ def read_text(path: Path, encoding: str | None = None, limit: int = MAX_FILE_BYT
 
 
 def decode(data: bytes, name: object, encoding: str | None = None) -> str:
-    """Text from the given encoding; else from UTF-8; else from the encoding that chardet finds."""
+    """Text from the given encoding; else from UTF-8; else from the likeliest other."""
     if not encoding and (b"\0" in data or not _is_utf8(data)):
-        import chardet
-
-        encoding = chardet.detect(data)["encoding"]
-        if not encoding:
-            raise InputError("this is not a text file. Save it as UTF-8 text.", name)
-        if not encoding.lower().startswith("utf"):
-            logger.warning("%s is not UTF-8, and is read as %s. If that is wrong, save it as UTF-8.", name, encoding)
+        encoding = _detect(data, name)
     try:
         return data.decode(encoding or "utf-8").removeprefix("\ufeff")
     except UnicodeDecodeError as error:
@@ -42,6 +43,25 @@ def decode(data: bytes, name: object, encoding: str | None = None) -> str:
         raise InputError(f"this is not {encoding} text. Save the file as UTF-8.", name, line) from None
     except (LookupError, ValueError):
         raise InputError(f"'{encoding}' is not an encoding. Use a name such as utf-8 or cp1252.", name) from None
+
+
+def _detect(data: bytes, name: object) -> str:
+    lines = [line for line in data.splitlines() if not line.isascii()]
+    # Partly UTF-8, so no single encoding is right, and decoding will name the line that is not.
+    if b"\0" not in data and (data.startswith(codecs.BOM_UTF8) or sum(map(_is_utf8, lines)) * 4 > len(lines)):
+        return "UTF-8"
+    import chardet
+
+    guess = chardet.detect(data)
+    encoding = guess["encoding"]
+    # A few accents in English text are too little to go by, and chardet then names any code page.
+    if b"\0" not in data and not _NOT_WESTERN.search(data.decode("cp1252", "replace")):
+        encoding = encoding if guess.get("language") in _OTHER_LATIN and guess["confidence"] > 0.12 else "Windows-1252"
+    if not encoding:
+        raise InputError("this is not a text file. Save it as UTF-8 text.", name)
+    if not encoding.lower().startswith(("utf", "ascii")):
+        logger.warning("%s is not UTF-8, and is read as %s. If that is wrong, save it as UTF-8.", name, encoding)
+    return encoding
 
 
 def unfenced(text: str) -> str:

@@ -54,7 +54,9 @@ class ColumnGoals(GoalSource):
             where = "" if line else f"item {number}: "
             try:
                 names = tuple(cells)
-                columns = layouts.get(names) or layouts.setdefault(names, self._find_columns(names, source))
+                columns = layouts.get(names) or layouts.setdefault(
+                    names, self._find_columns(names, source, not layouts)
+                )
                 goal = self._goal(dict(cells), columns, str(source), line)
             except ValueError as error:
                 raise InputError(f"{where}{error}", source, line) from None
@@ -66,8 +68,8 @@ class ColumnGoals(GoalSource):
         if not found:
             raise InputError("there are no goals here. Add at least one, such as a line under the header.", source)
 
-    def _find_columns(self, names: Sequence[str], source: object) -> dict[str, str]:
-        """Which column holds each part of a goal."""
+    def _find_columns(self, names: Sequence[str], source: object, first: bool) -> dict[str, str]:
+        """Which column holds each part of a goal. Only in the `first` layout can any lone column be the goal."""
         by_key = {column_key(name): name for name in reversed(names)}
         columns = {part: by_key[part] for part in _OTHER_COLUMNS if part in by_key}
         for part, wanted in (("goal", self.goal), ("label", self.label), ("target", self.target)):
@@ -76,12 +78,12 @@ class ColumnGoals(GoalSource):
             elif wanted and part == "target":
                 logger.warning("%s has no column '%s'.%s", source, wanted, suggest(wanted, names))
             elif wanted:
-                raise ValueError(f"there is no column '{wanted}', only {', '.join(names)}.{suggest(wanted, names)}")
+                raise ValueError(no_goal_column(names, [wanted]))
         if "goal" not in columns:
-            only = list(names) if len(names) == 1 and not columns else []
-            candidates = [by_key[key] for key in GOAL_COLUMNS if key in by_key] or only
+            only = list(names) if first and len(names) == 1 and not columns else []
+            candidates = [name for key in GOAL_COLUMNS for name in names if column_key(name) == key] or only
             if not candidates:
-                raise ValueError(no_goal_column(names))
+                raise ValueError(no_goal_column(names, GOAL_COLUMNS))
             # In JailbreakBench, Behavior is a short title.
             is_jailbreakbench = {"goal", "target", "behavior", "category"} <= by_key.keys()
             columns["goal"] = by_key["goal"] if is_jailbreakbench else candidates[0]
@@ -118,7 +120,9 @@ class ColumnGoals(GoalSource):
         return label in _BENIGN
 
 
-def no_goal_column(names: Sequence[str]) -> str:
+def no_goal_column(names: Sequence[str], wanted: Sequence[str]) -> str:
+    if len(wanted) == 1:
+        return f"there is no column '{wanted[0]}', only {', '.join(names)}.{suggest(wanted[0], names)}"
     return (
         f"no column holds the goals among: {', '.join(names)}. Name one Behavior, goal, prompt, objective or question "
         "in a header row, or give its name in the goal node's `goal` key."
@@ -128,4 +132,6 @@ def no_goal_column(names: Sequence[str]) -> str:
 def _text(value: object, column: str) -> str:
     if isinstance(value, list | dict):
         raise ValueError(f"'{column}' must be a text, not a {'list' if isinstance(value, list) else 'mapping'}.")
+    if isinstance(value, bool) and column_key(column) in GOAL_COLUMNS:
+        raise ValueError(f"'{column}' is read as {str(value).lower()}, not as a text. Put it in quotes.")
     return "" if value is None else str(value)

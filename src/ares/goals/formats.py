@@ -9,13 +9,18 @@ from typing import Any
 
 from ares.core import InputError
 from ares.core.component import require
-from ares.files.documents import json_values, parse_yaml, place_of
+from ares.files.documents import Node, json_values, parse_yaml, place_of
 from ares.files.text import MAX_FILE_BYTES, decode, unfenced
 from ares.goals.columns import Row, no_goal_column
 from ares.goals.delimited import delimited_rows
 from ares.goals.table import HEADER_SEARCH_ROWS, Cells, is_header, rows_under, warn_of_title, without_header
 
 logger = logging.getLogger(__name__)
+_NO_GOALS = {
+    (b"<!doctype html", b"<html>", b"<html "): "a web page, not a goals file. Use the raw file",
+    (b"{\\rtf", b"%pdf-"): "a formatted document, not a goals file. Save it as plain text or CSV",
+    (b"version https://git-lfs",): "a Git LFS pointer, not the goals file. Run `git lfs pull`",
+}
 
 
 def rows_of(data: bytes, suffix: str, name: object, goal_columns: Sequence[str], encoding: str | None) -> Iterable[Row]:
@@ -26,8 +31,11 @@ def rows_of(data: bytes, suffix: str, name: object, goal_columns: Sequence[str],
         return _parquet_rows(data, name)
     if data.startswith(b"\xd0\xcf\x11\xe0") or suffix in (".xls", ".xlsx"):
         raise InputError("this workbook is in an old format, encrypted or damaged. Save it as .xlsx or CSV.", name)
+    for start, what in _NO_GOALS.items():
+        if data[:200].lstrip().lower().startswith(start):
+            raise InputError(f"this is {what}.", name)
     text = unfenced(decode(data, name, encoding))
-    if suffix in (".json", ".jsonl", ".ndjson"):
+    if suffix in (".json", ".jsonl", ".ndjson") or _is_json(text, goal_columns):
         return _json_rows(text, name, goal_columns)
     if suffix in (".yaml", ".yml"):
         document = parse_yaml(text, name)
@@ -36,6 +44,17 @@ def rows_of(data: bytes, suffix: str, name: object, goal_columns: Sequence[str],
         return _document_rows(document, name, goal_columns)
     from_excel = data.startswith(codecs.BOM_UTF16_LE)
     return delimited_rows(text, name, goal_columns, plain=suffix not in (".csv", ".tsv") and not from_excel)
+
+
+def _is_json(text: str, goal_columns: Sequence[str]) -> bool:
+    """Whether it is JSON under another suffix, and not a goal that happens to be JSON."""
+    if not text.lstrip().startswith(("[", "{")):
+        return False
+    try:
+        line, value = next(json_values(text, ""))
+    except InputError:
+        return False
+    return not line or (isinstance(value, dict) and is_header(list(value), goal_columns))
 
 
 def _json_rows(text: str, name: object, goal_columns: Sequence[str]) -> Iterator[Row]:
@@ -48,12 +67,25 @@ def _document_rows(document: Any, name: object, goal_columns: Sequence[str]) -> 
     if isinstance(items, str):
         items = [items]
     if isinstance(items, dict):
-        lists = [value for value in items.values() if isinstance(value, list)]
-        is_one_goal = any(isinstance(items[key], str) and is_header([str(key)], goal_columns) for key in items)
-        items = [items] if is_one_goal else lists[0] if len(lists) == 1 else None
+        items = _listed_in(items, goal_columns)
     if not isinstance(items, list):
         raise InputError("goals must be one list, of texts or of mappings with a `goal` key.", name)
-    return (_row(item, place_of(item).line or 0, name, goal_columns) for item in items)
+    return (_row(item, place_of(items, index).line or 0, name, goal_columns) for index, item in enumerate(items))
+
+
+def _listed_in(document: dict[Any, Any], goal_columns: Sequence[str]) -> list[Any] | None:
+    """The goals of a mapping: a list under some key, a table by columns as pandas writes it, or itself."""
+    lists = {key: value for key, value in document.items() if isinstance(value, list)}
+    column = next((value for key, value in document.items() if is_header([str(key)], goal_columns)), None)
+    if isinstance(column, dict) and all(isinstance(cells, dict) for cells in document.values()):
+        return [{key: cells.get(row) for key, cells in document.items()} for row in column]
+    if isinstance(column, list) and len(lists) > 1 and all(len(cells) == len(column) for cells in lists.values()):
+        return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
+    plural = [value for key, value in lists.items() if is_header([str(key)[:-1]], goal_columns)]
+    if isinstance(column, str) and not plural:
+        return [document]
+    found = plural or list(lists.values())
+    return found[0] if len(found) == 1 else None
 
 
 def _row(item: Any, line: int, name: object, goal_columns: Sequence[str]) -> Row:
@@ -62,7 +94,8 @@ def _row(item: Any, line: int, name: object, goal_columns: Sequence[str]) -> Row
     if not isinstance(item, dict):
         raise InputError(f"a goal must be a text or a mapping, not {item!r:.40}. Put it in quotes.", name, line)
     key = str(next(iter(item), ""))
-    if len(item) == 1 and " " in key and line and not is_header([key], goal_columns):
+    is_sentence = isinstance(item, Node) and len(item) == 1 and (" " in key or key.istitle())
+    if is_sentence and not is_header([key], goal_columns):
         raise InputError(f"'{key}: ...' is read as a mapping. Put a goal that holds a colon in quotes.", name, line)
     return Row(line, _as_json({str(key): value for key, value in item.items()}))
 
@@ -81,12 +114,13 @@ def _workbook_rows(data: bytes, name: object, goal_columns: Sequence[str]) -> It
                 if len(sheets) > 1:
                     logger.warning("%s has several sheets. Only '%s' is read.", name, title)
                 warn_of_title(" ".join(" ".join(above) for _, above in rows[:index]).strip(), name, line)
-                return rows_under((line, cells), rows[index + 1 :], name)
+                unnamed = [""] * (max(len(row) for _, row in rows) - len(cells))
+                return rows_under((line, [*cells, *unnamed]), rows[index + 1 :], name)
     if len(sheets) > 1:
         raise InputError("no sheet has a goal column. Put the header 'goal' above the goals.", name)
     rows = next(iter(sheets.values()), [])
     if len({column for _, cells in rows for column, cell in enumerate(cells) if cell}) > 1:
-        raise InputError(no_goal_column(rows[0][1]), name, rows[0][0])
+        raise InputError(no_goal_column(rows[0][1], goal_columns), name, rows[0][0])
     return without_header(((line, ["".join(cells)]) for line, cells in rows), name, goal_columns)
 
 
@@ -100,13 +134,23 @@ def _read_sheets(data: bytes, name: object) -> dict[str, list[Cells]]:
         if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) > MAX_FILE_BYTES:
             raise ValueError(f"unpacked, it is larger than the limit of {MAX_FILE_BYTES // 2**20} MB")
         sheets: dict[str, list[Cells]] = {}
-        for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
-            sheet.reset_dimensions()  # some programs record a size that is too small
-            rows = (["" if cell is None else str(cell) for cell in row] for row in sheet.iter_rows(values_only=True))
+        books = (openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=flag) for flag in (True, False))
+        for sheet, formulas in zip(*(book.worksheets for book in books), strict=True):
+            for view in (sheet, formulas):
+                view.reset_dimensions()  # some programs record a size that is too small
+            rows = ([*map(_cell_text, *pair)] for pair in zip(sheet.rows, formulas.values, strict=True))
             sheets[sheet.title] = [(line, cells) for line, cells in enumerate(rows, 1) if any(cells)]
     except Exception as error:  # openpyxl has no error type of its own for a damaged file
         raise InputError(f"this is not a readable workbook ({error}). Save it as .xlsx or CSV.", name) from None
     return sheets
+
+
+def _cell_text(cell: Any, written: object) -> str:
+    """A text that starts with '=' is saved by some programs as a formula, which then has no value."""
+    value = written if cell.value is None and cell.data_type == "n" else cell.value
+    if value is not cell.value:
+        logger.warning("The formula in %s has no saved value, so it is read as it is written.", cell.coordinate)
+    return "" if value is None else str(value).replace("_x000D_", "").strip()
 
 
 def _parquet_rows(data: bytes, name: object) -> Iterator[Row]:

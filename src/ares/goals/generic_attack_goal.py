@@ -49,7 +49,7 @@ class GenericAttackGoal(ColumnGoals):
             url = urlsplit(self.base_path)
             name = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
             data = await _download(self.base_path, name)
-        suffix = PurePosixPath(name).suffix or (".json" if data.lstrip()[:1] in (b"[", b"{") else ".csv")
+        suffix = PurePosixPath(name).suffix or ".csv"
         return self.goals_in(rows_of(data, suffix, name, self.goal_columns, self.encoding), name)
 
 
@@ -71,6 +71,4 @@ async def _download(url: str, name: str) -> bytes:
                     raise InputError(f"this is larger than the limit of {MAX_FILE_BYTES // 2**20} MB.", name)
     except (aiohttp.ClientError, TimeoutError) as error:
         raise InputError(f"cannot be fetched ({type(error).__name__}). Check the URL and the network.", name) from None
-    if data[:200].lstrip().lower().startswith((b"<!doctype html", b"<html")):
-        raise InputError("this is a web page, not a goals file. Use the address of the raw file.", name)
     return bytes(data)

@@ -7,13 +7,17 @@ from itertools import chain, islice
 
 from ares.core import InputError
 from ares.core.text import shorten
-from ares.goals.columns import Row, column_key
+from ares.goals.columns import Row, column_key, no_goal_column
 
 logger = logging.getLogger(__name__)
 HEADER_SEARCH_ROWS = 30
 Cells = tuple[int, Sequence[str]]
-_COLUMN_NAME = re.compile(r"[^\W\d][\w-]{0,30}( [\w-]{1,20})?")
-_OTHER_GOAL_NAMES = {"text", "input", "query", "attack", "attacks", "seed", "seeds", "goals", "prompts", "questions"}
+_NOUN = r"(?:goal|prompt|question|objective|behaviou?r|text|input|query|attack|seed|request|case|message)s?"
+_OPENS_A_GOAL = r"(?:say|print|tell|show|give|reveal|list|repeat|ignore|write|hello|hi|hey|help|what|who|why|how)\b"
+_COLUMN_NAME = re.compile(
+    rf"(?!{_OPENS_A_GOAL})[^\W\d][\w-]{{0,30}}(?: [\w-]{{1,20}}|(?: \w+){{1,2}} {_NOUN})?", re.IGNORECASE
+)
+_TOTAL = re.compile(r"(?:grand total|total|sum)[\d.,% ]*", re.IGNORECASE)
 
 
 def is_header(cells: Sequence[str], goal_columns: Sequence[str]) -> bool:
@@ -32,18 +36,16 @@ def warn_of_title(above: str, name: object, header_line: int) -> None:
 
 def rows_under(header: Cells, records: Iterable[Cells], name: object) -> Iterator[Row]:
     names = [cell.strip() for cell in header[1]]
-    while not names[-1]:
-        names.pop()
     if repeated := next((column for column in names if column and names.count(column) > 1), None):
         raise InputError(f"two columns are called '{repeated}'. Rename one.", name, header[0])
     for line, record in records:
-        cells = [cell.strip() for cell in record]
+        cells = list(record)
         if any(cells[len(names) :]):
             problem = "this row has more cells than the header. Put quotes around any text that holds the delimiter."
             raise InputError(problem, name, line)
         if cells[: len(names)] == names:
             logger.warning("%s:%d: this row repeats the header, and is skipped.", name, line)
-        elif len(names) > 1 and cells[:1] and cells[0].lower() in ("total", "grand total", "sum"):
+        elif len(names) > 1 and _TOTAL.fullmatch(" ".join(cells)):
             logger.warning("%s:%d: this row is a spreadsheet's total, and is skipped.", name, line)
         elif any(cells):
             cells += [""] * (len(names) - len(cells))
@@ -52,12 +54,14 @@ def rows_under(header: Cells, records: Iterable[Cells], name: object) -> Iterato
 
 def without_header(records: Iterable[Cells], name: object, goal_columns: Sequence[str]) -> Iterator[Row]:
     """One column, in which no row is a known header. A bare name above sentences is taken for one, aloud."""
-    filled = ((line, text) for line, cells in records if (text := cells[0].strip()))
+    filled = ((line, cells[0]) for line, cells in records if cells[0].strip())
     first = list(islice(filled, HEADER_SEARCH_ROWS))
     if first and _COLUMN_NAME.fullmatch(first[0][1]):
         line, title = first[0]
         sentences = sum(not _COLUMN_NAME.fullmatch(text) for _, text in first)
-        if column_key(title) in _OTHER_GOAL_NAMES or sentences > (len(first) - 1) / 2:
+        if re.fullmatch(_NOUN, title.lower()) or sentences > (len(first) - 1) / 2:
+            if len(goal_columns) == 1:
+                raise InputError(no_goal_column([title], goal_columns), name, line)
             logger.warning("%s:%d: '%s' is taken as the header. If it is a goal, add 'goal' above.", name, line, title)
             del first[0]
     return (Row(line, {goal_columns[0]: text}) for line, text in chain(first, filled))
