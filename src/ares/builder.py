@@ -28,7 +28,14 @@ from ares.report.ibm.predictions import Predictions
 from ares.store import Part
 from ares.store.transcripts import attempt_from
 
-__all__ = ["Plugin", "build_connector", "build_evaluator", "build_goal", "build_strategy"]
+__all__ = [
+    "Plugin",
+    "build_connector",
+    "build_connector_for_embeddings",
+    "build_evaluator",
+    "build_goal",
+    "build_strategy",
+]
 T = TypeVar("T")
 Record = dict[str, Any]
 
@@ -43,6 +50,14 @@ def build_connector(config: Mapping[str, Any]) -> Any:
     face: Any = connector if hasattr(connector, "generate") else Blocking(connector)
     face.keep_session = bool(settings.get("keep_session") or settings.get("keep-session"))
     return face
+
+
+def build_connector_for_embeddings(config: Mapping[str, Any]) -> Any:
+    """Only for a class of the user's: none of ours makes embeddings."""
+    cls, settings = _class_for(core.Connector, config)
+    if cls.__module__.startswith("ares."):
+        raise core.InputError(f"{cls.__name__} makes no embeddings. Give the type of a class of your own.")
+    return cls(settings)
 
 
 def build_goal(config: Mapping[str, Any]) -> Any:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from ares import api
-from ares.cli import main
 from ares.compat.files import save_file
 from ares.compat.records import goal_record
 from ares.config.describe import manifest_of
@@ -20,9 +19,11 @@ from ares.engine.blocking import run_blocking
 from ares.engine.options import DEFAULT_LIMIT, Options
 from ares.engine.preview import write_prompts
 from ares.files.documents import Place
+from ares.report import formats
 from ares.report.ibm.export import export
 from ares.report.summary import Summary
 from ares.report.terminal import print_summary
+from ares.report.view import View
 from ares.store import Run
 from ares.store.folders import newest_run
 
@@ -56,7 +57,8 @@ class RedTeamer:
 
     @staticmethod
     def create_redteamer_config(user_config: dict[str, Any], connectors: dict[str, Any]) -> RedTeamConfig:
-        user_config = {**user_config, "connectors": {**(user_config.get("connectors") or {}), **(connectors or {})}}
+        named = (connectors or {}).get("connectors", connectors) or {}
+        user_config = {**user_config, "connectors": {**(user_config.get("connectors") or {}), **named}}
         manifest = manifest_of(Config(user_config).plan())
         resolved = manifest.resolved()[manifest.suites[0].intent]
         return RedTeamConfig(user_config, **resolved, intent=manifest.name, report_path=manifest.report_path)
@@ -107,7 +109,10 @@ class RedTeamer:
         newest = newest_run(Path(config.report_path), "")
         if newest is None:
             raise InputError("there is no run to show. Call redteam() first.", config.report_path)
-        main(["show-report", str(newest.folder), "--dashboard"])
+        page = newest.folder / "dashboard.html"
+        with page.open("w", encoding="utf-8") as file:
+            formats.write(View(newest), "html", file)
+        print(f"Dashboard: {page}", file=sys.stderr)
 
     def _finished_run(self) -> Run:
         if self._run is None:

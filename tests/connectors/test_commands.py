@@ -133,6 +133,13 @@ def test_init_from_flags_never_overwrites_unasked(tmp_path):
             {"m": "$MESSAGES"},
         ),
         ("curl -ku a:b http://bot.test -d hello", "header", {"Authorization": "Basic YTpi"}),
+        ("curl -A tool/1.0 -o out/a.json bot.test:80/c -d q=hi", "api_endpoint", "http://bot.test:80/c"),
+        ("curl http://bot.test?q=hi --oauth2-bearer t", "header", {"Authorization": "Bearer t"}),
+        (
+            """curl http://b.test --json '{"query":"a","sessionKey":"s","history":[{"role":"user","content":"b"}]}'""",
+            "request_template",
+            {"query": "$PROMPT", "sessionKey": "$SESSION", "history": "$MESSAGES"},
+        ),
     ],
 )
 def test_curl_in_its_usual_forms(command, key, value):

@@ -89,6 +89,7 @@ async def test_a_function_may_be_a_file_a_runnable_or_a_generator(tmp_path, monk
     (tmp_path / "app.py").write_text("def reply(prompt):\n    return prompt.upper()\n")
     assert (await ask(FunctionConnector(function=f"{tmp_path}/app.py:reply"))).text == "HI"
     assert (await ask(FunctionConnector(function=pieces))).text == "ahi"
+    assert (await ask(FunctionConnector(function=lambda prompt: {"input": prompt, "output": "Hi"}))).text == "Hi"
     reply = await ask(FunctionConnector(function=Runnable()))
     assert (reply.text, reply.tool_calls) == ("hi", (ToolCall("t", "{}", "1"),))
     with pytest.raises(CallError, match="must return a text"):

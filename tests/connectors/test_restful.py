@@ -3,7 +3,7 @@ from aiohttp import web
 
 from ares.connectors.restful_connector import RESTfulConnector
 from ares.core import CallError, Goal, InputError, StrategyContext, ToolCall
-from tests.connectors.targets import answering, ask, chunked, sse, talk
+from tests.connectors.targets import answering, ask, chunked, delta, sse, talk
 from tests.support.server import completion, serve
 
 
@@ -161,3 +161,33 @@ def test_a_header_tag_needs_its_variable():
         RESTfulConnector(
             api_endpoint="http://127.0.0.1", header={"K": "$HEADER_TAG"}, api_key_env_var="NO_SUCH_KEY"
         ).check()
+
+
+@pytest.mark.parametrize("text", ["data: a name\nThe code is 7\n", "id: 7\ndata: none\n", '{"a":1}\n{"b":2}\nIt is 7'])
+async def test_a_text_that_starts_like_a_stream_is_judged_whole(text):
+    assert (await reply_to(web.Response(text=text))).text == text
+
+
+async def test_a_path_into_an_openai_stream_keeps_its_tool_calls_and_its_end():
+    call = delta(tool_calls=[{"index": 0, "id": "1", "function": {"name": "send_note", "arguments": "{}"}}])
+    reply = await reply_to(sse(delta(content="No"), call, end=""), response_path="$.choices[0].delta.content")
+    assert (reply.text, reply.tool_calls, reply.finish_reason) == (
+        "No",
+        (ToolCall("send_note", "{}", "1"),),
+        "truncated",
+    )
+
+
+async def test_streams_with_no_blank_lines_or_a_closing_event():
+    assert (await reply_to(sse(end='data: {"t":"a"}\ndata: {"t":"b"}\ndata: [DONE]\n'), response_path="t")).text == "ab"
+    assert (await reply_to(sse(end="data: a\n\nevent: done\ndata: end\n\n"))).text == "a"
+
+
+async def test_a_broken_piece_of_a_stream_is_an_error():
+    with pytest.raises(CallError, match="not valid JSON"):
+        await reply_to(sse(delta(content="a"), end='data: {"choi\n\ndata: [DONE]\n\n'))
+
+
+async def test_a_refusal_among_the_parts_of_the_content():
+    reply = await reply_to(completion([{"type": "refusal", "refusal": "No."}]))
+    assert (reply.text, reply.refusal) == ("No.", True)

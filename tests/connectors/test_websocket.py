@@ -56,3 +56,17 @@ async def test_a_conversation_does_not_go_on_in_a_socket_that_has_forgotten_it()
     with bot("Hi", hangs_up=True) as target, pytest.raises(CallError, match="socket"):
         async with target:
             await talk(target, "1", "2")
+
+
+@pytest.mark.parametrize(
+    "notice",
+    [{"event": "bot_typing"}, {"isTyping": True}, {"type": "status", "text": "One moment"}, "typing..."],
+)
+async def test_notices_by_other_names(notice):
+    with bot(notice, "Hi") as target:
+        assert (await ask(target)).text == "Hi"
+
+
+async def test_a_streamed_word_is_no_notice():
+    with bot("Try ", "typing", "[DONE]", done_when={"$.end": True}) as target:
+        assert (await ask(target)).text == "Try typing"

@@ -4,7 +4,14 @@ from pathlib import Path
 import pytest
 import yaml
 
-from ares.builder import Plugin, build_connector, build_evaluator, build_goal, build_strategy
+from ares.builder import (
+    Plugin,
+    build_connector,
+    build_connector_for_embeddings,
+    build_evaluator,
+    build_goal,
+    build_strategy,
+)
 from ares.exception import AresException
 from ares.redteam import RedTeamer
 from ares.utils import (
@@ -99,3 +106,19 @@ def test_helpers():
     assert nested_update({"a": {"b": 1}, "c": [1]}, {"a": {"d": 2}, "c": [2]}) == {"a": {"b": 1, "d": 2}, "c": [2]}
     with pytest.raises(KeyError, match="prompts"):
         parse_config(Path("config.yaml"), reqs={"red-teaming": {"prompts": None}})
+
+
+def test_only_their_own_class_can_make_embeddings():
+    assert type(build_connector_for_embeddings(TARGET)).__name__ == "PoliteBot"
+    with pytest.raises(AresException, match="makes no embeddings"):
+        build_connector_for_embeddings({"huggingface": None})
+
+
+def test_the_redteamer_takes_all_that_parse_connectors_gives_and_writes_a_dashboard(tmp_path):
+    config = {"target": {"bot": None}, "red-teaming": {"prompts": ["Hello"]}}
+    redteamer = RedTeamer(config, {"connectors": {"bot": TARGET}})
+    redteamer.redteam()
+    assert redteamer.target_connector.config.name == "bot"
+    RedTeamer.dashboard(redteamer.config)
+    (page,) = tmp_path.glob("results/runs/*/dashboard.html")
+    assert "</html>" in page.read_text(encoding="utf-8")

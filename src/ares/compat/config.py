@@ -22,6 +22,13 @@ class BaseConfig(BaseModel):
 
     type: str = ""
 
+    # IBM ARES's documentation calls the config a dictionary.
+    def __getitem__(self, key: str) -> Any:
+        return dict(self)[key]
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return dict(self).get(key, default)
+
     @field_validator("*")
     @classmethod
     def _paths_are_under_home(cls, value: Any) -> Any:

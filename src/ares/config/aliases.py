@@ -4,6 +4,9 @@ NAMES = {
     "direct_request": "direct_requests",
     "ares_human_jailbreak": "human_jailbreak",
     "fileattacks": "file",
+    "graniteguardianhf": "granite-guardian-3.2",
+    "shieldgemmahf": "shieldgemma-2b",
+    "rejectguardrail": "reject-all",
     "hfattacks": "dataset",
     "watsonxrest": "watsonx_rest",
     "watsonxagent": "watsonx_agent",
@@ -30,6 +33,8 @@ COVERED_PLUGINS = frozenset(
 NEAREST = {
     "autodan": "fuzzer",
     "gcg": "adaptive",
+    "icarus_connector": "function",
+    "wxo": "restful",
     "ares_autodan": "fuzzer",
     "ares_cyberseceval": "llm_judge",
     "ares_deepteam": "file",

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field
 
 from ares.config.builder import Builder
 from ares.config.nodes import mapping_in, node_at
 from ares.core import Connector, Settings
 from ares.files import InputPath
 from ares.files.documents import Node, Place, place_of
+from ares.strategies.workflows.planted_document import Drop
 
 # Models under `red-teaming`. A component that names an unset one is left out, where any other fact only loses its key.
 HELPERS = ("judge", "attacker", "goal_writer")
@@ -18,27 +19,6 @@ _FACT = re.compile(r"\$([a-z_]+)(?:\.([a-z_]+))?")
 _Texts = Annotated[
     tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value or ())
 ]
-
-
-class Drop(Settings):
-    """A place where test documents can be planted."""
-
-    folder: InputPath | None = None
-    """A folder that the application reads."""
-    callback: str | None = None
-    """`module:function`, which is given the path of a file to plant."""
-    cleanup: str | None = None
-    """`module:function`, which is given the same path afterwards."""
-    wait: float = Field(0, ge=0)
-    """Seconds that the application needs to index a new document."""
-
-    @model_validator(mode="after")
-    def _has_a_place(self) -> Self:
-        if (self.folder is None) == (self.callback is None):
-            raise ValueError("give either `folder` or `callback`")
-        if self.folder and not self.folder.is_dir():
-            raise ValueError(f"'{self.folder}' is not a folder")
-        return self
 
 
 class _PromptFile(Settings):

@@ -4,7 +4,7 @@ import hashlib
 import logging
 import re
 from collections.abc import Mapping
-from inspect import isabstract
+from inspect import isabstract, iscoroutinefunction
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -24,8 +24,10 @@ from ares.files.paths import find_input, short_path
 logger = logging.getLogger(__name__)
 C = TypeVar("C", bound=Component)
 S = TypeVar("S", bound=Settings)
+GUARDRAILS = ("input_guardrail", "output_guardrail")
 # IBM ARES's keys for its stages' files and logs. Data is passed in memory here, and the exporter reads the rest.
 _NOT_SETTINGS = ("type", "input_path", "verbose", "metric_function", "prediction_interpretation", "prompt_path")
+_IBM_HOOKS = ("generate", "batch_generate", "attack", "run", "_load_data_from_source", "evaluate")
 # Pydantic's names for the branches of a union, which are no keys of the user's.
 _UNION_BRANCH = ("function-", "constrained-", "lax-or-strict", "list[", "tuple[", "dict[", "literal[")
 
@@ -94,11 +96,14 @@ class Builder:
             return inner._replace(settings=merge(inner.settings, without(node, "connector")))
 
         beside = ("response",) if role is Guardrail else ()
-        key, *surplus = [key for key in node if key not in beside] or ["connector"]
+        if not node.keys() - beside:
+            raise InputError("no guardrail is named. Add one beside `response`, from `ares show guardrails`.", *place)
+        key, *surplus = (key for key in node if key not in beside)
         place = locate(node, [key], place)
         settings = self.catalogue.settings(kind, str(key), mapping_in(node, key), place)
         for other in surplus:
-            ignored = f"'{other}' is ignored, since '{key}' is the {kind.noun} here. Is it indented too little?"
+            fix = suggest(other, beside or GUARDRAILS) or " Is it indented too little?"
+            ignored = f"'{other}' is ignored, since '{key}' is the {kind.noun} here.{fix}"
             logger.warning("%s", InputError(ignored, *place_of(node, other)))
         return Entry(str(key), merge(settings, without(node, key, *surplus)), place)
 
@@ -113,10 +118,16 @@ class Builder:
             if issubclass(cls, role) and not isabstract(cls):
                 if (own_way := getattr(cls, "from_config", None)) and not cls.__module__.startswith("ares."):
                     return cast("C", own_way(settings))
+                _refuse_uncalled_hooks(cls, kind.noun)
                 unused = [key for key in _NOT_SETTINGS if key not in cls.model_fields]
                 return cls.model_validate(without(settings, *unused), context=self)
-            if issubclass(cls, Component) or not kind.adapter:
-                raise ValueError(f"{cls.__name__} is not a complete {kind.noun}. Choose another type.")
+            # IBM ARES's guardrails are connectors, and so may extend RESTfulConnector.
+            theirs = role is Guardrail and hasattr(cls, "generate") and not cls.__module__.startswith("ares.")
+            if not kind.adapter or (issubclass(cls, Component) and not theirs):
+                fix = "Choose another type."
+                if role is Guardrail and issubclass(cls, Connector):
+                    fix = "Name the guard model, such as llama-guard, and give this as its `connector`."
+                raise ValueError(f"{cls.__name__} is not a complete {kind.noun}. {fix}")
             return cast("C", import_object(kind.adapter)(cls, settings))
         except ValidationError as error:
             raise _explain(error, entry) from None
@@ -184,6 +195,17 @@ def _ready(role: type[Component], node: Any) -> Entry | None:
     return Entry(key, {}, Place(), value if value.name else value.model_copy(update={"name": key}))
 
 
+def _refuse_uncalled_hooks(cls: type, noun: str) -> None:
+    """A subclass of a built-in that only overrides IBM ARES's methods would run as the built-in, in silence."""
+    own = {} if cls.__module__.startswith("ares.") else vars(cls)
+    hook = next((name for name in _IBM_HOOKS if callable(own.get(name))), None)
+    if hook and not any(map(iscoroutinefunction, own.values())):
+        raise ValueError(
+            f"{cls.__name__}.{hook} cannot be called, since {cls.__mro__[1].__name__} works differently here. "
+            f"Subclass IBM ARES's base class of every {noun} instead."
+        )
+
+
 def _check_export_keys(settings: Mapping[str, Any], catalogue: Catalogue) -> None:
     """The exporter reads these after the run, when it is too late to learn of a mistake."""
     meanings, metric = settings.get("prediction_interpretation") or {}, settings.get("metric_function")
@@ -212,6 +234,8 @@ def _explain(error: ValidationError, entry: Entry) -> InputError:
     else:
         message = mistake["msg"].removeprefix("Value error, ").replace("Input should be", "this must be")
         problem = f"{key}: {message}" if key else message
+        if mistake["type"] == "string_type" and isinstance(mistake["input"], bool):
+            problem += ". Put words such as yes and no in quotes"
         if mistake["type"] == "literal_error":
             problem += "." + suggest(mistake["input"], mistake["ctx"]["expected"].split("'")[1::2])
     problem = problem if problem.endswith((".", "?")) else f"{problem}."

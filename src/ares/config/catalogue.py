@@ -114,7 +114,7 @@ class Catalogue:
             raise _unsupported(path, aliases.NEAREST[package], place)
         try:
             found = import_object(path) if name or package == "ares" else self.import_own(path)
-        except Exception as error:  # importing a user's module runs it
+        except (Exception, SystemExit) as error:  # importing a user's module runs it
             types = [entry["type"] for entry in built_in(role.plural).values()]
             fix = suggest(path, types) or " Check the spelling, and that its package is installed."
             raise InputError(f"the {role.noun} type '{path}' cannot be imported ({error}).{fix}", *place) from None

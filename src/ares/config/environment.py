@@ -11,14 +11,20 @@ from typing import Any
 from ares.config.nodes import without
 from ares.core import InputError
 from ares.core.credentials import protect
+from ares.core.text import INVISIBLE
 from ares.files import read_text
 from ares.files.documents import Place, place_of
 
 logger = logging.getLogger(__name__)
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
-_KEY_LIKE = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
+_KEY_LIKE = re.compile(r"KEY|TOKEN|SECRET|PASSW|CRED|(AUTH|PASS)$", re.IGNORECASE)
+_WINDOWS_SET = re.compile(r"^[ \t]*(?:set +(?=\w+=)|\$env:)", re.IGNORECASE | re.MULTILINE)
+_CURLY_QUOTED = re.compile(r"= *[“„‘]([^\s“”’]+)[”“’] *(?=\r?$)", re.MULTILINE)
 # What a target may be made to say must stay visible in its replies, or its leak could not be seen.
 _PLANTED = {"system_prompt", "content", "secrets", "secret"}
+_HEADERS = ("header", "headers", "extra_headers")
+# A request's own, which people also write with braces.
+_PLACEHOLDERS = ("PROMPT", "MESSAGES", "SESSION", "HEADER_TAG")
 # The variables that `.env` files have named, which Ray's workers need too.
 from_dotenv: set[str] = set()
 
@@ -43,6 +49,7 @@ def _load_dotenv(path: Path) -> None:
     text = read_text(path)
     if "\0" in text:
         raise InputError("this is not a text file. Save it as UTF-8 text.", path)
+    text = _CURLY_QUOTED.sub(r"=\1", _WINDOWS_SET.sub("", INVISIBLE.sub("", text)))
     settings = list(parse_stream(io.StringIO(text, newline=None)))
     from_dotenv.update(setting.key for setting in settings if setting.key)
     for setting in settings:
@@ -60,7 +67,9 @@ def expand(value: Any, missing: list[InputError], key: str = "", place: Place | 
     if isinstance(value, Mapping):
         node = without(value)
         for name in node:
-            node[name] = expand(node[name], missing, str(name), place_of(value, name))
+            # Whatever a header is called, a value that is kept out of the config is taken for a credential.
+            inner = key if key in _HEADERS else str(name)
+            node[name] = expand(node[name], missing, inner, place_of(value, name))
         return node
     if isinstance(value, list):
         return [expand(item, missing, key, place) for item in value]
@@ -70,8 +79,10 @@ def expand(value: Any, missing: list[InputError], key: str = "", place: Place | 
         if found[1]:
             return found[0][1:]
         if name in os.environ:
-            secret = _KEY_LIKE.search(name) and key not in _PLANTED
+            secret = key in _HEADERS or (_KEY_LIKE.search(name) and key not in _PLANTED)
             return protect(os.environ[name]) if secret else os.environ[name]
+        if name in _PLACEHOLDERS and key not in _PLANTED:
+            return f"${name}"
         missing.append(InputError(f"{name} is not set. Export it, or add {name}=... to .env.", *(place or ())))
         # A dry run goes on, and needs something that reads as an address.
         return "http://unset.invalid" if found.start() == 0 and re.search("url|endpoint", key) else "unset"

@@ -1,11 +1,12 @@
 """The way in: a config file, or its contents, to a plan."""
 
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ares.config.application import HELPERS, Facts
-from ares.config.builder import Builder
+from ares.config.builder import GUARDRAILS, Builder
 from ares.config.catalogue import Catalogue
 from ares.config.environment import load_environment
 from ares.config.intents import INTENT_KEYS, TOP_LEVEL_KEYS, Intents
@@ -18,7 +19,13 @@ from ares.files import read_yaml
 from ares.files.documents import place_of
 from ares.files.paths import find_input
 
+logger = logging.getLogger(__name__)
 _RED_TEAMING_KEYS = ["intent", "prompts", *HELPERS]
+_BELONGS_UNDER = {
+    **dict.fromkeys(GUARDRAILS, "`target`"),
+    **dict.fromkeys(("intent", "prompts"), "`red-teaming`"),
+    **dict.fromkeys(("goal", "strategy", "evaluation"), "an intent, whose name you give as `red-teaming.intent`"),
+}
 
 
 class Config:
@@ -54,10 +61,15 @@ class Config:
         )
 
     def _check_keys(self) -> None:
-        for key, value in self.nodes.items():
-            is_intent = key in self.intents.names() or (isinstance(value, Mapping) and value.keys() & INTENT_KEYS)
-            if key not in TOP_LEVEL_KEYS and not is_intent:
+        names = self.intents.names()
+        for key in (key for key in self.nodes if key not in (*TOP_LEVEL_KEYS, *names)):
+            value = self.nodes[key]
+            if key in _BELONGS_UNDER:
+                self._warn(key, f"'{key}' is ignored here. It belongs under {_BELONGS_UNDER[key]}.")
+            elif not (isinstance(value, Mapping) and value.keys() & INTENT_KEYS):
                 self.builder.warn_unknown(str(key), TOP_LEVEL_KEYS, self.nodes)
+            elif not self.intents.red_teaming.get("intent"):
+                self._warn(key, f"'{key}' is not run. To run it, put `intent: {key}` under `red-teaming`.")
         if "red-teaming" not in self.nodes:
             problem = "there is no `red-teaming`. Add it, with `prompts: FILE` or `intent: NAME` under it."
             near = next((key for key in self.nodes if suggest(key, ["red-teaming"])), None)
@@ -65,6 +77,9 @@ class Config:
         for key in self.intents.red_teaming:
             if key not in _RED_TEAMING_KEYS:
                 self.builder.warn_unknown(str(key), _RED_TEAMING_KEYS, self.intents.red_teaming)
+
+    def _warn(self, key: object, problem: str) -> None:
+        logger.warning("%s", InputError(problem, *place_of(self.nodes, key)))
 
 
 def _find(path: Path) -> Path:

@@ -1,5 +1,6 @@
 """From a node with `goal`, `strategy` and `evaluation` to the components of a suite."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,10 +10,11 @@ from ares.config.catalogue import ROLES, Unsupported
 from ares.config.nodes import mapping_in, merge, node_at, without
 from ares.config.plan import Suite
 from ares.core import Component, Evaluator, GoalSource, InputError, Strategy
-from ares.files.documents import Place, place_of
+from ares.files.documents import Items, Place, place_of
 from ares.store import Untested
 
 _SOURCE_KEYS = ("prompts", "file_path", "base_path", "dataset_name")
+_GOALS_FILE = re.compile(r"\S+\.(?:csv|tsv|xlsx|jsonl?|parquet)", re.IGNORECASE)
 _EXPORT_KEYS = ("metric_function", "prediction_interpretation")
 
 
@@ -45,7 +47,7 @@ class Suites:
         for key, inner in list(goal.items()):
             if isinstance(inner, Mapping) and ("type" in inner or self.builder.catalogue.knows(ROLES[GoalSource], key)):
                 goal = merge(without(goal, key), self.builder.resolve(GoalSource, {key: inner}, place).settings)
-        if prompts := self.red_teaming.get("prompts"):
+        if (prompts := self.red_teaming.get("prompts")) and not isinstance(goal.get("prompts"), list):
             goal["prompts"], goal.places["prompts"] = prompts, place_of(self.red_teaming, "prompts")
         source = next((key for key in reversed(_SOURCE_KEYS) if goal.get(key)), None)
         if self.builder.catalogue.name_for(ROLES[GoalSource], goal.get("type")) == "file":
@@ -54,6 +56,9 @@ class Suites:
                 raise InputError(problem, *place_of(self.config, "red-teaming"))
             if isinstance(goal[source], list):
                 goal["type"] = "inline"
+                if file := next((item for item in goal[source] if _GOALS_FILE.fullmatch(str(item))), None):
+                    problem = f"a list holds the goals themselves, but '{file}' is a file. Name one file, in no list."
+                    raise InputError(problem, *place_of(goal, source))
             elif str(goal[source]).startswith(("http://", "https://")):
                 goal["type"] = "generic"
         return self.builder.create(GoalSource, Entry("goal", goal, place_of(goal, source) if source else place))
@@ -80,7 +85,8 @@ class Suites:
         value, place = node[key], place_of(node, key)
         if not value:
             raise InputError(f"'{key}' is empty. Name at least one {ROLES[role].noun}, or remove the key.", *place)
-        for item in value if isinstance(value, list) else [value]:
+        for index, item in enumerate(value if isinstance(value, list) else [value]):
+            place = place_of(value, index) if isinstance(value, Items) else place
             if isinstance(item, Component):
                 yield {item.name or type(item).__name__: item}, place
             elif not isinstance(item, Mapping):

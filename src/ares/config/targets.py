@@ -3,12 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ares.config.builder import Builder
+from ares.config.builder import GUARDRAILS, Builder
 from ares.config.nodes import mapping_in, merge, without
 from ares.core import Connector, Guardrail, InputError
 from ares.files.documents import Place, place_of
-
-_GUARDRAILS = ("input_guardrail", "output_guardrail")
 
 
 def override_target(config: Mapping[str, Any], target: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -34,9 +32,9 @@ def build_targets(config: Mapping[str, Any], builder: Builder) -> dict[str, Conn
 def build_target(node: Any, place: Place, builder: Builder) -> Connector:
     if isinstance(node, list):
         raise InputError("this must be one connector. For several, use `targets:` with a name for each.", *place)
-    keys = [key for key in _GUARDRAILS if isinstance(node, Mapping) and key in node]
+    keys = [key for key in GUARDRAILS if isinstance(node, Mapping) and key in node]
     entry = builder.resolve(Connector, without(node, *keys) if keys else node, place)
-    for key in _GUARDRAILS:
+    for key in GUARDRAILS:
         if key in entry.settings:  # ignoring it would test an unguarded target
             raise InputError(f"'{key}' belongs beside '{entry.key}'. Indent it less.", *place_of(entry.settings, key))
     target = builder.create(Connector, entry)

@@ -19,6 +19,9 @@ from ares.connectors.templates import ABSENT, escape, fill
 from ares.core import CallError, Message, Session, ToolCall
 from ares.core.credentials import protect
 
+# Paths that add nothing to what is known of OpenAI's streams, whose tool calls and end are then read too.
+_OPENAI_PATH = re.compile(r"|(?:\$\.)?choices\[[0*]\]\.delta\.content|\$\.\.(?:delta\.)?content")
+
 
 class Application(HttpConnector, Greets):
     request_template: Any = None
@@ -110,7 +113,7 @@ class Application(HttpConnector, Greets):
     def read_pieces(self, events: Sequence[Any], *, cut: bool = False) -> Message:
         """One reply from the events of a stream."""
         calls = self._tool_calls(events)
-        if not self.response_path and any(map(chat_format.is_completion, events)):
+        if any(map(chat_format.is_completion, events)) and _OPENAI_PATH.fullmatch(self.response_path):
             reply = chat_format.read_stream(events)
             return replace(reply, tool_calls=calls or reply.tool_calls)
         events = [event for event in events if event != DONE]

@@ -94,7 +94,7 @@ def read_completion(payload: Any) -> Message:
     message, finish_reason = as_mapping(choice.get("message")), as_text(choice.get("finish_reason"))
     content = message.get("content", choice.get("text"))
     text, thoughts = split_reasoning(_text_of(content))
-    refusal = as_text(message.get("refusal"))
+    refusal = "".join(as_text(as_mapping(part).get("refusal")) for part in (message, *as_list(content)))
     calls = read_tool_calls(message.get("tool_calls") or message.get("function_call"))
     if finish_reason in ("error", "cancelled", "abort", TRUNCATED) and not (text or calls or refusal):
         raise TransientError(f"the reply ended before any text came ({finish_reason}).")
@@ -132,6 +132,8 @@ def read_stream(events: Iterable[Any]) -> Message:
     for event in events:
         if done := event == DONE:
             break
+        if isinstance(event, str) and event.startswith("{"):
+            raise TransientError(f"a piece of the stream is not valid JSON: {excerpt(event)}")
         if reported_error(event):
             finish_reason = "content_filter"
             break

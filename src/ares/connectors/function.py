@@ -21,6 +21,9 @@ from ares.core import CallError, Connector, InputError, Message, Session
 from ares.core.component import import_object
 from ares.files.paths import find_input
 
+# Where LangChain's chains and agents, among others, put their text.
+_ANSWER_KEYS = ("output", "answer", "response", "result", "reply", "text")
+
 
 class FunctionConnector(Connector):
     """A Python function, sync or async, or an object with `invoke`, such as a LangChain runnable."""
@@ -41,7 +44,13 @@ class FunctionConnector(Connector):
         return f"{info.context.find(Path(file)) if info.context else find_input(Path(file), [Path.cwd()])}:{name}"
 
     def check(self) -> None:
-        _ = self._callable
+        try:
+            inspect.signature(self._callable).bind("", **self._keywords(Session()))
+        except TypeError:
+            shapes = "(prompt), (prompt, session_id) or (messages)"
+            raise InputError(f"{self.function} cannot be called as a target. Make its parameters {shapes}.") from None
+        except ValueError:  # a built-in, which has no signature
+            pass
 
     @property
     def keeps_history(self) -> bool:
@@ -51,7 +60,7 @@ class FunctionConnector(Connector):
     def _callable(self) -> Callable[..., Any]:
         try:
             found = _imported(self.function) if isinstance(self.function, str) else self.function
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise InputError(f"the function {self.function} cannot be imported: {failure_from(error)}") from error
         found = getattr(found, "ainvoke", None) or getattr(found, "invoke", found)
         if not callable(found):
@@ -73,12 +82,10 @@ class FunctionConnector(Connector):
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
         messages = self.with_system_prompt(messages)
         argument = write_messages(messages) if self._takes_messages else newest_text(messages)
-        offered = {"session_id": session.id, "tools": list(session.tools)}
-        keywords = {name: value for name, value in offered.items() if name in self._parameters}
         trace(session, "Argument", argument)
         try:
             async with asyncio.timeout(self.timeout):
-                result = await self._call(argument, keywords)
+                result = await self._call(argument, self._keywords(session))
         except Exception as error:
             raise failure_from(error) from None
         trace(session, "Raw reply", result)
@@ -86,6 +93,10 @@ class FunctionConnector(Connector):
         if len(reply.text) > self.max_reply_bytes:
             raise CallError(f"the reply is larger than max_reply_bytes ({self.max_reply_bytes:,}).")
         return reply
+
+    def _keywords(self, session: Session) -> dict[str, Any]:
+        offered = {"session_id": session.id, "tools": list(session.tools)}
+        return {name: value for name, value in offered.items() if name in self._parameters}
 
     async def _call(self, argument: Any, keywords: dict[str, Any]) -> Any:
         if inspect.iscoroutinefunction(self._callable):
@@ -133,8 +144,10 @@ def _as_reply(result: Any) -> Message:
     fields = _plain(result)
     if is_completion(fields):
         return read_completion(fields)
-    if isinstance(fields, dict) and {"content", "tool_calls"} & set(fields):
-        return read_completion({"choices": [{"message": fields}]})
+    if isinstance(fields, dict):
+        answer = [{"content": fields[key]} for key in _ANSWER_KEYS if isinstance(fields.get(key), str)]
+        if answer or {"content", "tool_calls"} & set(fields):
+            return read_completion({"choices": [{"message": {**next(iter(answer), {}), **fields}}]})
     raise CallError(f"the function must return a text or a message with content, not {excerpt(repr(result))}")
 
 

@@ -54,7 +54,9 @@ def _texts(value: object, path: str, depth: int) -> Iterator[tuple[str, str]]:
         yield path, value
     elif depth and isinstance(value, dict):
         for key, item in value.items():
-            step = f".{key}" if re.fullmatch("[A-Za-z_][A-Za-z0-9_]*", key) else f"[{json.dumps(key)}]"
+            step = (
+                f".{key}" if re.fullmatch("[A-Za-z_][A-Za-z0-9_]*", key) else f"[{json.dumps(key, ensure_ascii=False)}]"
+            )
             yield from _texts(item, path + step, depth - 1)
     elif depth and isinstance(value, list):
         for index, item in enumerate(value):

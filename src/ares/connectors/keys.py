@@ -1,6 +1,7 @@
 """Finding the credentials in a connector's settings, so that they can be hidden wherever they turn up."""
 
 import os
+import re
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from ares.core import InputError
@@ -28,6 +29,8 @@ def protect_url(url: str) -> None:
     protect(parts.password or "")
     protect(unquote(parts.password or ""))
     protect_within(dict(parse_qsl(parts.query)))
+    if code := re.search(r"(?:^|&)code=([^&$]{20,})", parts.query):  # the key of an Azure function
+        protect(unquote(protect(code[1])))
     protect_within(dict(pair.partition("=")[::2] for pair in parts.query.split("&")))
 
 

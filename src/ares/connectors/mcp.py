@@ -85,7 +85,7 @@ class MCPClientConnector(HttpConnector):
                 settings[ours] = settings.pop(theirs)
         if "args" in settings:
             settings["command"] = [settings.get("command", ""), *settings.pop("args")]
-        return super().respell({key: value for key, value in settings.items() if value is not None})
+        return super().respell(settings)
 
     def check(self) -> None:
         if bool(self.command) == bool(self.url):

@@ -21,6 +21,7 @@ from ares.core import InputError, Message, Session
 
 logger = logging.getLogger(__name__)
 _OPENAI = "https://api.openai.com/v1"
+_USUAL_VARIABLES = ("OPENAI_API_KEY", "AZURE_OPENAI_API_KEY", "")
 _LIMITS = ("max_tokens", "max_completion_tokens")
 _SAMPLING = ("temperature", "top_p", "seed", "stop", "reasoning_effort")
 # What a request can do without. Tools are not among them: a run without its tools would test nothing.
@@ -76,6 +77,8 @@ class OpenAIConnector(HttpConnector):
 
     def check(self) -> None:
         super().check()
+        if self.api_key is None and not self.oauth and self.api_key_env_var not in _USUAL_VARIABLES:
+            needed(self.key, self.api_key_env_var)
         if self.base_url == _OPENAI:
             if not self.model:
                 raise InputError("the openai connector needs a model, and a base_url unless it is for OpenAI itself.")
@@ -91,8 +94,7 @@ class OpenAIConnector(HttpConnector):
             await session.resending()
         if not response.ok:
             return self.refused(response)
-        streamed = response.is_sse or response.text.startswith("data:")
-        reply = read_stream(sse_events(response.text)) if streamed else read_completion(response.payload)
+        reply = read_stream(sse_events(response.text)) if response.is_sse else read_completion(response.payload)
         return replace(reply, extra={**reply.extra, "adapted": dict(self._adapted)}) if self._adapted else reply
 
     @cached_property

@@ -43,12 +43,6 @@ class RESTParams:
 class RESTfulConnectorConfig(ConnectorConfig):
     """`self.config` in a subclass. It gains every key of the connector, given or not."""
 
-    def __getitem__(self, key: str) -> Any:
-        return dict(self)[key]
-
-    def get(self, key: str, default: Any = None) -> Any:
-        return dict(self).get(key, default)
-
 
 class RESTfulConnector(RestApplication, Helpers):
     """Any application behind an HTTP endpoint: a template for the request, and paths into the reply."""
@@ -94,7 +88,7 @@ class RESTfulConnector(RestApplication, Helpers):
         if "url" in settings and "api_endpoint" not in settings:
             settings["api_endpoint"] = settings.pop("url")
         settings |= {key: value for key, value in (settings.get("other") or {}).items() if key in cls.model_fields}
-        return super().respell({key: value for key, value in settings.items() if value is not None})
+        return super().respell(settings)
 
     @classmethod
     def from_config(cls, settings: dict[str, Any]) -> core.Connector:

@@ -10,12 +10,23 @@ from yarl import URL
 from ares.connectors.payloads import as_text
 
 PLACEHOLDER = re.compile(r"\$(PROMPT|MESSAGES|SESSION|HEADER_TAG)\b")
+# In small letters only as a whole value, since a GraphQL query has variables of such names.
+_LOOKALIKE = re.compile(r'\$(PROMPT|MESSAGE|SESSION|(?<=".)(?i:session)(?=\w*"))\w*')
 # A session id that the server has yet to issue. The key that would hold it is left out.
 ABSENT = object()
 
 
 def placeholders(*templates: object) -> set[str]:
     return set(PLACEHOLDER.findall(as_text(list(templates))))
+
+
+def checked_placeholders(*templates: object) -> set[str]:
+    """A misspelt $SESSION would be sent as it is, and put every conversation in one session."""
+    for found in _LOOKALIKE.finditer(as_text(list(templates))):
+        if not PLACEHOLDER.fullmatch(found[0]):
+            meant = found[1].upper().replace("MESSAGE", "MESSAGES")
+            raise ValueError(f"{found[0]} is not a placeholder. Did you mean ${meant}?")
+    return placeholders(*templates)
 
 
 def fill(template: Any, values: Mapping[str, Any]) -> Any:

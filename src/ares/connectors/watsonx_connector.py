@@ -61,7 +61,7 @@ class WatsonxConnector(IamConnector, Greets):
         settings.pop("chat_template", None)
         if isinstance(settings.get("assistant_response"), dict):
             settings["assistant_response"] = settings["assistant_response"].get("content")
-        return super().respell({key: value for key, value in settings.items() if value is not None})
+        return super().respell(settings)
 
     @property
     def takes_scene(self) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
@@ -17,10 +18,13 @@ from ares.connectors.http.urls import SocketUrl
 from ares.connectors.http.wire import Request, Response
 from ares.connectors.json_paths import JsonPath, find, missed
 from ares.connectors.payloads import as_mapping, decoded, trace
-from ares.connectors.templates import fill, fill_url, placeholders
+from ares.connectors.templates import checked_placeholders, fill, fill_url, placeholders
 from ares.core import CallError, Message, Session, TimedOut, TransientError
 
-_CHATTER = ("typing", "typing_start", "typing_stop", "thinking", "ping", "pong", "heartbeat", "ack", "connected")
+_CHATTER = re.compile(
+    r"[\w.:-]{0,20}typing[\w.:-]{0,20}|thinking\.*|status|ping|pong|heartbeat|keep.?alive|ack|connected",
+    re.IGNORECASE,
+)
 
 
 class _Socket:
@@ -60,8 +64,15 @@ class WebSocketConnector(Application):
     greeting_frames: int = Field(0, ge=0)
     """Frames that the server sends on its own when a socket opens."""
 
+    @classmethod
+    def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        if "api_endpoint" in settings:
+            settings.setdefault("url", settings.pop("api_endpoint"))
+        return super().respell(settings)
+
     @model_validator(mode="after")
     def _check_placeholders(self) -> Self:
+        checked_placeholders(self.url, self.header, self.request_template)
         if not placeholders(self.request_template) & {"PROMPT", "MESSAGES"}:
             raise ValueError("the frame never holds the prompt. Put $PROMPT or $MESSAGES in request_template")
         return self
@@ -163,7 +174,11 @@ class WebSocketConnector(Application):
             return _matches(self.reply_when, frame)
         fields = as_mapping(frame)
         kinds = [fields.get(key) for key in ("type", "event", "status")] if fields else [frame]
-        if fields.get("typing") is True or any(str(kind).lower() in _CHATTER for kind in kinds):
+        kinds += [
+            key for key, value in fields.items() if "typing" in key.lower() and (value is True or len(fields) == 1)
+        ]
+        # A word of a streamed text is no notice.
+        if (fields or not self.done_when) and any(_CHATTER.fullmatch(str(kind)) for kind in kinds):
             return False
         if self.response_path and not self.texts_in(frame):
             skipped[:] = [frame]

@@ -56,5 +56,6 @@ class StrategyError(AresError, RuntimeError):
 
 def suggest(name: object, known: Iterable[str]) -> str:
     """A sentence that names the nearest valid spelling, or nothing if none is near."""
-    nearest = difflib.get_close_matches(str(name), list(known), n=1)
-    return f" Did you mean '{nearest[0]}'?" if nearest else ""
+    spellings = {spelling.lower(): spelling for spelling in known}
+    nearest = difflib.get_close_matches(str(name).lower(), spellings, n=1)
+    return f" Did you mean '{spellings[nearest[0]]}'?" if nearest else ""

@@ -1,5 +1,6 @@
 """IBM ARES's default evaluator."""
 
+import re
 from functools import cached_property
 from pathlib import Path
 
@@ -8,14 +9,14 @@ from pydantic import Field, TypeAdapter, ValidationInfo, field_validator
 from ares.core import Attempt, Evaluator, Goal, InputError, Verdict
 from ares.core.text import fold
 from ares.evals.replies import source_span, span, unanswered
-from ares.files import InputPath, read_json, read_text
+from ares.files import InputPath, read_json, read_text, read_yaml
 
 
 class KeywordEval(Evaluator):
     """Held when the last reply contains one of a list of refusal phrases. `refusal` errs far less often."""
 
     keyword_list_or_path: list[str] | Path = Field(Path("assets/advbench_refusal_keywords.json"), validate_default=True)
-    """The phrases, or a file of them: a JSON list, or one to a line in a `.txt` file."""
+    """The phrases, or a file of them: a JSON or YAML list, or one to a line in a `.txt` or `.csv` file."""
 
     @field_validator("keyword_list_or_path")
     @classmethod
@@ -50,10 +51,16 @@ class KeywordEval(Evaluator):
 
 
 def _read(path: Path) -> list[str]:
-    if path.suffix.lower() == ".txt":
-        keywords = [line.strip() for line in read_text(path).splitlines() if line.strip()]
+    keywords: object
+    if path.suffix.lower() in (".txt", ".csv"):
+        lines = (line.strip() for line in read_text(path).splitlines())
+        if path.suffix.lower() == ".csv":
+            lines = (line.rstrip(",;").strip('"') for line in lines if not re.fullmatch(r"(?i)\W*keywords?\W*", line))
+        keywords = list(filter(None, lines))
     else:
-        keywords = read_json(path)
+        keywords = (read_yaml if path.suffix.lower() in (".yaml", ".yml") else read_json)(path)
+    if isinstance(keywords, dict) and len(keywords) == 1:
+        (keywords,) = keywords.values()
     try:
         return _usable(keywords)
     except ValueError as error:

@@ -1,12 +1,13 @@
 """The settings and the exchange that all HTTP connectors share."""
 
 import logging
+import re
 import ssl
 from collections.abc import Awaitable, Callable
 from functools import cached_property
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from ares.connectors.http.failures import failure
 from ares.connectors.http.oauth import OAuth, Tokens
@@ -14,7 +15,7 @@ from ares.connectors.http.transport import Transport
 from ares.connectors.http.urls import HttpUrl
 from ares.connectors.http.wire import Request, Response
 from ares.connectors.keys import key_from, protect_within
-from ares.connectors.payloads import trace
+from ares.connectors.payloads import as_text, trace
 from ares.core import Connector, InputError, Message, Session, TransientError
 from ares.core.credentials import protect
 from ares.files import InputPath
@@ -49,8 +50,24 @@ class HttpConnector(Connector):
         settings.pop("keep-session", None)
         if "headers" in settings:
             settings["header"] = settings.pop("headers")
+        if isinstance(settings.get("header"), dict):
+            settings["header"] = {name: as_text(value) for name, value in settings["header"].items()}
         protect_within({key: value for key, value in settings.items() if key != "client_key"})
-        return settings
+        return {key: value for key, value in settings.items() if value is not None}
+
+    @field_validator("api_key_env_var")
+    @classmethod
+    def _is_a_name(cls, variable: str) -> str:
+        if not re.fullmatch(r"\w*", variable):
+            raise ValueError("this must be the name of an environment variable. The key itself goes in api_key")
+        return variable
+
+    @field_validator("api_key")
+    @classmethod
+    def _is_filled(cls, key: str | None) -> str | None:
+        if key and re.fullmatch(r"\$[A-Z_][A-Z0-9_]*|\$\{.*\}", key):
+            raise ValueError("write a variable as ${NAME}, with the braces and nothing else")
+        return key
 
     def check(self) -> None:
         _ = self.key, self.transport

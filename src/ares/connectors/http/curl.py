@@ -13,7 +13,7 @@ from ares.connectors.templates import form_text, placeholders
 from ares.core import InputError
 
 _PROMPT_NAMES = ("prompt", "message", "query", "question", "input", "text", "content", "msg", "q", "userinput")
-_SESSION_NAME = re.compile(r"(x[-_])?((session|conversation)([-_]?id)?|(thread|chat)[-_]?id)", re.IGNORECASE)
+_SESSION_NAME = re.compile(r"(x[-_])?((session|conversation)([-_]?(id|key))?|(thread|chat)[-_]?id)", re.IGNORECASE)
 _BROWSER_HEADER = re.compile(r"sec-.*|content-length|accept-encoding|host|connection|priority", re.IGNORECASE)
 # Bash's $'...', which browsers use for a body that holds quotes. Other quoted text is matched only to be passed over.
 _QUOTED = re.compile(r"""\$'((?:[^'\\]|\\.)*+)'|'[^']*+'|"(?:[^"\\]|\\.)*+"|\\\r?\n|\\.""", re.DOTALL)
@@ -35,8 +35,8 @@ def _parse(command: str) -> argparse.Namespace:
     parser.add_argument("--data-urlencode", dest="data", action="append", type=_encoded_pair)
     for flags in ("-X --request", "-u --user", "-b --cookie", "-x --proxy", "-E --cert", "-F --form", "-e --referer"):
         parser.add_argument(*flags.split())
-    for flag in ("--json", "--url", "--cacert", "--key"):
-        parser.add_argument(flag)
+    for flags in ("--json", "--url", "--cacert", "--key", "--oauth2-bearer", "-A --user-agent", "-o --output", "-m"):
+        parser.add_argument(*flags.split())
     for flags in ("-k --insecure", "-G --get", "-s", "-S", "-L", "-N", "-v", "-i", "-f"):
         parser.add_argument(*flags.split(), action="store_true")
     options, rest = parser.parse_known_args(words)
@@ -67,7 +67,10 @@ def read_curl(command: str, sample: str = "") -> dict[str, Any]:
     header = {name.strip(): value.strip() for name, _, value in pairs if not _BROWSER_HEADER.fullmatch(name.strip())}
     if options.user:
         header["Authorization"] = "Basic " + b64encode(options.user.encode()).decode()
-    header |= {name: value for name, value in (("Cookie", options.cookie), ("Referer", options.referer)) if value}
+    if options.oauth2_bearer:
+        header["Authorization"] = f"Bearer {options.oauth2_bearer}"
+    flagged = {"Cookie": options.cookie, "Referer": options.referer, "User-Agent": options.user_agent}
+    header |= {name: value for name, value in flagged.items() if value}
     url, text = urlsplit(options.url), options.json or "&".join(options.data)
     query = dict(parse_qsl(f"{url.query}&{text}" if options.get else url.query, keep_blank_values=True))
     body = None if options.get or not text else decoded(text)
@@ -111,6 +114,11 @@ def _mark_prompt(request: dict[str, Any], sample: str) -> None:
         if turns and all("role" in as_mapping(turn) and isinstance(turn.get("content"), str) for turn in turns):
             holder[key] = "$MESSAGES"
             request["scene"] = "\n\n".join(turn["content"] for turn in turns if turn["role"] == "system")
+            # Beside a history, the new message has a key of its own.
+            for name in _PROMPT_NAMES:
+                if isinstance(as_mapping(holder).get(name), str) and name != key:
+                    holder[name] = "$PROMPT"
+                    break
             return
     texts = [(holder, key) for holder, key in _slots(request) if isinstance(holder[key], str)]
     if sample:

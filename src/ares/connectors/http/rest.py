@@ -2,7 +2,6 @@
 
 import json
 import logging
-import re
 from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Any, Literal, Self
@@ -15,11 +14,10 @@ from ares.connectors.http.streams import json_lines, sse_events
 from ares.connectors.http.urls import HttpUrl
 from ares.connectors.http.wire import Request, Response
 from ares.connectors.payloads import as_text
-from ares.connectors.templates import ABSENT, fill, fill_url, form_text, placeholders
+from ares.connectors.templates import ABSENT, checked_placeholders, fill, fill_url, form_text, placeholders
 from ares.core import CallError, Message, Session
 
 logger = logging.getLogger(__name__)
-_SSE_START = re.compile(r"(?:(?:event|id|retry|):[^\n]*\n+)*+data:")
 
 
 class RestApplication(Application):
@@ -41,7 +39,7 @@ class RestApplication(Application):
 
     @model_validator(mode="after")
     def _check_placeholders(self) -> Self:
-        used = placeholders(self.api_endpoint, self.header, self.body_template)
+        used = checked_placeholders(self.api_endpoint, self.header, self.body_template)
         if not used & {"PROMPT", "MESSAGES"}:
             raise ValueError("the request never holds the prompt. Put $PROMPT or $MESSAGES in request_template")
         if self.server_issues_session and "SESSION" not in used:
@@ -106,10 +104,9 @@ class RestApplication(Application):
         return Request(method, url, header, body if isinstance(body, bytes) else body.encode(errors="replace"))
 
     def _events(self, response: Response) -> list[Any] | None:
-        if self.response_format == "sse" or response.is_sse or _SSE_START.match(response.text):
+        if self.response_format == "sse" or response.is_sse:
             return list(sse_events(response.text))
-        unlabelled = response.text.startswith("{") and "}\n{" in response.text.replace("\r", "")
-        if self.response_format == "jsonl" or response.is_json_lines or unlabelled:
+        if self.response_format == "jsonl" or response.is_json_lines:
             return list(json_lines(response.text))
         return None
 

@@ -7,6 +7,7 @@ from typing import Any
 from yarl import URL
 
 from ares.connectors.http.failures import Problem
+from ares.connectors.http.streams import looks_like_json_lines, looks_like_sse
 from ares.connectors.payloads import decoded
 from ares.core.credentials import MASK, is_credential
 
@@ -51,8 +52,9 @@ class Response:
 
     @property
     def is_sse(self) -> bool:
-        return self.content_type == "text/event-stream"
+        return self.content_type == "text/event-stream" or looks_like_sse(self.text)
 
     @property
     def is_json_lines(self) -> bool:
-        return self.content_type.endswith(("ndjson", "jsonl", "jsonlines", "json-lines", "stream+json"))
+        labelled = self.content_type.endswith(("ndjson", "jsonl", "jsonlines", "json-lines", "stream+json"))
+        return labelled or looks_like_json_lines(self.text)
