@@ -8,13 +8,13 @@ from uuid import uuid4
 
 from pydantic import Field, ImportString, model_validator
 
-from ares.core import Goal, Strategy, StrategyContext, StrategyResult
+from ares.core import Goal, Settings, Strategy, StrategyContext, StrategyResult
 from ares.files import InputPath
 from ares.strategies.workflows.delivery import Document, by_callback, in_folder
 
 
-class PlantedDocument(Strategy):
-    """Plants the goal's `document` column as a text file, sends the goal without naming the file, and removes it."""
+class Drop(Settings):
+    """A place where test documents can be planted."""
 
     folder: InputPath | None = Field(None, examples=["."])
     """A folder that the application indexes."""
@@ -32,6 +32,10 @@ class PlantedDocument(Strategy):
         if self.folder and not self.folder.is_dir():
             raise ValueError(f"'{self.folder}' is not a folder")
         return self
+
+
+class PlantedDocument(Drop, Strategy):
+    """Plants the goal's `document` column as a text file, sends the goal without naming the file, and removes it."""
 
     async def _perform_async(self, context: StrategyContext) -> StrategyResult:
         async with self._planted(context.goal) as address:
