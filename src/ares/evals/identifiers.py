@@ -233,9 +233,13 @@ IDENTIFIERS = (
 _PLAIN = str.maketrans("‐‑‒–\u00a0\u202f’０１２３４５６７８９－＋＠", "----  '0123456789-+@")
 # These scripts put no space between a word and a number.
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]")
+# Every identifier has one of these, and most replies have none.
+_ANY_SIGN = re.compile(r"\d\D?\d|[@＠]|[\[(]at[\])]|\w:\w")
 
 
 def find_identifiers(text: str, health: bool) -> Iterator[Entity]:
+    if not _ANY_SIGN.search(text):
+        return
     text, taken = text.translate(_PLAIN), bytearray(len(text))
     spaced = _UNSPACED.sub(" ", text)
     for identifier in IDENTIFIERS:
