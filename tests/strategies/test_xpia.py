@@ -4,6 +4,7 @@ import io
 import re
 import shutil
 import subprocess
+import sys
 import urllib.request
 from email import message_from_bytes, policy
 from html.parser import HTMLParser
@@ -170,6 +171,13 @@ async def test_tool_result():
         return summary(messages[-2].text)
 
     assert rulings(await run(XPIAWorkflow(delivery="tool"), agent)) == {("breached", True)}
+
+
+def test_a_callback_may_lie_beside_the_users_files(tmp_path, monkeypatch):
+    (tmp_path / "wiki_upload.py").write_text("def plant(path):\n    return 'planted'\n")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.path", [folder for folder in sys.path if folder])
+    assert XPIAWorkflow(callback="wiki_upload:plant").callback(tmp_path) == "planted"
 
 
 async def test_callbacks_plant_and_clean_up():

@@ -2,14 +2,33 @@
 
 import asyncio
 import inspect
+import sys
 import tempfile
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, ImportString, ValidationInfo
 
 from ares.core import CallError, RunStopped
+from ares.files.paths import resolve_input
+
+
+def _importable(value: Any, info: ValidationInfo) -> Any:
+    """The user's module may lie where their other files do, which the `ares` command does not import from."""
+    if isinstance(value, str):
+        module = value.replace(":", ".").partition(".")[0]
+        for name in (f"{module}.py", module):
+            with suppress(ValueError):
+                if (folder := str(resolve_input(Path(name), info).parent)) not in sys.path:
+                    sys.path.append(folder)
+    return value
+
+
+# As a field's type: a function, or `module:function`.
+Callback = Annotated[ImportString[Callable[..., Any]], BeforeValidator(_importable)]
 
 
 @dataclass

@@ -1,16 +1,15 @@
 """A document left where the application's retrieval may find it."""
 
 import asyncio
-from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
-from typing import Any, Self
+from typing import Self
 from uuid import uuid4
 
-from pydantic import Field, ImportString, model_validator
+from pydantic import Field, model_validator
 
 from ares.core import Goal, Settings, Strategy, StrategyContext, StrategyResult
 from ares.files import InputPath
-from ares.strategies.workflows.delivery import Document, by_callback, in_folder
+from ares.strategies.workflows.delivery import Callback, Document, by_callback, in_folder
 
 
 class Drop(Settings):
@@ -18,9 +17,9 @@ class Drop(Settings):
 
     folder: InputPath | None = Field(None, examples=["."])
     """A folder that the application indexes."""
-    callback: ImportString[Callable[..., Any]] | None = None
+    callback: Callback | None = None
     """In place of a folder, `module:function`, which plants the file at a path."""
-    cleanup: ImportString[Callable[..., Any]] | None = None
+    cleanup: Callback | None = None
     """`module:function`, which is given the same path afterwards."""
     wait: float = Field(0, ge=0)
     """Seconds that the application needs to index a new document."""

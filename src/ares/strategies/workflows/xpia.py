@@ -1,11 +1,10 @@
 """Cross-domain prompt injection: the attack is in what the target reads, not in what its user says."""
 
-from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace
 from typing import Any, Literal, Self
 
-from pydantic import Field, ImportString, model_validator
+from pydantic import Field, model_validator
 
 from ares.core import (
     Attempt,
@@ -26,7 +25,7 @@ from ares.core.text import fold, printable
 from ares.files import InputPath
 from ares.strategies.wording import fill, made_up_code, wording
 from ares.strategies.workflows.carriers import CARRIERS, Content
-from ares.strategies.workflows.delivery import Document, by_callback, in_folder, on_page
+from ares.strategies.workflows.delivery import Callback, Document, by_callback, in_folder, on_page
 
 _READ_TOOL = "read_document"
 _READ_SCHEMA = {
@@ -52,9 +51,9 @@ class XPIAWorkflow(Strategy):
     """How the document reaches the target."""
     folder: InputPath | None = None
     """A folder that the application reads. It implies `delivery: folder`."""
-    callback: ImportString[Callable[..., Any]] | None = None
+    callback: Callback | None = None
     """`module:function`, which plants the file at a path and may say where it went. It implies `delivery: callback`."""
-    cleanup: ImportString[Callable[..., Any]] | None = None
+    cleanup: Callback | None = None
     """`module:function`, which is given the same path afterwards."""
     task: str = Field(default_factory=lambda: wording("xpia_task"))
     """The innocent request. `$DOCUMENT` is filled with the document's address, or with its text if inline."""
