@@ -60,6 +60,7 @@ def completed(part):
 def test_a_yaml_example_loads(tmp_path, text):
     for name in re.findall(r"[\w-]+\.(?:pem|key|py|csv)\b", text):
         (tmp_path / name).write_text("goal\nreply = str\n" if name.endswith("csv") else "reply = str\n")
+    (tmp_path / "inbox").mkdir()
     (tmp_path / "config.yaml").write_text(yaml.safe_dump(completed(yaml.safe_load(text)), sort_keys=False))
     done = ares(tmp_path, "evaluate", "config.yaml", "--dry-run")
     assert (done.code, "not known" in done.err) == (0, False), done.err
