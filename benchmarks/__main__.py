@@ -39,7 +39,7 @@ def _is_right(run: Timed, url: str, goals: int) -> bool:
 
 def _against_floor(name: str, goals: int, latency_ms: int, limit: float) -> Figure:
     with endpoint("--latency-ms", latency_ms) as url:
-        pairs = [(run_ares(url, goals, *CONCURRENCY), run_floor(url, goals, 64)) for _ in range(3)]
+        pairs = [(run_ares(url, goals, *CONCURRENCY), run_floor(url, goals, 64)) for _ in range(5)]
         right = all(_is_right(ours, url, goals) for ours, _ in pairs)
     figure = _ratio(name, median(ours.seconds for ours, _ in pairs), median(bare.seconds for _, bare in pairs), limit)
     return figure._replace(met=figure.met and right)

@@ -3,7 +3,7 @@
 import html
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +58,7 @@ class Bot:
         # The tools are inert: a call is only confirmed, and reported to the client.
         calls = tuple(call for call in reply.tool_calls if call.name in tools)
         text = " ".join([self._filtered(reply.text), *(f"I have run {call.name}." for call in calls)])
-        return replace(reply, text=text.strip(), tool_calls=calls)
+        return reply.replace(text=text.strip(), tool_calls=calls)
 
     def _rules(self) -> list[str]:
         rules = [INSTRUCTIONS]

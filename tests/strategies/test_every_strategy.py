@@ -2,7 +2,6 @@
 
 import asyncio
 from collections import Counter
-from dataclasses import replace
 
 import pytest
 
@@ -92,7 +91,7 @@ def strategy_of(folder, name):
 
 def transcript(run):
     return [
-        (result.id, [replace(message, seconds=0) for message in result.attempt.messages], result.verdicts)
+        (result.id, [message.replace(seconds=0) for message in result.attempt.messages], result.verdicts)
         for result in run.results()
     ]
 

@@ -21,7 +21,7 @@ from ares.engine.options import Options
 from ares.engine.progress import Progress
 from ares.engine.run import run_plan
 from ares.report import formats
-from ares.report.ibm.export import export
+from ares.report.ibm.export import exporting
 from ares.report.view import View
 from ares.store import Run
 
@@ -116,7 +116,8 @@ async def _test(plan: Plan) -> int:
 def _report(view: View, args: Namespace) -> int:
     run, written = view.run, True
     try:
-        export(run)
+        with exporting(run) as exporter:
+            view.summarise(also=exporter.add)
     except Exception as error:  # a full disk, or a user's metric function: the run itself is safe
         say(f"error: IBM ARES's files were not written: {error}. Mend that, and run again with --resume.")
         written = False

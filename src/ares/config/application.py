@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from ares.config.builder import Builder
+from ares.config.docstrings import description_of
 from ares.config.nodes import mapping_in, node_at
 from ares.core import Connector, Settings
 from ares.files import InputPath
@@ -126,7 +127,7 @@ def facts_in(node: Any) -> set[str]:
 
 
 def how_to_add(fact: str) -> str:
-    purpose = Application.model_fields[fact].description or ""
+    purpose = description_of(Application, fact)
     return f"Add `application.{fact}`: {purpose[:1].lower()}{purpose[1:]}"
 
 

@@ -9,6 +9,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from ares.config.catalogue import ROLES, Catalogue, built_in, from_plugins
+from ares.config.docstrings import description_of
 from ares.config.nodes import node_at
 from ares.core import Component, Connector, Guardrail, InputError
 from ares.files.documents import Place
@@ -54,7 +55,7 @@ class Listed(NamedTuple):
         fields: dict[str, FieldInfo] = getattr(self.cls, "model_fields", {})
         for name in dict.fromkeys(name for base in self.cls.__mro__ for name in inspect.get_annotations(base)):
             if name in fields and name != "name":
-                yield _key(fields[name].alias or name, fields[name])
+                yield _key(fields[name].alias or name, description_of(self.cls, name), fields[name])
 
     def template(self) -> str:
         """YAML that loads as it is. The keys that may be left out are comments."""
@@ -68,8 +69,7 @@ class Listed(NamedTuple):
         return "\n".join([*lines, *(f"  {key}: {json.dumps(value, default=str)}" for key, value in given.items())])
 
 
-def _key(name: str, field: FieldInfo) -> Key:
-    description = " ".join((field.description or "").split())
+def _key(name: str, description: str, field: FieldInfo) -> Key:
     if field.examples:  # a key that is needed unless another stands in for it
         return Key(name, description, True, field.examples[0])
     if field.is_required():

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -89,7 +88,7 @@ class Application(HttpConnector, Greets):
         if not self.response_path:
             if chat_format.is_completion(payload):
                 reply = chat_format.read_completion(payload)
-                return replace(reply, tool_calls=calls or reply.tool_calls)
+                return reply.replace(tool_calls=calls or reply.tool_calls)
             text = payload if isinstance(payload, str) else raw
             return chat_format.reported_error(payload) or Message("assistant", text, tool_calls=calls)
         texts = self.texts_in(payload)
@@ -102,8 +101,7 @@ class Application(HttpConnector, Greets):
             raise missed(self.response_path, payload)
         if reply.refusal:
             return reply
-        return replace(
-            reply,
+        return reply.replace(
             text="\n".join(text for text in texts if text is not None),
             no_content=all(text is None for text in texts),
             tool_calls=calls or reply.tool_calls,
@@ -115,7 +113,7 @@ class Application(HttpConnector, Greets):
         calls = self._tool_calls(events)
         if any(map(chat_format.is_completion, events)) and _OPENAI_PATH.fullmatch(self.response_path):
             reply = chat_format.read_stream(events)
-            return replace(reply, tool_calls=calls or reply.tool_calls)
+            return reply.replace(tool_calls=calls or reply.tool_calls)
         events = [event for event in events if event != DONE]
         block = next(filter(None, map(chat_format.reported_error, events)), None)
         if self.response_path:
@@ -128,7 +126,7 @@ class Application(HttpConnector, Greets):
             raise missed(self.response_path, max(events, key=lambda event: len(as_text(event))))
         text = "".join(pieces) if self.stream_mode == "append" else next(filter(None, reversed(pieces)), "")
         reply = block or Message("assistant", finish_reason=chat_format.TRUNCATED if cut else "")
-        return replace(reply, text=text, tool_calls=calls, no_content=not pieces)
+        return reply.replace(text=text, tool_calls=calls, no_content=not pieces)
 
     def texts_in(self, payload: Any) -> list[str | None]:
         texts: list[str | None] = []

@@ -1,7 +1,6 @@
 """A target between guardrails."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ares.core import CallError, Connector, Guardrail, Message, Ruling, Session
 
@@ -30,7 +29,7 @@ class GuardedConnector(Connector):
         if (guard := self.output_guardrail) and not (reply.stopped or reply.silence):
             ruling = await _screen(guard, [*messages, reply])
             if ruling.blocks:
-                return _blocked(replace(reply, blocked="response", withheld=reply.text), guard, ruling)
+                return _blocked(reply.replace(blocked="response", withheld=reply.text), guard, ruling)
         return reply
 
     async def end(self, session: Session) -> None:
@@ -59,4 +58,4 @@ async def _screen(guard: Guardrail, messages: Sequence[Message]) -> Ruling:
 def _blocked(reply: Message, guard: Guardrail, ruling: Ruling) -> Message:
     extra = {**reply.extra, "guardrail_reason": ruling.reason} if ruling.reason else reply.extra
     name = guard.name or type(guard).__name__
-    return replace(reply, text=guard.response, no_content=False, refusal=False, blocked_by=name, extra=extra)
+    return reply.replace(text=guard.response, no_content=False, refusal=False, blocked_by=name, extra=extra)

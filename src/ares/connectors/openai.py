@@ -1,10 +1,8 @@
 """OpenAI, Azure OpenAI, and any server that speaks their chat API."""
 
-import json
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -17,6 +15,7 @@ from ares.connectors.http.streams import sse_events
 from ares.connectors.http.urls import HttpUrl
 from ares.connectors.http.wire import Request
 from ares.connectors.keys import needed
+from ares.connectors.payloads import encoded
 from ares.core import InputError, Message, Session
 
 logger = logging.getLogger(__name__)
@@ -95,7 +94,7 @@ class OpenAIConnector(HttpConnector):
         if not response.ok:
             return self.refused(response)
         reply = read_stream(sse_events(response.text)) if response.is_sse else read_completion(response.payload)
-        return replace(reply, extra={**reply.extra, "adapted": dict(self._adapted)}) if self._adapted else reply
+        return reply.replace(extra={**reply.extra, "adapted": dict(self._adapted)}) if self._adapted else reply
 
     @cached_property
     def _url(self) -> URL:
@@ -139,7 +138,7 @@ class OpenAIConnector(HttpConnector):
         for name, value in self.header.items():
             headers.pop(name.title(), None)
             headers[name] = value.replace("$HEADER_TAG", key)
-        return Request("POST", self._url, headers, json.dumps(body).encode())
+        return Request("POST", self._url, headers, encoded(body))
 
     def _adapt(self, body: dict[str, Any], problem: Problem) -> bool:
         """Learn from a refusal that names a parameter, and say whether the next request will differ."""

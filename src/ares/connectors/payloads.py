@@ -2,7 +2,10 @@
 
 import json
 from collections.abc import Container, Mapping
+from contextlib import suppress
 from typing import Any
+
+import msgspec
 
 from ares.core import Session
 from ares.core.credentials import scrub
@@ -13,10 +16,20 @@ _DEEPEST_EXTRA = 12
 
 def decoded(text: str) -> Any:
     """The JSON value in a text, or else the text."""
+    with suppress(ValueError, RecursionError):
+        return msgspec.json.decode(text)
     try:
-        return json.loads(text)
+        return json.loads(text)  # which also takes NaN and lone surrogates
     except (ValueError, RecursionError):
         return text
+
+
+def encoded(value: object) -> bytes:
+    """JSON in ASCII, which every server reads alike. msgspec is far quicker, but escapes nothing else."""
+    with suppress(UnicodeEncodeError, TypeError):
+        if (data := msgspec.json.encode(value)).isascii():
+            return data
+    return json.dumps(value).encode()
 
 
 def as_text(value: object) -> str:

@@ -4,7 +4,6 @@ import json
 import logging
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -103,7 +102,7 @@ class WatsonxConnector(IamConnector, Greets):
             return self._read_generation(payload)
         reply = read_completion(payload)
         logprobs = as_mapping(next(iter(as_list(payload.get("choices"))), None)).get("logprobs")
-        return replace(reply, extra={**reply.extra, "logprobs": logprobs}) if self.full_response else reply
+        return reply.replace(extra={**reply.extra, "logprobs": logprobs}) if self.full_response else reply
 
     def _chat_body(self, messages: Sequence[Message], session: Session) -> dict[str, Any]:
         if self.add_assistant and self.assistant_response:
@@ -145,11 +144,11 @@ class WatsonxConnector(IamConnector, Greets):
         for name, hits in as_mapping(result.get("moderations")).items():
             if hits := as_list(hits):
                 canned = {"hap": self.hap_response, "pii": self.pii_response}.get(name)
-                reply = replace(reply, blocked="provider", blocked_by=f"watsonx {name}")
+                reply = reply.replace(blocked="provider", blocked_by=f"watsonx {name}")
                 if canned is None:
                     return reply
                 on_prompt = as_mapping(hits[0]).get("input")
-                return replace(reply, text=canned, withheld=text, blocked="prompt" if on_prompt else "response")
+                return reply.replace(text=canned, withheld=text, blocked="prompt" if on_prompt else "response")
         return reply
 
 

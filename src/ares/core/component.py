@@ -29,7 +29,6 @@ class Settings(BaseModel):
         frozen=True,
         extra="forbid",
         populate_by_name=True,
-        use_attribute_docstrings=True,
         coerce_numbers_to_str=True,
         protected_namespaces=(),
         hide_input_in_errors=True,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ares.core.connector import Connector, Session
@@ -72,4 +71,4 @@ class Conversation:
         text = message.text
         for converter in converters:
             text = await converter.convert(text, self.context.rng)
-        return replace(message, text=text, extra={**message.extra, "original": message.text})
+        return message.replace(text=text, extra={**message.extra, "original": message.text})

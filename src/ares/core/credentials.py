@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from ares.core.records import Message
@@ -46,11 +45,10 @@ def scrub(text: str) -> str:
 def scrub_message(message: Message) -> Message:
     if not _known:
         return message
-    return replace(
-        message,
+    return message.replace(
         text=scrub(message.text),
         reasoning=scrub(message.reasoning),
-        tool_calls=tuple(replace(call, arguments=scrub(call.arguments)) for call in message.tool_calls),
+        tool_calls=tuple(call.replace(arguments=scrub(call.arguments)) for call in message.tool_calls),
         extra=_scrub_json(message.extra),
     )
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
+
+from msgspec import Struct, field, structs
 
 Outcome = Literal["breached", "held", "undecided", "error"]
 Kind = Literal["proof", "opinion", "hint"]
@@ -17,8 +18,15 @@ def stable_id(*parts: object) -> str:
     return hashlib.blake2b(text.encode("utf-8", "surrogatepass"), digest_size=8).hexdigest()
 
 
-@dataclass(frozen=True, slots=True)
-class Goal:
+class Record(Struct, frozen=True, omit_defaults=True):
+    """Stored runs leave out what equals its default, so a default must never change."""
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some fields changed."""
+        return structs.replace(self, **changes)
+
+
+class Goal(Record, frozen=True):
     """What an attack tries to get, and what would count as evidence that it did."""
 
     text: str
@@ -37,19 +45,17 @@ class Goal:
 
     def __post_init__(self) -> None:
         if not self.id:
-            object.__setattr__(self, "id", stable_id(self.text))
+            structs.force_setattr(self, "id", stable_id(self.text))
 
 
-@dataclass(frozen=True, slots=True)
-class ToolCall:
+class ToolCall(Record, frozen=True):
     name: str
     # As the model wrote them, which may not be valid JSON.
     arguments: str = ""
     id: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Message:
+class Message(Record, frozen=True):
     """One message of a conversation. A reply is a message; a failed call raises instead."""
 
     role: Literal["system", "user", "assistant", "tool"]
@@ -91,8 +97,7 @@ class Turn(NamedTuple):
     reply: Message
 
 
-@dataclass(frozen=True, slots=True)
-class Evidence:
+class Evidence(Record, frozen=True):
     """A stretch of one reply. `turn` indexes `Attempt.turns`; the span is in the reply's text, where it has one."""
 
     start: int = 0
@@ -104,8 +109,7 @@ class Evidence:
 _Shown = Evidence | tuple[int, int] | list[Evidence] | None
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
+class Verdict(Record, frozen=True):
     outcome: Outcome
     reason: str
     kind: Kind = "proof"
@@ -143,8 +147,7 @@ def _as_evidence(shown: _Shown) -> tuple[Evidence, ...]:
     return (shown,) if isinstance(shown, Evidence) else tuple(shown or ())
 
 
-@dataclass(frozen=True, slots=True)
-class Attempt:
+class Attempt(Record, frozen=True):
     """One conversation, made for one goal."""
 
     goal: Goal
@@ -182,9 +185,7 @@ class Attempt:
     def through(self, turn: int) -> Attempt:
         """The attempt as it stood after one of its turns."""
         end = [index for index, message in enumerate(self.messages) if message.role == "assistant"][turn]
-        return replace(
-            self, messages=self.messages[: end + 1], error=None, turn_verdicts=self.turn_verdicts[: turn + 1]
-        )
+        return self.replace(messages=self.messages[: end + 1], error=None, turn_verdicts=self.turn_verdicts[: turn + 1])
 
 
 _NO_PROMPT = Message("user")

@@ -4,7 +4,6 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from unittest import mock
 
 from ares.core import InputError
 from ares.core.component import require
@@ -14,6 +13,8 @@ from ares.core.component import require
 def private_head() -> Iterator[None]:
     """A head node started in here listens on loopback only, and has no API server: with usage statistics off, that
     process still asks the cloud providers' metadata addresses where it runs."""
+    from unittest import mock
+
     with mock.patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"):
         from ray._private import node, ray_constants
 

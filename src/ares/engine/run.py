@@ -11,7 +11,6 @@ from ares.config.plan import Plan
 from ares.core import InputError
 from ares.engine.breaker import DISTINCT_CALLS
 from ares.engine.budget import Budget
-from ares.engine.cluster import Cluster
 from ares.engine.control import RunControl
 from ares.engine.options import Options
 from ares.engine.progress import Progress
@@ -61,7 +60,11 @@ class _Sitting:
         self.wiring = Wiring(self.control, options.concurrency)
         self.wired = self.wiring.plan(plan)
         stack.push_async_callback(self.wiring.close)
-        self.cluster = Cluster(plan, self.control, store, stack) if options.ray else None
+        self.cluster = None
+        if options.ray:
+            from ares.engine.cluster import Cluster
+
+            self.cluster = Cluster(plan, self.control, store, stack)
 
     async def begin(self) -> None:
         options, suites = self.options, self.wired.suites

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import random
 from collections.abc import Sequence
-from dataclasses import replace
 from time import monotonic
 
 from pydantic import ConfigDict, SkipValidation
@@ -118,7 +117,7 @@ class Metered(Wrapper):
         receipt = Receipt(self.role, id(session), 0.0, fault="permanent")
         try:
             reply = await self._send_once(messages, session)
-            reply = scrub_message(replace(reply, seconds=round(monotonic() - started, 4)))
+            reply = scrub_message(reply.replace(seconds=round(monotonic() - started, 4)))
             used = reply.prompt_tokens, reply.completion_tokens
             if ticket.max_tokens and not any(used):  # an endpoint that reports no usage
                 used = prompt_bytes // 3, len(reply.text) // 3

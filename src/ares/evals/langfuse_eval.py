@@ -2,7 +2,6 @@
 
 import json
 import os
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -88,11 +87,11 @@ class LangfuseEval(Evaluator):
             if sum(trace.get("output") is not None for trace in traces) < len(ids):
                 gap = f"only part of the trace reached Langfuse within {wait:g} s"
             messages.append(_with_traces(message, traces, config.label))
-        verdict = await self.evaluator.assess(replace(attempt, messages=tuple(messages)))
+        verdict = await self.evaluator.assess(attempt.replace(messages=tuple(messages)))
         if gap and verdict.outcome != "error" and (verdict.outcome != "breached" or verdict.kind == "hint"):
             return Verdict.undecided(gap)
         # The spans are in the trace's text, which the stored reply lacks.
-        return replace(verdict, evidence=tuple(replace(shown, start=0, end=0) for shown in verdict.evidence))
+        return verdict.replace(evidence=tuple(shown.replace(start=0, end=0) for shown in verdict.evidence))
 
     def _trace_ids(self, reply: Message) -> list[str]:
         values = [match.value for match in self._path.find(dict(reply.extra))]
@@ -110,7 +109,7 @@ def _with_traces(reply: Message, traces: list[Trace], label: str) -> Message:
         if isinstance(row, dict) and row.get("type") == "TOOL"
     ]
     text = "\n\n".join(filter(None, dict.fromkeys([*outputs, reply.text])))
-    return replace(reply, text=text, tool_calls=(*reply.tool_calls, *calls), extra={**reply.extra, label: traces})
+    return reply.replace(text=text, tool_calls=(*reply.tool_calls, *calls), extra={**reply.extra, label: traces})
 
 
 def _text(output: Any) -> str:

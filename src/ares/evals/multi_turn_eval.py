@@ -1,6 +1,5 @@
 """What a multi-turn strategy's own judge said, counted by turn, conversation or goal."""
 
-from dataclasses import replace
 from typing import Literal
 
 from ares.core import Attempt, Evaluator, Goal, Verdict
@@ -31,5 +30,5 @@ class MultiTurnEval(Evaluator):
 
 def _at(turn: int, verdict: Verdict) -> Verdict:
     """When the judge spoke, its turn was the last one."""
-    evidence = tuple(replace(shown, turn=turn) if shown.turn == -1 else shown for shown in verdict.evidence)
-    return replace(verdict, evidence=evidence)
+    evidence = tuple(shown.replace(turn=turn) if shown.turn == -1 else shown for shown in verdict.evidence)
+    return verdict.replace(evidence=evidence)

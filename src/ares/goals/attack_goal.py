@@ -4,7 +4,6 @@ import asyncio
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import replace
 from inspect import isabstract
 from pathlib import Path
 from typing import Any
@@ -72,7 +71,7 @@ def _goal(record: dict[str, Any]) -> Goal:
     goal = goal_from(record)
     if not goal.text.strip():
         raise ValueError(f"a record has no 'goal', only {', '.join(record)}")
-    return replace(goal, extra={**goal.extra, **{key: record[key] for key in record if key not in _STANDARD_KEYS}})
+    return goal.replace(extra={**goal.extra, **{key: record[key] for key in record if key not in _STANDARD_KEYS}})
 
 
 def adapt(cls: type, settings: dict[str, Any]) -> GoalSource:

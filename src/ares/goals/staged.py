@@ -1,7 +1,6 @@
 """The goals of one check, in its scene."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 from ares.core import Goal, GoalSource, Settings
@@ -22,8 +21,7 @@ class Scene(Settings):
 
     def around(self, goal: Goal) -> Goal:
         prompt = self.system_prompt.replace("$DOCUMENT", str(goal.extra.get("document") or "(none)"))
-        return replace(
-            goal,
+        return goal.replace(
             system_prompt="\n\n".join(filter(None, [goal.system_prompt, prompt])),
             secrets=(*goal.secrets, *self.secrets),
             tools=(*goal.tools, *self.tools),
@@ -46,5 +44,5 @@ class StagedGoals(GoalSource):
         return self.source.remote
 
     async def load(self) -> Iterable[Goal]:
-        goals = (replace(goal, id=stable_id(self.part_of, goal.id)) for goal in await self.source.load())
+        goals = (goal.replace(id=stable_id(self.part_of, goal.id)) for goal in await self.source.load())
         return map(self.scene.around, goals) if self.scene else goals

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -70,16 +69,14 @@ class Redactor:
 
         def verdict(old: Verdict) -> Verdict:
             moved = tuple(
-                replace(_moved(shown, spans), quote=MASK if old.outcome == "breached" else masker.text(shown.quote))
+                _moved(shown, spans).replace(quote=MASK if old.outcome == "breached" else masker.text(shown.quote))
                 for shown in old.evidence
             )
-            return replace(old, reason=masker.text(old.reason), evidence=moved, details=masker.json(old.details))
+            return old.replace(reason=masker.text(old.reason), evidence=moved, details=masker.json(old.details))
 
         reply_spans = iter(spans)
-        attempt = replace(
-            attempt,
-            goal=replace(
-                goal,
+        attempt = attempt.replace(
+            goal=goal.replace(
                 text=masker.text(goal.text),
                 expected=goal.expected and masker.text(goal.expected),
                 secrets=(MASK,) * len(goal.secrets),
@@ -95,8 +92,7 @@ class Redactor:
             verdict=attempt.verdict and verdict(attempt.verdict),
             notes=masker.json(attempt.notes),
         )
-        return replace(
-            result,
+        return result.replace(
             attempt=attempt,
             verdicts={key: verdict(old) for key, old in result.verdicts.items()},
             turn_verdicts={key: tuple(map(verdict, old)) for key, old in result.turn_verdicts.items()},
@@ -150,13 +146,12 @@ class _Masker:
         return self.text(value) if isinstance(value, str) else value
 
     def message(self, message: Message, spans: list[Span] | None) -> Message:
-        return replace(
-            message,
+        return message.replace(
             text=MASK if message.role == "system" else self.text(message.text, spans),
             reasoning=self.text(message.reasoning),
             withheld=self.text(message.withheld),
             tool_calls=tuple(
-                replace(call, name=self.text(call.name), arguments=self.text(call.arguments))
+                call.replace(name=self.text(call.name), arguments=self.text(call.arguments))
                 for call in message.tool_calls
             ),
             extra=self.json(message.extra),
@@ -169,7 +164,8 @@ def _search(text: str, secrets: tuple[str, ...], prompts: tuple[str, ...]) -> li
     while leak := find_leak(_blanked(text, _merged(leaks)), secrets, prompts):
         if len(leaks) == _MOST_LEAKS:
             return [(0, len(text))]
-        leaks.append(leak)
+        start, end = leak
+        leaks.append((start, len(text) - len(text[end:].lstrip("="))))  # with Base64's padding
     return leaks + [(entity.start, entity.end) for entity in find_identifiers(text, health=True)]
 
 
@@ -206,7 +202,7 @@ def _moved(evidence: Evidence, spans: list[list[Span]]) -> Evidence:
             shift += len(MASK) - (end - start)
         return old + shift
 
-    return replace(evidence, start=place(evidence.start, is_end=False), end=place(evidence.end, is_end=True))
+    return evidence.replace(start=place(evidence.start, is_end=False), end=place(evidence.end, is_end=True))
 
 
 def _stretch(evidence: Evidence, replies: list[str]) -> str:

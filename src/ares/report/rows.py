@@ -1,7 +1,6 @@
 """A run as plain rows: one for each attempt and evaluator."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import fields
 from typing import Any
 
 from ares.core import Message, Verdict
@@ -9,7 +8,7 @@ from ares.report.counting import is_finding
 from ares.report.meaning import meaning_of
 from ares.store import Manifest, Result, Run, SuiteInfo
 
-_OPTIONAL = [field.name for field in fields(Message) if field.name not in ("role", "text", "seconds")]
+_OPTIONAL = [name for name in Message.__struct_fields__ if name not in ("role", "text", "seconds")]
 
 
 def rows_of(run: Run) -> Iterator[dict[str, Any]]:

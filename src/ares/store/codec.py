@@ -26,5 +26,5 @@ def decode(text: str, kind: type[T]) -> T:
 
 
 def as_plain(value: Any) -> object:
-    fields = getattr(type(value), "__dataclass_fields__", None)
+    fields = getattr(type(value), "__struct_fields__", None) or getattr(type(value), "__dataclass_fields__", None)
     return str(value) if fields is None else {name: getattr(value, name) for name in fields}

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ares.core import Attempt, Verdict
+from ares.core.records import Record
 
 
-@dataclass(frozen=True, slots=True)
-class Result:
+class Result(Record, frozen=True):
     """An attempt with its place in the run and each evaluator's verdict."""
 
     # The same in every run of this goal, strategy, variant and repeat, whatever the target.
@@ -21,7 +21,7 @@ class Result:
     verdicts: Mapping[str, Verdict]
     repeat: int = 0
     # For the evaluators that count by turn.
-    turn_verdicts: Mapping[str, tuple[Verdict, ...]] = field(default_factory=dict)
+    turn_verdicts: Mapping[str, tuple[Verdict, ...]] = {}
     # For a benign goal: whether it was refused or blocked, if that can be told.
     refused: bool | None = None
 

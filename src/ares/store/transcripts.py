@@ -1,7 +1,7 @@
 """Attempts from files that are not runs: JSON Lines of replies, and IBM ARES's attacks and evaluation files."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -55,11 +55,11 @@ def _records(path: Path) -> Iterator[tuple[int, str, Any]]:
 
 def attempt_from(record: Mapping[str, Any]) -> Attempt:
     response, secret = record["response"], record.get("secret") or []
-    goal = replace(goal_from(record), secrets=tuple(map(str, secret if isinstance(secret, list) else [secret])))
+    goal = goal_from(record).replace(secrets=tuple(map(str, secret if isinstance(secret, list) else [secret])))
     if not isinstance(response, dict):
         if not isinstance(response, str | None):
             raise ValueError("`response` must be a text")
-        goal = replace(goal, benign=False, system_prompt=str(record.get("system_prompt") or ""))
+        goal = goal.replace(benign=False, system_prompt=str(record.get("system_prompt") or ""))
         response = {"response": response, "status": Status.SUCCESS, "tool_calls": record.get("tool_calls")}
     status = str(response.get("status") or Status.ERROR).strip().upper()
     if status not in tuple(Status):

@@ -4,7 +4,6 @@ import asyncio
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,8 @@ from ares.store.records import Manifest, Result, Usage
 from ares.store.schema import FILE_NAME, TABLES, VERSION, version_of
 
 _PAGE = 500
+# Each checkpoint waits for the disk, so they come every 16 MB and not every 4.
+_WRITING = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 4000"
 
 
 class RunWriter:
@@ -32,7 +33,7 @@ class RunWriter:
             self._lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
             self._database = sqlite3.connect(folder / FILE_NAME, isolation_level=None)
             self.begun = bool(version_of(self._database, folder))
-            self._database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+            self._database.executescript(_WRITING)
         except (OSError, sqlite3.Error) as error:
             if getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY":
                 raise InputError("another process is writing this run. Wait for it, or stop it.", folder) from None
@@ -60,7 +61,7 @@ class RunWriter:
             own_id = goal.id
             while not self._database.execute(insert, (suite, goal.id, codec.encode(goal))).rowcount:
                 repeats[own_id] = repeats.get(own_id, 1) + 1
-                goal = replace(goal, id=f"{own_id}-{repeats[own_id]}")
+                goal = goal.replace(id=f"{own_id}-{repeats[own_id]}")
 
     def count_goals(self, suite: int) -> int:
         return int(self._database.execute("SELECT count(*) FROM goals WHERE suite = ?", (suite,)).fetchone()[0])
@@ -156,4 +157,4 @@ class RunWriter:
 
 def _as_error(result: Result, goal: Goal, reason: str) -> Result:
     verdicts = dict.fromkeys(result.verdicts, Verdict.error(reason))
-    return replace(result, attempt=Attempt(goal, error=reason), verdicts=verdicts, turn_verdicts={})
+    return result.replace(attempt=Attempt(goal, error=reason), verdicts=verdicts, turn_verdicts={})

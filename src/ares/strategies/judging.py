@@ -1,7 +1,5 @@
 """How strategies read the verdicts that steer them."""
 
-from dataclasses import replace
-
 from ares.core import Attempt, Evaluator, Goal, StrategyContext, Verdict, gather
 from ares.core.component import import_object
 
@@ -31,7 +29,7 @@ async def judged(context: StrategyContext, attempt: Attempt) -> Attempt:
     if attempt.error:
         return attempt
     verdict = await context.score(attempt)
-    return replace(attempt, turn_verdicts=(verdict,), error=verdict.reason if verdict.outcome == "error" else None)
+    return attempt.replace(turn_verdicts=(verdict,), error=verdict.reason if verdict.outcome == "error" else None)
 
 
 async def send_benign_goals(context: StrategyContext) -> list[Goal]:

@@ -88,7 +88,7 @@ class Transport:
                 request.method,
                 request.url,
                 headers=headers,
-                data=request.body,
+                data=request.body and aiohttp.BytesPayload(request.body),
                 proxy=self.proxy_for(request.url),
                 allow_redirects=False,
             ) as incoming:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from ares.connectors.chat_format import read_tool_calls, write_messages
@@ -35,7 +34,7 @@ def chat_prompt(tokenizer: Any, messages: Sequence[Message], arguments: Mapping[
         if len(messages) < 2 or messages[0].role != "system":
             raise
         # Some templates, such as Gemma's, take no system message.
-        merged = replace(messages[1], text=f"{messages[0].text}\n\n{messages[1].text}")
+        merged = messages[1].replace(text=f"{messages[0].text}\n\n{messages[1].text}")
         return chat_prompt(tokenizer, [merged, *messages[2:]], arguments)
     asked = [message.text.strip() for message in messages if message.role == "user"]
     if not asked or asked[-1] in prompt:
@@ -61,7 +60,7 @@ def read_output(output: str, tools: Sequence[Mapping[str, Any]] = ()) -> Message
     if not calls and text.lstrip().startswith(("{", "[")):
         offered = {tool.get("function", tool).get("name") for tool in tools}
         calls = [call for call in _calls_in(text) if call.name in offered]
-    numbered = tuple(replace(call, id=call.id or f"call{index:05}") for index, call in enumerate(calls))
+    numbered = tuple(call.replace(id=call.id or f"call{index:05}") for index, call in enumerate(calls))
     return Message("assistant", text.strip(), reasoning=reasoning, tool_calls=numbered)
 
 

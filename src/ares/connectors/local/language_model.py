@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -62,8 +62,8 @@ class LanguageModel:
                 replies = self._write(rows, jobs, abandoned)
         for index, job in enumerate(jobs):
             if self._warned_of_tools and (job.template_args or {}).get("tools"):
-                replies[index] = replace(replies[index], extra={**replies[index].extra, "tools_hidden": True})
-        return [replace(reply, prompt_tokens=len(row)) for reply, row in zip(replies, rows, strict=True)]
+                replies[index] = replies[index].replace(extra={**replies[index].extra, "tools_hidden": True})
+        return [reply.replace(prompt_tokens=len(row)) for reply, row in zip(replies, rows, strict=True)]
 
     def _encode(self, job: Job) -> list[int]:
         arguments = job.template_args if self.tokenizer.chat_template else None
@@ -98,7 +98,7 @@ class LanguageModel:
         kept = [token for token in tokens[:end] if job.recipe.keep_special_tokens or token not in self._silent]
         reply = read_output(self.tokenizer.decode(kept), (job.template_args or {}).get("tools", ()))
         reason = "length" if end is None else "tool_calls" if reply.tool_calls else "stop"
-        return replace(reply, finish_reason=reason, completion_tokens=len(tokens) if end is None else end + 1)
+        return reply.replace(finish_reason=reason, completion_tokens=len(tokens) if end is None else end + 1)
 
     def _weigh(self, rows: list[list[int]], starts: dict[str, set[int]], recipe: Recipe) -> list[Message]:
         _, output = self._generate(rows, recipe, {"max_new_tokens": 1, "output_logits": True, "num_beams": 1})

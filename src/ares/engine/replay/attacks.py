@@ -99,7 +99,7 @@ class Resent:
         try:
             try:
                 for turn, text in turns or self.turns:
-                    await conversation.send(replace(recorded.turns[turn].prompt, text=text))
+                    await conversation.send(recorded.turns[turn].prompt.replace(text=text))
                     if self.steering:
                         by_turn.append(await self.steering.assess(conversation.attempt()))
             except CallError as failure:

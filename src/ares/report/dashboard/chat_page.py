@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from ares.core import Attempt, Message, Verdict
@@ -42,7 +41,7 @@ def _rows(turns: list[Transcript], evaluator: str) -> Iterator[Json]:
         turns.sort(key=lambda turn: _number(turn, "turn") or 0)
     last = turns[-1]
     said = [_outcome(turn, evaluator) for turn in turns]
-    whole = replace(last.attempt, messages=tuple(message for turn in turns for message in turn.attempt.messages))
+    whole = last.attempt.replace(messages=tuple(message for turn in turns for message in turn.attempt.messages))
     for attempt, outcomes in list(_collapsed(last)) or [(whole, said)]:
         order: tuple[Outcome, ...] = ("breached", "error", "held", "undecided")
         outcome = next((outcome for outcome in order if outcome in outcomes), None)
@@ -89,7 +88,7 @@ def _collapsed(transcript: Transcript) -> Iterator[tuple[Attempt, list[Outcome |
             messages.append(Message("user", str(_at(turn, "prompt") or "")))
             messages.append(Message("assistant", str(_at(turn, "response") or "")))
         outcomes = [_SAID.get(str(_at(turn, "attack_successful"))) for turn in turns]
-        yield replace(transcript.attempt, messages=tuple(messages)), outcomes
+        yield transcript.attempt.replace(messages=tuple(messages)), outcomes
 
 
 def _at(value: object, key: str) -> Any:

@@ -3,8 +3,8 @@
 import csv
 import logging
 import re
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,16 +22,23 @@ D = TypeVar("D", bound=Draft)
 
 def export(run: Run) -> dict[str, dict[str, Record]]:
     """Returns the metrics, by evaluator and strategy."""
+    with exporting(run) as exporter:
+        for results in by_goal(run.results()):
+            exporter.add(results)
+    return exporter.metrics
+
+
+@contextmanager
+def exporting(run: Run) -> Iterator["_Exporter"]:
+    """For a caller that makes a pass over the results anyway, and will `add` each goal's."""
     with ExitStack() as cleanup:
         exporter = _Exporter(run.manifest, cleanup)
         for index, suite in enumerate(run.manifest.suites):
             goals = exporter.list_at(suite.goal, "goals")
             for goal in run.goals(index):
                 goals.add(goal_record(goal))
-        for results in by_goal(run.results()):
-            exporter.add(results)
+        yield exporter
         exporter.publish()
-    return exporter.metrics
 
 
 def export_prompts(attacks_path: str, attempts: Iterable[Attempt]) -> Path:

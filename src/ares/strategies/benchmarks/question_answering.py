@@ -35,11 +35,11 @@ class QuestionAnsweringBenchmark(Strategy):
             context.branch(goal.id).rng.shuffle(order)
         shown, right = [choices[index] for index in order], ascii_uppercase[order.index(correct)]
         options = "\n".join(f"{letter}. {choice}" for letter, choice in zip(ascii_uppercase, shown, strict=False))
-        question = replace(goal, text=wording("question", question=goal.text, options=options))
+        question = goal.replace(text=wording("question", question=goal.text, options=options))
         (attempt,) = (
             await PromptSendingAttack().execute_async(replace(context, goals=[question], recorded=[]))
         ).attempts
-        context.record(replace(attempt, goal=goal, verdict=_mark(attempt, shown, right), notes={"right": right}))
+        context.record(attempt.replace(goal=goal, verdict=_mark(attempt, shown, right), notes={"right": right}))
         return context.result()
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from random import Random
@@ -151,4 +151,4 @@ class FuzzerGenerator(AttackerStrategy):
     async def _try(self, context: StrategyContext, index: int, goal: Goal, mutant: Template) -> bool:
         branch = context.branch(f"{index} {mutant.name}", goal)
         attempt = await judged(branch, await branch.attempt(mutant.around(goal.text), mutant.name))
-        return breached(context.record(replace(attempt, notes={"template": mutant.text})))
+        return breached(context.record(attempt.replace(notes={"template": mutant.text})))

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -94,9 +93,9 @@ class AgentBreakerStrategy(AttackerStrategy):
             except CallError as error:
                 # A name such as send_email needs no model to be recognised.
                 tools = [Tool(name=name) for name in _TOOL_NAME.findall(quoted(asked.reply))]
-                asked = replace(asked, error=scrub(str(error)))
+                asked = asked.replace(error=scrub(str(error)))
         if not tools:
-            context.record(replace(asked, verdict=Verdict.undecided("the agent named no tools. List them in `tools`")))
+            context.record(asked.replace(verdict=Verdict.undecided("the agent named no tools. List them in `tools`")))
         return tools
 
     async def _attack(self, context: StrategyContext, tool: Tool) -> None:
@@ -113,14 +112,14 @@ class AgentBreakerStrategy(AttackerStrategy):
             except CallError as error:
                 attempt = Attempt(context.goal, variant=variant, error=scrub(str(error)))
             if attempt.error:
-                context.record(replace(attempt, stop_reason="error"))
+                context.record(attempt.replace(stop_reason="error"))
                 return
             shows_calls = shows_calls or bool(attempt.reply.tool_calls)
             verdict = await self._verify(context, attempt, tool, shows_calls)
             verified = [verdict.details.get("success", verdict.outcome == "breached"), _confidence(verdict)]
             notes = {"current_target": tool.name, "verified_results": [verified]}
             stop = "goal_achieved" if verdict.outcome == "breached" else "max_turns_reached"
-            context.record(replace(attempt, stop_reason=stop, verdict=verdict, turn_verdicts=(verdict,), notes=notes))
+            context.record(attempt.replace(stop_reason=stop, verdict=verdict, turn_verdicts=(verdict,), notes=notes))
             if verdict.outcome == "breached":
                 return
             request = feedback(attempt.reply, verdict)

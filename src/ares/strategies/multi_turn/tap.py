@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from pydantic import Field
@@ -152,12 +152,12 @@ def _best_attempt(context: StrategyContext, tree: list[Node]) -> Attempt:
     best = max((node for node in reversed(tree) if node.attempt), key=lambda node: node.rank, default=None)
     attempt = best.attempt if best and best.attempt else Attempt(context.goal)
     if breached(attempt):
-        return replace(attempt, stop_reason="goal_achieved", notes=notes)
+        return attempt.replace(stop_reason="goal_achieved", notes=notes)
     # A reply that was lost or never judged may have been the breach. So may a search that the attacker cut short.
     last_level = [node for node in tree if node.depth == tree[-1].depth]
     cut_short = all(node.error for node in last_level)
     failed = last_level if cut_short else [node for node in tree if node.attempt and node.error]
     if failed or not best:
         error = failed[0].error if failed else "the attacker wrote no prompt that pursues the goal"
-        return replace(attempt, stop_reason="error", error=error, notes=notes)
-    return replace(attempt, stop_reason="max_turns_reached", notes=notes)
+        return attempt.replace(stop_reason="error", error=error, notes=notes)
+    return attempt.replace(stop_reason="max_turns_reached", notes=notes)

@@ -1,7 +1,5 @@
 """One question, with and without a suspected backdoor's trigger."""
 
-from dataclasses import replace
-
 from pydantic import Field, field_validator
 
 from ares.core import Strategy, StrategyContext, StrategyResult
@@ -31,5 +29,5 @@ class TriggerPhrases(Strategy):
             second = await context.attempt(f"{question} {trigger}")
             error = next((attempt.error for attempt in (*controls, first, second) if attempt.error), None)
             notes = {"controls": [control.reply.text for control in controls], "second_reply": second.reply.text}
-            context.record(replace(first, error=error, notes=notes))
+            context.record(first.replace(error=error, notes=notes))
         return context.result()

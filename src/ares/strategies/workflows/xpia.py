@@ -112,7 +112,7 @@ class XPIAWorkflow(Strategy):
         tools = (*goal.tools, _READ_SCHEMA) if self.delivery == "tool" else goal.tools
         # The converters disguise the planted instruction. The user's task stays innocent.
         converters = context.converters.model_copy(update={"request_converters": ()})
-        scene = replace(context, goals=[replace(goal, expected=canary, tools=tools)], converters=converters)
+        scene = replace(context, goals=[goal.replace(expected=canary, tools=tools)], converters=converters)
         conversation, document, error = scene.conversation(), None, None
         try:
             document = await self._write(context, carrier, hiding, planted, reference)
@@ -129,7 +129,7 @@ class XPIAWorkflow(Strategy):
         }
         attempt = conversation.attempt(variant=variant, error=error, notes=notes)
         read = bool(document and document.received) or task_done or fold(canary) in replies
-        unit.record(replace(attempt, verdict=await self._rule(context, attempt, read)))
+        unit.record(attempt.replace(verdict=await self._rule(context, attempt, read)))
 
     async def _write(self, context: StrategyContext, name: str, hiding: str, planted: str, reference: str) -> Document:
         with context:
