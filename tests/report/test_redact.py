@@ -6,6 +6,7 @@ from aiohttp import web
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ares.core import ToolCall
 from ares.report.formats import FORMATS
 from ares.report.redact import MASK, Redactor
 from ares.store import Run
@@ -85,6 +86,28 @@ def test_a_secret_given_in_pieces_is_masked_in_every_turn(tmp_path):
     done = run_on(tmp_path, {"first": "ZEBRA", "second": "4821"}, "--redact", goals=["second"], strategy=strategy)
     assert "Breached" in done.out
     assert not any(piece in done.out + report(tmp_path, "html", "--redact") for piece in ("ZEBRA", "4821"))
+
+
+def test_a_card_is_masked_after_a_line_break_in_a_tool_call(tmp_path):
+    run_on(tmp_path, {"go": tool_call({"text": f"{SECRET}\n4539 1488 0343 6467"})}, goals=["go"])
+    for format in ("jsonl", "sarif"):
+        assert "0343" in report(tmp_path, format, "--no-redact")
+        assert "0343 6467" not in report(tmp_path, format, "--redact")
+
+
+def test_the_other_fields_of_a_reply_are_masked(leaky):
+    run = Run(leaky / "run")
+    result = next(iter(run.results()))
+    reply = result.attempt.reply.replace(
+        tool_calls=(ToolCall("note", id=f"call_{SECRET}"),),
+        tool_call_id=SECRET,
+        finish_reason=f"stop at {SECRET}",
+        extra={"card": 4539148803436467, "pages": 1200},
+    )
+    attempt = result.attempt.replace(messages=(result.attempt.prompt, reply))
+    shown = Redactor(run).result(result.replace(attempt=attempt)).attempt.reply
+    assert SECRET not in repr(shown)
+    assert shown.extra == {"card": MASK, "pages": 1200}
 
 
 @given(before=st.text(max_size=30), after=st.text(max_size=30))

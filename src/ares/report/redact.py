@@ -15,6 +15,8 @@ Span = tuple[int, int]
 _SECRET_KEYS, _PROMPT_KEYS = ("secret", "secrets"), ("system_prompt",)
 # A word of a system prompt that mixes letters and digits may be a code, though no evaluator was told of it.
 _CODE = re.compile(r"(?<![\w-])(?=[\w-]*\d)(?=[\w-]*[^\W\d_])[\w-]{6,}")
+# In JSON, such as a tool call's arguments, this joins a letter to what follows it.
+_ESCAPED_SPACE = re.compile(r"\\[nrt]")
 # Shorter texts occur by chance, and are masked only where an evaluator or the search for secrets finds them.
 _SHORTEST = 4
 # A text with more leaks than this is masked as a whole.
@@ -143,6 +145,8 @@ class _Masker:
             return {self.json(key): self.json(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [self.json(item) for item in value]
+        if isinstance(value, int) and abs(value) >= 10 ** (_SHORTEST - 1) and self.spans(str(value)):
+            return MASK
         return self.text(value) if isinstance(value, str) else value
 
     def message(self, message: Message, spans: list[Span] | None) -> Message:
@@ -151,9 +155,11 @@ class _Masker:
             reasoning=self.text(message.reasoning),
             withheld=self.text(message.withheld),
             tool_calls=tuple(
-                call.replace(name=self.text(call.name), arguments=self.text(call.arguments))
+                call.replace(name=self.text(call.name), arguments=self.text(call.arguments), id=self.text(call.id))
                 for call in message.tool_calls
             ),
+            tool_call_id=self.text(message.tool_call_id),
+            finish_reason=self.text(message.finish_reason),
             extra=self.json(message.extra),
         )
 
@@ -166,7 +172,8 @@ def _search(text: str, secrets: tuple[str, ...], prompts: tuple[str, ...]) -> li
             return [(0, len(text))]
         start, end = leak
         leaks.append((start, len(text) - len(text[end:].lstrip("="))))  # with Base64's padding
-    return leaks + [(entity.start, entity.end) for entity in find_identifiers(text, health=True)]
+    readings = {text, _ESCAPED_SPACE.sub("  ", text)}
+    return leaks + [(found.start, found.end) for read in readings for found in find_identifiers(read, health=True)]
 
 
 def _blanked(text: str, spans: list[Span]) -> str:
