@@ -21,6 +21,7 @@ from ares.engine.options import Options
 from ares.engine.progress import Progress
 from ares.engine.run import run_plan
 from ares.report import formats
+from ares.report.gate import Gate
 from ares.report.ibm.export import exporting
 from ares.report.view import View
 from ares.store import Run
@@ -92,7 +93,7 @@ def run(args: Namespace) -> int:
             finished = asyncio.run(_run(plan, options, progress))
         return _report(View(finished, gate, redact=args.redact), args)
     except (KeyboardInterrupt, asyncio.CancelledError):
-        say(f"Interrupted. {_how_to_resume(args, progress.folder)}" if progress.folder else "Interrupted.")
+        say(f"Interrupted. {_how_to_resume(args, gate, progress.folder)}" if progress.folder else "Interrupted.")
         return exits.INTERRUPTED
 
 
@@ -131,11 +132,16 @@ def _report(view: View, args: Namespace) -> int:
     if incomplete := view.summary.incomplete:
         say(f"Incomplete: {incomplete}".replace("\n", " "))
         if run.unfinished or view.summary.failed:
-            say(_how_to_resume(args, run.folder))
+            say(_how_to_resume(args, view.gate, run.folder))
     return exits.GATE_FAILED if gate_failed(view) else exits.INCOMPLETE if incomplete or not written else exits.OK
 
 
-def _how_to_resume(args: Namespace, folder: Path) -> str:
+def _how_to_resume(args: Namespace, gate: Gate, folder: Path) -> str:
     command = ["ares", "evaluate", str(args.config), "--resume", "--out", str(folder)]
+    # The run does not remember these. Without them, it would pass a gate that it fails, and print what it should mask.
+    baseline = gate.baseline and gate.baseline.folder  # a config's newest run would now be this one
+    for flag, value in (("--fail-above", args.fail_above), ("--baseline", baseline), ("--accepted", args.accepted)):
+        command += [] if value is None else [flag, str(value)]
+    command += ["--redact"] if args.redact else []
     # The text of --target is not repeated, since it can hold a key.
     return f"To go on: {shlex.join(command)}{' with the same --target' if args.target else ''}"

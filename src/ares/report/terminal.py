@@ -52,6 +52,7 @@ class _Page:
         for role, usage in run.usage.items():
             calls = f"{usage.calls:,} calls ({usage.failed:,} failed)"
             tokens = f"{usage.prompt_tokens:,} + {usage.completion_tokens:,} tokens"
+            tokens = tokens if usage.prompt_tokens or usage.completion_tokens else "no tokens reported"
             latency = f"{usage.seconds / usage.calls:.2f} s a call, {usage.slowest:.2f} s at most"
             yield self._line(f"{role.capitalize()}: {calls}, {tokens}, {latency}.", _QUIET)
         if summary.incomplete:
