@@ -55,3 +55,8 @@ def test_a_run_from_a_newer_release_is_refused(stored):
         database.execute(f"PRAGMA user_version = {VERSION + 1}")
     done = ares(stored, "show-report", "run")
     assert (done.code, "Upgrade" in done.err) == (2, True)
+
+
+def test_a_report_cannot_overwrite_a_run(stored):
+    assert ares(stored, "show-report", "run", "-o", "run/run.sqlite").code == 2
+    assert rows_in(stored, "run")
