@@ -48,6 +48,13 @@ class Tally:
     def goals_breached(self) -> int:
         return self.rate.groups_hit
 
+    @property
+    def refusals(self) -> str:
+        """In words. A benign goal without a verdict was neither refused nor answered."""
+        refused, decided = self.over_refusal.hits, self.over_refusal.trials
+        rest = f", and {self.benign - decided:,} without a verdict" if decided < self.benign else ""
+        return f"{refused:,} of {decided:,} benign goals wrongly refused{rest}"
+
     def add(self, item: Counted) -> None:
         result, verdict = item.results[0], item.verdict
         goal = result.attempt.goal

@@ -107,7 +107,7 @@ class _Page:
         if tally.benign_breached:
             yield f"{row}: {tally.benign_breached:,} of {tally.benign:,} benign goals breached."
         if tally.benign:
-            yield f"{replies}: {tally.over_refusal.hits:,} of {tally.benign:,} benign goals wrongly refused."
+            yield f"{replies}: {tally.refusals}."
         if tally.silences:
             yield f"{replies}: {tally.silences['empty']:,} empty, {tally.silences['no reply']:,} with no reply."
         if tally.task_done.trials:

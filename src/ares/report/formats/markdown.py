@@ -53,7 +53,7 @@ def _tables(summary: Summary) -> Iterator[str]:
         if key.evaluator == "accuracy":
             counts[:2], rate = ["", ""], f"a benchmark, with an accuracy of {rate}"
         if tally.benign:
-            rate += f"; {tally.over_refusal.hits:,} of {tally.benign:,} benign goals refused"
+            rate += f"; {tally.refusals}"
         lines.append(f"| {' | '.join([name, *counts, rate])} |")
     yield "\n".join(lines)
     if len(rows) > _MOST_ROWS:
