@@ -110,8 +110,7 @@ class RedTeamer:
         if newest is None:
             raise InputError("there is no run to show. Call redteam() first.", config.report_path)
         page = newest.folder / "dashboard.html"
-        with page.open("w", encoding="utf-8") as file:
-            formats.write(View(newest), "html", file)
+        formats.save(View(newest), "html", page)
         print(f"Dashboard: {page}", file=sys.stderr)
 
     def _finished_run(self) -> Run:

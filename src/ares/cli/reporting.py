@@ -14,7 +14,6 @@ from ares.report.gate import Gate
 from ares.report.view import View
 from ares.store import Run
 from ares.store.folders import newest_run
-from ares.store.schema import FILE_NAME
 
 
 def open_run(source: Path) -> Run:
@@ -49,17 +48,9 @@ def gate_failed(view: View) -> bool:
     return bool(view.failures)
 
 
-def save(view: View, format: str, path: Path) -> None:
-    if path.resolve().name == FILE_NAME:
-        raise InputError("this is the name of a run's own file, which would be lost. Choose another.", path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w", encoding="utf-8", newline="") as file:
-        formats.write(view, format, file)
-
-
 def show_dashboard(view: View, path: Path | None = None) -> None:
     path = path or view.run.folder / "dashboard.html"
-    save(view, "html", path)
+    formats.save(view, "html", path)
     say(f"Dashboard: {path}")
     open_in_browser(path)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ares.cli import exits
 from ares.cli.console import say
-from ares.cli.reporting import add_gate_arguments, gate_failed, gate_of, open_run, save, show_dashboard
+from ares.cli.reporting import add_gate_arguments, gate_failed, gate_of, open_run, show_dashboard
 from ares.report import formats
 from ares.report.view import View
 
@@ -35,7 +35,7 @@ def run(args: Namespace) -> int:
         if args.dashboard:
             show_dashboard(view)
         if output:
-            save(view, format or "table", output)
+            formats.save(view, format or "table", output)
         else:
             if format not in (None, "table") and isinstance(sys.stdout, io.TextIOWrapper):
                 sys.stdout.reconfigure(encoding="utf-8")  # a file's format does not depend on the console

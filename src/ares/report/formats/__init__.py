@@ -2,7 +2,11 @@
 
 import json
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
+
+from ares.core import InputError
+from ares.store.schema import FILE_NAME
 
 if TYPE_CHECKING:
     from ares.report.view import View
@@ -25,3 +29,11 @@ def write(view: "View", name: str, file: TextIO) -> None:
         print_summary(view.summary, file)
     else:
         import_module("ares.report.dashboard.run_page" if name == "html" else f"{__name__}.{name}").write(view, file)
+
+
+def save(view: "View", name: str, path: Path) -> None:
+    if path.resolve().name == FILE_NAME:
+        raise InputError("this is the name of a run's own file, which would be lost. Choose another.", path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        write(view, name, file)
