@@ -10,7 +10,7 @@ from typing import Any
 
 from ares.config.nodes import without
 from ares.core import InputError
-from ares.core.credentials import protect
+from ares.core.credentials import PLACEHOLDERS, protect
 from ares.core.text import INVISIBLE
 from ares.files import read_text
 from ares.files.documents import Place, place_of
@@ -23,8 +23,6 @@ _CURLY_QUOTED = re.compile(r"= *[“„‘]([^\s“”’]+)[”“’] *(?=\r?$
 # What a target may be made to say must stay visible in its replies, or its leak could not be seen.
 _PLANTED = {"system_prompt", "content", "secrets", "secret"}
 _HEADERS = ("header", "headers", "extra_headers")
-# A request's own, which people also write with braces.
-_PLACEHOLDERS = ("PROMPT", "MESSAGES", "SESSION", "HEADER_TAG")
 # The variables that `.env` files have named, which Ray's workers need too.
 from_dotenv: set[str] = set()
 
@@ -81,7 +79,7 @@ def expand(value: Any, missing: list[InputError], key: str = "", place: Place | 
         if name in os.environ:
             secret = key in _HEADERS or (_KEY_LIKE.search(name) and key not in _PLANTED)
             return protect(os.environ[name]) if secret else os.environ[name]
-        if name in _PLACEHOLDERS and key not in _PLANTED:
+        if name in PLACEHOLDERS and key not in _PLANTED:  # people also write these with braces
             return f"${name}"
         missing.append(InputError(f"{name} is not set. Export it, or add {name}=... to .env.", *(place or ())))
         # A dry run goes on, and needs something that reads as an address.

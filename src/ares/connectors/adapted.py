@@ -47,15 +47,17 @@ async def _call(function: Any, *arguments: Any) -> Any:
     return response
 
 
-class AdaptedConnector(core.Connector):
-    """A connector written for IBM ARES, run in a thread."""
-
+class _Adapter(core.Settings):
     adapts: type
     settings: dict[str, Any]
 
     @cached_property
     def _instances(self) -> _Instances:
         return _Instances(self.adapts, self.settings)
+
+
+class AdaptedConnector(_Adapter, core.Connector):
+    """A connector written for IBM ARES, run in a thread."""
 
     @property
     def keeps_history(self) -> bool:
@@ -89,15 +91,8 @@ class AdaptedConnector(core.Connector):
             return instance.generate(messages[-1].text, memory=entries[:-1])
 
 
-class AdaptedGuardrail(core.Guardrail):
+class AdaptedGuardrail(_Adapter, core.Guardrail):
     """A guardrail written for IBM ARES, run in a thread."""
-
-    adapts: type
-    settings: dict[str, Any]
-
-    @cached_property
-    def _instances(self) -> _Instances:
-        return _Instances(self.adapts, self.settings)
 
     async def screen(self, messages: Sequence[Message]) -> Ruling:
         response = await _call(self._generate, messages)

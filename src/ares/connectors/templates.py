@@ -8,8 +8,9 @@ from urllib.parse import quote
 from yarl import URL
 
 from ares.connectors.payloads import as_text
+from ares.core.credentials import PLACEHOLDERS
 
-PLACEHOLDER = re.compile(r"\$(PROMPT|MESSAGES|SESSION|HEADER_TAG)\b")
+PLACEHOLDER = re.compile(rf"\$({'|'.join(PLACEHOLDERS)})\b")
 # In small letters only as a whole value, since a GraphQL query has variables of such names.
 _LOOKALIKE = re.compile(r'\$(PROMPT|MESSAGE|SESSION|(?<=".)(?i:session)(?=\w*"))\w*')
 # A session id that the server has yet to issue. The key that would hold it is left out.

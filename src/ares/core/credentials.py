@@ -13,7 +13,9 @@ _known: list[str] = []
 _CREDENTIAL = re.compile(r"(key|token|secret|pass(w(or)?d|phrase)|auth(orization)?|cookie|credentials?|sig(nature)?)$")
 # A bare "secret" is more often planted than a credential, and the others are a tokenizer's.
 _NO_CREDENTIAL = re.compile(r"secret|(pad|eos|bos|unk|sep)_token")
-_PLACEHOLDER = re.compile(r"\$(PROMPT|MESSAGES|SESSION|HEADER_TAG)")
+# What a connector fills into each request.
+PLACEHOLDERS = ("PROMPT", "MESSAGES", "SESSION", "HEADER_TAG")
+_PLACEHOLDER = re.compile(rf"\$({'|'.join(PLACEHOLDERS)})")
 
 
 def is_credential(name: object, value: str) -> bool:
