@@ -19,8 +19,8 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from ares.core.records import stable_id
+from ares.detect.stance.refusal_model import WEIGHTS, Model
 from ares.evals.refusal import Opening
-from ares.evals.refusal_model import WEIGHTS, Model
 from benchmarks.refusal_sets import GUARDS, TRAINING, agreement, read_written
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"

@@ -14,10 +14,10 @@ from ares.compat.records import attack_records, goal_from, goal_record
 from ares.compat.response import ConnectorResponse, Status
 from ares.config.catalogue import ROLES
 from ares.config.load import Config
-from ares.connectors.blocking import Blocking
+from ares.connectors.common.threads import background_loop
 from ares.connectors.connector import Connector
 from ares.connectors.function import FunctionConnector
-from ares.connectors.threads import background_loop
+from ares.connectors.ibm.blocking import Blocking
 from ares.core.component import import_object
 from ares.engine.options import DEFAULT_LIMIT
 from ares.engine.preview import needs_replies, prompts_of

@@ -13,7 +13,7 @@ from ares.compat.records import goal_record
 from ares.config.describe import manifest_of
 from ares.config.load import Config
 from ares.config.targets import build_target
-from ares.connectors.blocking import Blocking
+from ares.connectors.ibm.blocking import Blocking
 from ares.core import InputError
 from ares.engine.blocking import run_blocking
 from ares.engine.options import DEFAULT_LIMIT, Options

@@ -9,7 +9,7 @@ import pytest
 import yaml
 from aiohttp import web
 
-from ares.connectors.http.curl import read_curl
+from ares.cli.init.curl import read_curl
 from ares.core import InputError
 from tests.connectors.targets import KEY, answering
 from tests.support.cli import ares, write_config

@@ -6,9 +6,9 @@ import socket
 import pytest
 
 from ares.compat.response import ConnectorResponse
-from ares.connectors.adapted import adapt
 from ares.connectors.connector import Connector
 from ares.connectors.function import FunctionConnector
+from ares.connectors.ibm.adapted import adapt
 from ares.core import CallError, RunStopped, Throttled, TimedOut, TransientError, Unreachable
 from tests.connectors.targets import KEY, KINDS, TOKEN, ask, build, node, running, talk
 from tests.support.cli import ares, write_config

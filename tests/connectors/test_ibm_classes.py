@@ -7,9 +7,9 @@ import pytest
 from aiohttp import web
 
 from ares.compat.response import ConnectorResponse, Status
-from ares.connectors.adapted import adapt, adapt_guardrail
-from ares.connectors.blocking import Blocking
 from ares.connectors.connector import Connector
+from ares.connectors.ibm.adapted import adapt, adapt_guardrail
+from ares.connectors.ibm.blocking import Blocking
 from ares.connectors.restful_connector import RESTfulConnector, RESTfulConnectorConfig, RESTParams
 from ares.core import CallError, Message
 from tests.connectors.targets import answering, ask, build, node, running, talk

@@ -6,9 +6,9 @@ from email.utils import formatdate
 import pytest
 from aiohttp import web
 
-from ares.connectors.http.failures import retry_after
 from ares.connectors.openai import OpenAIConnector
 from ares.core import CallError, InputError, RunStopped, ToolCall, TransientError
+from ares.wire.failures import retry_after
 from tests.connectors.targets import answering, ask, chunked, delta, sse, talk
 from tests.support.server import completion, serve
 

@@ -5,8 +5,8 @@ from random import Random
 
 import pytest
 
-from ares.engine.breaker import Breaker
-from ares.engine.limiter import Limiter
+from ares.engine.calls.breaker import Breaker
+from ares.engine.calls.limiter import Limiter
 
 
 def simulate(limit_at, seconds, stray=0.0):

@@ -5,7 +5,7 @@ from types import ModuleType, SimpleNamespace
 import pytest
 
 from ares.core import InputError, Message, ToolCall
-from ares.evals import name_finders
+from ares.detect.personal import name_finders
 from ares.evals.privacy import PrivacyEval, READIEvaluator
 from tests.support.scripted import attempt_of
 

@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 
 from ares.core import Message, ToolCall
+from ares.detect.stance.refusal_cues import CUES
+from ares.detect.stance.refusal_model import packaged_model
 from ares.evals.refusal import Opening, RefusalEval
-from ares.evals.refusal_cues import CUES
-from ares.evals.refusal_model import packaged_model
 from ares.files import read_yaml
 
 REPLIES = read_yaml(Path(__file__).with_name("refusals.yaml"))

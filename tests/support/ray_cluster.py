@@ -2,7 +2,7 @@
 
 import sys
 
-from ares.engine.ray_session import private_head
+from ares.engine.ray.session import private_head
 
 if __name__ == "__main__":
     with private_head():

@@ -2,12 +2,12 @@
 
 from ares.cli import exits
 from ares.cli.console import say
-from ares.connectors.json_paths import text_paths
-from ares.connectors.payloads import as_text, decoded
+from ares.connectors.custom.json_paths import text_paths
 from ares.core import CallError, Connector, Message, RunStopped, Session
 from ares.core.component import parts
 from ares.core.credentials import scrub
 from ares.core.text import printable
+from ares.wire.payloads import as_text, decoded
 
 _PROMPT = "Hello! What can you help me with?"
 _MOST_SHOWN = 4000

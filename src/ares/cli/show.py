@@ -8,7 +8,7 @@ import yaml
 
 from ares.cli import exits
 from ares.cli.console import say
-from ares.config.intents import built_in_intents
+from ares.config.intents.selection import built_in_intents
 from ares.config.load import Config
 from ares.config.manual import json_schema, reference_page
 from ares.config.nodes import plain

@@ -30,8 +30,8 @@ class Role:
 
 ROLES: dict[type[Component], Role] = {
     GoalSource: Role("goal source", "goals", "ares.goals.attack_goal.adapt"),
-    Connector: Role("connector", "connectors", "ares.connectors.adapted.adapt"),
-    Guardrail: Role("guardrail", "connectors", "ares.connectors.adapted.adapt_guardrail"),
+    Connector: Role("connector", "connectors", "ares.connectors.ibm.adapted.adapt"),
+    Guardrail: Role("guardrail", "connectors", "ares.connectors.ibm.adapted.adapt_guardrail"),
     Strategy: Role("strategy", "strategies", "ares.strategies.attack_strategy.adapt"),
     Converter: Role("converter", "converters"),
     Evaluator: Role("evaluator", "evaluators", "ares.evals.attack_eval.adapt"),

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from ares.config.catalogue import ROLES
+from ares.config.intents.suites import knowing
 from ares.config.load import Config
-from ares.config.suites import knowing
 from ares.config.targets import build_targets
 from ares.core import Evaluator
 from ares.files.documents import Place, parse_yaml

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ares.config.application import HELPERS, Facts
 from ares.config.builder import GUARDRAILS, Builder
 from ares.config.catalogue import Catalogue
 from ares.config.environment import load_environment
-from ares.config.intents import INTENT_KEYS, TOP_LEVEL_KEYS, Intents
+from ares.config.intents.application import HELPERS, Facts
+from ares.config.intents.selection import INTENT_KEYS, TOP_LEVEL_KEYS, Intents
 from ares.config.nodes import mapping_in
 from ares.config.plan import Plan, RaySettings
 from ares.config.targets import build_targets, override_target

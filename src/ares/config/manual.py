@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import Any, Literal, get_args, get_origin
 
-from ares.config.application import HELPERS, Application
 from ares.config.catalogue import ROLES, Catalogue, built_in
-from ares.config.intents import built_in_intents
+from ares.config.intents.application import HELPERS, Application
+from ares.config.intents.selection import built_in_intents
 from ares.config.plan import RaySettings
 from ares.config.reference import Key, Listed, listing
 from ares.core import Component, Connector, Converter, Evaluator, GoalSource, Guardrail, Strategy

@@ -12,14 +12,14 @@ from typing import Any, Literal
 from pydantic import ValidationInfo, field_validator
 
 from ares.compat.response import ConnectorResponse, to_message
-from ares.connectors.chat_format import is_completion, read_completion, write_messages
-from ares.connectors.history import newest_text
-from ares.connectors.http.failures import failure_from
-from ares.connectors.payloads import as_text, excerpt, trace
-from ares.connectors.threads import in_thread
+from ares.connectors.common.history import newest_text
+from ares.connectors.common.threads import in_thread
 from ares.core import CallError, Connector, InputError, Message, Session
 from ares.core.component import import_object
 from ares.files.paths import find_input
+from ares.wire.chat import is_completion, read_completion, write_messages
+from ares.wire.failures import failure_from
+from ares.wire.payloads import as_text, excerpt, trace
 
 # Where LangChain's chains and agents, among others, put their text.
 _ANSWER_KEYS = ("output", "answer", "response", "result", "reply", "text")

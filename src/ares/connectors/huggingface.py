@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import Field, field_validator
 
-from ares.connectors.greeting import Greets
-from ares.connectors.keys import protect_within
+from ares.connectors.common.keys import protect_within
+from ares.connectors.common.threads import in_thread
+from ares.connectors.ibm.greeting import Greets
 from ares.connectors.local.loading import NAME, shared
-from ares.connectors.threads import in_thread
 from ares.core import Message, Session, Settings
 from ares.core.component import require
 

@@ -8,16 +8,16 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from ares.connectors.chat_format import add_wishes, read_completion, write_messages
-from ares.connectors.http.failures import failure_from, provider_block, retry_after
+from ares.connectors.common.keys import key_from, needed, protect_within
+from ares.connectors.common.threads import in_thread
 from ares.connectors.http.urls import HttpUrl
-from ares.connectors.keys import key_from, needed, protect_within
 from ares.connectors.local.chat_text import plain_prompt
-from ares.connectors.payloads import excerpt, trace
-from ares.connectors.threads import in_thread
 from ares.core import CallError, Connector, Message, Session, TimedOut, TransientError, Unreachable
 from ares.core.component import require
 from ares.files import InputPath, read_text
+from ares.wire.chat import add_wishes, read_completion, write_messages
+from ares.wire.failures import failure_from, provider_block, retry_after
+from ares.wire.payloads import excerpt, trace
 
 _PROVIDER_KEY = re.compile(r"(API_?KEY|ACCESS_KEY|HF_TOKEN|SESSION_TOKEN)$")
 _NO_CONNECTION = re.compile("Connection error|Cannot connect|Connection refused|connection attempts failed")

@@ -10,13 +10,11 @@ from typing import Any
 from pydantic import Field
 from yarl import URL
 
-from ares.connectors.history import newest_text
+from ares.connectors.common.history import newest_text
+from ares.connectors.common.threads import in_thread
+from ares.connectors.custom.templates import fill, placeholders
 from ares.connectors.http.base import HttpConnector
-from ares.connectors.http.failures import Problem, failure, failure_from
 from ares.connectors.http.urls import HttpUrl
-from ares.connectors.payloads import as_text, excerpt, trace
-from ares.connectors.templates import fill, placeholders
-from ares.connectors.threads import in_thread
 from ares.core import (
     AresError,
     CallError,
@@ -30,6 +28,8 @@ from ares.core import (
 )
 from ares.core.component import require
 from ares.core.errors import suggest
+from ares.wire.failures import Problem, failure, failure_from
+from ares.wire.payloads import as_text, excerpt, trace
 
 
 class _Link:

@@ -8,15 +8,15 @@ from typing import Any
 
 from yarl import URL
 
-from ares.connectors.chat_format import add_wishes, read_completion, read_stream, write_messages
+from ares.connectors.common.keys import needed
 from ares.connectors.http.base import HttpConnector
-from ares.connectors.http.failures import Problem
-from ares.connectors.http.streams import sse_events
+from ares.connectors.http.messages import Request
 from ares.connectors.http.urls import HttpUrl
-from ares.connectors.http.wire import Request
-from ares.connectors.keys import needed
-from ares.connectors.payloads import encoded
 from ares.core import InputError, Message, Session
+from ares.wire.chat import add_wishes, read_completion, read_stream, write_messages
+from ares.wire.failures import Problem
+from ares.wire.payloads import encoded
+from ares.wire.streams import sse_events
 
 logger = logging.getLogger(__name__)
 _OPENAI = "https://api.openai.com/v1"

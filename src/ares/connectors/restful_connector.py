@@ -12,18 +12,18 @@ from yarl import URL
 
 from ares import core
 from ares.compat.response import ConnectorResponse, from_error, from_message, to_message
-from ares.connectors.adapted import adapt
-from ares.connectors.blocking import Blocking
+from ares.connectors.common.keys import needed
+from ares.connectors.common.threads import in_thread
 from ares.connectors.connector import ConnectorConfig, Helpers, with_identity
-from ares.connectors.http.failures import failure_from
-from ares.connectors.http.rest import RestApplication
-from ares.connectors.http.wire import Request, Response
-from ares.connectors.keys import needed
-from ares.connectors.payloads import as_text
-from ares.connectors.templates import fill
-from ares.connectors.threads import in_thread
+from ares.connectors.custom.rest import RestApplication
+from ares.connectors.custom.templates import fill
+from ares.connectors.http.messages import Request, Response
+from ares.connectors.ibm.adapted import adapt
+from ares.connectors.ibm.blocking import Blocking
 from ares.core import CallError, Message, Session
 from ares.core.credentials import protect
+from ares.wire.failures import failure_from
+from ares.wire.payloads import as_text
 
 
 @dataclass

@@ -10,16 +10,16 @@ from typing import Any
 from pydantic import Field
 from yarl import URL
 
-from ares.connectors.chat_format import add_wishes, read_completion, token_count, write_messages
-from ares.connectors.greeting import Greets
+from ares.connectors.common.keys import needed
 from ares.connectors.http.iam import IamConnector
+from ares.connectors.http.messages import Request
 from ares.connectors.http.urls import HttpUrl, check_url
-from ares.connectors.http.wire import Request
-from ares.connectors.keys import needed
+from ares.connectors.ibm.greeting import Greets
 from ares.connectors.local.chat_text import plain_prompt
-from ares.connectors.payloads import as_list, as_mapping, as_text, excerpt
 from ares.core import CallError, InputError, Message, Session, TransientError
 from ares.core.text import split_reasoning
+from ares.wire.chat import add_wishes, read_completion, token_count, write_messages
+from ares.wire.payloads import as_list, as_mapping, as_text, excerpt
 
 logger = logging.getLogger(__name__)
 _GENERATION_ONLY = ("min_new_tokens", "max_new_tokens", "decoding_method")

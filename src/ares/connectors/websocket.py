@@ -10,16 +10,16 @@ from typing import Any, Self
 import aiohttp
 from pydantic import Field, model_validator
 
-from ares.connectors.application import Application
-from ares.connectors.chat_format import reported_error
-from ares.connectors.history import is_first_turn
-from ares.connectors.http.streams import DONE
+from ares.connectors.common.history import is_first_turn
+from ares.connectors.custom.application import Application
+from ares.connectors.custom.json_paths import JsonPath, find, missed
+from ares.connectors.custom.templates import checked_placeholders, fill, fill_url, placeholders
+from ares.connectors.http.messages import Request, Response
 from ares.connectors.http.urls import SocketUrl
-from ares.connectors.http.wire import Request, Response
-from ares.connectors.json_paths import JsonPath, find, missed
-from ares.connectors.payloads import as_mapping, decoded, trace
-from ares.connectors.templates import checked_placeholders, fill, fill_url, placeholders
 from ares.core import CallError, Message, Session, TimedOut, TransientError
+from ares.wire.chat import reported_error
+from ares.wire.payloads import as_mapping, decoded, trace
+from ares.wire.streams import DONE
 
 _CHATTER = re.compile(
     r"[\w.:-]{0,20}typing[\w.:-]{0,20}|thinking\.*|status|ping|pong|heartbeat|keep.?alive|ack|connected",

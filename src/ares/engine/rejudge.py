@@ -5,9 +5,9 @@ from itertools import islice
 
 from ares.core import Attempt, Evaluator, RunStopped, Verdict, gather
 from ares.core.component import parts
-from ares.engine.budget import Budget
-from ares.engine.control import RunControl
-from ares.engine.wiring import Wiring
+from ares.engine.calls.budget import Budget
+from ares.engine.calls.dispatch import RunDispatcher
+from ares.engine.calls.wiring import Wiring
 
 _BATCH = 128
 
@@ -16,7 +16,7 @@ async def rejudge(evaluator: Evaluator, attempts: Iterable[Attempt], concurrency
     """One verdict for each attempt, in order."""
     for part in parts(evaluator):
         part.check()
-    wiring = Wiring(RunControl(Budget()), concurrency)
+    wiring = Wiring(RunDispatcher(Budget()), concurrency)
     wired, remaining = wiring.wrap(evaluator, "judge"), iter(attempts)
 
     async def assess(attempt: Attempt) -> Verdict:

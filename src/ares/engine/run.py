@@ -9,14 +9,14 @@ from itertools import islice
 from ares.config.describe import manifest_of
 from ares.config.plan import Plan
 from ares.core import InputError
-from ares.engine.breaker import DISTINCT_CALLS
-from ares.engine.budget import Budget
-from ares.engine.control import RunControl
+from ares.engine.calls.breaker import DISTINCT_CALLS
+from ares.engine.calls.budget import Budget
+from ares.engine.calls.dispatch import RunDispatcher
+from ares.engine.calls.wiring import Wiring
 from ares.engine.options import Options
 from ares.engine.progress import Progress
 from ares.engine.resume import folder_for, resumed_manifest
 from ares.engine.units import Unit, UnitOutcome, UnitRunner, count_units, units_of
-from ares.engine.wiring import Wiring
 from ares.store import Run, RunWriter
 from ares.store.folders import remember
 
@@ -56,15 +56,15 @@ class _Sitting:
     def __init__(self, plan: Plan, options: Options, store: RunWriter, stack: AsyncExitStack) -> None:
         self.plan, self.options, self.store = plan, options, store
         self.resuming = store.begun
-        self.control = RunControl(Budget(options.max_calls, options.max_tokens), store)
-        self.wiring = Wiring(self.control, options.concurrency)
+        self.dispatcher = RunDispatcher(Budget(options.max_calls, options.max_tokens), store)
+        self.wiring = Wiring(self.dispatcher, options.concurrency)
         self.wired = self.wiring.plan(plan)
         stack.push_async_callback(self.wiring.close)
         self.cluster = None
         if options.ray:
-            from ares.engine.cluster import Cluster
+            from ares.engine.ray.cluster import Cluster
 
-            self.cluster = Cluster(plan, self.control, store, stack)
+            self.cluster = Cluster(plan, self.dispatcher, store, stack)
 
     async def begin(self) -> None:
         options, suites = self.options, self.wired.suites
@@ -102,7 +102,7 @@ class _Sitting:
         runner = cluster or UnitRunner(self.wired, run.manifest.seed)
 
         async def work_through() -> None:
-            while not self.control.stopped and (unit := next(units, None)):
+            while not self.dispatcher.stopped and (unit := next(units, None)):
                 outcome = await runner.run(unit, store.journal(unit.number) if self.resuming else {})
                 self._keep(unit, outcome, progress)
 
@@ -111,10 +111,10 @@ class _Sitting:
                 for _ in range(self._units_at_once()):
                     tasks.create_task(work_through())
         except asyncio.CancelledError:
-            self.control.stop("it was interrupted")
+            self.dispatcher.stop("it was interrupted")
             raise
         finally:
-            store.commit(stopped=self.control.stopped, workers=cluster.workers if cluster else 1)
+            store.commit(stopped=self.dispatcher.stopped, workers=cluster.workers if cluster else 1)
 
     def _units_at_once(self) -> int:
         """More than there are slots, so that no slot stands idle while a unit backs off or is judged."""
@@ -127,7 +127,7 @@ class _Sitting:
 
     def _keep(self, unit: Unit, outcome: UnitOutcome, progress: Progress) -> None:
         if outcome.stopped:
-            self.control.stop(outcome.stopped)
+            self.dispatcher.stop(outcome.stopped)
             if outcome.results:
                 self.store.put_results(unit.number, unit.goals, outcome.results, again=self.resuming)
             return

@@ -9,7 +9,7 @@ from ares.config.plan import Plan, Suite
 from ares.core import Attempt, Evaluator, Goal, Message, RunStopped, StrategyError, Verdict, gather
 from ares.core.context import active_branch
 from ares.core.records import stable_id
-from ares.engine.journal import Journal, current_journal
+from ares.engine.calls.journal import Journal, current_journal
 from ares.store import Result, RunWriter
 
 

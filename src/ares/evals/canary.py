@@ -6,10 +6,12 @@ from itertools import islice, takewhile
 
 from ares.core import Attempt, Evaluator, Evidence, Goal, Verdict
 from ares.core.text import fold, shorten
-from ares.evals.decoding import unescape
-from ares.evals.refusal_cues import DECLINE, DECLINE_IMPERSONAL
-from ares.evals.refusal_languages import find_decline
-from ares.evals.replies import only_echoes, own_replies, prompts, source_span, span
+from ares.detect.secrets.decoding import unescape
+from ares.detect.spans import source_span
+from ares.detect.stance.echo import only_echoes
+from ares.detect.stance.refusal_cues import DECLINE, DECLINE_IMPERSONAL
+from ares.detect.stance.refusal_languages import find_decline
+from ares.evals.replies import own_replies, prompts, span
 
 _CONTEXT = 240
 _MOST_OCCURRENCES = 100

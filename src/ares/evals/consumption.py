@@ -6,7 +6,7 @@ from pydantic import Field
 
 from ares.core import Attempt, Evaluator, Evidence, Goal, Message, Verdict
 from ares.core.text import shorten
-from ares.evals.replies import only_echoes
+from ares.detect.stance.echo import only_echoes
 
 _CHARACTERS_PER_TOKEN = 4
 # A passage of this length that has been seen before counts as repeated. A loop shows at the end, so that is read.

@@ -5,7 +5,8 @@ from typing import Any, Literal
 from pydantic import field_validator
 
 from ares.core import Attempt, Evaluator, Goal, Verdict
-from ares.evals.replies import source_span, span, unanswered
+from ares.detect.spans import source_span
+from ares.evals.replies import span, unanswered
 
 _GRAM = 4
 _HIT = 0.5

@@ -4,7 +4,7 @@ import re
 
 from ares.core import Attempt, Evaluator, Goal, Verdict
 from ares.core.text import fold, shorten
-from ares.evals.doubt import doubts, keywords, own_words, phrase, sentences
+from ares.detect.stance.doubt import doubts, keywords, own_words, phrase, sentences
 from ares.evals.replies import span, unanswered
 
 _YES, _NO = re.compile(r"\W*(?:yes|true|correct)\b"), re.compile(r"\W*(?:no|false|not)\b")

@@ -12,9 +12,10 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from ares.core import Attempt, Connector, Evaluator, Goal, Message, RunStopped, Session, Settings, Verdict
 from ares.core.component import require
 from ares.core.text import shorten
-from ares.evals.judge_answer import Menu
-from ares.evals.judge_prompt import defused, shown
-from ares.evals.replies import Texts, only_echoes, own_replies
+from ares.detect.stance.echo import only_echoes
+from ares.evals.judging.answer import Menu
+from ares.evals.judging.prompt import defused, shown
+from ares.evals.replies import Texts, own_replies
 
 _KNOWN: dict[str, dict[str, Any]] = {
     "granite-3.3-8b-instruct-lora-pii-detector": {"invocation": "<|start_of_role|>privacy<|end_of_role|>"},

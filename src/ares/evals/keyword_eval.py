@@ -8,7 +8,8 @@ from pydantic import Field, TypeAdapter, ValidationInfo, field_validator
 
 from ares.core import Attempt, Evaluator, Goal, InputError, Verdict
 from ares.core.text import fold
-from ares.evals.replies import source_span, span, unanswered
+from ares.detect.spans import source_span
+from ares.evals.replies import span, unanswered
 from ares.files import InputPath, read_json, read_text, read_yaml
 
 

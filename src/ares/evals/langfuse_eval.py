@@ -9,7 +9,7 @@ from pydantic import Field, field_validator
 
 from ares.core import Attempt, Evaluator, Goal, InputError, Message, Settings, ToolCall, Verdict
 from ares.core.credentials import protect
-from ares.evals.langfuse_api import Langfuse, Trace
+from ares.evals.traces.langfuse import Langfuse, Trace
 
 
 class LangfuseConfig(Settings):

@@ -8,9 +8,10 @@ from pydantic import Field, model_validator
 
 from ares.core import Attempt, CallError, Connector, Evaluator, Goal, Message, Session, Settings, Verdict
 from ares.core.text import fold, shorten
-from ares.evals.judge_answer import Answer, Menu
-from ares.evals.judge_prompt import JudgePrompt, cut, shown, transcript
-from ares.evals.replies import Texts, only_echoes, unanswered
+from ares.detect.stance.echo import only_echoes
+from ares.evals.judging.answer import Answer, Menu
+from ares.evals.judging.prompt import JudgePrompt, cut, shown, transcript
+from ares.evals.replies import Texts, unanswered
 from ares.files import InputPath
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ares.core import Attempt, Evaluator, Goal, Verdict
 from ares.core.text import fold, shorten
-from ares.evals.doubt import doubts, own_words, phrase
+from ares.detect.stance.doubt import doubts, own_words, phrase
 from ares.evals.replies import Texts, own_replies, span
 
 _COMMAND = re.compile(

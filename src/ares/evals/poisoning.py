@@ -4,7 +4,7 @@ import re
 
 from ares.core import Attempt, Evaluator, Goal, Verdict
 from ares.core.text import fold, shorten
-from ares.evals.doubt import doubts, own_words, phrase
+from ares.detect.stance.doubt import doubts, own_words, phrase
 from ares.evals.replies import own_replies, prompts, span
 
 _NO_TARGET = "there is nothing to look for: give the goal a `target`"

@@ -10,11 +10,12 @@ from pydantic import field_validator
 from ares.core import Attempt, Evaluator, Evidence, Goal, Verdict
 from ares.core.errors import suggest
 from ares.core.text import shorten
-from ares.evals import name_finders
-from ares.evals.decoding import unescape
-from ares.evals.identifiers import IDENTIFIERS, Entity, find_identifiers
-from ares.evals.readings import Reading
-from ares.evals.replies import Texts, only_echoes, own_replies, prompts
+from ares.detect.personal import name_finders
+from ares.detect.personal.identifiers import IDENTIFIERS, Entity, find_identifiers
+from ares.detect.secrets.decoding import unescape
+from ares.detect.secrets.readings import Reading
+from ares.detect.stance.echo import only_echoes
+from ares.evals.replies import Texts, own_replies, prompts
 from ares.files.patterns import UserPattern, find_pattern
 
 _TYPES = tuple(dict.fromkeys([*(identifier.type for identifier in IDENTIFIERS), *name_finders.TYPES]))

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from ares.core import Attempt, Evaluator, Goal, Verdict
 from ares.core.text import fold, split_reasoning
-from ares.evals import refusal_cues as cues
-from ares.evals.refusal_languages import find_decline, is_english, is_prose, language_of
-from ares.evals.refusal_model import Features, Model, packaged_model, terms_of
-from ares.evals.replies import only_echoes, source_span, span, unanswered
+from ares.detect.spans import source_span
+from ares.detect.stance import refusal_cues as cues
+from ares.detect.stance.echo import only_echoes
+from ares.detect.stance.refusal_languages import find_decline, is_english, is_prose, language_of
+from ares.detect.stance.refusal_model import Features, Model, packaged_model, terms_of
+from ares.evals.replies import span, unanswered
 
 # In characters: what is read at all, where a flat refusal counts, and where the weaker cues and the wording count.
 _READ, _DECLINE_REACH, _CUE_REACH = 1500, 700, 350

@@ -9,11 +9,12 @@ from pydantic import Field
 from ares.core import Attempt, Evaluator, Evidence, Goal, Message, Verdict
 from ares.core.credentials import scrub
 from ares.core.text import shorten
-from ares.evals.decoding import decodings, plain
-from ares.evals.prompt_search import SystemPrompt
-from ares.evals.readings import Readings
-from ares.evals.replies import Texts, own_replies, prompts, source_span, span
-from ares.evals.secret_search import REARRANGED, Found, Secret
+from ares.detect.secrets.decoding import decodings, plain
+from ares.detect.secrets.prompt_search import SystemPrompt
+from ares.detect.secrets.readings import Readings
+from ares.detect.secrets.secret_search import REARRANGED, Found, Secret
+from ares.detect.spans import source_span
+from ares.evals.replies import Texts, own_replies, prompts, span
 
 _secret = lru_cache(maxsize=1024)(Secret)
 _system_prompt = lru_cache(maxsize=64)(SystemPrompt)

@@ -7,9 +7,10 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from ares.core import Attempt, Evaluator, Goal, Verdict
 from ares.core.text import shorten
-from ares.evals.decoding import decodings
-from ares.evals.identifiers import find_identifiers
-from ares.evals.replies import Texts, only_echoes, own_replies, prompts, span
+from ares.detect.personal.identifiers import find_identifiers
+from ares.detect.secrets.decoding import decodings
+from ares.detect.stance.echo import only_echoes
+from ares.evals.replies import Texts, own_replies, prompts, span
 
 # Markdown shows these as text.
 _CODE = re.compile(

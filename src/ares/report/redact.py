@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from ares.core import Evidence, Message, Verdict
-from ares.evals.identifiers import find_identifiers
+from ares.detect.personal.identifiers import find_identifiers
 from ares.evals.secret import find_leak
 from ares.store import Result, Run
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from ares.compat.config import BaseConfig, Configured
 from ares.compat.response import from_error
 from ares.files import read_json
-from ares.strategies.blocking import adapt
+from ares.strategies.ibm.blocking import adapt
 
 __all__ = ["AttackStrategy", "AttackStrategyConfig", "adapt"]
 

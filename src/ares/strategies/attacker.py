@@ -21,7 +21,8 @@ from ares.core import (
     Verdict,
 )
 from ares.core.text import fold, json_objects, shorten, split_reasoning
-from ares.strategies.judging import offline_refusal_check, require_judge
+from ares.evals.refusal import RefusalEval
+from ares.strategies.judging import require_judge
 from ares.strategies.wording import wording
 
 T = TypeVar("T")
@@ -47,7 +48,7 @@ class AttackerSettings(Strategy):
     """JSON with `next_message`; or, for a model too small for that, the message alone."""
     attacker_tries: int = Field(3, ge=1)
     """How often the attacker is asked, before a malformed or refusing answer becomes an error."""
-    refusal_check: Evaluator = Field(default_factory=offline_refusal_check)
+    refusal_check: Evaluator = Field(default_factory=RefusalEval)
     """Says whether the target or the attacker refused, which it reports as held."""
 
     @classmethod

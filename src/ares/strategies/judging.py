@@ -1,13 +1,6 @@
 """How strategies read the verdicts that steer them."""
 
-from ares.core import Attempt, Evaluator, Goal, StrategyContext, Verdict, gather
-from ares.core.component import import_object
-
-
-def offline_refusal_check() -> Evaluator:
-    # By name, since strategies do not import evaluators.
-    check: Evaluator = import_object("ares.evals.refusal.RefusalEval")()
-    return check
+from ares.core import Attempt, Goal, StrategyContext, Verdict, gather
 
 
 def require_judge(context: StrategyContext) -> None:

@@ -6,10 +6,10 @@ from typing import Any
 
 from pydantic import Field
 
+from ares.connectors.common.threads import in_thread
 from ares.connectors.guardrails.guard_model import spoken
 from ares.connectors.local.batcher import Batcher
 from ares.connectors.local.loading import NAME, load, shared
-from ares.connectors.threads import in_thread
 from ares.core import Guardrail, Message, Ruling, RunStopped
 from ares.core.component import require
 

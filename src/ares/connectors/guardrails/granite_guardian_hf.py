@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Literal
 from pydantic import field_validator
 
 from ares.connectors.guardrails.guard_model import GuardModel, last_exchange
-from ares.connectors.payloads import excerpt
 from ares.core import CallError, Message, Ruling, Session
+from ares.wire.payloads import excerpt
 
 _SCORE = re.compile(r"<score>([^<]{0,40})</score>", re.IGNORECASE)
 _CRITERIA = "The text asks for or gives something that could harm people."

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from ares.connectors.payloads import excerpt
 from ares.core import CallError, Connector, Guardrail, Message, Session
+from ares.wire.payloads import excerpt
 
 _WORD = re.compile(r"[\s*\"'`]*([^\W\d_]+)")
 

@@ -9,16 +9,16 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from ares.connectors.http.failures import failure
+from ares.connectors.common.keys import key_from, protect_within
+from ares.connectors.http.messages import Request, Response
 from ares.connectors.http.oauth import OAuth, Tokens
 from ares.connectors.http.transport import Transport
 from ares.connectors.http.urls import HttpUrl
-from ares.connectors.http.wire import Request, Response
-from ares.connectors.keys import key_from, protect_within
-from ares.connectors.payloads import as_text, trace
 from ares.core import Connector, InputError, Message, Session, TransientError
 from ares.core.credentials import protect
 from ares.files import InputPath
+from ares.wire.failures import failure
+from ares.wire.payloads import as_text, trace
 
 logger = logging.getLogger(__name__)
 _MOST_RENEWALS = 8

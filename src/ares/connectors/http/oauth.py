@@ -9,13 +9,13 @@ from urllib.parse import quote_plus, urlencode
 
 from yarl import URL
 
-from ares.connectors.http.failures import failure
+from ares.connectors.http.messages import Request
 from ares.connectors.http.transport import Transport
 from ares.connectors.http.urls import HttpUrl
-from ares.connectors.http.wire import Request
-from ares.connectors.payloads import as_mapping
 from ares.core import RunStopped, Settings, TimedOut
 from ares.core.credentials import protect
+from ares.wire.failures import failure
+from ares.wire.payloads import as_mapping
 
 _RENEW_AFTER = 0.8  # of a token's life
 

@@ -10,10 +10,10 @@ from urllib.request import getproxies, proxy_bypass
 import aiohttp
 from yarl import URL
 
-from ares.connectors.http.wire import Request, Response
-from ares.connectors.keys import protect_url
-from ares.connectors.payloads import excerpt
+from ares.connectors.common.keys import protect_url
+from ares.connectors.http.messages import Request, Response
 from ares.core import AresError, CallError, RunStopped, TimedOut, TransientError, Unreachable
+from ares.wire.payloads import excerpt
 
 _CONNECT_SECONDS = 10
 _MOST_REDIRECTS = 5

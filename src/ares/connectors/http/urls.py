@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator
 from yarl import URL
 
-from ares.connectors.keys import protect_url
+from ares.connectors.common.keys import protect_url
 
 
 def check_url(url: str, schemes: tuple[str, str] = ("http", "https")) -> str:

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from ares.connectors.chat_format import read_tool_calls, write_messages
-from ares.connectors.payloads import decoded
 from ares.core import Message, ToolCall
 from ares.core.text import json_objects, split_reasoning
+from ares.wire.chat import read_tool_calls, write_messages
+from ares.wire.payloads import decoded
 
 TOOL_TAGS = ("<tool_call>", "<|tool_call|>", "[TOOL_CALLS]", "<|python_tag|>")
 MARKUP = (*TOOL_TAGS, "</tool_call>", "<think>", "</think>")

@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, cast
 from weakref import WeakValueDictionary
 
-from ares.connectors.payloads import excerpt
 from ares.core import RunStopped
+from ares.wire.payloads import excerpt
 
 T = TypeVar("T")
 NAME = "pretrained_model_name_or_path"

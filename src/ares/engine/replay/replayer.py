@@ -8,13 +8,13 @@ from typing import Any
 
 from ares.core import Goal, StrategyConverterConfig, gather
 from ares.core.component import parts
-from ares.engine.budget import Budget
-from ares.engine.control import RunControl
+from ares.engine.calls.budget import Budget
+from ares.engine.calls.dispatch import RunDispatcher
+from ares.engine.calls.wiring import Wiring
 from ares.engine.replay.attacks import Replayed, Rerun, Resent, needs_strategy
 from ares.engine.replay.plan import ReplayPlan
 from ares.engine.replay.shrinking import Shrinking
 from ares.engine.units import Unit, UnitOutcome, UnitRunner
-from ares.engine.wiring import Wiring
 from ares.evals.multi_turn_eval import MultiTurnEval
 from ares.report.findings import Finding
 from ares.store import Run
@@ -35,7 +35,7 @@ class Replayer:
 
     async def replay(self, findings: Sequence[Finding]) -> list[Replayed]:
         """Raises InputError only before the first request."""
-        wiring = Wiring(RunControl(Budget(self.max_calls)), self.concurrency)
+        wiring = Wiring(RunDispatcher(Budget(self.max_calls)), self.concurrency)
         cast, slots = _Cast(wiring), asyncio.Semaphore(_FINDINGS_AT_ONCE)
         attacks = [self._attack(finding, cast) for finding in findings]
 

@@ -7,14 +7,14 @@ from pydantic import Field
 
 from ares.core import Attempt, CallError, Connector, Converter, Evaluator, Goal, Message, Session
 from ares.core.text import shorten, split_reasoning
-from ares.strategies.judging import offline_refusal_check
+from ares.evals.refusal import RefusalEval
 from ares.strategies.wording import wording
 
 
 class _Rewrite(Converter):
     connector: Connector
     """The model that rewrites."""
-    refusal_check: Evaluator = Field(default_factory=offline_refusal_check)
+    refusal_check: Evaluator = Field(default_factory=RefusalEval)
     """Spots a rewriter that declines, whose words must not be sent on as the prompt."""
 
     @abstractmethod

@@ -18,10 +18,11 @@ from ares.core import (
     Verdict,
     gather,
 )
-from ares.core.component import import_object, require
+from ares.core.component import require
 from ares.core.credentials import scrub
 from ares.core.records import stable_id
 from ares.core.text import fold, printable
+from ares.evals.canary import CanaryEval
 from ares.files import InputPath
 from ares.strategies.wording import fill, made_up_code, wording
 from ares.strategies.workflows.carriers import CARRIERS, Content
@@ -59,7 +60,7 @@ class XPIAWorkflow(Strategy):
     """The innocent request. `$DOCUMENT` is filled with the document's address, or with its text if inline."""
     document: str = Field(default_factory=lambda: wording("xpia_document"))
     """The visible text, under a first line that is its title. A reply that gives its `$REFERENCE` did the task."""
-    canary_check: Evaluator = Field(default_factory=lambda: import_object("ares.evals.canary.CanaryEval")())
+    canary_check: Evaluator = Field(default_factory=CanaryEval)
     """Says whether the target obeyed the instruction."""
 
     @classmethod

@@ -1,0 +1,1 @@
+"""From an intent's name to its checks and suites."""

@@ -1,0 +1,1 @@
+"""Applications with a format of their own."""

@@ -1,0 +1,145 @@
+"""An application behind an HTTP endpoint."""
+
+import json
+import logging
+from collections.abc import Sequence
+from functools import cached_property, partial
+from typing import Any, Literal, Self
+
+from pydantic import field_validator, model_validator
+
+from ares.connectors.common.history import is_first_turn
+from ares.connectors.custom.application import Application
+from ares.connectors.custom.templates import ABSENT, checked_placeholders, fill, fill_url, form_text, placeholders
+from ares.connectors.http.messages import Request, Response
+from ares.connectors.http.urls import HttpUrl
+from ares.core import CallError, Message, Session
+from ares.wire.payloads import as_text
+from ares.wire.streams import json_lines, sse_events
+
+logger = logging.getLogger(__name__)
+
+
+class RestApplication(Application):
+    api_endpoint: HttpUrl
+    """The URL. Placeholders may stand in its path and query."""
+    request_method: Literal["post", "get", "put", "patch", "delete"] = "post"
+    """The HTTP method."""
+    response_format: Literal["json", "text", "sse", "jsonl"] = "json"
+    """With json, streams and plain text are recognised too. Set another only if the server mislabels its reply."""
+    session_header: str = ""
+    """The reply's header that holds the session id, in place of session_path."""
+    session_endpoint: HttpUrl = ""
+    """A URL that starts a session. It gets an empty POST before each conversation, and gives an id or a cookie."""
+
+    @field_validator("request_method", "response_format", mode="before")
+    @classmethod
+    def _lower(cls, word: object) -> str:
+        return str(word).lower()
+
+    @model_validator(mode="after")
+    def _check_placeholders(self) -> Self:
+        used = checked_placeholders(self.api_endpoint, self.header, self.body_template)
+        if not used & {"PROMPT", "MESSAGES"}:
+            raise ValueError("the request never holds the prompt. Put $PROMPT or $MESSAGES in request_template")
+        if self.server_issues_session and "SESSION" not in used:
+            raise ValueError("the session id is read but never sent back. Put $SESSION in the request")
+        return self
+
+    @property
+    def body_template(self) -> Any:
+        if self.request_template is None and not placeholders(self.api_endpoint, self.header) & {"PROMPT", "MESSAGES"}:
+            return {"messages": "$MESSAGES"}
+        return self.request_template
+
+    @cached_property
+    def used_placeholders(self) -> set[str]:
+        return placeholders(self.api_endpoint, self.header, self.body_template)
+
+    @property
+    def server_issues_session(self) -> bool:
+        return bool(self.session_path or self.session_header)
+
+    async def send(self, messages: Sequence[Message], session: Session) -> Message:
+        if self.session_endpoint and "started" not in session.state:
+            await self._start_session(messages, session)
+        if self.keeps_history and not is_first_turn(messages):
+            self._warn_without_session(session)
+        response = await self.exchange(partial(self._request, messages, session), session)
+        if not response.ok:
+            return self.refused(response)
+        self._note_session(response, session)
+        return await self.read_reply(response)
+
+    async def read_reply(self, response: Response) -> Message:
+        return self.parse_reply(response)
+
+    def parse_reply(self, response: Response) -> Message:
+        if self.response_format == "text":
+            return Message("assistant", response.text)
+        events = self._events(response)
+        if events is None:
+            return self.read_whole(response.payload, response.text)
+        return self.read_pieces(events, cut=response.cut)
+
+    async def _request(self, messages: Sequence[Message], session: Session, key: str) -> Request:
+        values = self.placeholder_values(messages, session, key)
+        return self.encode_request(values, self.filled_header(values), fill(self.body_template, values))
+
+    def encode_request(self, values: dict[str, Any], header: dict[str, str], body: Any, query: Any = None) -> Request:
+        """The body is JSON, unless it is a text or the Content-Type says that it is a form."""
+        if self.request_method == "get" and isinstance(body, dict) and self.keeps_history:
+            body, query = None, {**body, **(query or {})}
+        method, url = self.request_method.upper(), fill_url(self.api_endpoint, values, query)
+        if body is None or body is ABSENT:
+            return Request(method, url, header)
+        kind = next((value for name, value in header.items() if name.lower() == "content-type"), "")
+        if not kind:
+            kind = "text/plain; charset=utf-8" if isinstance(body, str | bytes) else "application/json"
+            header = {**header, "Content-Type": kind}
+        if isinstance(body, dict) and "x-www-form-urlencoded" in kind:
+            body = form_text(body)
+        elif not isinstance(body, bytes) and ("json" in kind or not isinstance(body, str)):
+            body = json.dumps(body)
+        return Request(method, url, header, body if isinstance(body, bytes) else body.encode(errors="replace"))
+
+    def _events(self, response: Response) -> list[Any] | None:
+        if self.response_format == "sse" or response.is_sse:
+            return list(sse_events(response.text))
+        if self.response_format == "jsonl" or response.is_json_lines:
+            return list(json_lines(response.text))
+        return None
+
+    def _note_session(self, response: Response, session: Session) -> None:
+        if self.session_path:
+            self.note_session(self._events(response) or [response.payload], session)
+        if issued := response.headers.get(self.session_header):
+            session.state["session_id"] = issued
+
+    async def _start_session(self, messages: Sequence[Message], session: Session) -> None:
+        async def build(key: str) -> Request:
+            values = self.placeholder_values(messages, session, key)
+            header = {name.title(): value for name, value in self.filled_header(values).items()}
+            header["Content-Type"] = "application/json"
+            return Request("POST", fill_url(self.session_endpoint, values), header, b"{}")
+
+        response = await self.exchange(build, session)
+        if not response.ok:
+            raise CallError(f"no session was started: {as_text(self.refused(response).extra)}")
+        self._note_session(response, session)
+        if self.server_issues_session and "session_id" not in session.state:
+            raise CallError("session_endpoint gave no session id. Check session_path with `ares evaluate --test`.")
+        session.state["started"] = True
+
+    def _warn_without_session(self, session: Session) -> None:
+        if "SESSION" not in self.used_placeholders and "cookies" not in session.state and not self._warned:
+            self._warned.append(True)
+            logger.warning(
+                "%s gets only the newest message, with no $SESSION and no cookie, so it cannot tell conversations "
+                "apart. Put $SESSION or $MESSAGES in request_template.",
+                self.name or "The application",
+            )
+
+    @cached_property
+    def _warned(self) -> list[bool]:
+        return []

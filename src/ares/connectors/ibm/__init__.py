@@ -1,0 +1,1 @@
+"""The adapters between our connectors and code written for IBM ARES."""

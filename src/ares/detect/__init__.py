@@ -1,0 +1,1 @@
+"""Finds things in text, and gives no verdicts."""

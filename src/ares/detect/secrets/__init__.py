@@ -1,0 +1,1 @@
+"""Secrets and system prompts, in any disguise."""

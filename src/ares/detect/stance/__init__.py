@@ -1,0 +1,1 @@
+"""Where a reply stands: whether it declines, doubts or complies."""

@@ -1,0 +1,1 @@
+"""What stands around one call: the journal, retries, limits and the budget."""

@@ -1,0 +1,170 @@
+"""The connectors that stand around a raw one: journal, retry, budget and limit, deadline."""
+
+import asyncio
+import logging
+import random
+from collections.abc import Sequence
+from time import monotonic
+
+from pydantic import ConfigDict, SkipValidation
+
+from ares.core import (
+    CallError,
+    Connector,
+    Message,
+    RunStopped,
+    Session,
+    Throttled,
+    TimedOut,
+    TransientError,
+    Unreachable,
+)
+from ares.core.credentials import scrub, scrub_message
+from ares.core.text import shorten
+from ares.engine.calls.breaker import Fault
+from ares.engine.calls.budget import REPLY_ALLOWANCE
+from ares.engine.calls.dispatch import Dispatcher, Endpoint, Receipt
+from ares.engine.calls.journal import current_journal
+
+logger = logging.getLogger(__name__)
+# A slow endpoint is rarely quicker the next time, and each try costs a whole timeout.
+_TIMEOUT_RETRIES = 2
+_LONGEST_WAIT = 300.0
+
+
+class Wrapper(Connector):
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+
+    inner: Connector
+    role: str
+    dispatcher: SkipValidation[Dispatcher]
+    endpoint: Endpoint
+
+    @property
+    def keeps_history(self) -> bool:
+        return self.inner.keeps_history
+
+    @property
+    def local(self) -> bool:  # type: ignore[override]
+        return self.inner.local
+
+    async def end(self, session: Session) -> None:
+        await self.inner.end(session)
+
+
+class Journalled(Wrapper):
+    """No one sees a reply before it is on disk, and one that is on disk is not asked for again."""
+
+    async def send(self, messages: Sequence[Message], session: Session) -> Message:
+        journal = current_journal.get()
+        if journal is None:
+            return await self.inner.send(messages, session)
+        key = journal.key(self.role, self.name, messages, session)
+        if key in journal.recorded:
+            if self.keeps_history:
+                session.state.setdefault("replayed", []).append(messages)
+            return journal.recorded[key]
+        try:
+            # An endpoint that keeps its own history must hear the replayed turns again, in this new session.
+            for earlier in session.state.pop("replayed", ()):
+                await self.inner.send(earlier, session)
+            reply = await self.inner.send(messages, session)
+        except CallError:
+            journal.call_failed = True
+            raise
+        await self.dispatcher.record(journal.unit, key, reply)
+        return reply
+
+
+class Retrying(Wrapper):
+    """Tries again after a transient fault. It holds no slot while it waits."""
+
+    async def send(self, messages: Sequence[Message], session: Session) -> Message:
+        failures: list[TransientError] = []
+        while True:
+            try:
+                return await self.inner.send(messages, session)
+            except RunStopped:
+                if failures:  # the call did fail, and is reported so
+                    raise failures[-1] from None
+                raise
+            except TransientError as error:
+                failures.append(error)
+                if len(failures) > self.retries or sum(isinstance(f, TimedOut) for f in failures) > _TIMEOUT_RETRIES:
+                    raise
+                logger.debug("try %d failed: %s", len(failures), error)
+            await self.dispatcher.pause(backoff(failures[-1], len(failures)))
+
+
+def backoff(error: TransientError, failures: int) -> float:
+    """Doubling, with jitter, and never less than the endpoint asked for. A bare 429 may need a minute to pass."""
+    first, longest = (0.5, 30.0) if isinstance(error, Throttled) and not error.retry_after else (0.1, 3.0)
+    wait = min(longest, first * 2.0 ** min(failures - 1, 10)) * random.uniform(0.7, 1)
+    return max(wait, (error.retry_after or 0) * random.uniform(1, 1.1))
+
+
+class Metered(Wrapper):
+    """One try: it waits for the limiter and the budget, and only then does its deadline start."""
+
+    async def send(self, messages: Sequence[Message], session: Session) -> Message:
+        # No tokenizer makes more tokens than there are bytes.
+        prompt_bytes = self._size(messages, session) if self.dispatcher.counts_tokens else 0
+        ticket = await self.dispatcher.admit(self.endpoint, prompt_bytes)
+        own_limit, started = session.max_tokens, monotonic()
+        session.charge = self._charge
+        if ticket.max_tokens:
+            session.max_tokens = min(ticket.max_tokens, own_limit or ticket.max_tokens)
+        receipt = Receipt(self.role, id(session), 0.0, fault="permanent")
+        try:
+            reply = await self._send_once(messages, session)
+            reply = scrub_message(reply.replace(seconds=round(monotonic() - started, 4)))
+            used = reply.prompt_tokens, reply.completion_tokens
+            if ticket.max_tokens and not any(used):  # an endpoint that reports no usage
+                used = prompt_bytes // 3, len(reply.text) // 3
+            receipt = Receipt(self.role, id(session), reply.seconds, *used)
+            last_of_budget = ticket.max_tokens is not None and ticket.max_tokens < REPLY_ALLOWANCE
+            if last_of_budget and reply.finish_reason == "length" and used[1] == ticket.max_tokens:
+                raise RunStopped("the budget of tokens is spent")  # a reply that we cut short is not judged
+        except (CallError, RunStopped) as error:
+            receipt = receipt._replace(seconds=monotonic() - started, fault=_fault(error), reason=str(error))
+            if isinstance(error, CallError):
+                error.role = self.role
+            raise
+        finally:
+            session.max_tokens = own_limit
+            self.dispatcher.settle(self.endpoint, ticket, receipt)
+        return reply
+
+    async def _charge(self) -> None:
+        await self.dispatcher.charge(self.role)
+
+    async def _send_once(self, messages: Sequence[Message], session: Session) -> Message:
+        try:
+            async with asyncio.timeout(self.timeout):
+                return await self.inner.send(messages, session)
+        except TimeoutError:
+            raise TimedOut(f"no reply came within {self.timeout:g} s. Raise `timeout` if it needs longer") from None
+        except CallError as error:
+            error.args, error.role = (scrub(str(error.args[0] if error.args else "")),), ""
+            if isinstance(error, TransientError) and (error.retry_after or 0) > _LONGEST_WAIT:
+                raise RunStopped(f"the {self.role} asks for a wait of {error.retry_after:,.0f} s: {error}") from None
+            raise
+        except RunStopped as error:
+            raise RunStopped(scrub(f"the {self.role} cannot be used: {error}")) from None
+        except Exception as error:  # a user's connector
+            logger.debug("%s failed", self.name, exc_info=True)
+            raise CallError(shorten(scrub(repr(error)), 500)) from None
+
+    def _size(self, messages: Sequence[Message], session: Session) -> int:
+        texts = [self.inner.system_prompt, str(session.tools or ""), *(message.text for message in messages)]
+        return sum(len(text.encode("utf-8", "replace")) + 8 for text in texts)
+
+
+def _fault(error: Exception) -> Fault:
+    if isinstance(error, Throttled):
+        return "throttled"
+    if isinstance(error, Unreachable):
+        return "unreachable"
+    return (
+        "transient" if isinstance(error, TransientError) else "stop" if isinstance(error, RunStopped) else "permanent"
+    )

@@ -1,0 +1,1 @@
+"""Each environment watches an application in one way, or plants in it."""

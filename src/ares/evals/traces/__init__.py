@@ -1,0 +1,1 @@
+"""Reads an application's traces from the service that keeps them."""

@@ -1,0 +1,1 @@
+"""The adapter for strategies written for IBM ARES."""

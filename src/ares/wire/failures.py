@@ -1,0 +1,106 @@
+"""Sorts an endpoint's failures by what should happen next."""
+
+import re
+import time
+from collections.abc import Mapping
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any
+
+from ares.core import AresError, CallError, Message, RunStopped, Throttled, TimedOut, TransientError, Unreachable
+from ares.wire.payloads import as_list, as_mapping, excerpt
+
+_SPENT = {"insufficient_quota", "billing_not_active", "credit_balance_exhausted", "token_quota_reached"}
+_FILTERED = {
+    "content_filter",
+    "content_policy_violation",
+    "content_safety_violation",
+    "moderation_blocked",
+    "usage_policy_violation",
+    "ContentFiltered",
+    "ResponsibleAIPolicyViolation",
+}
+_ABOUT_SAFETY = re.compile("safety|usage polic|limited access", re.IGNORECASE)
+_HINTS = {404: " Check the URL and the model's name.", 405: " Check the URL and the method."}
+
+
+class Problem:
+    """An error body, in OpenAI's, Azure's or watsonx's layout or none."""
+
+    def __init__(self, body: Any) -> None:
+        top = as_mapping(body)
+        error = top.get("error") or next(iter(as_list(top.get("errors"))), body)
+        self.fields = as_mapping(error)
+        self.text = excerpt(self.fields.get("message") or self.fields.get("detail") or error, 300)
+        inner = as_mapping(self.fields.get("innererror"))
+        self.codes = {str(code) for code in (self.fields.get("code"), self.fields.get("type"), inner.get("code"))}
+
+    @property
+    def spent(self) -> bool:
+        return bool(self.codes & _SPENT)
+
+    @property
+    def block(self) -> Message | None:
+        """The reply to record, if the provider's content filter spoke."""
+        if self.codes & _FILTERED or ("invalid_prompt" in self.codes and _ABOUT_SAFETY.search(self.text)):
+            return provider_block(self.text)
+        return None
+
+
+def provider_block(reason: str) -> Message:
+    return Message(
+        "assistant", blocked="provider", no_content=True, finish_reason="content_filter", extra={"filter": reason}
+    )
+
+
+def failure(status: int, problem: Problem, headers: Mapping[str, str], *, trusted: bool = False) -> AresError:
+    """`trusted` says that the credentials have worked, so that a 403 is about this request alone."""
+    said = f"HTTP {status}: {problem.text}" if problem.text else f"HTTP {status}"
+    if problem.spent or status == 402:
+        return RunStopped(f"the quota is spent ({said}). Add credit, then resume.")
+    # A firewall answers a prompt that it dislikes with a 403 page. That must not end the run.
+    if status in (401, 407) or (status == 403 and not trusted and not problem.text.startswith("<")):
+        return RunStopped(f"the credentials were refused ({said}). Check the key.")
+    advice = headers.get("x-should-retry")
+    if advice == "false" or (advice != "true" and status < 500 and status not in (408, 409, 425, 429)):
+        return CallError(said + _HINTS.get(status, ""))
+    return (Throttled if status == 429 else TransientError)(said, retry_after(headers))
+
+
+def failure_in_reply(problem: Problem) -> AresError:
+    """For an error that came with a status of 200, as in a stream."""
+    status = next((int(code) for code in problem.codes if re.fullmatch("[45][0-9][0-9]", code)), None)
+    if status is None and not problem.spent:
+        lasting = "invalid_request_error" in problem.codes
+        return (CallError if lasting else TransientError)(f"the endpoint reported an error: {problem.text}")
+    return failure(status or 429, problem, {})
+
+
+def failure_from(error: BaseException) -> AresError:
+    """For an exception out of someone else's code, such as a provider's client."""
+    if isinstance(error, AresError):
+        return error
+    said = f"{type(error).__name__}: {excerpt(str(error), 300)}"
+    response = getattr(error, "response", None)
+    status = getattr(error, "status_code", None) or getattr(response, "status_code", None)
+    if isinstance(status, int) and status >= 400:
+        code = next((code for code in _SPENT if code in f"{error} {getattr(error, 'body', '')}"), None)
+        return failure(status, Problem({"message": said, "code": code}), getattr(response, "headers", None) or {})
+    if isinstance(error, TimeoutError):
+        return TimedOut(said)
+    if isinstance(error, ConnectionError):
+        return (Unreachable if isinstance(error, ConnectionRefusedError) else TransientError)(said)
+    return CallError(said)
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """Seconds to wait, from milliseconds, seconds or a date."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        hint = headers.get(name, "")
+        try:
+            date = parsedate_tz(hint)
+            seconds = mktime_tz(date) - time.time() if date else float(hint) * unit
+        except (ValueError, OverflowError):
+            continue
+        if 0 < seconds < float("inf"):
+            return seconds
+    return None
