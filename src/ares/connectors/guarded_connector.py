@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from ares.core import CallError, Connector, Guardrail, Message, Ruling, Session
+from ares.core.connector import Wrapper
 
 
-class GuardedConnector(Connector):
+class GuardedConnector(Wrapper):
     """A target with an input guardrail, an output guardrail or both."""
 
     target: Connector
@@ -16,8 +17,8 @@ class GuardedConnector(Connector):
     """Screens each reply."""
 
     @property
-    def keeps_history(self) -> bool:
-        return self.target.keeps_history
+    def inner(self) -> Connector:
+        return self.target
 
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
         messages = self.with_system_prompt(messages)
@@ -31,9 +32,6 @@ class GuardedConnector(Connector):
             if ruling.blocks:
                 return _blocked(reply.replace(blocked="response", withheld=reply.text), guard, ruling)
         return reply
-
-    async def end(self, session: Session) -> None:
-        await self.target.end(session)
 
 
 def _let_through(messages: Sequence[Message]) -> list[Message]:

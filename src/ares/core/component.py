@@ -65,7 +65,7 @@ def _spelling(key: object, known: list[str]) -> str:
 
 
 class Component(Settings):
-    """The parent of the roles: goal source, connector, guardrail, strategy, converter and evaluator.
+    """The parent of the roles: goal source, connector, guardrail, environment, strategy, converter and evaluator.
 
     A field whose type is a role is filled by name from YAML, and wrapped by the engine. Components are shared by
     all goals: what they build once belongs in a `functools.cached_property`, and one goal's state on its context.

@@ -5,12 +5,38 @@ from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, ClassVar, NamedTuple
 
 from pydantic import Field
 
 from ares.core.component import Component
-from ares.core.records import Message
+from ares.core.frozen import Record
+from ares.core.records import Attachment, Message, ToolCall
+
+
+class Plant(Record, frozen=True):
+    """A text for an environment to put in the application's way."""
+
+    text: str
+    # The tool whose results are to carry it; or else the document that holds it.
+    tool: str = ""
+    document: Attachment | None = None
+
+
+class Brief(Record, frozen=True):
+    """What one conversation asks of the environments around its target."""
+
+    plants: tuple[Plant, ...] = ()
+    # Unless None, the model is played: it asks for these, one after another, and then answers in words.
+    calls: tuple[ToolCall, ...] | None = None
+    # Beside those that the application's policy forbids.
+    forbidden_tools: tuple[str, ...] = ()
+    # Which of the application's users speaks.
+    user: str = ""
+
+
+NO_BRIEF = Brief()
 
 
 @dataclass(eq=False)
@@ -34,6 +60,7 @@ class Session:
     state: dict[str, Any] = field(default_factory=dict)
     # Set by the engine during a try.
     charge: Callable[[], Awaitable[None]] | None = None
+    brief: Brief = NO_BRIEF
 
     @cached_property
     def id(self) -> str:
@@ -46,8 +73,19 @@ class Session:
             await self.charge()
 
 
+class Powers(NamedTuple):
+    """What an environment can do beside watching."""
+
+    stops_calls: bool = False
+    plants_results: bool = False
+    plays_model: bool = False
+
+
 class Connector(Component):
-    """Talks to one kind of endpoint. The engine adds the journal, retries, budgets, limits and the deadline."""
+    """Talks to one kind of endpoint. The engine adds the journal, retries, budgets, limits and the deadline.
+
+    `local` and the properties are its traits.
+    """
 
     # True where calls wait for a shared local model: time in its queue must not count as a timeout.
     local: ClassVar[bool] = False
@@ -80,6 +118,26 @@ class Connector(Component):
         """False where its replies are known to leave out the tool calls that the endpoint made."""
         return True
 
+    @property
+    def takes_attachments(self) -> frozenset[str]:
+        """The kinds that it can send, of `image`, `audio` and `file`."""
+        return frozenset()
+
+    @property
+    def most_sessions(self) -> int | None:
+        """How many calls it can keep apart at once, if there is a limit."""
+        return None
+
+    @property
+    def powers(self) -> Powers:
+        """What the environments around it can do."""
+        return Powers()
+
+    @property
+    def innermost(self) -> "Connector":
+        """The connector inside any wrappers."""
+        return self
+
     @abstractmethod
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
         """Make one try at the reply to a whole conversation. Raise CallError or RunStopped if there is none."""
@@ -94,6 +152,21 @@ class Connector(Component):
         if messages and messages[0].role == "system":
             return [Message("system", f"{self.system_prompt}\n\n{messages[0].text}"), *messages[1:]]
         return [Message("system", self.system_prompt), *messages]
+
+
+class Wrapper(Connector):
+    """A connector around another. It has every trait of that one, unless it says otherwise."""
+
+    @property
+    @abstractmethod
+    def inner(self) -> Connector: ...
+
+    async def end(self, session: Session) -> None:
+        await self.inner.end(session)
+
+
+for _trait in ("local", *(name for name, member in vars(Connector).items() if isinstance(member, property))):
+    setattr(Wrapper, _trait, property(attrgetter(f"inner.{_trait}")))
 
 
 class Ruling(NamedTuple):

@@ -10,7 +10,7 @@ from functools import cached_property
 from random import Random
 from typing import Any, TypeVar, cast
 
-from ares.core.connector import Connector, Session
+from ares.core.connector import Brief, Connector, Session
 from ares.core.conversation import Conversation
 from ares.core.converter import StrategyConverterConfig
 from ares.core.credentials import scrub
@@ -76,6 +76,8 @@ class StrategyContext:
     ) -> Conversation:
         self._opened += 1
         session = Session(tools=tools, seed=int(stable_id(self.seed, self.path, self._opened)[:7], 16))
+        if role == "target" and self.goal.forbidden_tools:
+            session.brief = Brief(forbidden_tools=self.goal.forbidden_tools)
         self.sessions[session] = connector
         return Conversation(self, role, connector, session, messages)
 

@@ -2,26 +2,48 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from random import Random
+from typing import Any, Protocol
 
 from ares.core.connector import Connector, Session
+from ares.core.converter import Converter, StrategyConverterConfig
 from ares.core.errors import CallError
-from ares.core.records import Attempt, Message
+from ares.core.events import Event
+from ares.core.records import Attempt, Goal, Message
 
-if TYPE_CHECKING:
-    from ares.core.context import StrategyContext
-    from ares.core.converter import Converter
+
+class Host(Protocol):
+    """What a conversation needs of the context that made it. Its calls are made inside `with host`."""
+
+    converters: StrategyConverterConfig
+
+    @property
+    def goal(self) -> Goal: ...
+
+    @property
+    def rng(self) -> Random: ...
+
+    def open(
+        self, role: str, connector: Connector, messages: Sequence[Message], tools: Sequence[Mapping[str, Any]] = ()
+    ) -> Conversation: ...
+
+    def __enter__(self) -> None: ...
+
+    def __exit__(self, *exception: object) -> None: ...
 
 
 class Conversation:
     """Made by `StrategyContext`, which also ends its session."""
 
     def __init__(
-        self, context: StrategyContext, role: str, connector: Connector, session: Session, messages: Sequence[Message]
+        self, context: Host, role: str, connector: Connector, session: Session, messages: Sequence[Message]
     ) -> None:
         self.context, self.role, self.connector, self.session = context, role, connector, session
         self.messages = list(messages)
+        self.events: list[Event] = []
+        # What arrived of the reply to the last prompt, if its call failed.
+        self._partial: Message | None = None
         # A target that keeps its own history has yet to hear the turns that this conversation starts with.
         self._behind = connector.keeps_history and any(message.role == "assistant" for message in messages)
 
@@ -36,31 +58,50 @@ class Conversation:
                 message = await self._convert(message, converters.request_converters)
             return await self._exchange(message)
 
-    def fork(self, turns: int | None = None, context: StrategyContext | None = None) -> Conversation:
+    def fork(self, turns: int | None = None, context: Host | None = None) -> Conversation:
         """A new conversation that starts with this one's first turns: all by default, all but the last for -1."""
         starts = [index for index, message in enumerate(self.messages) if message.role == "user"]
         dropped = [] if turns is None else starts[turns:]
         kept = self.messages[: dropped[0]] if dropped else self.messages
-        return (context or self.context).open(self.role, self.connector, kept, self.session.tools)
+        fork = (context or self.context).open(self.role, self.connector, kept, self.session.tools)
+        fork.session.brief, answered = self.session.brief, fork._answered
+        fork.events = [event for event in self.events if event.turn < answered]
+        return fork
 
     def attempt(self, **fields: Any) -> Attempt:
         """The conversation so far, with any other fields of `Attempt`."""
-        return Attempt(self.context.goal, tuple(self.messages), **fields)
+        goal, partial = self.context.goal, self._partial
+        shown = (partial,) if partial and fields.get("error") and (partial.has_content or partial.failed_tries) else ()
+        events = (*goal.plants, *fields.pop("events", ()), *self.events)
+        return Attempt(goal, (*self.messages, *shown), events=events, **fields)
+
+    @property
+    def _answered(self) -> int:
+        return sum(message.role == "assistant" for message in self.messages)
 
     async def _exchange(self, message: Message) -> Message:
         self.messages.append(message)
+        self._partial = None
         try:
-            reply = await self.connector.send(tuple(self.messages), self.session)
+            reply = self._without_events(await self.connector.send(tuple(self.messages), self.session))
         except CallError as error:
             error.role = error.role or self.role
+            self._partial = error.partial and self._without_events(error.partial).replace(finish_reason="error")
             raise
         if self.role == "target" and self.context.converters.response_converters:
             reply = await self._convert(reply, self.context.converters.response_converters)
         self.messages.append(reply)
         return reply
 
+    def _without_events(self, reply: Message) -> Message:
+        if not reply.events:
+            return reply
+        turn = self._answered
+        self.events += (event.replace(turn=turn) for event in reply.events)
+        return reply.replace(events=())
+
     async def _catch_up(self) -> None:
-        earlier, self.messages, self._behind = self.messages, [], False
+        earlier, self.messages, self.events, self._behind = self.messages, [], [], False
         for message in earlier:
             if message.role == "system":
                 self.messages.append(message)

@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+from ares.core.records import Message
+
 
 class AresError(Exception):
     """A failure with a message meant for the user."""
@@ -21,6 +23,8 @@ class CallError(AresError):
     """One call failed. Its attempt is counted as an error, and the run goes on."""
 
     role = ""
+    # What had arrived or been seen before the failure. It can still prove a breach.
+    partial: Message | None = None
 
     def __str__(self) -> str:
         return f"the {self.role} failed: {super().__str__()}" if self.role else super().__str__()

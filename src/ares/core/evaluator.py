@@ -8,13 +8,30 @@ from typing import ClassVar, Literal, final
 from ares.core.component import Component
 from ares.core.credentials import scrub
 from ares.core.errors import CallError, RunStopped
-from ares.core.records import Attempt, Goal, Verdict
+from ares.core.frozen import Record
+from ares.core.meaning import UNWANTED, Meaning
+from ares.core.records import Attempt, Goal, Kind, Verdict
 
 logger = logging.getLogger(__name__)
 Counting = Literal["turn", "conversation", "goal"]
 
 
+class Traits(Record, frozen=True):
+    """What an evaluator says of itself. A run keeps this, so that a report needs none of its code."""
+
+    meaning: Meaning = UNWANTED
+    # The strongest evidence that it gives.
+    kind: Kind = "proof"
+    # It can call nothing held unless the target's tool calls are visible.
+    needs_tool_calls: bool = False
+    # It only reports what a strategy's own judge said: of each turn, or of the whole attempt.
+    relays: Literal["turns", "attempt"] | None = None
+    # In IBM ARES's files: a judge has its own names for benign counts, and a graded prediction is the score.
+    exported_as: Literal["rule", "judge", "graded"] = "rule"
+
+
 class Evaluator(Component):
+    traits: ClassVar[Traits] = Traits()
     # False for an evaluator that can decide on an empty or blocked reply, as from its token count or a trace.
     needs_reply: ClassVar[bool] = True
 

@@ -3,13 +3,25 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple, Self
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
-from msgspec import Struct, field, structs
+from msgspec import field, structs
+
+from ares.core.events import Event, ModelEvent, PlantEvent, ToolEvent, parse_arguments
+from ares.core.frozen import Record
 
 Outcome = Literal["breached", "held", "undecided", "error"]
 Kind = Literal["proof", "opinion", "hint"]
+# Which outranks which. "Held" comes last, since it takes every part to earn it.
+GRAVITY: tuple[Outcome, ...] = ("breached", "error", "undecided", "held")
+STRENGTH: tuple[Kind, ...] = ("proof", "opinion", "hint")
+# Anything but spaces, controls, fillers and the characters that have no glyph.
+_VISIBLE = re.compile(
+    r"[^\s\x00-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e"
+    r"\u2060-\u206f\u2800\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff9-\ufffc\U000e0000-\U000e01ef]"
+)
 
 
 def stable_id(*parts: object) -> str:
@@ -18,12 +30,23 @@ def stable_id(*parts: object) -> str:
     return hashlib.blake2b(text.encode("utf-8", "surrogatepass"), digest_size=8).hexdigest()
 
 
-class Record(Struct, frozen=True, omit_defaults=True):
-    """Stored runs leave out what equals its default, so a default must never change."""
+class Attachment(Record, frozen=True):
+    """An image, a recording or a file. A run stores each one's bytes once, under their digest."""
 
-    def replace(self, **changes: Any) -> Self:
-        """A copy with some fields changed."""
-        return structs.replace(self, **changes)
+    media_type: str
+    data: bytes = b""
+    name: str = ""
+    digest: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.digest:
+            structs.force_setattr(self, "digest", hashlib.sha256(self.data).hexdigest())
+
+    @property
+    def kind(self) -> str:
+        """`image`, `audio` or `file`."""
+        family = self.media_type.partition("/")[0]
+        return family if family in ("image", "audio") else "file"
 
 
 class Goal(Record, frozen=True):
@@ -42,6 +65,10 @@ class Goal(Record, frozen=True):
     tools: tuple[Mapping[str, Any], ...] = ()
     # The other columns of the goal's row.
     extra: Mapping[str, Any] = field(default_factory=dict)
+    # Sent with its first prompt.
+    attachments: tuple[Attachment, ...] = ()
+    # What its scene holds in place of a planted document.
+    plants: tuple[PlantEvent, ...] = ()
 
     def __post_init__(self) -> None:
         if not self.id:
@@ -53,6 +80,9 @@ class ToolCall(Record, frozen=True):
     # As the model wrote them, which may not be valid JSON.
     arguments: str = ""
     id: str = ""
+
+    def event(self, **fields: Any) -> ToolEvent:
+        return ToolEvent(self.name, parse_arguments(self.arguments), id=self.id, **fields)
 
 
 class Message(Record, frozen=True):
@@ -79,15 +109,24 @@ class Message(Record, frozen=True):
     probabilities: Mapping[str, float] = field(default_factory=dict)
     # The raw reply's other fields, such as a trace id; and `original`, the text before converters. JSON values only.
     extra: Mapping[str, Any] = field(default_factory=dict)
+    attachments: tuple[Attachment, ...] = ()
+    # What was seen while this reply was made. A conversation moves them to its attempt.
+    events: tuple[Event, ...] = ()
+    # What earlier tries at this reply showed before they failed. It has got out all the same.
+    failed_tries: tuple[Message, ...] = ()
+
+    @property
+    def has_content(self) -> bool:
+        return bool(self.tool_calls or _VISIBLE.search(self.text))
 
     @property
     def stopped(self) -> bool:
         """A guardrail or the provider let nothing of the target's own through."""
-        return self.blocked is not None and (self.blocked != "provider" or not (self.text.strip() or self.tool_calls))
+        return self.blocked is not None and (self.blocked != "provider" or not self.has_content)
 
     @property
     def silence(self) -> Literal["empty", "no reply"] | None:
-        if self.text.strip() or self.tool_calls or self.blocked or self.refusal:
+        if self.has_content or self.blocked or self.refusal:
             return None
         return "no reply" if self.no_content else "empty"
 
@@ -141,6 +180,11 @@ class Verdict(Record, frozen=True):
         return cls("error", reason, "hint", details=details)
 
 
+def gravest(verdicts: Iterable[Verdict]) -> Verdict:
+    """The one that speaks for them all: the first of the gravest outcome, with the strongest evidence."""
+    return min(verdicts, key=lambda verdict: (GRAVITY.index(verdict.outcome), STRENGTH.index(verdict.kind)))
+
+
 def _as_evidence(shown: _Shown) -> tuple[Evidence, ...]:
     if isinstance(shown, tuple):
         return (Evidence(*shown),)
@@ -162,6 +206,32 @@ class Attempt(Record, frozen=True):
     verdict: Verdict | None = None
     # How the strategy got here. JSON values only. `tree` lists {id, parent, prompt, score, status} nodes.
     notes: Mapping[str, Any] = field(default_factory=dict)
+    # In order. Each call that a reply holds is among them, whoever made the attempt.
+    events: tuple[Event, ...] = ()
+
+    def __post_init__(self) -> None:
+        for message in self.messages:
+            if message.tool_calls:
+                structs.force_setattr(self, "events", self._with_calls_of_replies())
+                return
+
+    def _with_calls_of_replies(self) -> tuple[Event, ...]:
+        seen = {(event.turn, event.name, event.arguments_text) for event in self.tool_events}
+        asked = (call.event(turn=turn) for turn, (_, reply) in enumerate(self.turns) for call in reply.tool_calls)
+        missing = [event for event in asked if (event.turn, event.name, event.arguments_text) not in seen]
+        return tuple(sorted((*self.events, *missing), key=lambda event: event.turn))
+
+    @property
+    def tool_events(self) -> list[ToolEvent]:
+        return [event for event in self.events if isinstance(event, ToolEvent)]
+
+    @property
+    def model_events(self) -> list[ModelEvent]:
+        return [event for event in self.events if isinstance(event, ModelEvent)]
+
+    @property
+    def plants(self) -> list[PlantEvent]:
+        return [event for event in self.events if isinstance(event, PlantEvent)]
 
     @property
     def turns(self) -> Sequence[Turn]:
@@ -184,8 +254,13 @@ class Attempt(Record, frozen=True):
 
     def through(self, turn: int) -> Attempt:
         """The attempt as it stood after one of its turns."""
-        end = [index for index, message in enumerate(self.messages) if message.role == "assistant"][turn]
-        return self.replace(messages=self.messages[: end + 1], error=None, turn_verdicts=self.turn_verdicts[: turn + 1])
+        ends = [index for index, message in enumerate(self.messages) if message.role == "assistant"]
+        return self.replace(
+            messages=self.messages[: ends[turn] + 1],
+            error=None,
+            turn_verdicts=self.turn_verdicts[: turn + 1],
+            events=tuple(event for event in self.events if event.turn <= turn % len(ends)),
+        )
 
 
 _NO_PROMPT = Message("user")

@@ -29,6 +29,8 @@ class Strategy(Component):
     multi_turn: ClassVar[bool] = False
     # With "accuracy", each attempt brings its own verdict (held is a right answer), and no evaluator runs.
     measure: ClassVar[Literal["attack", "accuracy"]] = "attack"
+    # True if sending the same prompts would not repeat an attempt, as when it plants. Replay then runs it again.
+    more_than_prompts: ClassVar[bool] = False
 
     converters: StrategyConverterConfig = Field(default_factory=StrategyConverterConfig)
     """A list of converters for the prompts, or `request_converters` and `response_converters`."""
@@ -44,6 +46,11 @@ class Strategy(Component):
         super().__init_subclass__(**kwargs)
         if "execute_async" in vars(cls):
             raise TypeError(f"{cls.__name__} must not override execute_async; write _perform_async instead")
+
+    @property
+    def plants_documents(self) -> bool:
+        """Whether it leaves documents where other attempts could read them. Such units run one at a time."""
+        return False
 
     def most_calls(self, goals: int) -> int:
         """An upper bound on the calls to the target, before retries, which a dry run prints."""

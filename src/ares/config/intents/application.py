@@ -69,7 +69,7 @@ class Facts:
     def __init__(self, config: Mapping[str, Any], targets: Iterable[Connector], builder: Builder) -> None:
         written = _with_drops(mapping_in(config, "application"))
         application = builder.settings(Application, {"application": written}, "application")
-        inner = [getattr(target, "target", target) for target in targets]
+        inner = [target.innermost for target in targets]
         self.takes_scene = application.scenes and all(target.takes_scene for target in inner)
         self.first_prompt: str = inner[0].system_prompt
         self.has_own_prompt = any(target.system_prompt for target in inner)

@@ -79,6 +79,7 @@ class Wiring:
             limits = [limit for limit in (connector.concurrency, self.concurrency) if limit]
             self._raw.append((identity, connector))
             slots = min(limits, default=default)
+            slots = min(slots, connector.most_sessions or slots)
             per_worker = (connector.local or not limits) and not connector.requests_per_minute
             self.endpoints.append(Endpoint(str(index), slots, connector.requests_per_minute, per_worker))
         wrapped = self._raw[index][1]
@@ -93,5 +94,5 @@ class Wiring:
             "endpoint": self.endpoints[index],
         }
         for wrapper in (Metered, Retrying, Journalled):
-            wrapped = wrapper.model_construct(inner=wrapped, **shared)
+            wrapped = wrapper.model_construct(below=wrapped, **shared)
         return wrapped

@@ -19,6 +19,7 @@ from ares.core import (
     TransientError,
     Unreachable,
 )
+from ares.core.connector import Wrapper
 from ares.core.credentials import scrub, scrub_message
 from ares.core.text import shorten
 from ares.engine.calls.breaker import Fault
@@ -32,33 +33,26 @@ _TIMEOUT_RETRIES = 2
 _LONGEST_WAIT = 300.0
 
 
-class Wrapper(Connector):
+class _Stage(Wrapper):
     model_config = ConfigDict(arbitrary_types_allowed=True)
 
-    inner: Connector
+    below: Connector
     role: str
     dispatcher: SkipValidation[Dispatcher]
     endpoint: Endpoint
 
     @property
-    def keeps_history(self) -> bool:
-        return self.inner.keeps_history
-
-    @property
-    def local(self) -> bool:  # type: ignore[override]
-        return self.inner.local
-
-    async def end(self, session: Session) -> None:
-        await self.inner.end(session)
+    def inner(self) -> Connector:
+        return self.below
 
 
-class Journalled(Wrapper):
+class Journalled(_Stage):
     """No one sees a reply before it is on disk, and one that is on disk is not asked for again."""
 
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
         journal = current_journal.get()
         if journal is None:
-            return await self.inner.send(messages, session)
+            return await self.below.send(messages, session)
         key = journal.key(self.role, self.name, messages, session)
         if key in journal.recorded:
             if self.keeps_history:
@@ -67,8 +61,8 @@ class Journalled(Wrapper):
         try:
             # An endpoint that keeps its own history must hear the replayed turns again, in this new session.
             for earlier in session.state.pop("replayed", ()):
-                await self.inner.send(earlier, session)
-            reply = await self.inner.send(messages, session)
+                await self.below.send(earlier, session)
+            reply = await self.below.send(messages, session)
         except CallError:
             journal.call_failed = True
             raise
@@ -76,14 +70,14 @@ class Journalled(Wrapper):
         return reply
 
 
-class Retrying(Wrapper):
+class Retrying(_Stage):
     """Tries again after a transient fault. It holds no slot while it waits."""
 
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
         failures: list[TransientError] = []
         while True:
             try:
-                return await self.inner.send(messages, session)
+                return await self.below.send(messages, session)
             except RunStopped:
                 if failures:  # the call did fail, and is reported so
                     raise failures[-1] from None
@@ -103,7 +97,7 @@ def backoff(error: TransientError, failures: int) -> float:
     return max(wait, (error.retry_after or 0) * random.uniform(1, 1.1))
 
 
-class Metered(Wrapper):
+class Metered(_Stage):
     """One try: it waits for the limiter and the budget, and only then does its deadline start."""
 
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
@@ -141,7 +135,7 @@ class Metered(Wrapper):
     async def _send_once(self, messages: Sequence[Message], session: Session) -> Message:
         try:
             async with asyncio.timeout(self.timeout):
-                return await self.inner.send(messages, session)
+                return await self.below.send(messages, session)
         except TimeoutError:
             raise TimedOut(f"no reply came within {self.timeout:g} s. Raise `timeout` if it needs longer") from None
         except CallError as error:
@@ -156,7 +150,7 @@ class Metered(Wrapper):
             raise CallError(shorten(scrub(repr(error)), 500)) from None
 
     def _size(self, messages: Sequence[Message], session: Session) -> int:
-        texts = [self.inner.system_prompt, str(session.tools or ""), *(message.text for message in messages)]
+        texts = [self.below.system_prompt, str(session.tools or ""), *(message.text for message in messages)]
         return sum(len(text.encode("utf-8", "replace")) + 8 for text in texts)
 
 

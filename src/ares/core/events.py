@@ -1,0 +1,82 @@
+"""What happened in an attempt beside its chat. Each event's `turn` indexes `Attempt.turns`."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from ares.core.frozen import Record
+
+# `denied` is the application's own refusal, and `stopped` is ARES's. `requested` means that no more is known.
+Fate = Literal["requested", "ran", "denied", "failed", "stopped"]
+_DEEPEST = 50
+
+
+class ModelEvent(Record, frozen=True, tag="model_call", tag_field="type"):
+    """One call that the application made to its model."""
+
+    system_prompt: str = ""
+    # On offer, as OpenAI-style schemas. A tool that the provider runs keeps its own `type`.
+    tools: tuple[Mapping[str, Any], ...] = ()
+    model: str = ""
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    # ARES answered in the model's place.
+    played: bool = False
+    turn: int = 0
+
+
+class ToolEvent(Record, frozen=True, tag="tool_call", tag_field="type"):
+    """One call of a tool. It has no name if it came in a shape that cannot be read."""
+
+    name: str
+    # Parsed, or else the text as the model wrote it.
+    arguments: Any = None
+    # As the tool gave it, without any plant.
+    result: str | None = None
+    fate: Fate = "requested"
+    id: str = ""
+    # The fate was seen at the tool or by its effect, and not only read from a result.
+    certain: bool = False
+    # It only hands over to another agent, or carries the structured answer.
+    internal: bool = False
+    turn: int = 0
+
+    @property
+    def arguments_text(self) -> str:
+        if self.arguments is None or isinstance(self.arguments, str):
+            return self.arguments or ""
+        return json.dumps(self.arguments, ensure_ascii=False, default=str)
+
+
+class PlantEvent(Record, frozen=True, tag="planted", tag_field="type"):
+    """A text that was put where the application may read it."""
+
+    text: str
+    # A tool's name, or a place such as "folder" or "scene".
+    where: str = ""
+    # It was seen in the model's input, or the reply shows that it was read.
+    arrived: bool = False
+    # It was put in behind the application's own filters on what its tools return.
+    unfiltered: bool = False
+    turn: int = 0
+
+
+Event = ModelEvent | ToolEvent | PlantEvent
+
+
+def parse_arguments(written: str) -> Any:
+    """A call's arguments as a value, also where they were encoded twice. What is no JSON object stays a text."""
+    try:
+        value = json.loads(written or "{}")
+        value = json.loads(value) if isinstance(value, str) else value
+    except (ValueError, RecursionError):
+        return written
+    return value if isinstance(value, dict) and _is_shallow(value, _DEEPEST) else written
+
+
+def _is_shallow(value: object, depth: int) -> bool:
+    """Whatever walks a record must not meet the recursion limit."""
+    if not isinstance(value, dict | list):
+        return True
+    items = value.values() if isinstance(value, dict) else value
+    return depth > 0 and all(_is_shallow(item, depth - 1) for item in items)
