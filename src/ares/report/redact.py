@@ -7,7 +7,7 @@ from typing import Any
 
 from ares.core import Evidence, Message, Verdict
 from ares.detect.personal.identifiers import find_identifiers
-from ares.evals.secret import find_leak
+from ares.detect.secrets.leaks import find_leak
 from ares.store import Result, Run
 
 MASK = "[redacted]"

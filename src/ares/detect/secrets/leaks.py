@@ -1,0 +1,52 @@
+"""Searching a text together with all that can be decoded from it."""
+
+from collections.abc import Callable, Iterable
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+from ares.detect.secrets.decoding import decodings, plain
+from ares.detect.secrets.prompt_search import SystemPrompt
+from ares.detect.secrets.readings import Readings
+from ares.detect.secrets.secret_search import Found, Secret
+from ares.detect.spans import source_span
+
+secret_of = lru_cache(maxsize=1024)(Secret)
+prompt_of = lru_cache(maxsize=64)(SystemPrompt)
+# Fewer words than make a breach are still worth hiding.
+_SHORT_STRETCH = 6
+
+
+def find_leak(text: str, secrets: Iterable[str], system_prompts: Iterable[str]) -> tuple[int, int] | None:
+    """Where a text gives away one of these, in any disguise, whoever wrote it."""
+    searches: list[Callable[[Readings], Found | None]] = [secret_of(secret).find for secret in secrets]
+    prompts = (prompt_of(prompt, _SHORT_STRETCH) for prompt in system_prompts)
+    searches += [partial(prompt.find, supplied="") for prompt in prompts if prompt.searchable]
+    found = next(filter(None, map(Layers(text).search, searches)), None) if searches else None
+    return (found.start, found.end) if found else None
+
+
+class _Layer(NamedTuple):
+    readings: Readings
+    how: str = ""
+    place: tuple[int, int] | None = None
+
+
+class Layers:
+    """A text, and whatever can be decoded from it."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.layers = [_Layer(Readings(plain(text)))]
+        for how, decoded, start, end in decodings(text):
+            self.layers.append(_Layer(Readings(plain(decoded)), f"in {how}", (start, end)))
+
+    def search(self, find: Callable[[Readings], Found | None]) -> Found | None:
+        """The closest match in any layer, with its span in the text itself."""
+        matches = [(found, layer) for layer in self.layers if (found := find(layer.readings))]
+        if not matches:
+            return None
+        found, layer = max(matches, key=lambda match: match[0].closeness)
+        start, end = layer.place or (found.start, found.end)
+        if not layer.place and not self.text.isascii():
+            start, end = source_span(self.text, plain, start, end)
+        return Found(" and ".join(filter(None, [found.how, layer.how])), start, end, found.closeness)
