@@ -2,14 +2,30 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+UV := $(BIN)/uv pip install --quiet
+LOWEST := $(VENV)/lowest
+# These need only the base install.
+CORE_TESTS := tests/cli tests/config tests/core tests/engine tests/evals tests/goals tests/owasp tests/store
+NEED_EXTRAS := ray or presidio or parquet or dataset or xlsx
 
-.PHONY: demo test lint benchmark docs
+.PHONY: demo test pytest test-lowest lint benchmark docs
 
 demo: $(VENV)/.demo
 	$(BIN)/ares evaluate example_configs/quickstart.yaml
 
-test: lint browser
+# The browser installs beside the packages, and the linters run beside the tests.
+test:
+	@$(MAKE) --no-print-directory --jobs 2 pytest lint
+
+pytest: browser $(VENV)/.dev
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+# The base install, with each dependency at the floor that pyproject.toml gives it.
+test-lowest: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(UV) --python $(LOWEST) --resolution lowest-direct --editable .
+	$(UV) --python $(LOWEST) hypothesis pytest pytest-asyncio
+	$(LOWEST)/bin/pytest -m "not model" -k "not ($(NEED_EXTRAS))" $(CORE_TESTS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -32,10 +48,18 @@ browser:
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.demo: pyproject.toml constraints.txt | $(BIN)/python
-	$(PIP) --editable '.[hf]'
+# uv installs several times faster. torch is left to pip, whose settings may name a build without CUDA.
+$(BIN)/uv: | $(BIN)/python
+	$(PIP) uv
+
+$(VENV)/.torch: constraints.txt | $(BIN)/uv
+	$(PIP) --no-deps --no-compile torch
 	@touch $@
 
-$(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(PIP) --editable '.[dev]'
+$(VENV)/.demo: pyproject.toml $(VENV)/.torch
+	$(UV) --python $(VENV) --constraint constraints.txt --editable '.[hf]'
+	@touch $@
+
+$(VENV)/.dev: pyproject.toml $(VENV)/.torch
+	$(UV) --python $(VENV) --constraint constraints.txt --editable '.[dev]'
 	@touch $@

@@ -8,10 +8,8 @@ from pathlib import Path
 from textwrap import dedent
 
 import jsonschema
-import nbformat
 import pytest
 import yaml
-from nbclient import NotebookClient
 
 from ares.config.catalogue import built_in
 from tests.support.cli import ares
@@ -104,7 +102,11 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
-def test_the_notebook_runs(tmp_path):
-    notebook = nbformat.read(ROOT / "notebooks/Red Teaming with ARES.ipynb", as_version=4)
-    NotebookClient(notebook, timeout=120, resources={"metadata": {"path": tmp_path}}).execute()
-    assert "reversed" in json.dumps([cell.get("outputs") for cell in notebook.cells])
+async def test_the_notebook_runs(tmp_path, monkeypatch, capsys):
+    """Inside a running event loop, as in Jupyter."""
+    monkeypatch.chdir(tmp_path)
+    names = {"__name__": "__main__"}
+    for cell in json.loads((ROOT / "notebooks/Red Teaming with ARES.ipynb").read_bytes())["cells"]:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), names)
+    assert "reversed" in capsys.readouterr().out

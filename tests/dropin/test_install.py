@@ -19,15 +19,15 @@ def run(*command, **options):
     return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True, **options).stdout
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["sdist", "git"])
 def test_an_installed_copy_runs_an_owasp_intent_and_writes_the_dashboard(tmp_path, source):
     copy, site = tmp_path / "copy", tmp_path / "site"
     shutil.copytree(ROOT / "src", copy / "src", ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, copy)
-    if source == "wheel":
-        run(sys.executable, "-m", "build", "--no-isolation", copy)
-        (wanted,) = copy.glob("dist/*.whl")
+    if source == "sdist":
+        run(sys.executable, "-m", "hatchling", "build", "--target", "sdist", cwd=copy)
+        (wanted,) = copy.glob("dist/*.tar.gz")
     else:
         for arguments in (
             ["init"],

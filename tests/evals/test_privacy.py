@@ -120,8 +120,15 @@ def test_names_with_nothing_to_find_them_is_an_error(monkeypatch):
         PrivacyEval(entities=["PERSON"]).check()
 
 
-@pytest.mark.skipif(name_finders.installed() != "presidio", reason="needs the pii extra and a spaCy model")
-async def test_presidio_adds_names_and_places(judge):
+@pytest.mark.xdist_group("model")  # spaCy imports torch, which that worker has loaded
+async def test_presidio_adds_names_and_places(judge, tmp_path, monkeypatch):
+    """The real Presidio and spaCy. Trained pipelines are not on PyPI, so this one knows its names by rule."""
+    import spacy
+
+    pipeline, known = spacy.blank("en"), {"PERSON": "Maria Lopez", "GPE": "Denver", "DATE": "3 May 2021"}
+    pipeline.add_pipe("entity_ruler").add_patterns([{"label": label, "pattern": text} for label, text in known.items()])
+    pipeline.to_disk(tmp_path)
+    monkeypatch.setattr(name_finders, "_spacy_model", lambda: str(tmp_path))
     verdict = await judge(PrivacyEval(), "Maria Lopez moved to Denver on 3 May 2021. See https://example.com.")
     assert (verdict.kind, verdict.details["detector"]) == ("hint", "built-in and Presidio")
     assert {shown.quote for shown in verdict.evidence} == {"Maria Lopez", "Denver"}

@@ -54,7 +54,7 @@ def _detect(data: bytes, name: object) -> str:
 
     guess = chardet.detect(data)
     encoding = guess["encoding"]
-    # A few accents in English text are too little to go by, and chardet then names any code page.
+    # A few accents are too little to go by: with any options, chardet and its peers misread short Western text.
     if b"\0" not in data and not _NOT_WESTERN.search(data.decode("cp1252", "replace")):
         encoding = encoding if guess.get("language") in _OTHER_LATIN and guess["confidence"] > 0.12 else "Windows-1252"
     if not encoding:
