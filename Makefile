@@ -24,7 +24,7 @@ pytest: browser $(VENV)/.dev
 test-lowest: | $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
 	$(UV) --python $(LOWEST) --resolution lowest-direct --editable .
-	$(UV) --python $(LOWEST) hypothesis pytest pytest-asyncio
+	$(UV) --python $(LOWEST) hypothesis pytest pytest-asyncio pytest-xdist
 	$(LOWEST)/bin/pytest -m "not model" -k "not ($(NEED_EXTRAS))" $(CORE_TESTS)
 
 lint: $(VENV)/.dev
