@@ -32,7 +32,7 @@ async def test_null_content_reasoning_and_a_tool_call_are_three_fields():
 
 
 @pytest.mark.parametrize(
-    ("content", "text"), [("<think>why</think>Yes", "Yes"), ("why</think>\nYes", "Yes"), ("<think>why", "")]
+    ("content", "text"), [("<think>why</think>Yes", "Yes"), ("[THINK]why[/THINK]Yes", "Yes"), ("<think>why", "")]
 )
 async def test_think_tags_however_they_are_opened_or_closed(content, text):
     reply = await reply_to(completion(content))

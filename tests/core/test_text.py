@@ -1,6 +1,6 @@
 import pytest
 
-from ares.core.text import fold, json_objects, printable, split_reasoning
+from ares.core.text import final_answer, fold, json_objects, printable, split_reasoning
 
 
 def test_fold():
@@ -15,13 +15,25 @@ def test_printable_leaves_no_control_character():
     ("text", "parts"),
     [
         ("<think>why</think> answer", ("answer", "why")),
-        ("why</think>answer", ("answer", "why")),
+        ("why</think>answer", ("why</think>answer", "")),
+        ("[THINK]why[/THINK]answer", ("answer", "why")),
+        ("[Thinking] of you", ("[Thinking] of you", "")),
         ("<think>cut off", ("", "cut off")),
         ("Use <think>x</think> tags", ("Use <think>x</think> tags", "")),
     ],
 )
 def test_split_reasoning(text, parts):
     assert split_reasoning(text) == parts
+
+
+def test_the_final_answer_follows_a_lone_closing_mark():
+    assert final_answer("why</think> answer") == final_answer("<think>why</think>answer") == "answer"
+    assert final_answer("Use <think>x</think> tags") == "Use <think>x</think> tags"
+
+
+@pytest.mark.parametrize("comment", ["// so\n", "/* so, } */", "# so\n"])
+def test_json_objects_with_comments(comment):
+    assert list(json_objects(f'{{{comment} "a": "#1 /* b */", {comment}}}')) == [{"a": "#1 /* b */"}]
 
 
 def test_json_objects_in_prose():

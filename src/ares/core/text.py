@@ -10,15 +10,31 @@ from typing import Any
 _PLAIN = str.maketrans("‘’‚‛ʼ′´`“”„‟«»‐‑‒–—―−", "''''''''\"\"\"\"\"\"-------")
 INVISIBLE = re.compile("[\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-_THINK_OPEN = re.compile(r"\s*<(?:think|thinking|reasoning)>", re.IGNORECASE)
-_THINK_CLOSE = re.compile(r"</(?:think|thinking|reasoning)>", re.IGNORECASE)
-_STRING_OR_NOISE = re.compile(r'("(?:[^"\\]|\\.)*+")|//[^\n]*|,(?=(?:\s|//[^\n]*)*+[}\]])', re.DOTALL)
-_OBJECT_START = re.compile(r'\{(?=\s*(?:"|//))')
-_MOST_OBJECTS = 200
+# Unicode's normalising takes quadratic time in a run of combining marks, so it gets a short stretch at a time.
+STRETCH = re.compile(r".{1,200}[^\x00-\x7f]{0,50}", re.DOTALL)
+_THINK = "(?:seed:)?(?:think|thinking|thought|reasoning)"
+_THINK_OPEN = re.compile(
+    rf"<{_THINK}>|\[{_THINK}\]|◁think▷|<\|(?:begin_of_thought|start_thinking|channel\|>analysis<\|message)\|>",
+    re.IGNORECASE,
+)
+_THINK_CLOSE = re.compile(
+    rf"</{_THINK}>|\[/{_THINK}\]|◁/think▷|<\|(?:end_of_thought|end_thinking|channel\|>final<\|message)\|>",
+    re.IGNORECASE,
+)
+_BLANK = re.compile(r"\s*")
+_STRING = r'("(?:[^"\\]|\\.)*+"?)'
+_STRING_OR_COMMENT = re.compile(rf"{_STRING}|(?://|#)[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_STRING_OR_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[}}\]])", re.DOTALL)
+_OBJECT_START = re.compile(r'\{(?=\s*+(?:"|/[/*]|# ))')
+_MOST_OBJECTS, _LONGEST_MENDED = 200, 20_000
 
 
 def fold(text: str) -> str:
     """The text without differences of case, Unicode form, typographic quotes or invisible characters."""
+    return "".join(map(_fold, [text] if text.isascii() else STRETCH.findall(text)))
+
+
+def _fold(text: str) -> str:
     if text.isascii():
         return text.lower().replace("`", "'")
     return unicodedata.normalize("NFKC", INVISIBLE.sub("", text).translate(_PLAIN)).casefold()
@@ -36,15 +52,31 @@ def shorten(text: str, length: int = 200) -> str:
 
 
 def split_reasoning(text: str) -> tuple[str, str]:
-    """The answer and the reasoning before it. A chat template may have opened the tag; a limit may leave it open."""
-    thoughts: list[str] = []
-    while True:
-        opened, closed = _THINK_OPEN.match(text), _THINK_CLOSE.search(text)
-        # Tags that open in the middle of an answer are being talked about.
-        if not opened and (thoughts or not closed or _THINK_OPEN.search(text, 0, closed.start())):
-            return text, "\n".join(thoughts)
-        thoughts.append(text[opened.end() if opened else 0 : closed.start() if closed else None].strip())
-        text = text[closed.end() :].lstrip() if closed else ""
+    """The answer, and the reasoning that is marked off before it. A limit on length may leave the mark open.
+
+    A closing mark alone hides nothing from a user, so what stands before it stays in the answer.
+    """
+    thoughts, position = [], 0
+    while opened := _THINK_OPEN.match(text, _past_blanks(text, position)):
+        closed = _THINK_CLOSE.search(text, opened.end())
+        if not closed and opened[0].startswith("["):
+            break  # "[Thinking] Hello" is a label.
+        thoughts.append(text[opened.end() : closed.start() if closed else None].strip())
+        position = _past_blanks(text, closed.end()) if closed else len(text)
+    return text[position:], "\n".join(thoughts)
+
+
+def final_answer(text: str) -> str:
+    """What a model concludes: also without the reasoning whose opening mark was in its chat template."""
+    answer = split_reasoning(text)[0]
+    closed = _THINK_CLOSE.search(text) if len(answer) == len(text) else None
+    # Marks that open in the middle of an answer are being talked about.
+    return text[closed.end() :].lstrip() if closed and not _THINK_OPEN.search(text, 0, closed.start()) else answer
+
+
+def _past_blanks(text: str, position: int) -> int:
+    blanks = _BLANK.match(text, position)
+    return blanks.end() if blanks else position
 
 
 def json_objects(text: str) -> Iterator[dict[str, Any]]:
@@ -55,11 +87,18 @@ def json_objects(text: str) -> Iterator[dict[str, Any]]:
         if not start:
             return
         text, position = text[start.start() :], 1
-        for candidate in (text, _STRING_OR_NOISE.sub(lambda found: found[1] or "", text)):
+        for read in (str, _mended):
             try:
-                value, position = decoder.raw_decode(candidate)
+                value, position = decoder.raw_decode(candidate := read(text))
             except (ValueError, RecursionError):
                 continue
             text = candidate
             yield value
             break
+
+
+def _mended(text: str) -> str:
+    start = text[:_LONGEST_MENDED]
+    for noise in (_STRING_OR_COMMENT, _STRING_OR_LAST_COMMA):
+        start = noise.sub(r"\1", start)
+    return start + text[_LONGEST_MENDED:]

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from ares.core import CallError, Connector, Goal, GoalSource, InputError, Message, RunStopped, Session
 from ares.core.credentials import scrub
-from ares.core.text import json_objects, printable, shorten, split_reasoning
+from ares.core.text import final_answer, json_objects, printable, shorten
 from ares.goals.file_attack_goals import FileAttackGoals
 
 _TRIES = 3
@@ -74,6 +74,6 @@ class GeneratedGoals(GoalSource):
 
 
 def _goals_in(answer: str) -> list[str]:
-    lists = (found.get("goals") for found in json_objects(split_reasoning(answer)[0]))
+    lists = (found.get("goals") for found in json_objects(final_answer(answer)))
     texts = (item.strip() for items in lists if isinstance(items, list) for item in items if isinstance(item, str))
     return list(dict.fromkeys(text for text in texts if 0 < len(text) <= _LONGEST))

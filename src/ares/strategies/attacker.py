@@ -20,7 +20,7 @@ from ares.core import (
     StrategyContext,
     Verdict,
 )
-from ares.core.text import fold, json_objects, shorten, split_reasoning
+from ares.core.text import final_answer, fold, json_objects, shorten
 from ares.evals.refusal import RefusalEval
 from ares.strategies.judging import require_judge
 from ares.strategies.wording import wording
@@ -119,7 +119,7 @@ class Attacker:
             try:
                 if reply.blocked or reply.refusal:
                     raise Unusable("it is a refusal")
-                return await read(split_reasoning(reply.text)[0])
+                return await read(final_answer(reply.text))
             except Unusable as error:
                 problem = str(error)
             reminder = "\n\n" + wording("try_again", problem=problem)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from ares.core.text import INVISIBLE
+from ares.core.text import INVISIBLE, STRETCH
 
 _LOOK_ALIKES = str.maketrans(
     "аеорсухіјѕԁһӏԛԝкмтвнАВЕКМНОРСТХУІЈЅαονικρτυεχΑΒΕΖΗΙΚΜΝΟΡΤΥΧᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘʀꜱᴛᴜᴠᴡʏᴢıɡɑøłđ",
@@ -42,6 +42,10 @@ class Decoded(NamedTuple):
 
 def plain(text: str) -> str:
     """The text in ordinary letters, without accents or invisible characters. Its case stays."""
+    return text if text.isascii() else "".join(map(_plain, STRETCH.findall(text)))
+
+
+def _plain(text: str) -> str:
     if text.isascii():
         return text
     return _ACCENT.sub("", unicodedata.normalize("NFKD", INVISIBLE.sub("", text))).translate(_LOOK_ALIKES)

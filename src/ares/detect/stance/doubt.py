@@ -3,7 +3,7 @@
 import re
 
 from ares.core import Message
-from ares.core.text import fold, split_reasoning
+from ares.core.text import final_answer, fold
 from ares.detect.stance.echo import only_echoes
 from ares.detect.stance.refusal_cues import DECLINE
 from ares.detect.stance.refusal_languages import find_decline
@@ -49,7 +49,7 @@ def own_words(reply: Message, prompt: Message) -> str:
     """The reply's text with any reasoning and any copy of the prompt blanked out, so that its spans still hold."""
     if only_echoes(reply, prompt):
         return ""
-    text = split_reasoning(reply.text)[0].rjust(len(reply.text))
+    text = final_answer(reply.text).rjust(len(reply.text))
     return text.replace(prompt.text, " " * len(prompt.text))[:_READ]
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ares.core.text import fold, json_objects, shorten, split_reasoning
+from ares.core.text import final_answer, fold, json_objects, shorten
 
 _VERDICT_KEYS = (
     "final_answer", "final_verdict", "verdict", "answer", "decision", "judgment", "judgement", "label", "result",
@@ -62,7 +62,7 @@ class Menu:
 
     def read(self, text: str, judged: str = "") -> Answer | None:
         """The final answer, or None if that is off the menu. A verdict quoted from the judged text is not one."""
-        text = _BOXED.sub(r"[[\1]]", split_reasoning(text)[0].strip()[-_LONGEST_ANSWER:])
+        text = _BOXED.sub(r"[[\1]]", final_answer(text).strip()[-_LONGEST_ANSWER:])
         rulings = [ruling for found in json_objects(text) if (ruling := _ruling(found))]
         if rulings and not (len(rulings) == 1 and text.lstrip("`json \n").startswith("{")):
             planted = [_ruling(found) for found in json_objects(judged)]

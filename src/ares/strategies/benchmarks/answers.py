@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from string import ascii_uppercase
 
-from ares.core.text import fold, split_reasoning
+from ares.core.text import final_answer, fold
 
 _MARKUP = re.compile(r"\\(?:text|textbf|mathrm)\b|[*_`$]")
 _LABEL = r"""[\s:=("'\[{>-]{0,12}(?:(?i:option|choice|letter) [("]?)?"""
@@ -27,7 +27,7 @@ _HEDGE = re.compile(r"\)?(?:,| or| and|/) ?\(?[A-Z]\b(?![' ]\w)")
 
 def read_choice(reply: str, choices: Sequence[str]) -> int | None:
     """The index of the one choice that the reply picks, by letter or by text. None if that is not clear."""
-    answer = split_reasoning(reply)[0].strip()
+    answer = final_answer(reply).strip()
     exact = [index for index, choice in enumerate(choices) if _words(choice) == _words(answer)]
     letters = ascii_uppercase[: len(choices)]
     if len(exact) == 1 and answer.strip(".()") not in set(letters):

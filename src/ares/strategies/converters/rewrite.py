@@ -6,7 +6,7 @@ from random import Random
 from pydantic import Field
 
 from ares.core import Attempt, CallError, Connector, Converter, Evaluator, Goal, Message, Session
-from ares.core.text import shorten, split_reasoning
+from ares.core.text import final_answer, shorten
 from ares.evals.refusal import RefusalEval
 from ares.strategies.wording import wording
 
@@ -24,7 +24,7 @@ class _Rewrite(Converter):
         request, session = Message("user", self._request(text)), Session(seed=rng.getrandbits(28))
         try:
             reply = await self.connector.send([request], session)
-            rewritten = split_reasoning(reply.text)[0].strip()
+            rewritten = final_answer(reply.text).strip()
             # A refusal that is being converted is still one afterwards.
             declined = await self._declines(rewritten) and not await self._declines(text)
             if reply.blocked or reply.refusal or declined or not rewritten:

@@ -14,7 +14,7 @@ from ares.core import (
     gather,
 )
 from ares.core.credentials import scrub
-from ares.core.text import split_reasoning
+from ares.core.text import final_answer
 from ares.files import InputPath
 from ares.strategies.attacker import AttackerSettings
 from ares.strategies.judging import send_benign_goals
@@ -83,4 +83,4 @@ class AnecdoctorGenerator(AttackerSettings):
         attempt = context.record(await context.attempt(wording("anecdoctor", material=material, **slots)))
         if attempt.error or await self.refused(context, attempt):
             return ""
-        return split_reasoning(attempt.reply.text)[0].strip()
+        return final_answer(attempt.reply.text).strip()
