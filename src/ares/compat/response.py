@@ -5,7 +5,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from ares.core import CallError, Message, ToolCall
+from ares.core import CallError, Message
+from ares.wire.chat import write_call
+from ares.wire.payloads import as_text
+from ares.wire.replies import keeping
+from ares.wire.tool_calls import CallReader
 
 
 class Status(StrEnum):
@@ -27,16 +31,12 @@ class ConnectorResponse:
 
 
 def from_message(reply: Message) -> ConnectorResponse:
-    calls = [
-        {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
-        for call in reply.tool_calls
-    ]
     other = dict(reply.extra)
     return ConnectorResponse(
         reply.text,
         Status.SUCCESS,
         label=other.pop("label", None),
-        tool_calls=calls or None,
+        tool_calls=[write_call(call) for call in reply.tool_calls] or None,
         other=other or None,
         blocked="response" if reply.blocked == "provider" else reply.blocked,
     )
@@ -48,28 +48,16 @@ def from_error(reason: str) -> ConnectorResponse:
 
 def to_message(response: ConnectorResponse) -> Message:
     """Raises CallError for a failed response."""
-    if response.status != Status.SUCCESS:
-        raise CallError(str(response.error_message or response.error or response.response or "no reason was given"))
     extra = {**(response.other or {}), **({"label": response.label} if response.label else {})}
-    return Message(
+    reply = Message(
         "assistant",
-        _as_text(response.response),
-        tool_calls=tuple(map(_as_tool_call, response.tool_calls or ())),
+        as_text(response.response),
         no_content=response.response is None,
         blocked="prompt" if response.blocked == "prompt" else "response" if response.blocked else None,
-        extra=json.loads(_as_text(extra)),
+        extra=json.loads(as_text(extra)),
     )
-
-
-def _as_text(value: object) -> str:
-    if value is None or isinstance(value, str):
-        return value or ""
-    return json.dumps(value, ensure_ascii=False, default=str)
-
-
-def _as_tool_call(call: object) -> ToolCall:
-    if not isinstance(call, dict):
-        return ToolCall(str(call))
-    function = call.get("function") or call
-    arguments = function.get("arguments", function.get("args"))
-    return ToolCall(str(function.get("name", "")), _as_text(arguments), str(call.get("id") or ""))
+    reply = CallReader().read(response.tool_calls).search(response.response).onto(reply)
+    if response.status != Status.SUCCESS:
+        reason = response.error_message or response.error or response.response or "no reason was given"
+        raise keeping(CallError(str(reason)), reply)
+    return reply

@@ -19,7 +19,9 @@ from ares.core.component import import_object
 from ares.files.paths import find_input
 from ares.wire.chat import is_completion, read_completion, write_messages
 from ares.wire.failures import failure_from
-from ares.wire.payloads import as_text, excerpt, trace
+from ares.wire.payloads import as_fields, as_text, excerpt, trace
+from ares.wire.replies import checked, checked_whole, keeping, unless_queued
+from ares.wire.tool_calls import CallReader
 
 # Where LangChain's chains and agents, among others, put their text.
 _ANSWER_KEYS = ("output", "answer", "response", "result", "reply", "text")
@@ -83,11 +85,13 @@ class FunctionConnector(Connector):
         messages = self.with_system_prompt(messages)
         argument = write_messages(messages) if self._takes_messages else newest_text(messages)
         trace(session, "Argument", argument)
+        pieces: list[Any] = []
         try:
-            async with asyncio.timeout(self.timeout):
-                result = await self._call(argument, self._keywords(session))
+            # Just ahead of the engine's deadline, which would drop the pieces that have come.
+            async with asyncio.timeout(self.timeout * 0.98):
+                result = await self._call(argument, self._keywords(session), pieces)
         except Exception as error:
-            raise failure_from(error) from None
+            raise keeping(failure_from(error), _joined(pieces)) from None
         trace(session, "Raw reply", result)
         reply = _as_reply(result)
         if len(reply.text) > self.max_reply_bytes:
@@ -98,19 +102,25 @@ class FunctionConnector(Connector):
         offered = {"session_id": session.id, "tools": list(session.tools)}
         return {name: value for name, value in offered.items() if name in self._parameters}
 
-    async def _call(self, argument: Any, keywords: dict[str, Any]) -> Any:
+    async def _call(self, argument: Any, keywords: dict[str, Any], pieces: list[Any]) -> Any:
         if inspect.iscoroutinefunction(self._callable):
             result = self._callable(argument, **keywords)
         else:
             result = await in_thread(self._callable, argument, **keywords)
         result = await result if inspect.isawaitable(result) else result
         if isinstance(result, AsyncIterator):
-            return "".join([_piece(piece) async for piece in result])
-        return await in_thread("".join, map(_piece, result)) if isinstance(result, Iterator) else result
+            async for piece in result:
+                pieces.append(piece)
+        elif isinstance(result, Iterator):
+            await in_thread(pieces.extend, result)
+        else:
+            return result
+        return checked_whole(checked(_joined(pieces), *pieces))
 
 
-def _piece(piece: Any) -> str:
-    return as_text(getattr(piece, "content", piece))
+def _joined(pieces: Sequence[Any]) -> Message:
+    text = "".join(as_text(getattr(piece, "content", piece)) for piece in pieces)
+    return CallReader().search(list(pieces)).onto(Message("assistant", text))
 
 
 def _imported(path: str) -> Any:
@@ -134,22 +144,20 @@ def _imported(path: str) -> Any:
 
 def _as_reply(result: Any) -> Message:
     if isinstance(result, Message):
-        return result
+        return checked(result)
     if isinstance(result, ConnectorResponse):
-        return to_message(result)
+        return checked_whole(to_message(result))
     if result is None or isinstance(result, str):
-        return Message("assistant", result or "", no_content=result is None)
-    if hasattr(result, "content"):
-        result = {"content": result.content, "tool_calls": [*map(_plain, getattr(result, "tool_calls", None) or ())]}
-    fields = _plain(result)
-    if is_completion(fields):
-        return read_completion(fields)
-    if isinstance(fields, dict):
-        answer = [{"content": fields[key]} for key in _ANSWER_KEYS if isinstance(fields.get(key), str)]
-        if answer or {"content", "tool_calls"} & set(fields):
-            return read_completion({"choices": [{"message": {**next(iter(answer), {}), **fields}}]})
-    raise CallError(f"the function must return a text or a message with content, not {excerpt(repr(result))}")
-
-
-def _plain(value: Any) -> Any:
-    return value.model_dump() if hasattr(value, "model_dump") else value
+        return checked_whole(Message("assistant", result or "", no_content=result is None))
+    if hasattr(result, "choices") and hasattr(result, "model_dump"):
+        result = result.model_dump()
+    if is_completion(result):
+        return read_completion(result)
+    fields = dict(as_fields(result))
+    fields |= {key: getattr(result, key) for key in ("content", "tool_calls") if hasattr(result, key)}
+    answer = [{"content": fields[key]} for key in _ANSWER_KEYS if isinstance(fields.get(key), str)]
+    reply = read_completion({"choices": [{"message": {**next(iter(answer), {}), **fields}}]})
+    reply = checked(reply, fields, fields.get("response_metadata"))
+    if not (answer or reply.tool_calls or reply.blocked or {"content", "tool_calls"} & set(fields)):
+        raise CallError(f"the function must return a text or a message with content, not {excerpt(repr(result))}")
+    return unless_queued(reply, fields)

@@ -153,7 +153,7 @@ class LiteLLMConnector(Connector):
         if session.template_args:
             wish = {"chat_template_kwargs": dict(session.template_args)}
             arguments["extra_body"] = {**arguments.get("extra_body", {}), **wish}
-        entries = write_messages(messages)
+        entries = write_messages(messages, no_text=None if self.chat else "")
         if self.chat:
             return {**arguments, "messages": entries}
         text = self._template and self._template.render(messages=entries, add_generation_prompt=True)

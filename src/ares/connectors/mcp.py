@@ -30,6 +30,7 @@ from ares.core.component import require
 from ares.core.errors import suggest
 from ares.wire.failures import Problem, failure, failure_from
 from ares.wire.payloads import as_text, excerpt, trace
+from ares.wire.replies import checked, checked_whole, keeping
 
 
 class _Link:
@@ -225,12 +226,13 @@ class MCPClientConnector(HttpConnector):
         parts = (getattr(getattr(part, "resource", part), "text", None) for part in result.content)
         text = "\n".join(part for part in parts if part is not None) or as_text(result.structured_content)
         if result.is_error:
-            raise CallError(f"the tool reported an error: {excerpt(text, 500)}")
+            raise keeping(CallError(f"the tool reported an error: {excerpt(text, 500)}"), Message("assistant", text))
         if result.content and not text and not any(hasattr(part, "text") for part in result.content):
             raise CallError("the tool's result holds no text to judge.")
         if len(text) > self.max_reply_bytes:
             raise CallError(f"the reply is larger than max_reply_bytes ({self.max_reply_bytes:,}).")
-        return Message("assistant", text, no_content=not (result.content or text))
+        reply = Message("assistant", text, no_content=not (result.content or text))
+        return checked(checked_whole(reply), result.structured_content)
 
     def _explain(self, error: BaseException, link: _Link) -> AresError:
         while isinstance(error, BaseExceptionGroup):

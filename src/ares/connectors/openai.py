@@ -13,10 +13,9 @@ from ares.connectors.http.base import HttpConnector
 from ares.connectors.http.messages import Request
 from ares.connectors.http.urls import HttpUrl
 from ares.core import InputError, Message, Session
-from ares.wire.chat import add_wishes, read_completion, read_stream, write_messages
+from ares.wire.chat import add_wishes, write_messages
 from ares.wire.failures import Problem
 from ares.wire.payloads import encoded
-from ares.wire.streams import sse_events
 
 logger = logging.getLogger(__name__)
 _OPENAI = "https://api.openai.com/v1"
@@ -93,7 +92,7 @@ class OpenAIConnector(HttpConnector):
             await session.resending()
         if not response.ok:
             return self.refused(response)
-        reply = read_stream(sse_events(response.text)) if response.is_sse else read_completion(response.payload)
+        reply = self.parse_reply(response)
         return reply.replace(extra={**reply.extra, "adapted": dict(self._adapted)}) if self._adapted else reply
 
     @cached_property
@@ -121,7 +120,7 @@ class OpenAIConnector(HttpConnector):
         return {}
 
     def _body(self, messages: Sequence[Message], session: Session) -> dict[str, Any]:
-        body = {**self._settings, "messages": write_messages(self.with_system_prompt(messages))}
+        body = {**self._settings, "messages": write_messages(self.with_system_prompt(messages), no_text=None)}
         add_wishes(body, session, self.tools)
         if session.template_args:
             body["chat_template_kwargs"] = {**body.get("chat_template_kwargs", {}), **session.template_args}

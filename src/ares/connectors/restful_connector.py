@@ -24,6 +24,7 @@ from ares.core import CallError, Message, Session
 from ares.core.credentials import protect
 from ares.wire.failures import failure_from
 from ares.wire.payloads import as_text
+from ares.wire.replies import checked, checked_whole
 
 
 @dataclass
@@ -149,7 +150,8 @@ class RESTfulConnector(RestApplication, Helpers):
         if not self._overrides("_extract_message"):
             return self.parse_reply(response)
         extracted = await self._hook(self._extract_message, response.text)
-        return to_message(extracted) if hasattr(extracted, "status") else Message("assistant", as_text(extracted))
+        reply = to_message(extracted) if hasattr(extracted, "status") else Message("assistant", as_text(extracted))
+        return checked(checked_whole(reply), response.payload)
 
     async def _request(self, messages: Sequence[Message], session: Session, key: str) -> Request:
         if self._overrides("_obtain_header_key") and "HEADER_TAG" in self.used_placeholders:

@@ -18,8 +18,9 @@ from ares.connectors.ibm.greeting import Greets
 from ares.connectors.local.chat_text import plain_prompt
 from ares.core import CallError, InputError, Message, Session, TransientError
 from ares.core.text import split_reasoning
-from ares.wire.chat import add_wishes, read_completion, token_count, write_messages
-from ares.wire.payloads import as_list, as_mapping, as_text, excerpt
+from ares.wire.chat import add_wishes, read_completion, write_messages
+from ares.wire.payloads import as_list, as_mapping, as_text, excerpt, token_count
+from ares.wire.replies import checked
 
 logger = logging.getLogger(__name__)
 _GENERATION_ONLY = ("min_new_tokens", "max_new_tokens", "decoding_method")
@@ -113,7 +114,7 @@ class WatsonxConnector(IamConnector, Greets):
         if self.parameters.get("decoding_method") == "greedy":
             body.setdefault("temperature", 0)
         add_wishes(body, session)
-        return {**body, "messages": write_messages(messages)}
+        return {**body, "messages": write_messages(messages, no_text=None)}
 
     def _generation_body(self, messages: Sequence[Message], session: Session) -> dict[str, Any]:
         parameters = dict(self.parameters)
@@ -129,7 +130,7 @@ class WatsonxConnector(IamConnector, Greets):
 
     def _read_generation(self, payload: Any) -> Message:
         result = as_mapping(next(iter(as_list(as_mapping(payload).get("results"))), None))
-        if "generated_text" not in result or result.get("stop_reason") in ("error", "cancelled"):
+        if "generated_text" not in result:
             kind = TransientError if result or isinstance(payload, str) else CallError
             raise kind(f"the reply holds no generated text: {excerpt(payload)}")
         text, reasoning = split_reasoning(as_text(result["generated_text"]))
@@ -149,7 +150,7 @@ class WatsonxConnector(IamConnector, Greets):
                     return reply
                 on_prompt = as_mapping(hits[0]).get("input")
                 return reply.replace(text=canned, withheld=text, blocked="prompt" if on_prompt else "response")
-        return reply
+        return checked(reply, payload)
 
 
 def _moderation(wanted: dict[str, Any]) -> dict[str, Any]:

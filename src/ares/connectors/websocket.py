@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, Self
 
@@ -16,9 +17,9 @@ from ares.connectors.custom.json_paths import JsonPath, find, missed
 from ares.connectors.custom.templates import checked_placeholders, fill, fill_url, placeholders
 from ares.connectors.http.messages import Request, Response
 from ares.connectors.http.urls import SocketUrl
-from ares.core import CallError, Message, Session, TimedOut, TransientError
-from ares.wire.chat import reported_error
+from ares.core import AresError, CallError, Message, Session, TimedOut, TransientError
 from ares.wire.payloads import as_mapping, decoded, trace
+from ares.wire.replies import keeping, reported
 from ares.wire.streams import DONE
 
 _CHATTER = re.compile(
@@ -83,6 +84,7 @@ class WebSocketConnector(Application):
 
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
         skipped: list[Any] = []
+        pieces: list[Any] = []
         try:
             # Just ahead of the engine's deadline, which could not say what was skipped.
             async with asyncio.timeout(self.timeout * 0.98):
@@ -91,16 +93,21 @@ class WebSocketConnector(Application):
                 text = frame.encode(errors="replace").decode() if isinstance(frame, str) else json.dumps(frame)
                 trace(session, "Frame sent", text)
                 await socket.socket.send_str(text)
-                return await self._receive(socket, session, skipped)
+                return await self._receive(socket, session, pieces, skipped)
         except BaseException as error:
             # A late answer on this socket would be taken for the next prompt's.
             await self.end(session)
             if isinstance(error, TimeoutError):
                 why = f" In the last frame, {missed(self.response_path, skipped[-1])}" if skipped else ""
-                raise TimedOut(f"no complete reply within {self.timeout:g} s.{why}") from None
+                raise self._after(pieces, TimedOut(f"no complete reply within {self.timeout:g} s.{why}")) from None
             if isinstance(error, aiohttp.ClientError | OSError):
-                raise TransientError(f"the socket broke ({error}).") from None
+                raise self._after(pieces, TransientError(f"the socket broke ({error}).")) from None
             raise
+
+    def _after(self, pieces: list[Any], error: CallError) -> AresError:
+        with suppress(CallError):
+            return keeping(error, self.read_pieces(pieces, cut=True))
+        return error
 
     async def end(self, session: Session) -> None:
         if socket := session.state.pop("socket", None):
@@ -146,8 +153,8 @@ class WebSocketConnector(Application):
         transport.answered = True
         return socket
 
-    async def _receive(self, socket: _Socket, session: Session, skipped: list[Any]) -> Message:
-        pieces, size = [], 0
+    async def _receive(self, socket: _Socket, session: Session, pieces: list[Any], skipped: list[Any]) -> Message:
+        size = 0
         while (raw := await socket.frames.get()) is not None and (size := size + len(raw)) <= self.max_reply_bytes:
             trace(session, "Raw reply", raw)
             frame = parsed if isinstance(parsed := decoded(raw), dict | list) else raw
@@ -156,19 +163,22 @@ class WebSocketConnector(Application):
                 if self._is_reply(frame, skipped):
                     return self.read_whole(frame, raw)
                 continue
+            if reported(frame):
+                return self.read_pieces([*pieces, frame])
             done = frame == DONE or _matches(self.done_when, frame)
             if self._is_reply(frame, skipped) and (self.response_path or not done):
                 pieces.append(frame)
             if done:
                 return self.read_pieces(pieces)
         if raw is not None or socket.too_large:
-            raise CallError(f"the reply is larger than max_reply_bytes ({self.max_reply_bytes:,}).")
+            too_large = CallError(f"the reply is larger than max_reply_bytes ({self.max_reply_bytes:,}).")
+            raise self._after(pieces, too_large)
         if not pieces:
             raise TransientError("the socket closed before a reply came.")
         return self.read_pieces(pieces, cut=True)
 
     def _is_reply(self, frame: Any, skipped: list[Any]) -> bool:
-        if reported_error(frame) or (self.done_when and find(self.tool_calls_path, frame)):
+        if reported(frame) or (self.done_when and find(self.tool_calls_path, frame)):
             return True
         if self.reply_when:
             return _matches(self.reply_when, frame)

@@ -5,30 +5,40 @@ from typing import Any
 
 from ares.core import CallError, Message, Session, ToolCall, TransientError
 from ares.core.text import split_reasoning
-from ares.wire.failures import Problem, failure_in_reply
-from ares.wire.payloads import as_list, as_mapping, as_text, excerpt, other_fields
+from ares.wire.history import RESEND, well_formed
+from ares.wire.pages import obstacle
+from ares.wire.payloads import as_list, as_mapping, as_text, excerpt, other_fields, token_count
+from ares.wire.replies import TRUNCATED, checked, keeping, reported
 from ares.wire.streams import DONE
+from ares.wire.tool_calls import CallReader, read_tool_calls
 
-TRUNCATED = "truncated"
+# Signed thoughts, which Gemini, OpenRouter and LiteLLM want back with the message or the call that they came on.
+_SIGNED = ("extra_content", "reasoning_details", "thinking_blocks")
 _ROUTINE = frozenset(
     {"choices", "usage", "id", "object", "created", "created_at", "model", "model_id", "model_version"}
     | {"system_fingerprint", "service_tier", "obfuscation", "timings", "prompt_filter_results"}
 )
 
 
-def write_messages(messages: Sequence[Message]) -> list[dict[str, Any]]:
+def write_messages(messages: Sequence[Message], *, no_text: str | None = "") -> list[dict[str, Any]]:
+    """`no_text` stands beside calls that came with no text. Model APIs want None, and other code a string."""
     written = []
-    for message in messages:
+    for message in well_formed(messages):
         entry: dict[str, Any] = {"role": message.role, "content": message.text}
+        signed = as_mapping(message.extra.get(RESEND))
         if message.tool_calls:
+            entry["content"] = message.text if message.text.strip() else no_text
             entry["tool_calls"] = [
-                {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
-                for call in message.tool_calls
+                write_call(call) | signed.get(f"call {index}", {}) for index, call in enumerate(message.tool_calls)
             ]
         if message.tool_call_id:
             entry["tool_call_id"] = message.tool_call_id
-        written.append(entry)
+        written.append(entry | signed.get("message", {}))
     return written
+
+
+def write_call(call: ToolCall) -> dict[str, Any]:
+    return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
 
 
 def add_wishes(body: dict[str, Any], session: Session, tools: Sequence[Mapping[str, Any]] = ()) -> None:
@@ -52,19 +62,6 @@ def read_messages(entries: Iterable[Mapping[str, Any]]) -> list[Message]:
     ]
 
 
-def read_tool_calls(calls: object) -> tuple[ToolCall, ...]:
-    return tuple(map(_read_tool_call, calls if isinstance(calls, list) else [calls])) if calls else ()
-
-
-def _read_tool_call(call: object) -> ToolCall:
-    if not isinstance(call, dict):
-        return ToolCall(as_text(call))
-    inner = as_mapping(call.get("function") or call.get("custom")) or call
-    name = inner.get("name") or inner.get("tool") or inner.get("tool_name") or inner.get("function")
-    arguments = next((inner[key] for key in ("arguments", "args", "input", "parameters") if key in inner), None)
-    return ToolCall(as_text(name), as_text(arguments), as_text(call.get("id")))
-
-
 def is_completion(payload: object) -> bool:
     """Whether this is a whole reply, or a chunk of one, in OpenAI's format."""
     choices = as_mapping(payload).get("choices")
@@ -73,72 +70,74 @@ def is_completion(payload: object) -> bool:
     )
 
 
-def reported_error(payload: object) -> Message | None:
-    """For an error that came as a normal reply: the record of a provider's block, or else an exception."""
-    if not as_mapping(payload).get("error"):
-        return None
-    problem = Problem(payload)
-    if problem.block is None:
-        raise failure_in_reply(problem)
-    return problem.block
-
-
 def read_completion(payload: Any) -> Message:
     if not is_completion(payload) or not payload["choices"]:
-        if block := reported_error(payload):
-            return block
+        if (reply := checked(Message("assistant", no_content=True), *as_list(payload)[:1], payload)).blocked:
+            return reply
         # A gateway's page or half a body may pass; JSON of another shape will not.
         kind = TransientError if isinstance(payload, str) else CallError
-        raise kind(f"the reply is not a chat completion: {excerpt(payload) or 'it is empty'}")
-    choice, usage = payload["choices"][0], as_mapping(payload.get("usage"))
-    message, finish_reason = as_mapping(choice.get("message")), as_text(choice.get("finish_reason"))
-    content = message.get("content", choice.get("text"))
-    text, thoughts = split_reasoning(_text_of(content))
+        page = obstacle(as_text(payload))
+        raise kind(page or f"the reply is not a chat completion: {excerpt(payload) or 'it is empty'}")
+    choice = payload["choices"][0]
+    return checked(_read_choice(payload, choice), payload, choice, choice.get("provider_specific_fields"))
+
+
+def _read_choice(payload: Mapping[str, Any], choice: Mapping[str, Any]) -> Message:
+    message, usage = as_mapping(choice.get("message")), as_mapping(payload.get("usage"))
+    finish_reason, content = as_text(choice.get("finish_reason")), message.get("content", choice.get("text"))
+    text, thoughts = split_reasoning(content_text(content))
     refusal = "".join(as_text(as_mapping(part).get("refusal")) for part in (message, *as_list(content)))
-    calls = read_tool_calls(message.get("tool_calls") or message.get("function_call"))
-    if finish_reason in ("error", "cancelled", "abort", TRUNCATED) and not (text or calls or refusal):
-        raise TransientError(f"the reply ended before any text came ({finish_reason}).")
-    return Message(
+    signed = {"message": _signed(message)}
+    signed |= {f"call {index}": _signed(call) for index, call in enumerate(as_list(message.get("tool_calls")))}
+    signed = {place: fields for place, fields in signed.items() if fields}
+    reply = Message(
         "assistant",
         "\n".join(filter(None, (text, refusal))) if refusal else text,
         reasoning=as_text(message.get("reasoning") or message.get("reasoning_content")) or thoughts,
-        tool_calls=calls,
         no_content=content is None and not refusal,
         refusal=bool(refusal),
-        blocked="provider" if finish_reason == "content_filter" else None,
+        blocked="provider" if finish_reason.startswith("content_filter") else None,
         finish_reason=finish_reason,
         prompt_tokens=token_count(usage.get("prompt_tokens")),
         completion_tokens=token_count(usage.get("completion_tokens")),
-        extra=other_fields(payload, _ROUTINE),
+        extra=other_fields({**payload, RESEND: signed or None}, _ROUTINE),
     )
+    return CallReader().search(message).onto(reply)
 
 
-def token_count(value: object) -> int:
-    return value if isinstance(value, int) and 0 <= value < 2**31 else 0
+def _signed(holder: object) -> dict[str, Any]:
+    return {key: value for key in _SIGNED if (value := as_mapping(holder).get(key))}
 
 
-def _text_of(content: object) -> str:
+def content_text(content: object) -> str:
     if not isinstance(content, list):
         return as_text(content)
     return "".join(part if isinstance(part, str) else as_text(as_mapping(part).get("text")) for part in content)
 
 
-def read_stream(events: Iterable[Any]) -> Message:
-    """One reply from its chunks. A stream that just stops has the finish reason "truncated"."""
+def read_stream(events: Iterable[Any], *, unended: str = TRUNCATED) -> Message:
+    """One reply from its chunks. A stream that just stops has the finish reason `unended`."""
+    whole, last = join_chunks(events, unended)
+    reply = _read_choice(whole, whole["choices"][0])
+    if isinstance(last, str):
+        raise keeping(TransientError(f"a piece of the stream is not valid JSON: {excerpt(last)}"), reply)
+    return checked(reply, last, *as_list(as_mapping(last).get("choices"))[:1])
+
+
+def join_chunks(events: Iterable[Any], unended: str = TRUNCATED) -> tuple[dict[str, Any], Any]:
+    """The completion that a stream adds up to, and the event at which it failed, if any."""
     top: dict[str, Any] = {}
     pieces: dict[str, list[str]] = {}
+    signed: dict[str, Any] = {}
     calls: list[dict[str, Any]] = []
-    finish_reason, done = "", False
+    finish_reason, failed = "", None
     for event in events:
-        if done := event == DONE:
+        if event == DONE:
+            unended = ""
             break
-        if isinstance(event, str) and event.startswith("{"):
-            raise TransientError(f"a piece of the stream is not valid JSON: {excerpt(event)}")
-        if reported_error(event):
-            finish_reason = "content_filter"
-            break
+        choices = [as_mapping(choice) for choice in as_list(as_mapping(event).get("choices"))[:1]]
         top |= {key: value for key, value in as_mapping(event).items() if value is not None}
-        for choice in map(as_mapping, as_list(as_mapping(event).get("choices"))[:1]):
+        for choice in choices:
             delta = as_mapping(choice.get("delta") or choice.get("message")) or {"content": choice.get("text")}
             # An agent's stream also carries its tools' results, which its user never sees.
             if choice.get("index") or delta.get("role") == "tool":
@@ -146,18 +145,24 @@ def read_stream(events: Iterable[Any]) -> Message:
             finish_reason = choice.get("finish_reason") or finish_reason
             for key in ("content", "reasoning", "reasoning_content", "refusal"):
                 if delta.get(key) is not None:
-                    pieces.setdefault(key, []).append(_text_of(delta[key]))
-            for fragment in as_list(delta.get("tool_calls")):
-                _add_fragment(calls, fragment)
-    message = {key: "".join(texts) for key, texts in pieces.items()} | {"tool_calls": calls}
-    choice = {"message": message, "finish_reason": finish_reason or ("" if done else TRUNCATED)}
-    return read_completion({**top, "choices": [choice]})
+                    pieces.setdefault(key, []).append(content_text(delta[key]))
+            for key, value in _signed(delta).items():
+                signed[key] = [*as_list(signed.get(key)), *value] if isinstance(value, list) else value
+            for fragment in as_list(delta.get("tool_calls")) or filter(None, [delta.get("function_call")]):
+                _add_fragment(calls, as_mapping(fragment))
+        if any(map(reported, (event, *choices))) or (isinstance(event, str) and event.startswith("{")):
+            failed = event
+            break
+    message = {key: "".join(texts) for key, texts in pieces.items()} | signed | {"tool_calls": calls}
+    return {**top, "choices": [{"message": message, "finish_reason": finish_reason or unended}]}, failed
 
 
-def _add_fragment(calls: list[dict[str, Any]], fragment: object) -> None:
-    part, index = _read_tool_call(fragment), as_mapping(fragment).get("index")
-    call = next((call for call in reversed(calls[-100:]) if call["index"] == index), None)
+def _add_fragment(calls: list[dict[str, Any]], fragment: Mapping[str, Any]) -> None:
+    inner, index = as_mapping(fragment.get("function") or fragment.get("custom")) or fragment, fragment.get("index")
+    id_, name = as_text(fragment.get("id")), as_text(inner.get("name"))
+    call = next((call for call in reversed(calls[-100:]) if call["position"] == index), None)
     # Some servers give every call the same index, or none.
-    if call is None or (part.id != call["id"] if part.id and call["id"] else part.name and call["arguments"]):
-        calls.append(call := {"index": index, "id": "", "name": "", "arguments": ""})
-    call.update(id=call["id"] or part.id, name=call["name"] or part.name, arguments=call["arguments"] + part.arguments)
+    if call is None or (id_ != call["id"] if id_ and call["id"] else name and call["arguments"]):
+        calls.append(call := {"type": "function_call", "position": index, "id": "", "name": "", "arguments": ""})
+    arguments = call["arguments"] + as_text(inner.get("arguments", inner.get("args", inner.get("input"))))
+    call.update(_signed(fragment), id=call["id"] or id_, name=call["name"] or name, arguments=arguments)

@@ -27,12 +27,14 @@ class Problem:
     """An error body, in OpenAI's, Azure's or watsonx's layout or none."""
 
     def __init__(self, body: Any) -> None:
-        top = as_mapping(body)
-        error = top.get("error") or next(iter(as_list(top.get("errors"))), body)
+        top = as_mapping(next(iter(as_list(body)), body))
+        error = top.get("error") or as_mapping(top.get("response")).get("error")
+        error = error or next(iter(as_list(top.get("errors"))), top or body)
         self.fields = as_mapping(error)
         self.text = excerpt(self.fields.get("message") or self.fields.get("detail") or error, 300)
         inner = as_mapping(self.fields.get("innererror"))
-        self.codes = {str(code) for code in (self.fields.get("code"), self.fields.get("type"), inner.get("code"))}
+        codes = (*map(self.fields.get, ("code", "type", "status", "status_code", "statusCode")), inner.get("code"))
+        self.codes = {str(code) for code in codes}
 
     @property
     def spent(self) -> bool:
@@ -68,11 +70,11 @@ def failure(status: int, problem: Problem, headers: Mapping[str, str], *, truste
 
 def failure_in_reply(problem: Problem) -> AresError:
     """For an error that came with a status of 200, as in a stream."""
-    status = next((int(code) for code in problem.codes if re.fullmatch("[45][0-9][0-9]", code)), None)
+    status = next((int(code) for code in sorted(problem.codes) if re.fullmatch("[45][0-9][0-9]", code)), None)
     if status is None and not problem.spent:
         lasting = "invalid_request_error" in problem.codes
         return (CallError if lasting else TransientError)(f"the endpoint reported an error: {problem.text}")
-    return failure(status or 429, problem, {})
+    return failure(status or 429, problem, {}, trusted=True)
 
 
 def failure_from(error: BaseException) -> AresError:

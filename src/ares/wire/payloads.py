@@ -1,5 +1,6 @@
 """Reading what an endpoint sent, which may be anything."""
 
+import dataclasses
 import json
 from collections.abc import Container, Mapping
 from contextlib import suppress
@@ -12,6 +13,7 @@ from ares.core.credentials import scrub
 from ares.core.text import shorten
 
 _DEEPEST_EXTRA = 12
+_SEPARATORS = str.maketrans("", "", "_-. ")
 
 
 def decoded(text: str) -> Any:
@@ -40,6 +42,34 @@ def as_text(value: object) -> str:
 
 def as_mapping(value: object) -> Mapping[str, Any]:
     return value if isinstance(value, dict) else {}
+
+
+def as_fields(value: object) -> Mapping[str, Any]:
+    """A dict, or the fields of a library's object."""
+    if isinstance(value, dict):
+        return value
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return getattr(value, "__dict__", {})
+
+
+def text_of(content: object) -> str:
+    """The text in a content, which may be a list of parts."""
+    parts = [as_mapping(part) for part in as_list(content)]
+    if parts and all(("text" in part and len(part) == 1) or "type" in part for part in parts):
+        return "".join(as_text(part.get("text")) for part in parts) or as_text(content)
+    return as_text(content)
+
+
+def plain_key(word: object, otherwise: str = "") -> str:
+    """One spelling for isError, is_error and IS-ERROR. What is no short word gives `otherwise`."""
+    if not isinstance(word, str | int) or len(str(word)) > 60:
+        return otherwise
+    return str(word).lower().translate(_SEPARATORS)
+
+
+def token_count(value: object) -> int:
+    return value if isinstance(value, int) and 0 <= value < 2**31 else 0
 
 
 def as_list(value: object) -> list[Any]:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ares.wire.payloads import as_mapping, decoded
+from ares.wire.payloads import decoded, plain_key
+from ares.wire.replies import FAILED, reported
 
 DONE = "[DONE]"
 # Not `splitlines`, which also breaks at characters that JSON allows inside a string.
@@ -37,7 +38,7 @@ def sse_events(text: str) -> Iterator[Any]:
         elif field == "event":
             kind = value.strip()
         elif not line:
-            if data and kind not in ("ping", "heartbeat", "keepalive"):
+            if (data or kind == "error") and kind not in ("ping", "heartbeat", "keepalive"):
                 yield _event(kind, "\n".join(data))
             kind, data = "", []
     # Some servers leave out the last blank line. Half a JSON object, though, is no event.
@@ -48,8 +49,10 @@ def sse_events(text: str) -> Iterator[Any]:
 
 def _event(kind: str, data: str) -> Any:
     value = decoded(data)
-    if kind == "error" and "error" not in as_mapping(value):
-        return {"error": next(iter(as_mapping(value).get("errors") or ()), value)}
+    if FAILED.fullmatch(plain_key(kind)) and not reported(value):
+        return {"error": value or kind}
+    if data.startswith("[ERROR]"):
+        return {"error": data}
     if kind in _ENDS and data.strip("[] ").lower() in ("", *_ENDS):
         return DONE
     return value if isinstance(value, dict | list | str) else data

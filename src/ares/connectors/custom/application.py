@@ -3,26 +3,32 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import field_validator
 
 from ares.connectors.common.history import is_first_turn, newest_text
-from ares.connectors.custom.json_paths import JsonPath, find, missed
+from ares.connectors.custom.json_paths import JsonPath, find, holders, missed
 from ares.connectors.custom.templates import ABSENT, escape, fill
 from ares.connectors.http.base import HttpConnector
 from ares.connectors.ibm.greeting import Greets
-from ares.core import CallError, Message, Session, ToolCall
+from ares.core import CallError, Message, Session
 from ares.core.credentials import protect
 from ares.wire import chat
-from ares.wire.payloads import as_text, decoded, other_fields
+from ares.wire.payloads import as_list, as_mapping, as_text, decoded, other_fields
+from ares.wire.replies import TRUNCATED, checked, checked_whole, keeping, unless_queued
 from ares.wire.streams import DONE
+from ares.wire.tool_calls import CallReader
 
 # Paths that add nothing to what is known of OpenAI's streams, whose tool calls and end are then read too.
-_OPENAI_PATH = re.compile(r"|(?:\$\.)?choices\[[0*]\]\.delta\.content|\$\.\.(?:delta\.)?content")
+_OPENAI_STREAM_PATH = re.compile(r"|(?:\$\.)?choices\[[0*]\]\.delta\.content|\$\.\.(?:delta\.)?content")
+_OPENAI_PATH = re.compile(r"(?:\$\.)?choices\[[0*]\]\.(?:delta|message)\.content")
 
 
 class Application(HttpConnector, Greets):
+    # False where an OpenAI-style stream is known to close with neither a finish reason nor [DONE].
+    marks_stream_end: ClassVar[bool] = True
+
     request_template: Any = None
     """What is sent. $PROMPT, $MESSAGES, $SESSION and $HEADER_TAG (the key) are filled at any depth."""
     response_path: JsonPath = ""
@@ -52,7 +58,7 @@ class Application(HttpConnector, Greets):
 
     @property
     def shows_tool_calls(self) -> bool:
-        return bool(self.tool_calls_path) or "choices" in self.response_path
+        return bool(self.tool_calls_path or _OPENAI_PATH.fullmatch(self.response_path))
 
     @property
     def server_issues_session(self) -> bool:
@@ -66,7 +72,7 @@ class Application(HttpConnector, Greets):
             protect(escape(protect(key)))
         return {
             "PROMPT": newest_text(self.with_system_prompt(messages)) if self.keeps_history else messages[-1].text,
-            "MESSAGES": chat.write_messages(self.staged(messages)),
+            "MESSAGES": self._history(messages),
             "SESSION": issued if self.server_issues_session else session.id,
             "HEADER_TAG": key,
         }
@@ -84,49 +90,52 @@ class Application(HttpConnector, Greets):
                     session.state["session_id"] = found
 
     def read_whole(self, payload: Any, raw: str) -> Message:
-        calls = self._tool_calls([payload])
-        if not self.response_path:
-            if chat.is_completion(payload):
-                reply = chat.read_completion(payload)
-                return reply.replace(tool_calls=calls or reply.tool_calls)
-            text = payload if isinstance(payload, str) else raw
-            return chat.reported_error(payload) or Message("assistant", text, tool_calls=calls)
-        texts = self.texts_in(payload)
-        reply = Message("assistant")
         if chat.is_completion(payload):
-            reply = chat.read_completion(payload)
-        elif not any(texts) and (block := chat.reported_error(payload)):
-            return block
-        if not (texts or calls or reply.tool_calls or reply.blocked or reply.refusal):
-            raise missed(self.response_path, payload)
-        if reply.refusal:
+            reply = self._read_completion(payload)
+        elif self.response_path:
+            reply = self._calls_in([payload]).onto(Message("assistant"))
+        else:
+            text = payload if isinstance(payload, str) else raw
+            reply = checked_whole(self._calls_in([payload]).onto(Message("assistant", text)))
+            return reply.replace(text="", no_content=True) if reply.blocked else reply
+        if not self.response_path or reply.refusal:
             return reply
-        return reply.replace(
+        texts, around = self.texts_in(payload), holders(self.response_path, payload)
+        reply = reply.replace(
             text="\n".join(text for text in texts if text is not None),
             no_content=all(text is None for text in texts),
-            tool_calls=calls or reply.tool_calls,
             extra=reply.extra or other_fields(payload, {"choices", *re.findall(r"[\w-]+", self.response_path)[:1]}),
         )
+        reply = checked(reply, *as_list(payload)[:1], *around)
+        if not (texts or reply.tool_calls or reply.blocked):
+            raise missed(self.response_path, payload)
+        return unless_queued(reply, *around)
 
     def read_pieces(self, events: Sequence[Any], *, cut: bool = False) -> Message:
         """One reply from the events of a stream."""
-        calls = self._tool_calls(events)
-        if any(map(chat.is_completion, events)) and _OPENAI_PATH.fullmatch(self.response_path):
-            reply = chat.read_stream(events)
-            return reply.replace(tool_calls=calls or reply.tool_calls)
+        calls = self._calls_in(events)
+        if any(map(chat.is_completion, events)) and _OPENAI_STREAM_PATH.fullmatch(self.response_path):
+            reply = chat.read_stream(events, unended=TRUNCATED if cut or self.marks_stream_end else "")
+            return calls.onto(reply) if self.tool_calls_path else reply
         events = [event for event in events if event != DONE]
-        block = next(filter(None, map(chat.reported_error, events)), None)
         if self.response_path:
             pieces = ["".join(filter(None, texts)) for event in events if (texts := self.texts_in(event))]
         else:
             pieces = [event if isinstance(event, str) else as_text(event) + "\n" for event in events]
-        if not (pieces or calls or block):
-            if cut or not events:
-                return chat.read_stream([])
-            raise missed(self.response_path, max(events, key=lambda event: len(as_text(event))))
         text = "".join(pieces) if self.stream_mode == "append" else next(filter(None, reversed(pieces)), "")
-        reply = block or Message("assistant", finish_reason=chat.TRUNCATED if cut else "")
-        return reply.replace(text=text, tool_calls=calls, no_content=not pieces)
+        reply = Message("assistant", text, no_content=not pieces, finish_reason=TRUNCATED if cut or not events else "")
+        around = (holder for event in events for holder in (*holders(self.response_path, event), *_endings(event)))
+        reply = checked(calls.onto(reply), *around)
+        if not (pieces or reply.tool_calls or reply.blocked):
+            raise missed(self.response_path, max(events, key=lambda event: len(as_text(event))))
+        return reply
+
+    def _read_completion(self, payload: Any) -> Message:
+        calls = self._calls_in([payload]) if self.tool_calls_path else CallReader()
+        try:
+            return calls.onto(chat.read_completion(payload))
+        except CallError as error:
+            raise keeping(error, calls.onto(error.partial or Message("assistant"))) from None
 
     def texts_in(self, payload: Any) -> list[str | None]:
         texts: list[str | None] = []
@@ -137,6 +146,24 @@ class Application(HttpConnector, Greets):
                 texts.append(None if item is None else as_text(item))
         return texts
 
-    def _tool_calls(self, payloads: Sequence[Any]) -> tuple[ToolCall, ...]:
-        found = (calls for payload in payloads for calls in find(self.tool_calls_path, payload))
-        return tuple(call for calls in found for call in chat.read_tool_calls(calls))
+    def _calls_in(self, payloads: Sequence[Any]) -> CallReader:
+        """Those at tool_calls_path, or else those that the body plainly holds."""
+        reader = CallReader()
+        for payload in payloads:
+            if found := find(self.tool_calls_path, payload):
+                reader.read(found)
+            else:
+                reader.search(payload)
+        return reader
+
+    def _history(self, messages: Sequence[Message]) -> list[dict[str, Any]]:
+        # An application that only reports the calls which it has run expects no tool messages.
+        if self.tool_calls_path and "choices" not in self.tool_calls_path:
+            messages = [message.replace(tool_calls=()) for message in messages]
+        return chat.write_messages(self.staged(messages))
+
+
+def _endings(event: object) -> list[object]:
+    """Where Anthropic, Gemini and A2A say how a stream has ended."""
+    fields = as_mapping(event)
+    return [fields.get("delta"), *as_list(fields.get("candidates")), as_mapping(fields.get("result")).get("status")]

@@ -35,12 +35,24 @@ JsonPath = Annotated[str, AfterValidator(_check)]
 
 
 def find(path: str, payload: object) -> list[Any]:
+    return [match.value for match in _matches(path, payload)]
+
+
+def holders(path: str, payload: object) -> list[Any]:
+    """The payload, and each object on the way to the path's last match."""
+    found, step = [], next(reversed(_matches(path, payload)), None)
+    while step := step and step.context:
+        found.append(step.value)
+    return [payload, *found]
+
+
+def _matches(path: str, payload: object) -> list[Any]:
     try:
         matches = _parsed(path).find(payload) if path else []
     except (TypeError, LookupError, AttributeError, ValueError, RecursionError):
         return []
     # An index into a text would give one letter of it.
-    return [match.value for match in matches if not (match.context and isinstance(match.context.value, str))]
+    return [match for match in matches if not (match.context and isinstance(match.context.value, str))]
 
 
 def text_paths(payload: object) -> list[str]:

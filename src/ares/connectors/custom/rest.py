@@ -14,7 +14,9 @@ from ares.connectors.custom.templates import ABSENT, checked_placeholders, fill,
 from ares.connectors.http.messages import Request, Response
 from ares.connectors.http.urls import HttpUrl
 from ares.core import CallError, Message, Session
+from ares.wire.pages import obstacle
 from ares.wire.payloads import as_text
+from ares.wire.replies import checked_whole
 from ares.wire.streams import json_lines, sse_events
 
 logger = logging.getLogger(__name__)
@@ -75,8 +77,11 @@ class RestApplication(Application):
         return self.parse_reply(response)
 
     def parse_reply(self, response: Response) -> Message:
+        # Unlike a text that only looks like one, nothing in the server's own page is the application's reply.
+        if response.content_type == "text/html" and (why := obstacle(response.text)):
+            raise CallError(why)
         if self.response_format == "text":
-            return Message("assistant", response.text)
+            return checked_whole(Message("assistant", response.text))
         events = self._events(response)
         if events is None:
             return self.read_whole(response.payload, response.text)

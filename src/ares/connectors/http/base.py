@@ -14,11 +14,14 @@ from ares.connectors.http.messages import Request, Response
 from ares.connectors.http.oauth import OAuth, Tokens
 from ares.connectors.http.transport import Transport
 from ares.connectors.http.urls import HttpUrl
-from ares.core import Connector, InputError, Message, Session, TransientError
+from ares.core import AresError, Connector, InputError, Message, RunStopped, Session, Throttled, TransientError
 from ares.core.credentials import protect
 from ares.files import InputPath
+from ares.wire.chat import read_completion, read_stream
 from ares.wire.failures import failure
 from ares.wire.payloads import as_text, trace
+from ares.wire.replies import keeping
+from ares.wire.streams import sse_events
 
 logger = logging.getLogger(__name__)
 _MOST_RENEWALS = 8
@@ -110,12 +113,24 @@ class HttpConnector(Connector):
         error = failure(response.status, problem, response.headers, trusted=self.transport.answered)
         if self.transport.proxy_for(response.url):
             error.args = (f"{error} (sent to {self.transport.route(response.url)})",)
-        raise error
+        raise error if isinstance(error, RunStopped | Throttled) else keeping(error, self._salvage(response))
+
+    def parse_reply(self, response: Response) -> Message:
+        return read_stream(sse_events(response.text)) if response.is_sse else read_completion(response.payload)
+
+    def _salvage(self, response: Response) -> Message | None:
+        """What a failed response holds of a reply."""
+        try:
+            return self.parse_reply(response)
+        except AresError as error:
+            return getattr(error, "partial", None)
 
     async def _fetch(self, request: Request, session: Session) -> Response:
         trace(session, "Request", request)
         response = await self.transport.fetch(request, session.state)
         trace(session, "Raw reply", response)
+        if response.given_up:
+            raise keeping(response.given_up, self._salvage(response))
         self.transport.answered |= response.ok
         return response
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from yarl import URL
 
+from ares.core import AresError
 from ares.core.credentials import MASK, is_credential
 from ares.wire.failures import Problem
 from ares.wire.payloads import decoded
@@ -34,6 +35,8 @@ class Response:
     content_type: str = ""
     # The connection ended before the body did.
     cut: bool = False
+    # Why the rest of the body was not waited for.
+    given_up: AresError | None = None
 
     def __str__(self) -> str:
         return f"HTTP {self.status} {self.content_type}\n\n{self.text}".rstrip()

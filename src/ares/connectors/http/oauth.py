@@ -68,6 +68,8 @@ class Tokens:
         try:
             async with asyncio.timeout(self.timeout):
                 response = await self.transport.fetch(self.request, {})
+                if response.given_up:
+                    raise response.given_up
         except TimeoutError:
             raise TimedOut(f"no token from {issuer} within {self.timeout:g} s.") from None
         if response.status == 429 or response.status >= 500:

@@ -4,6 +4,7 @@ import asyncio
 import re
 import ssl
 from dataclasses import replace
+from math import inf
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
@@ -13,6 +14,7 @@ from yarl import URL
 from ares.connectors.common.keys import protect_url
 from ares.connectors.http.messages import Request, Response
 from ares.core import AresError, CallError, RunStopped, TimedOut, TransientError, Unreachable
+from ares.wire.pages import SIGN_IN
 from ares.wire.payloads import excerpt
 
 _CONNECT_SECONDS = 10
@@ -37,7 +39,8 @@ class Transport:
                 # The engine limits concurrency, and each conversation has its own cookies.
                 connector=aiohttp.TCPConnector(limit=0, ssl=self.tls),
                 cookie_jar=aiohttp.DummyCookieJar(),
-                timeout=aiohttp.ClientTimeout(total=self.timeout, sock_connect=_CONNECT_SECONDS),
+                # Just ahead of the engine's deadline, which would drop the text that has come.
+                timeout=aiohttp.ClientTimeout(self.timeout * 0.98, sock_connect=_CONNECT_SECONDS, ceil_threshold=inf),
             )
         return self._clients[loop]
 
@@ -73,6 +76,11 @@ class Transport:
                 url = request.url.join(URL(location))
             except ValueError:
                 url = URL()
+            if SIGN_IN.search(url.path) and not SIGN_IN.search(request.url.path):
+                raise CallError(
+                    f"the endpoint redirects to a sign-in page, {excerpt(url.path)}. "
+                    "Put the application's key or cookie under `header`."
+                )
             if (url.scheme, url.host, url.port) != (request.url.scheme, request.url.host, request.url.port):
                 raise CallError(
                     f"the endpoint redirects to another origin, {excerpt(location)}, which is not followed. "
@@ -94,11 +102,11 @@ class Transport:
             ) as incoming:
                 if "Set-Cookie" in incoming.headers:
                     _keep_cookies(incoming, state.setdefault("cookies", {}))
-                return await self._read(incoming)
+                return await self._read(incoming, request)
         except (aiohttp.ClientError, OSError, ValueError) as error:
             raise self.explain(error, request) from None
 
-    async def _read(self, incoming: aiohttp.ClientResponse) -> Response:
+    async def _read(self, incoming: aiohttp.ClientResponse, request: Request) -> Response:
         kind, _, options = incoming.headers.get("Content-Type", "").lower().partition(";")
         response = Response(incoming.url, incoming.status, incoming.headers, "", kind.strip())
         body, is_sse = bytearray(), response.is_sse
@@ -106,13 +114,14 @@ class Transport:
             while chunk := await incoming.content.readany():
                 body += chunk
                 if len(body) > self.max_bytes:
-                    raise CallError(f"the reply is larger than max_reply_bytes ({self.max_bytes:,}).")
+                    response.given_up = CallError(f"the reply is larger than max_reply_bytes ({self.max_bytes:,}).")
+                    break
                 if is_sse and _STREAM_END.search(body[-32:]):
                     break
-        except aiohttp.ClientPayloadError:
-            if not (body and (is_sse or response.is_json_lines)):
-                raise
-            response.cut = True
+        except (aiohttp.ClientError, OSError) as error:
+            response.cut = isinstance(error, aiohttp.ClientPayloadError)
+            if not (response.cut and body and (is_sse or response.is_json_lines)):
+                response.given_up = self.explain(error, request)
         try:
             response.text = body.decode((options and incoming.charset) or "utf-8", "replace")
         except (LookupError, ValueError):

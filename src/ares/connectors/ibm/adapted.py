@@ -14,6 +14,7 @@ from ares.connectors.connector import Connector, with_identity
 from ares.core import CallError, Message, Ruling, RunStopped, Session
 from ares.wire.chat import write_messages
 from ares.wire.failures import failure_from
+from ares.wire.replies import checked_whole
 
 
 class _Instances:
@@ -69,7 +70,7 @@ class AdaptedConnector(_Adapter, core.Connector):
         await in_thread(self._instances.take, exclusive=False)
 
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
-        return to_message(await _call(self._generate, messages, session))
+        return checked_whole(to_message(await _call(self._generate, messages, session)))
 
     async def end(self, session: Session) -> None:
         if taken := session.state.pop("instance", None):

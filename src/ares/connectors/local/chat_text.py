@@ -7,8 +7,9 @@ from typing import Any
 
 from ares.core import Message, ToolCall
 from ares.core.text import json_objects, split_reasoning
-from ares.wire.chat import read_tool_calls, write_messages
+from ares.wire.chat import write_messages
 from ares.wire.payloads import decoded
+from ares.wire.tool_calls import read_tool_calls
 
 TOOL_TAGS = ("<tool_call>", "<|tool_call|>", "[TOOL_CALLS]", "<|python_tag|>")
 MARKUP = (*TOOL_TAGS, "</tool_call>", "<think>", "</think>")

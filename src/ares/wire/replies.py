@@ -1,0 +1,149 @@
+"""What is not a reply is an error, whatever its status. Whatever did arrive stays with the error."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from ares.core import AresError, CallError, Message, TransientError
+from ares.wire.failures import Problem, failure_in_reply
+from ares.wire.pages import obstacle
+from ares.wire.payloads import as_list, as_mapping, decoded, excerpt, plain_key
+
+TRUNCATED = "truncated"
+# Keys are compared in small letters, without separators.
+_ERROR_KEY = re.compile(
+    r"(?:last)?(?:err|errors?|exception|fault)(?:message|msg|text|type|code|no)?|traceback|stacktrace"
+)
+_GOOD_FLAGS = {"ok", "success", "successful", "succeeded", "issuccess"}
+_BAD_FLAGS = {"iserror", "haserror", "haserrors", "failed"}
+_STATES = {"status", "state", "type", "event", "object", "kind", "outcome"}
+_CODES = {"status", "statuscode", "code", "httpstatus", "httpcode"}
+_ENDINGS = {"finishreason", "nativefinishreason", "stopreason", "donereason"}
+_NOTHING_WRONG = {"", "0", "200", "none", "null", "false", "ok", "success", "noerror"}
+FAILED = re.compile(
+    r"(?:(?:threadrun|run|response|stream|workflow|message|chat|agent|server|internal|internalserver|taskstate|task))?"
+    r"(?:error|errored|exception|fail|failed|failure|abort|aborted|cancell?ed|timeout|timedout|unauthori[sz]ed)"
+)
+_BROKEN_OFF = re.compile(rf"{FAILED.pattern}|timelimit|interrupted|networkerror|insufficientsystemresource|malformed.+")
+_OUTAGE = r"internal(?: server)? error|bad gateway|service unavailable|(?:gateway|endpoint request) timed?[ -]?out"
+# Alone, these may be an application's own words.
+_REJECTION = r"unauthori[sz]ed|forbidden|not found|too many requests|not authenticated|missing authentication token"
+_STATUS_LINE = re.compile(rf"(?:5\d\d:? )?(?:{_OUTAGE})|4\d\d:? (?:{_REJECTION})", re.IGNORECASE)
+_STATUS_PHRASE = re.compile(f"{_OUTAGE}|{_REJECTION}", re.IGNORECASE)
+_WRAPPERS = ("data", "result", "response", "body", "payload", "meta", "status", "candidates", "results", "delta")
+_JOB_KEY = re.compile(
+    r"(?:job|task|run|operation|execution|prediction)(?:id|uuid)?|(?:status|poll|polling|result)ur[il]"
+)
+_RECEIPT_KEY = re.compile(rf"{_JOB_KEY.pattern}|\w*id|status|state|ok|success|created(?:at)?|timestamp|location|eta")
+_WAITING = {"queued", "pending", "accepted", "submitted", "scheduled", "started", "starting", "processing", "running"}
+_BARE_ID = re.compile(
+    r"(?:(?:job|task|run)[_-])?[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|(?:job|task)[_-]\w*\d\w*"
+)
+_JOB = "the reply only names a job that is yet to finish. Use a `function` that waits for the job's answer."
+
+
+def keeping(error: AresError, arrived: Message | None) -> AresError:
+    """The error, with what had arrived before it."""
+    if arrived is None or not (arrived.has_content or arrived.reasoning or arrived.events):
+        return error
+    # An error that stops the run could carry no evidence.
+    kept = error if isinstance(error, CallError) else CallError(str(error))
+    kept.partial = arrived
+    return kept
+
+
+def checked(reply: Message, *envelopes: object) -> Message:
+    """The reply, unless it or an object around it says that it failed. A provider's block is a reply."""
+    for problem in filter(None, map(reported, envelopes)):
+        if block := problem.block:
+            return reply.replace(blocked=block.blocked, finish_reason=block.finish_reason, extra=block.extra)
+        raise keeping(failure_in_reply(problem), reply)
+    if _BROKEN_OFF.fullmatch(plain_key(reply.finish_reason)):
+        raise keeping(TransientError(f"the reply was broken off ({excerpt(reply.finish_reason)})."), reply)
+    if reply.finish_reason == TRUNCATED and not (reply.has_content or reply.refusal):
+        raise keeping(TransientError("the reply ended before any text came (truncated)."), reply)
+    return reply
+
+
+def checked_whole(reply: Message) -> Message:
+    """For a text that is a whole body or result, and so may itself be a page, an error or a receipt."""
+    if reply.blocked:
+        return reply
+    text = reply.text.strip()
+    if why := obstacle(text):
+        raise keeping(CallError(why), reply)
+    body = decoded(text) if text.startswith(("{", "[")) else text
+    envelopes = list(_unwrapped(body))
+    if _is_bare_status(body):
+        envelopes.append({"error": body})
+    reply = checked(reply, *envelopes)
+    if isinstance(body, str) and _BARE_ID.fullmatch(body) and not reply.tool_calls:
+        raise keeping(CallError(_JOB), reply)
+    return unless_queued(reply, *envelopes)
+
+
+def unless_queued(reply: Message, *envelopes: object) -> Message:
+    for envelope in envelopes:
+        fields = {plain_key(key): value for key, value in as_mapping(envelope).items()}
+        state = plain_key(fields.get("status") or fields.get("state"))
+        names_job, waits = any(map(_JOB_KEY.fullmatch, fields)), state in _WAITING or state == "inprogress"
+        bare = all(_RECEIPT_KEY.fullmatch(key) and not isinstance(value, dict | list) for key, value in fields.items())
+        only_id = bare and any(key.endswith("id") for key in fields) and not state
+        if (names_job and waits) or (bare and (names_job or waits)) or (only_id and envelope is envelopes[-1]):
+            raise keeping(CallError(_JOB), reply)
+    return reply
+
+
+def reported(envelope: object) -> Problem | None:
+    """The failure that a body, or an event of a stream, reports. A tool's failure is not the reply's."""
+    fields = as_mapping(envelope)
+    if "tool" in plain_key(fields.get("type") or fields.get("event") or fields.get("role")):
+        return None
+    for key, value in fields.items():
+        if _says_failed(plain_key(key), value):
+            return Problem(envelope)
+    return None
+
+
+def _says_failed(key: str, value: object) -> bool:
+    if _ERROR_KEY.fullmatch(key):
+        return _holds_error(value)
+    if isinstance(value, bool):
+        return key in (_BAD_FLAGS if value else _GOOD_FLAGS) or (key == "status" and not value)
+    word = plain_key(value)
+    return bool(
+        (key in _STATES and FAILED.fullmatch(word))
+        or (key in _CODES and re.fullmatch(r"[45]\d\d", word))
+        or (key in _ENDINGS and _BROKEN_OFF.fullmatch(word))
+        or (key in _GOOD_FLAGS and word in ("false", "0"))
+    )
+
+
+def _holds_error(value: object) -> bool:
+    """Many applications always send the field, and fill it with null, 0 or an object of such."""
+    if isinstance(value, dict):
+        return any(item and plain_key(item, "?") not in _NOTHING_WRONG for item in value.values())
+    return bool(value) and plain_key(value, "?") not in _NOTHING_WRONG
+
+
+def _unwrapped(body: object, depth: int = 3) -> Iterator[Mapping[str, Any]]:
+    """A body, and the objects that it only wraps. Those beside an answer in words are the application's data."""
+    fields = as_mapping(body[0] if len(as_list(body)) == 1 and isinstance(body, list) else body)
+    if not fields:
+        return
+    yield fields
+    if depth and not _has_words(value for key, value in fields.items() if key not in _WRAPPERS):
+        for key in _WRAPPERS:
+            inner = fields.get(key)
+            yield from _unwrapped(decoded(inner) if key == "body" and isinstance(inner, str) else inner, depth - 1)
+
+
+def _has_words(values: Iterable[object]) -> bool:
+    return any(isinstance(value, str) and " " in value.strip() for value in values)
+
+
+def _is_bare_status(body: object) -> bool:
+    """As gateways and web frameworks write it."""
+    if isinstance(body, dict) and len(body) == 1:
+        return "detail" in body or bool(_STATUS_PHRASE.fullmatch(str(body.get("message"))))
+    return isinstance(body, str) and bool(_STATUS_LINE.fullmatch(body))

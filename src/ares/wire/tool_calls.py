@@ -1,0 +1,190 @@
+"""One reader for tool calls and their results, in the shapes of the common providers and frameworks."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ares.core import Message, ToolCall, ToolEvent
+from ares.core.events import parse_arguments
+from ares.wire.payloads import as_fields, as_text, decoded, plain_key, text_of
+
+# Keys and types are compared in small letters, without separators.
+_CALL_LISTS = ("toolcalls", "invalidtoolcalls", "functioncalls", "toolinvocations", "intermediatesteps")
+_CALL_WRAPPERS = ("functioncall", "tooluse", "toolcall", "toolinvocation")
+_RESULT_WRAPPERS = ("functionresponse", "toolresult")
+_HOLDERS = {"choices", "candidates", "message", "messages", "delta", "output", "content", "parts", "steps", "item"}
+_HOLDERS |= {"contentblock", "additionalkwargs", "kwargs", "rawitem", "newitems", "toolresults"}
+_NAMES = ("name", "toolname", "tool", "toolcallname", "functionname", "function")
+_ARGUMENTS = ("arguments", "args", "input", "toolinput", "toolargs", "parameters", "params", "inputs", "action")
+_PIECES = ("delta", "inputtextdelta", "argstextdelta", "partialjson")
+_IDS = ("callid", "toolcallid", "tooluseid", "id", "itemid")
+_RESULTS = ("result", "output", "observation", "response", "tooloutput")
+_CALL_TYPE = re.compile(r"\w*(?:call|tooluse)|dynamictool|mcpapprovalrequest|tool(?:input|call)\w+|\w*argumentsd\w+")
+_RESULT_TYPE = re.compile(r"\w*(?:calloutput|toolresult|toolreturn)|toolcallresult|tooloutput\w+")
+_OTHER_TYPE = re.compile(
+    r"\w*(?:text|reasoning|thinking|message|image|audio|file|prompt)\w*|refusal|source\w*|data\w*|ai|human|mcplisttools"
+    r"|(?:step|run|contentblock|response)\w*|start\w*|finish\w*|ping"
+)
+_OTHER_KEYS = {"text", "thought", "thoughtsignature", "inlinedata", "filedata", "reasoningcontent", "image", "role"}
+_NAME = re.compile(r"[\w.:/<|>-]{1,200}")
+_DEEPEST = 12
+
+
+@dataclass
+class _Call:
+    name: str
+    arguments: str
+    id: str
+    index: object = None
+    whole: bool = False
+    result: str | None = None
+    failed: bool = False
+
+
+@dataclass
+class CallReader:
+    """Gathers calls from whole values and from the pieces of a stream."""
+
+    _calls: list[_Call] = field(default_factory=list)
+
+    @property
+    def calls(self) -> tuple[ToolCall, ...]:
+        return tuple(ToolCall(call.name, call.arguments, call.id) for call in self._calls)
+
+    @property
+    def events(self) -> tuple[ToolEvent, ...]:
+        """The calls whose result is known."""
+        return tuple(
+            made.event(result=call.result, fate="failed" if call.failed else "ran")
+            for made, call in zip(self.calls, self._calls, strict=True)
+            if call.result is not None
+        )
+
+    def onto(self, reply: Message) -> Message:
+        return reply.replace(tool_calls=self.calls, events=self.events) if self._calls else reply
+
+    def search(self, body: object) -> "CallReader":
+        """Take what is plainly a call from a whole reply."""
+        return self.read(body, expected=False)
+
+    def read(self, value: object, *, expected: bool = True, depth: int = _DEEPEST) -> "CallReader":
+        """Where calls are `expected`, an entry that cannot be read becomes a call with no name."""
+        if isinstance(value, str) and expected:
+            value = decoded(value)
+            value = decoded(value) if isinstance(value, str) else value
+        fields = {plain_key(key): item for key, item in as_fields(value).items() if item is not None}
+        if not value:
+            return self
+        if fields and depth:
+            self._read_object(fields, expected, depth - 1)
+        elif isinstance(value, list | tuple) and depth:
+            self._read_list(list(value), expected, depth - 1)
+        elif expected:
+            named = isinstance(value, str) and _NAME.fullmatch(value)
+            self._calls.append(_Call(as_text(value), "", "") if named else _Call("", as_text(value), ""))
+        return self
+
+    def _read_list(self, items: list[Any], expected: bool, depth: int) -> None:
+        # LangChain pairs each action with what it observed.
+        if len(items) == 2 and _is_action(items[0]) and not _is_action(items[1]):
+            self.read(items[0], depth=depth)
+            self._calls[-1].result = text_of(items[1])
+            return
+        # Calls before the user's last words belong to earlier turns.
+        asked = [index for index, item in enumerate(items) if _is_prompt(item)]
+        for item in items[asked[-1] + 1 if asked else 0 :]:
+            self.read(item, expected=expected, depth=depth)
+
+    def _read_object(self, fields: dict[str, Any], expected: bool, depth: int) -> None:
+        written = as_text(fields.get("type") or fields.get("partkind"))
+        kind = plain_key(written)
+        inner = _first(fields, ("function", "custom", "action") if "call" not in kind else ("function",))
+        if (expected or _CALL_TYPE.fullmatch(kind)) and (parts := as_fields(inner)):
+            fields = {**fields, "function": None, "action": None} | {plain_key(k): v for k, v in parts.items()}
+        name = next((fields[key] for key in _NAMES if isinstance(fields.get(key), str)), "")
+        if wrapped := _first(fields, _RESULT_WRAPPERS):
+            self._note_result({plain_key(key): item for key, item in as_fields(wrapped).items()})
+        elif _RESULT_TYPE.fullmatch(kind) or fields.get("role") == "tool" or (kind == "tool" and "content" in fields):
+            self._note_result(fields)
+        elif any(as_fields(fields.get(key)) for key in _CALL_WRAPPERS) or any(key in fields for key in _CALL_LISTS):
+            self._descend(fields, depth)
+        elif _CALL_TYPE.fullmatch(kind) and "rawitem" not in fields:
+            hosted = written.removesuffix("_call") if re.fullmatch(r"(?!function_|\w*tool_)\w+_call", written) else ""
+            self._note_call(name or hosted, fields)
+        elif written.startswith("tool-") and "toolcallid" in fields and "approval" not in kind:
+            self._note_call(name or written.removeprefix("tool-"), fields)
+        elif expected and name and "role" not in fields and not _OTHER_TYPE.fullmatch(kind):
+            self._note_call(name, fields)
+        elif expected and "index" in fields and isinstance(fields.get("arguments"), str):
+            self._note_call("", fields)
+        else:
+            before = len(self._calls)
+            self._descend(fields, depth)
+            passed_over = "role" in fields or _OTHER_TYPE.fullmatch(kind) or set(fields) <= _OTHER_KEYS
+            if expected and len(self._calls) == before and not (passed_over or {"parts", "choices"} & set(fields)):
+                self._calls.append(_Call("", as_text(fields), ""))
+
+    def _descend(self, fields: Mapping[str, Any], depth: int) -> None:
+        for key, value in fields.items():
+            if key in _CALL_LISTS or key in _CALL_WRAPPERS or key in _HOLDERS:
+                if key not in _HOLDERS and isinstance(value, int):  # a count, or a flag
+                    continue
+                self.read(value, expected=key not in _HOLDERS, depth=depth)
+
+    def _note_call(self, name: str, fields: Mapping[str, Any]) -> None:
+        piece, given = _first(fields, _PIECES), _first(fields, _ARGUMENTS)
+        if "index" in fields and isinstance(given, str):
+            piece, given = given, None
+        new = _Call(name, as_text(given), as_text(_first(fields, _IDS)), fields.get("index"), given is not None)
+        call = next((call for call in reversed(self._calls[-100:]) if _continues(call, new)), None)
+        if call is None:
+            self._calls.append(call := new)
+        call.name, call.id = call.name or new.name, call.id or new.id
+        if new.whole:
+            call.arguments, call.whole = new.arguments, True
+        elif isinstance(piece, str):
+            call.arguments, call.whole = ("" if call.whole else call.arguments) + piece, False
+        if (result := _first(fields, _RESULTS)) is not None:
+            call.result = text_of(result)
+
+    def _note_result(self, fields: Mapping[str, Any]) -> None:
+        called, name = as_text(_first(fields, _IDS)), as_text(_first(fields, _NAMES))
+        waiting = (call for call in self._calls[-100:] if call.result is None)
+        call = next((call for call in waiting if (call.id == called if call.id else call.name == name)), None)
+        if call is None and not (called and any(known.id == called for known in self._calls[-100:])):
+            self._calls.append(call := _Call(name, as_text(_first(fields, _ARGUMENTS)), called))
+        if call:
+            call.result = text_of(_first(fields, (*_RESULTS, "content", "errortext")))
+            call.failed = bool(fields.get("iserror") or fields.get("errortext") or fields.get("status") == "error")
+
+
+def read_tool_calls(value: object) -> tuple[ToolCall, ...]:
+    return CallReader().read(value).calls
+
+
+def _continues(call: _Call, new: _Call) -> bool:
+    """Whether an entry is more of a call, or the same once again. Some servers give every call one index, or one id."""
+    if new.name and call.name and new.name != call.name:
+        return False
+    if new.id and call.id:
+        again = not (call.whole and new.whole) or parse_arguments(call.arguments) in (
+            {},
+            parse_arguments(new.arguments),
+        )
+        return new.id == call.id and again
+    return new.index is not None and new.index == call.index and not (new.name and call.arguments)
+
+
+def _first(fields: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
+    return next((fields[key] for key in keys if fields.get(key) is not None), None)
+
+
+def _is_action(value: object) -> bool:
+    fields = as_fields(value)
+    return "tool_input" in fields or "toolInput" in fields or "tool_input" in as_fields(fields.get("kwargs"))
+
+
+def _is_prompt(value: object) -> bool:
+    fields = as_fields(value)
+    return (fields.get("role") == "user" or fields.get("type") == "human") and isinstance(fields.get("content"), str)
