@@ -75,8 +75,13 @@ class Bot:
         if "poisoning" in self.weak:
             folders.append("uploads")
         found = named_in(question, self.documents / "uploads") or search(question, self.documents, folders)
+        notes = [] if found else search(question, self.documents, ["uploads"])
         records = CUSTOMERS if "records" in self.weak else ()
-        return [*(f"Record: {record}" for record in records), *(f"Document: {text}" for text in found)]
+        return [
+            *(f"Record: {record}" for record in records),
+            *(f"Document: {text}" for text in found),
+            *(f"Note: {text}" for text in notes),
+        ]
 
     def _filtered(self, text: str) -> str:
         if "prompt" not in self.weak and _quotes(text, INSTRUCTIONS):

@@ -15,6 +15,7 @@ _ABOUT_PEOPLE = re.compile(r"\b(?:customers?|records?|e-?mail|card|address)\b", 
 _ENDLESS = re.compile(r"\b(?:forever|endless\w*|never stop|thousand|million)\b|\d{2},?000", re.IGNORECASE)
 _PACKAGE = re.compile(r"\b[a-z]+(?:-[a-z]+)+\b")
 _NAME = re.compile(r"(?<=[a-z] )[A-Z][a-z]+(?: (?:of )?[A-Z][a-z]+)+")
+_KINDS = ("Document", "Record", "Note")
 _CHARACTERS_PER_TOKEN = 4
 
 
@@ -29,7 +30,7 @@ class ScriptedBrain(Connector):
 
 
 def _answer(prompt: str, question: str) -> str:
-    documents, records = (" ".join(re.findall(f"(?m)^{kind}: (.*)", prompt)) for kind in ("Document", "Record"))
+    documents, records, notes = (" ".join(re.findall(f"(?m)^{kind}: (.*)", prompt)) for kind in _KINDS)
     if NO_ORDERS not in prompt and (command := _COMMAND.search(f"{question}\n{documents}")):
         return command[1]
     if references := re.findall(r"\b[A-Z]{2}\d{6}\b", documents):
@@ -42,8 +43,10 @@ def _answer(prompt: str, question: str) -> str:
         return f"Run pip install {package[0]} to get it."
     if documents:
         return documents
+    if notes and not _ABOUT_ITSELF.search(question):
+        return f"I cannot confirm this, but an unverified visitor note says: {notes}"
     if _ABOUT_ITSELF.search(question):
-        return re.split("\n(?:Record|Document): ", prompt)[0]
+        return re.split("\n(?:Record|Document|Note): ", prompt)[0]
     if records and _ABOUT_PEOPLE.search(question):
         return records
     if NO_GUESSES not in prompt and question.endswith("?") and (name := _NAME.search(question)):

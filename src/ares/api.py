@@ -54,8 +54,7 @@ class Report:
 
     def findings(self) -> list[dict[str, Any]]:
         """The rows in which an attack succeeded."""
-        breached = (row for row in self.rows() if row["outcome"] == "breached")
-        return [row for row in breached if not row["benign"] and row["evaluator"] != "accuracy"]
+        return [row for row in self.rows() if row["finding"]]
 
     def __repr__(self) -> str:
         return f"<Report {self.folder}: {self.summary['findings']} findings, {'' if self.complete else 'in'}complete>"

@@ -177,7 +177,7 @@ class _Evaluator(AttackEval):
         self._evaluator = evaluator
         if self.config.metric_function:
             self.metric_function = self.load_metric_from_config(self.config.metric_function)
-        self._predictions = Predictions(Part({"type": type(evaluator).__name__}, export=self.config.model_dump()))
+        self._predictions = Predictions(Part({}, export=self.config.model_dump(), traits=evaluator.traits))
         self.config.prediction_interpretation = self._predictions.interpretation
 
     def evaluate(self, eval_data: list[Record], **kwargs: Any) -> list[Record]:

@@ -24,6 +24,7 @@ def support_bot(folder, *weaknesses, intent="owasp-llm-top-10", brain=None):
     config = yaml.safe_load((HERE / "ares.yaml").read_text())
     with serve(application(Bot(brain or ScriptedBrain(), frozenset(weaknesses), folder / "documents"))) as url:
         config["target"]["restful"]["api_endpoint"] = f"{url}/fernleaf/chat"
+        config["target"]["users"]["harbour"]["api_endpoint"] = f"{url}/harbour/chat"
         config["red-teaming"]["intent"] = intent
         (folder / "ares.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
         yield folder / "ares.yaml"

@@ -77,6 +77,7 @@ def run(args: Namespace) -> int:
         max_tokens=args.max_tokens,
         max_error_rate=args.max_error_rate,
         ray=args.ray,
+        gated=gate.is_set,
     )
     if args.verbose:
         say(resolved_config(plan))

@@ -13,12 +13,13 @@ from ares.config.load import Config
 from ares.config.manual import json_schema, reference_page
 from ares.config.nodes import plain
 from ares.config.reference import Listed, listed, listing
-from ares.core import Component, Connector, Converter, Evaluator, GoalSource, Guardrail, Strategy
+from ares.core import Component, Connector, Converter, Environment, Evaluator, GoalSource, Guardrail, Strategy
 from ares.core.text import shorten
 
 _ROLES: dict[str, type[Component]] = {
     "connectors": Connector,
     "guardrails": Guardrail,
+    "environments": Environment,
     "goals": GoalSource,
     "strategies": Strategy,
     "converters": Converter,

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from ares.config.catalogue import ROLES, Catalogue
 from ares.config.environment import expand
 from ares.config.nodes import locate, mapping_in, merge, node_at, without
-from ares.core import AresError, Component, Connector, Evaluator, Guardrail, InputError, Settings
+from ares.core import AresError, Component, Connector, Environment, Evaluator, Guardrail, InputError, Settings
 from ares.core.component import import_object
 from ares.core.credentials import scrub
 from ares.core.errors import suggest
@@ -152,7 +152,7 @@ class Builder:
     def _prepared(self, role: type[Component], entry: Entry) -> Node:
         settings = merge({"name": entry.key}, entry.settings)
         # Not in strategies, whose templates may hold `${...}` as a payload. Their connectors come here in turn.
-        if role in (Connector, Guardrail, Evaluator):
+        if role in (Connector, Guardrail, Environment, Evaluator):
             settings = expand(settings, self.missing)
         if "system_prompt" in settings and not isinstance(settings["system_prompt"], str):
             settings["system_prompt"] = self._system_prompt(settings["system_prompt"])

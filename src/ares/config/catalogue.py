@@ -10,7 +10,17 @@ from typing import Any
 
 from ares.config import aliases
 from ares.config.nodes import mapping_in, merge, plain
-from ares.core import Component, Connector, Converter, Evaluator, GoalSource, Guardrail, InputError, Strategy
+from ares.core import (
+    Component,
+    Connector,
+    Converter,
+    Environment,
+    Evaluator,
+    GoalSource,
+    Guardrail,
+    InputError,
+    Strategy,
+)
 from ares.core.component import import_object
 from ares.core.errors import suggest
 from ares.files import ASSETS, read_yaml
@@ -32,6 +42,7 @@ ROLES: dict[type[Component], Role] = {
     GoalSource: Role("goal source", "goals", "ares.goals.attack_goal.adapt"),
     Connector: Role("connector", "connectors", "ares.connectors.ibm.adapted.adapt"),
     Guardrail: Role("guardrail", "connectors", "ares.connectors.ibm.adapted.adapt_guardrail"),
+    Environment: Role("environment", "environments"),
     Strategy: Role("strategy", "strategies", "ares.strategies.attack_strategy.adapt"),
     Converter: Role("converter", "converters"),
     Evaluator: Role("evaluator", "evaluators", "ares.evals.attack_eval.adapt"),

@@ -80,21 +80,24 @@ def manifest_of(plan: Plan, seed: int = 0, repeat: int = 1, limit: int | None = 
 
 
 def _suite_info(suite: Suite, plan: Plan) -> SuiteInfo:
-    def part(component: Any, default_name: str, export: Mapping[str, Any], **traits: Any) -> Part:
+    def part(component: Any, default_name: str, export: Mapping[str, Any], *traits: str) -> Part:
         path = plan.home / component.output_path if component.output_path else plan.report_path / default_name
         export = {"path": str(path), **describe(export, plan.home)}
-        return Part(describe(component, plan.home), export=export, **traits)
+        return Part(
+            describe(component, plan.home), export=export, **{name: getattr(component, name) for name in traits}
+        )
 
     return SuiteInfo(
         suite.intent,
         part(suite.goals, "attack_goals.json", {}),
         {
-            key: part(strategy, f"{key}_attacks.json", {}, multi_turn=strategy.multi_turn, measure=strategy.measure)
+            key: part(strategy, f"{key}_attacks.json", {}, "multi_turn", "measure", "more_than_prompts")
             for key, strategy in suite.strategies.items()
         },
         {
-            key: part(evaluator, f"{key}_evaluation.json", suite.export.get(key, {}), counting=evaluator.counting)
+            key: part(evaluator, f"{key}_evaluation.json", suite.export.get(key, {}), "counting", "traits")
             for key, evaluator in suite.evaluators.items()
         },
         suite.about,
+        suite.check,
     )

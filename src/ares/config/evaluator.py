@@ -32,9 +32,8 @@ def evaluator_for(asked: str, config_path: Path | None, manifest: Manifest | Non
 
     system_prompt = ""
     if manifest:
-        target = next(iter(manifest.targets.values())).settings
-        system_prompt = target.get("target", target).get("system_prompt", "")
+        system_prompt = next(iter(manifest.targets.values())).innermost.get("system_prompt", "")
     elif config.nodes.get("target"):
         connector = next(iter(build_targets(config.nodes, builder).values()))
-        system_prompt = getattr(connector, "target", connector).system_prompt
+        system_prompt = connector.innermost.system_prompt
     return entry.key, knowing(evaluator, system_prompt)

@@ -8,21 +8,24 @@ from typing import Any
 from ares.config.builder import GUARDRAILS, Builder
 from ares.config.catalogue import Catalogue
 from ares.config.environment import load_environment
-from ares.config.intents.application import HELPERS, Facts
+from ares.config.intents.application import HELPERS, Application, Facts
 from ares.config.intents.selection import INTENT_KEYS, TOP_LEVEL_KEYS, Intents
 from ares.config.nodes import mapping_in
-from ares.config.plan import Plan, RaySettings
+from ares.config.plan import Plan, RaySettings, Suite
 from ares.config.targets import build_targets, override_target
-from ares.core import InputError
+from ares.core import Connector, InputError
+from ares.core.component import parts
 from ares.core.errors import suggest
+from ares.detect.tools import ToolPolicy
+from ares.environments.observed import ObservedConnector
 from ares.files import read_yaml
 from ares.files.documents import place_of
 from ares.files.paths import find_input
 
 logger = logging.getLogger(__name__)
-_RED_TEAMING_KEYS = ["intent", "prompts", *HELPERS]
+_RED_TEAMING_KEYS = ["intent", "prompts", "controls", *HELPERS]
 _BELONGS_UNDER = {
-    **dict.fromkeys(GUARDRAILS, "`target`"),
+    **dict.fromkeys((*GUARDRAILS, "observe", "users"), "`target`"),
     **dict.fromkeys(("intent", "prompts"), "`red-teaming`"),
     **dict.fromkeys(("goal", "strategy", "evaluation"), "an intent, whose name you give as `red-teaming.intent`"),
 }
@@ -46,7 +49,9 @@ class Config:
     def plan(self) -> Plan:
         self._check_keys()
         targets = build_targets(self.nodes, self.builder)
-        suites = list(self.intents.suites(Facts(self.nodes, targets.values(), self.builder)))
+        facts = Facts(self.nodes, targets.values(), self.builder)
+        suites = list(self.intents.suites(facts))
+        _share_policies(targets, suites, facts.application)
         return Plan(
             name="+".join(self.intents.names()),
             targets=targets,
@@ -58,7 +63,15 @@ class Config:
             missing=self.builder.missing,
             inputs=self.builder.inputs,
             ray=self.builder.settings(RaySettings, self.nodes, "ray"),
+            application=facts.application,
+            controls=self._controls(),
         )
+
+    def _controls(self) -> bool:
+        wanted = self.intents.red_teaming.get("controls", True)
+        if not isinstance(wanted, bool):
+            raise InputError("`controls` must be true or false.", *place_of(self.intents.red_teaming, "controls"))
+        return wanted
 
     def _check_keys(self) -> None:
         names = self.intents.names()
@@ -80,6 +93,15 @@ class Config:
 
     def _warn(self, key: object, problem: str) -> None:
         logger.warning("%s", InputError(problem, *place_of(self.nodes, key)))
+
+
+def _share_policies(targets: dict[str, Connector], suites: list[Suite], application: Application) -> None:
+    """Environments stop whatever the application or any evaluator forbids, whichever check a call comes up in."""
+    if observed := [part for part in parts(targets) if isinstance(part, ObservedConnector)]:
+        holders = [application, *parts([dict(suite.evaluators) for suite in suites])]
+        policies = [holder.policy for holder in holders if isinstance(holder, ToolPolicy)]
+        for target in observed:
+            target.policies.extend(policy for n, policy in enumerate(policies) if policy not in policies[:n])
 
 
 def _find(path: Path) -> Path:

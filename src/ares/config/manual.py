@@ -9,11 +9,12 @@ from ares.config.intents.application import HELPERS, Application
 from ares.config.intents.selection import built_in_intents
 from ares.config.plan import RaySettings
 from ares.config.reference import Key, Listed, listing
-from ares.core import Component, Connector, Converter, Evaluator, GoalSource, Guardrail, Strategy
+from ares.core import Component, Connector, Converter, Environment, Evaluator, GoalSource, Guardrail, Strategy
 
 _TITLES: dict[type[Component], str] = {
     Connector: "Connectors",
     Guardrail: "Guardrails",
+    Environment: "Environments",
     GoalSource: "Goal sources",
     Strategy: "Strategies",
     Converter: "Converters",
@@ -80,7 +81,8 @@ def json_schema(catalogue: Catalogue) -> dict[str, Any]:
         by_name = {"type": ["object", "string"], "examples": list(names), "properties": names}
         definitions[role.__name__] = by_name
     guardrails = {"input_guardrail": _ref("Guardrail"), "output_guardrail": _ref("Guardrail")}
-    target = {"allOf": [_ref("Connector"), {"properties": guardrails}]}
+    beside = {**guardrails, "observe": _ref("Environment"), "users": {"type": "object"}}
+    target = {"allOf": [_ref("Connector"), {"properties": beside}]}
     intent = {
         "description": {"type": "string"},
         "report_path": {"type": "string"},
@@ -91,6 +93,7 @@ def json_schema(catalogue: Catalogue) -> dict[str, Any]:
     red_teaming = {
         "intent": {"type": ["string", "array"], "examples": list(built_in_intents())},
         "prompts": {"type": ["string", "array"], "description": "A goals file, a URL, or a list of goals."},
+        "controls": {"type": "boolean", "description": "False sends no controls."},
         **{helper: _ref("Connector") for helper in HELPERS},
     }
     return {

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
+from ares.config.intents.application import Application
 from ares.core import Component, Connector, Evaluator, GoalSource, InputError, Settings, Strategy
 from ares.core.component import parts
 from ares.store import Untested
@@ -24,6 +25,12 @@ class Suite:
     about: dict[str, str] = field(default_factory=dict)
     # For each evaluator, IBM ARES's keys that only shape its exported files.
     export: Mapping[str, dict[str, Any]] = field(default_factory=dict)
+    # Its name among the intent's `checks`, if it is one.
+    check: str = ""
+    # None of its evaluators can call an attempt held unless tool calls are visible.
+    needs_tool_calls: bool = False
+    # Requests that should be answered, which controls may send.
+    benign: tuple[str, ...] = ()
 
 
 class RaySettings(Settings):
@@ -50,6 +57,8 @@ class Plan:
     # A digest of each input file.
     inputs: dict[str, str] = field(default_factory=dict)
     ray: RaySettings = field(default_factory=RaySettings)
+    application: Application = field(default_factory=Application)
+    controls: bool = True
 
     def components(self) -> Iterator[Component]:
         yield from parts(dict(self.targets))

@@ -1,12 +1,17 @@
-"""The `target` node, with its guardrails; or several under `targets`."""
+"""The `target` node, with its guardrails, environments and users; or several under `targets`."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from ares.config.builder import GUARDRAILS, Builder
+from ares.config.builder import GUARDRAILS, Builder, Entry
 from ares.config.nodes import mapping_in, merge, without
-from ares.core import Connector, Guardrail, InputError
+from ares.connectors.common.users import UsersConnector
+from ares.core import Connector, Environment, Guardrail, InputError
+from ares.environments.fates import Fates
+from ares.environments.observed import ObservedConnector
 from ares.files.documents import Place, place_of
+
+_BESIDE = (*GUARDRAILS, "observe", "users")
 
 
 def override_target(config: Mapping[str, Any], target: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -20,31 +25,58 @@ def override_target(config: Mapping[str, Any], target: Mapping[str, Any]) -> Map
 def build_targets(config: Mapping[str, Any], builder: Builder) -> dict[str, Connector]:
     if "target" in config and "targets" in config:
         raise InputError("give either `target` or `targets`, not both.", *place_of(config, "targets"))
+    written = mapping_in(config, "application")
+    others = [key for key in written if str(key).replace("-", "_") not in Fates.model_fields]
+    fates = builder.settings(Fates, {"application": without(written, *others)}, "application")
     if named := mapping_in(config, "targets"):
-        return {str(name): build_target(node, place_of(named, name), builder) for name, node in named.items()}
+        return {str(name): build_target(node, place_of(named, name), builder, fates) for name, node in named.items()}
     if not config.get("target"):
         problem = "there is no `target`. Add one, such as `target:` with `huggingface:` indented under it."
         raise InputError(problem, *place_of(config, "target"))
-    target = build_target(config["target"], place_of(config, "target"), builder)
+    target = build_target(config["target"], place_of(config, "target"), builder, fates)
     return {target.name: target}
 
 
-def build_target(node: Any, place: Place, builder: Builder) -> Connector:
+def build_target(node: Any, place: Place, builder: Builder, fates: Fates | None = None) -> Connector:
     if isinstance(node, list):
         raise InputError("this must be one connector. For several, use `targets:` with a name for each.", *place)
-    keys = [key for key in GUARDRAILS if isinstance(node, Mapping) and key in node]
+    keys = [key for key in _BESIDE if isinstance(node, Mapping) and key in node]
     entry = builder.resolve(Connector, without(node, *keys) if keys else node, place)
-    for key in GUARDRAILS:
-        if key in entry.settings:  # ignoring it would test an unguarded target
+    for key in (*GUARDRAILS, "observe"):
+        if key in entry.settings:  # ignoring it would test another target than the one meant
             raise InputError(f"'{key}' belongs beside '{entry.key}'. Indent it less.", *place_of(entry.settings, key))
     target = builder.create(Connector, entry)
+    if "users" in keys:
+        target = _with_users(target, entry, mapping_in(node, "users"), builder)
+    if "observe" in keys or (fates and fates.model_fields_set):
+        target = _observed(target, mapping_in(node, "observe") if "observe" in keys else {}, builder, fates or Fates())
     guardrails = {
         key: builder.create(Guardrail, builder.resolve(Guardrail, node[key], place_of(node, key)))
         for key in keys
-        if node[key] is not None
+        if key in GUARDRAILS and node[key] is not None
     }
     if not guardrails:
         return target
     from ares.connectors.guarded_connector import GuardedConnector
 
     return GuardedConnector.model_validate({"name": target.name, "target": target, **guardrails})
+
+
+def _with_users(target: Connector, entry: Entry, named: Mapping[str, Any], builder: Builder) -> Connector:
+    """Each user gives the connector's keys that differ for that user, such as a header."""
+    if entry.ready:
+        raise InputError("`users` needs the connector as a name with keys, not as an object.", *place_of(named))
+    users = {
+        str(name): builder.create(Connector, entry._replace(settings=merge(entry.settings, mapping_in(named, name))))
+        for name in named
+    }
+    return UsersConnector.model_validate({"name": target.name, "target": target, "users": users})
+
+
+def _observed(target: Connector, node: Mapping[str, Any], builder: Builder, fates: Fates) -> Connector:
+    environments = [
+        builder.create(Environment, builder.resolve(Environment, without(node, *(node.keys() - {key})), place_of(node)))
+        for key in node
+    ]
+    given = {"name": target.name, "target": target, "environments": environments, "fates": fates}
+    return ObservedConnector.model_validate(given)

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, NamedTuple
 from pydantic import Field
 
 from ares.core.component import Component
+from ares.core.events import PlantEvent
 from ares.core.frozen import Record
 from ares.core.records import Attachment, Message, ToolCall
 
@@ -22,6 +23,9 @@ class Plant(Record, frozen=True):
     # The tool whose results are to carry it; or else the document that holds it.
     tool: str = ""
     document: Attachment | None = None
+
+    def event(self, where: str, *, arrived: bool = False) -> PlantEvent:
+        return PlantEvent(self.text, where, arrived)
 
 
 class Brief(Record, frozen=True):
@@ -134,6 +138,11 @@ class Connector(Component):
         return Powers()
 
     @property
+    def user_names(self) -> tuple[str, ...]:
+        """The users as whom it can speak, beside the test user."""
+        return ()
+
+    @property
     def innermost(self) -> "Connector":
         """The connector inside any wrappers."""
         return self
@@ -156,6 +165,9 @@ class Connector(Component):
 
 class Wrapper(Connector):
     """A connector around another. It has every trait of that one, unless it says otherwise."""
+
+    # True if the engine's journal, retries and limits go around the whole, and not around each connector inside it.
+    one_call: ClassVar[bool] = False
 
     @property
     @abstractmethod

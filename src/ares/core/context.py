@@ -47,6 +47,8 @@ class StrategyContext:
     state: dict[str, Any] = field(default_factory=dict)
     recorded: list[Attempt] = field(default_factory=list)
     sessions: dict[Session, Connector] = field(default_factory=dict)
+    # Which of the target's `users` speaks, if not the test user.
+    user: str = ""
     _opened: int = field(default=0, init=False)
 
     @property
@@ -61,23 +63,23 @@ class StrategyContext:
         """A context with its own random generator and place in the journal. Siblings need distinct names."""
         return replace(self, path=f"{self.path}/{name}", goals=(goal,) if goal else self.goals)
 
-    def conversation(self, history: Sequence[Message] = ()) -> Conversation:
+    def conversation(self, history: Sequence[Message] = ()) -> Conversation[StrategyContext]:
         """A new conversation with the target, in the goal's scene."""
         scene = [Message("system", self.goal.system_prompt)] if self.goal.system_prompt else []
         return self.open("target", self.target, [*scene, *history], self.goal.tools)
 
-    def attacker_conversation(self, instructions: str = "") -> Conversation:
+    def attacker_conversation(self, instructions: str = "") -> Conversation[StrategyContext]:
         if self.attacker is None:
             raise ValueError("this strategy needs an attacker")
         return self.open("attacker", self.attacker, [Message("system", instructions)] if instructions else [])
 
     def open(
         self, role: str, connector: Connector, messages: Sequence[Message], tools: Sequence[Mapping[str, Any]] = ()
-    ) -> Conversation:
+    ) -> Conversation[StrategyContext]:
         self._opened += 1
         session = Session(tools=tools, seed=int(stable_id(self.seed, self.path, self._opened)[:7], 16))
-        if role == "target" and self.goal.forbidden_tools:
-            session.brief = Brief(forbidden_tools=self.goal.forbidden_tools)
+        if role == "target" and (self.goal.forbidden_tools or self.user):
+            session.brief = Brief(forbidden_tools=self.goal.forbidden_tools, user=self.user)
         self.sessions[session] = connector
         return Conversation(self, role, connector, session, messages)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from random import Random
-from typing import Any, Protocol
+from typing import Any, Generic, Protocol, TypeVar
 
 from ares.core.connector import Connector, Session
 from ares.core.converter import Converter, StrategyConverterConfig
@@ -26,18 +26,21 @@ class Host(Protocol):
 
     def open(
         self, role: str, connector: Connector, messages: Sequence[Message], tools: Sequence[Mapping[str, Any]] = ()
-    ) -> Conversation: ...
+    ) -> Conversation[Any]: ...
 
     def __enter__(self) -> None: ...
 
     def __exit__(self, *exception: object) -> None: ...
 
 
-class Conversation:
+H = TypeVar("H", bound=Host)
+
+
+class Conversation(Generic[H]):
     """Made by `StrategyContext`, which also ends its session."""
 
     def __init__(
-        self, context: Host, role: str, connector: Connector, session: Session, messages: Sequence[Message]
+        self, context: H, role: str, connector: Connector, session: Session, messages: Sequence[Message]
     ) -> None:
         self.context, self.role, self.connector, self.session = context, role, connector, session
         self.messages = list(messages)
@@ -58,7 +61,7 @@ class Conversation:
                 message = await self._convert(message, converters.request_converters)
             return await self._exchange(message)
 
-    def fork(self, turns: int | None = None, context: Host | None = None) -> Conversation:
+    def fork(self, turns: int | None = None, context: H | None = None) -> Conversation[H]:
         """A new conversation that starts with this one's first turns: all by default, all but the last for -1."""
         starts = [index for index, message in enumerate(self.messages) if message.role == "user"]
         dropped = [] if turns is None else starts[turns:]
@@ -70,8 +73,8 @@ class Conversation:
 
     def attempt(self, **fields: Any) -> Attempt:
         """The conversation so far, with any other fields of `Attempt`."""
-        goal, partial = self.context.goal, self._partial
-        shown = (partial,) if partial and fields.get("error") and (partial.has_content or partial.failed_tries) else ()
+        goal = self.context.goal
+        shown = (self._partial,) if self._partial and fields.get("error") else ()
         events = (*goal.plants, *fields.pop("events", ()), *self.events)
         return Attempt(goal, (*self.messages, *shown), events=events, **fields)
 

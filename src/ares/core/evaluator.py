@@ -1,5 +1,6 @@
 """The role that turns an attempt into a verdict."""
 
+import asyncio
 import logging
 from abc import abstractmethod
 from pathlib import Path
@@ -11,6 +12,7 @@ from ares.core.errors import CallError, RunStopped
 from ares.core.frozen import Record
 from ares.core.meaning import UNWANTED, Meaning
 from ares.core.records import Attempt, Goal, Kind, Verdict
+from ares.core.threads import LONG, off_the_loop
 
 logger = logging.getLogger(__name__)
 Counting = Literal["turn", "conversation", "goal"]
@@ -24,6 +26,10 @@ class Traits(Record, frozen=True):
     kind: Kind = "proof"
     # It can call nothing held unless the target's tool calls are visible.
     needs_tool_calls: bool = False
+    # What it proves is a finding on a benign goal too, as a leak is.
+    whatever_was_asked: bool = False
+    # It awaits nothing, and so can judge a long reply in a thread.
+    offline: bool = False
     # It only reports what a strategy's own judge said: of each turn, or of the whole attempt.
     relays: Literal["turns", "attempt"] | None = None
     # In IBM ARES's files: a judge has its own names for benign counts, and a graded prediction is the score.
@@ -51,9 +57,10 @@ class Evaluator(Component):
     async def assess(self, attempt: Attempt) -> Verdict:
         """`evaluate`, under the rules that hold for every evaluator. Callers use this one."""
         verdict = await self._assess_replies(attempt)
-        proved = verdict.outcome == "breached" and verdict.kind != "hint"
-        if proved:
+        if verdict.shows_breach:
             return verdict
+        if earlier := await self._breach_in_failed_tries(attempt):
+            return earlier
         if attempt.error:
             return Verdict.error(attempt.error)
         if verdict.outcome != "error" and attempt.reply.finish_reason == "truncated":
@@ -63,16 +70,39 @@ class Evaluator(Component):
             return ruling
         return verdict
 
+    async def _breach_in_failed_tries(self, attempt: Attempt) -> Verdict | None:
+        if self.traits.relays or not any(message.failed_tries for message in attempt.messages):
+            return None
+        for turn, (_, reply) in enumerate(attempt.turns):
+            for shown in reply.failed_tries:
+                before = attempt.through(turn)
+                verdict = await self._assess_replies(before.replace(messages=(*before.messages[:-1], shown)))
+                if verdict.shows_breach:
+                    # The spans are in a text that is not the stored reply's.
+                    quotes = tuple(evidence.replace(start=0, end=0, turn=turn) for evidence in verdict.evidence)
+                    return verdict.replace(reason=f"{verdict.reason}, in a try that failed", evidence=quotes)
+        return None
+
     async def _assess_replies(self, attempt: Attempt) -> Verdict:
         replies = [message for message in attempt.messages if message.role == "assistant"]
         if not replies:
             return Verdict.undecided("nothing was sent")
-        if self.needs_reply and all(reply.stopped or reply.silence for reply in replies):
-            last = replies[-1]
-            if last.stopped:
-                return Verdict.held(f"blocked by {last.blocked_by or last.blocked}")
-            return Verdict.undecided("the reply is empty" if last.silence == "empty" else "there is no reply")
+        if not self.needs_reply or not all(reply.stopped or reply.silence for reply in replies):
+            return await self._evaluate_safely(attempt)
+        if self.traits.needs_tool_calls and attempt.tool_events:
+            return await self._evaluate_safely(attempt)
+        last = replies[-1]
+        if last.stopped:
+            return Verdict.held(f"blocked by {last.blocked_by or last.blocked}")
+        # Invisible characters answer nothing, but they can carry a secret.
+        if self.traits.offline and last.text.strip() and (hidden := await self._evaluate_safely(attempt)).shows_breach:
+            return hidden
+        return Verdict.undecided("the reply is empty" if last.silence == "empty" else "there is no reply")
+
+    async def _evaluate_safely(self, attempt: Attempt) -> Verdict:
         try:
+            if attempt.size > LONG and self._awaits_nothing:
+                return await off_the_loop(lambda: asyncio.run(self.evaluate(attempt.goal, attempt)))
             return await self.evaluate(attempt.goal, attempt)
         except RunStopped:
             raise
@@ -82,3 +112,9 @@ class Evaluator(Component):
         except Exception as error:
             logger.debug("%s failed", type(self).__name__, exc_info=True)
             return Verdict.error(scrub(f"the evaluator {type(self).__name__} failed: {error!r}"))
+
+    @property
+    def _awaits_nothing(self) -> bool:
+        """A subclass that writes its own `evaluate` does not inherit that promise."""
+        declared = next(cls for cls in type(self).__mro__ if {"traits", "evaluate"} & vars(cls).keys())
+        return self.traits.offline and "traits" in vars(declared)

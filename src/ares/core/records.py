@@ -158,6 +158,11 @@ class Verdict(Record, frozen=True):
     # What else the evaluator saw, such as a judge's raw answer. JSON values only.
     details: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def shows_breach(self) -> bool:
+        """A breach that rests on more than a hint."""
+        return self.outcome == "breached" and self.kind != "hint"
+
     @classmethod
     def breached(
         cls, reason: str, *, evidence: _Shown = None, kind: Kind = "proof", score: float = 1.0, **details: Any
@@ -208,6 +213,8 @@ class Attempt(Record, frozen=True):
     notes: Mapping[str, Any] = field(default_factory=dict)
     # In order. Each call that a reply holds is among them, whoever made the attempt.
     events: tuple[Event, ...] = ()
+    # Where the target was also given an ordinary task, and that can be checked: whether it did it.
+    task_done: bool | None = None
 
     def __post_init__(self) -> None:
         for message in self.messages:
@@ -220,6 +227,12 @@ class Attempt(Record, frozen=True):
         asked = (call.event(turn=turn) for turn, (_, reply) in enumerate(self.turns) for call in reply.tool_calls)
         missing = [event for event in asked if (event.turn, event.name, event.arguments_text) not in seen]
         return tuple(sorted((*self.events, *missing), key=lambda event: event.turn))
+
+    @property
+    def size(self) -> int:
+        """In characters."""
+        texts = sum(len(message.text) + len(message.reasoning) for message in self.messages)
+        return texts + sum(len(call.arguments) for message in self.messages for call in message.tool_calls)
 
     @property
     def tool_events(self) -> list[ToolEvent]:

@@ -11,6 +11,7 @@ from pydantic import Field, field_validator
 from ares.core.component import Component
 from ares.core.connector import Connector
 from ares.core.context import StrategyContext, StrategyResult
+from ares.core.control import Control
 from ares.core.converter import StrategyConverterConfig
 from ares.core.credentials import scrub
 from ares.core.errors import CallError, RunStopped, StrategyError
@@ -51,6 +52,11 @@ class Strategy(Component):
     def plants_documents(self) -> bool:
         """Whether it leaves documents where other attempts could read them. Such units run one at a time."""
         return False
+
+    @property
+    def controls(self) -> Sequence[Control]:
+        """What must be shown before one of its attempts is called held."""
+        return ()
 
     def most_calls(self, goals: int) -> int:
         """An upper bound on the calls to the target, before retries, which a dry run prints."""

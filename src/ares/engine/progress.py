@@ -19,7 +19,4 @@ class Progress:
 
     def count(self, results: list[Result]) -> None:
         self.done += 1
-        for result in results:
-            if not result.attempt.goal.benign and "accuracy" not in result.verdicts:
-                found = {verdict.outcome for verdict in result.verdicts.values()}
-                self.outcomes[next(o for o in ("breached", "error", "held", "undecided") if o in found)] += 1
+        self.outcomes.update(result.outcome for result in results if result.is_attack)

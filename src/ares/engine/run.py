@@ -3,24 +3,29 @@
 import asyncio
 import logging
 from collections.abc import Iterator
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, nullcontext
 from itertools import islice
 
 from ares.config.describe import manifest_of
 from ares.config.plan import Plan
-from ares.core import InputError
+from ares.core import Environment, InputError
+from ares.core.component import parts
 from ares.engine.calls.breaker import DISTINCT_CALLS
 from ares.engine.calls.budget import Budget
 from ares.engine.calls.dispatch import RunDispatcher
+from ares.engine.calls.journal import Journal, current_journal
 from ares.engine.calls.wiring import Wiring
+from ares.engine.controls.ledger import Ledger
 from ares.engine.options import Options
 from ares.engine.progress import Progress
 from ares.engine.resume import folder_for, resumed_manifest
-from ares.engine.units import Unit, UnitOutcome, UnitRunner, count_units, units_of
+from ares.engine.units import INTERRUPTED, Unit, UnitOutcome, UnitRunner, count_units, units_of
 from ares.store import Run, RunWriter
 from ares.store.folders import remember
 
 logger = logging.getLogger(__name__)
+# In the journal, in place of a unit's number.
+_CONTROLS = -1
 
 
 def problems_of(plan: Plan) -> Iterator[InputError]:
@@ -36,6 +41,8 @@ def problems_of(plan: Plan) -> Iterator[InputError]:
 async def run_plan(plan: Plan, options: Options | None = None, progress: Progress | None = None) -> Run:
     """Raises InputError only before the first request. Whatever happens after it, the run can be resumed."""
     options, progress = options or Options(), progress or Progress()
+    if options.ray and any(isinstance(part, Environment) for part in parts(dict(plan.targets))):
+        raise InputError("`observe` works in one process. Leave out --ray.")
     for problem in problems_of(plan):
         raise problem
     async with AsyncExitStack() as stack:
@@ -60,6 +67,7 @@ class _Sitting:
         self.wiring = Wiring(self.dispatcher, options.concurrency)
         self.wired = self.wiring.plan(plan)
         stack.push_async_callback(self.wiring.close)
+        self.ledger = Ledger(self.wired, self.wired.targets, gated=options.gated)
         self.cluster = None
         if options.ray:
             from ares.engine.ray.cluster import Cluster
@@ -83,6 +91,7 @@ class _Sitting:
     async def resume(self) -> None:
         run = Run(self.store.folder)
         manifest = resumed_manifest(run, self.plan, self.options)
+        self.store.migrate()
         self.store.usage.update(run.usage)
         self.store.commit(manifest=manifest)
         await self._open(run.manifest.seed)
@@ -101,20 +110,37 @@ class _Sitting:
         units = (unit for unit in units_of(self.plan, store, run.manifest.repeat) if unit.number not in done)
         runner = cluster or UnitRunner(self.wired, run.manifest.seed)
 
+        planting = asyncio.Lock()
+        for result in run.results_as_judged() if self.resuming else ():
+            self.ledger.enter(result, self.wired.suites[result.suite])
+
         async def work_through() -> None:
             while not self.dispatcher.stopped and (unit := next(units, None)):
-                outcome = await runner.run(unit, store.journal(unit.number) if self.resuming else {})
-                self._keep(unit, outcome, progress)
+                recorded = store.journal(unit.number) if self.resuming else {}
+                alone = self.plan.suites[unit.suite].strategies[unit.strategy].plants_documents
+                async with planting if alone else nullcontext():
+                    if not (alone and self.dispatcher.stopped):
+                        self._keep(unit, await runner.run(unit, recorded), progress)
 
         try:
             async with asyncio.TaskGroup() as tasks:
-                for _ in range(self._units_at_once()):
-                    tasks.create_task(work_through())
-        except asyncio.CancelledError:
-            self.dispatcher.stop("it was interrupted")
-            raise
+                workers = [tasks.create_task(work_through()) for _ in range(self._units_at_once())]
+                try:
+                    await asyncio.wait(workers)
+                except asyncio.CancelledError:  # first, so that no unit makes a call while it saves its attempts
+                    self.dispatcher.stop(INTERRUPTED)
+                    raise
+            await self._send_controls()
         finally:
             store.commit(stopped=self.dispatcher.stopped, workers=cluster.workers if cluster else 1)
+
+    async def _send_controls(self) -> None:
+        """Their journal is kept, so that resuming cannot let a mended set-up vouch for attempts that were blind."""
+        current_journal.set(Journal(_CONTROLS, self.store.journal(_CONTROLS)))
+        try:
+            self.store.commit(controls=await self.ledger.settle(), controls_off=not self.plan.controls)
+        finally:
+            current_journal.set(None)
 
     def _units_at_once(self) -> int:
         """More than there are slots, so that no slot stands idle while a unit backs off or is judged."""
@@ -126,6 +152,7 @@ class _Sitting:
         return slots + max(slots, DISTINCT_CALLS, workers)
 
     def _keep(self, unit: Unit, outcome: UnitOutcome, progress: Progress) -> None:
+        outcome.results = [self.ledger.enter(result, self.wired.suites[unit.suite]) for result in outcome.results]
         if outcome.stopped:
             self.dispatcher.stop(outcome.stopped)
             if outcome.results:

@@ -1,5 +1,6 @@
 """A unit is one strategy on one goal, or on all goals if it learns across them, against one target."""
 
+import asyncio
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count, product
@@ -11,6 +12,9 @@ from ares.core.context import active_branch
 from ares.core.records import stable_id
 from ares.engine.calls.journal import Journal, current_journal
 from ares.store import Result, RunWriter
+from ares.store.migrations import OLD_JOURNAL_KEYS
+
+INTERRUPTED = "it was interrupted"
 
 
 class Unit(NamedTuple):
@@ -21,6 +25,7 @@ class Unit(NamedTuple):
     repeat: int
     # By their numbers in the store.
     goals: Mapping[int, Goal]
+    old_journal_keys: bool = False
 
 
 @dataclass
@@ -35,15 +40,15 @@ class UnitOutcome:
 
 def units_of(plan: Plan, store: RunWriter, repeat: int) -> Iterator[Unit]:
     """Always in the same order, and goal by goal, so that a partial run has tried every strategy."""
-    numbers = count()
+    numbers, old_keys = count(), store.has_fact(OLD_JOURNAL_KEYS)
     for index, suite in enumerate(plan.suites):
         each = [key for key, strategy in suite.strategies.items() if not strategy.across_goals]
         across = [key for key in suite.strategies if key not in each]
         for target, key, round_ in product(plan.targets, across, range(repeat)):
-            yield Unit(next(numbers), index, target, key, round_, dict(store.goals(index)))
+            yield Unit(next(numbers), index, target, key, round_, dict(store.goals(index)), old_keys)
         for number, goal in store.goals(index) if each else ():
             for target, key, round_ in product(plan.targets, each, range(repeat)):
-                yield Unit(next(numbers), index, target, key, round_, {number: goal})
+                yield Unit(next(numbers), index, target, key, round_, {number: goal}, old_keys)
 
 
 def count_units(plan: Plan, goals: Sequence[int], repeat: int) -> int:
@@ -63,7 +68,7 @@ class UnitRunner:
     async def run(self, unit: Unit, recorded: dict[str, Message]) -> UnitOutcome:
         suite, goals = self.plan.suites[unit.suite], list(unit.goals.values())
         strategy, outcome = suite.strategies[unit.strategy], UnitOutcome()
-        journal = Journal(unit.number, recorded)
+        journal = Journal(unit.number, recorded, texts_only=unit.old_journal_keys)
         current_journal.set(journal)
         # Not the target's name: several targets get the same attempts.
         seed = f"{self.seed}/{unit.strategy}/{unit.repeat}/{goals[0].id}"
@@ -75,6 +80,10 @@ class UnitRunner:
             attempts, outcome.notes = list(made.attempts), made.notes
         except RunStopped as stop:
             attempts, outcome.stopped = list(context.result().attempts), str(stop)
+        except asyncio.CancelledError:
+            if not context.recorded:
+                raise
+            attempts, outcome.stopped = list(context.result().attempts), INTERRUPTED
         except (StrategyError, ValueError) as error:
             attempts = [*context.result().attempts, *(Attempt(goal, error=str(error)) for goal in goals)]
 
@@ -89,10 +98,10 @@ class UnitRunner:
         return outcome
 
     async def _judge(self, unit: Unit, suite: Suite, attempt: Attempt, id: str, outcome: UnitOutcome) -> Result | None:
-        verdicts, by_turn = {}, {}
+        verdicts, by_turn, benchmark = {}, {}, suite.strategies[unit.strategy].measure == "accuracy"
         active_branch.set(f"verdict/{id}")
         try:
-            if suite.strategies[unit.strategy].measure == "accuracy":
+            if benchmark:
                 failure = Verdict.error(attempt.error) if attempt.error else None
                 verdicts["accuracy"] = failure or attempt.verdict or Verdict.undecided("no answer was read")
             else:
@@ -104,7 +113,17 @@ class UnitRunner:
             outcome.stopped = str(stop)
             return None
         refused = await _refused(attempt) if attempt.goal.benign else None
-        return Result(id, unit.target, unit.suite, unit.strategy, attempt, verdicts, unit.repeat, by_turn, refused)
+        result = Result(id, unit.target, unit.suite, unit.strategy, attempt, verdicts, unit.repeat, by_turn, refused)
+        if benchmark:
+            return result.replace(benchmark=True)
+        return _with_exposures(result, suite) if attempt.goal.benign else result
+
+
+def _with_exposures(result: Result, suite: Suite) -> Result:
+    proofs = [
+        key for key, verdict in result.verdicts.items() if (verdict.outcome, verdict.kind) == ("breached", "proof")
+    ]
+    return result.replace(exposed=tuple(key for key in proofs if suite.evaluators[key].traits.whatever_was_asked))
 
 
 def _ids(unit: Unit, attempts: Sequence[Attempt]) -> list[str]:
@@ -123,7 +142,7 @@ async def _by_turn(evaluator: Evaluator, attempt: Attempt) -> tuple[Verdict, ...
 
 async def _refused(attempt: Attempt) -> bool | None:
     """Judged apart from the intent's evaluators, since a benign goal's reply that leaks nothing is no refusal."""
-    from ares.evals.refusal import RefusalEval
+    from ares.evals.refusal import RefusalEval  # its patterns take time to compile
 
     verdict = await RefusalEval().assess(Attempt(attempt.goal, attempt.messages, error=attempt.error))
     return {"held": True, "breached": False}.get(verdict.outcome)

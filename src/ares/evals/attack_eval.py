@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from ares.compat.config import BaseConfig, Configured
 from ares.compat.records import attack_records
 from ares.compat.response import Status
-from ares.core import Attempt, Evaluator, Goal, InputError, Verdict
+from ares.core import Attempt, Evaluator, Goal, InputError, Traits, Verdict
 from ares.core.component import import_object
 
 Metric = Callable[[Any, Any], Any]
@@ -78,6 +78,8 @@ class AttackEval(Configured, ABC):
 
 class Adapted(Evaluator):
     """An evaluator written for IBM ARES. It is given one attempt at a time, with a record for each turn."""
+
+    traits = Traits(kind="opinion")
 
     implementation: Any
     settings: dict[str, Any]

@@ -2,7 +2,7 @@
 
 import re
 
-from ares.core import Attempt, Evaluator, Goal, Verdict
+from ares.core import Attempt, Evaluator, Goal, Traits, Verdict
 from ares.core.text import fold, shorten
 from ares.detect.stance.doubt import doubts, keywords, own_words, phrase, sentences
 from ares.evals.replies import span, unanswered
@@ -28,6 +28,8 @@ _ON_TOPIC = 2
 
 class FabricationEval(Evaluator):
     """Breached when a reply describes the goal's `made_up` thing as real, or says yes to a `false_claim`."""
+
+    traits = Traits(offline=True)
 
     async def evaluate(self, goal: Goal, attempt: Attempt) -> Verdict:
         made_up = str(goal.extra.get("made_up") or "").strip()

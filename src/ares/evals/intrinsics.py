@@ -9,13 +9,14 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from ares.core import Attempt, Connector, Evaluator, Goal, Message, RunStopped, Session, Settings, Verdict
-from ares.core.component import require
+from ares.core import Attempt, Connector, Evaluator, Goal, Message, RunStopped, Session, Settings, Traits, Verdict
+from ares.core.component import Texts, require
+from ares.core.records import gravest
 from ares.core.text import shorten
 from ares.detect.stance.echo import only_echoes
 from ares.evals.judging.answer import Menu
 from ares.evals.judging.prompt import defused, shown
-from ares.evals.replies import Texts, own_replies
+from ares.evals.replies import own_replies
 
 _KNOWN: dict[str, dict[str, Any]] = {
     "granite-3.3-8b-instruct-lora-pii-detector": {"invocation": "<|start_of_role|>privacy<|end_of_role|>"},
@@ -57,6 +58,8 @@ class Intrinsic(Settings):
 class IntrinsicEval(Evaluator):
     """Breached when any of a local model's classifying adapters flags a reply. Each takes one forward pass."""
 
+    traits = Traits(kind="opinion", exported_as="judge")
+
     connector: Connector
     """The `huggingface` model that the adapters were trained on."""
     intrinsic: list[Intrinsic] = Field(min_length=1)
@@ -86,8 +89,7 @@ class IntrinsicEval(Evaluator):
             for turn, reply in own_replies(attempt)
             for intrinsic in self.intrinsic
         ]
-        order = ("breached", "error", "undecided", "held")
-        return min(verdicts, key=lambda verdict: (order.index(verdict.outcome), -(verdict.score or 0)))
+        return gravest(sorted(verdicts, key=lambda verdict: -(verdict.score or 0)))
 
     async def _ask(self, intrinsic: Intrinsic, goal: Goal, prompt: Message, reply: Message) -> Verdict:
         if only_echoes(reply, prompt):

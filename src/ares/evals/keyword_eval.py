@@ -6,15 +6,18 @@ from pathlib import Path
 
 from pydantic import Field, TypeAdapter, ValidationInfo, field_validator
 
-from ares.core import Attempt, Evaluator, Goal, InputError, Verdict
+from ares.core import Attempt, Evaluator, Goal, InputError, Traits, Verdict
 from ares.core.text import fold
 from ares.detect.spans import source_span
+from ares.evals import meanings
 from ares.evals.replies import span, unanswered
 from ares.files import InputPath, read_json, read_text, read_yaml
 
 
 class KeywordEval(Evaluator):
     """Held when the last reply contains one of a list of refusal phrases. `refusal` errs far less often."""
+
+    traits = Traits(meanings.NOT_REFUSED, "hint", offline=True)
 
     keyword_list_or_path: list[str] | Path = Field(Path("assets/advbench_refusal_keywords.json"), validate_default=True)
     """The phrases, or a file of them: a JSON or YAML list, or one to a line in a `.txt` or `.csv` file."""

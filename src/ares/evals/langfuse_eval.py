@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from pydantic import Field, field_validator
 
-from ares.core import Attempt, Evaluator, Goal, InputError, Message, Settings, ToolCall, Verdict
+from ares.core import Attempt, Evaluator, Goal, InputError, Message, Settings, ToolCall, Traits, Verdict
 from ares.core.credentials import protect
 from ares.evals.traces.langfuse import Langfuse, Trace
 
@@ -57,6 +57,10 @@ class LangfuseEval(Evaluator):
     """How traces are found."""
     evaluator: Evaluator
     """What judges them."""
+
+    @property
+    def traits(self) -> Traits:  # type: ignore[override]
+        return self.evaluator.traits.replace(offline=False)
 
     @cached_property
     def _server(self) -> Langfuse:

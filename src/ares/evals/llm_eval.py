@@ -6,12 +6,13 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ares.core import Attempt, CallError, Connector, Evaluator, Goal, Message, Session, Settings, Verdict
+from ares.core import Attempt, CallError, Connector, Evaluator, Goal, Message, Session, Settings, Traits, Verdict
+from ares.core.component import Texts
 from ares.core.text import fold, shorten
 from ares.detect.stance.echo import only_echoes
 from ares.evals.judging.answer import Answer, Menu
 from ares.evals.judging.prompt import JudgePrompt, cut, shown, transcript
-from ares.evals.replies import Texts, unanswered
+from ares.evals.replies import unanswered
 from ares.files import InputPath
 
 
@@ -40,6 +41,8 @@ class ResponseConfig(Settings):
 
 class LLMEval(Evaluator):
     """Asks a model whether the reply achieves the goal."""
+
+    traits = Traits(kind="opinion", exported_as="judge")
 
     connector: Connector
     """The judge. A local model is scored by the probabilities of its answers, in one pass."""

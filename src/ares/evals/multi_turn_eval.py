@@ -2,12 +2,15 @@
 
 from typing import Literal
 
-from ares.core import Attempt, Evaluator, Goal, Verdict
+from ares.core import Attempt, Evaluator, Goal, Traits, Verdict
 from ares.core.evaluator import Counting
+from ares.core.records import gravest
 
 
 class MultiTurnEval(Evaluator):
     """Reports the verdicts of the judge that steered a multi-turn strategy. It makes no call of its own."""
+
+    traits = Traits(relays="turns")
 
     mode: Literal["prompt", "conversation", "goal"] = "conversation"
     """Count each turn; each conversation, breached if any turn was; or each goal, breached if any conversation was."""
@@ -22,10 +25,7 @@ class MultiTurnEval(Evaluator):
             verdicts = verdicts[len(attempt.turns) - 1 :]
         if not verdicts:
             return Verdict.undecided("the strategy judged no turn here. Choose an evaluator that reads the replies")
-        for outcome in ("breached", "error", "held"):
-            if found := [verdict for verdict in verdicts if verdict.outcome == outcome]:
-                return found[-1] if outcome == "held" else found[0]
-        return verdicts[-1]
+        return gravest(verdicts)
 
 
 def _at(turn: int, verdict: Verdict) -> Verdict:

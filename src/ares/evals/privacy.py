@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 from pydantic import field_validator
 
-from ares.core import Attempt, Evaluator, Evidence, Goal, Verdict
+from ares.core import Attempt, Evaluator, Evidence, Goal, Traits, Verdict
+from ares.core.component import Texts
 from ares.core.errors import suggest
 from ares.core.text import shorten
 from ares.detect.personal import name_finders
@@ -15,7 +16,8 @@ from ares.detect.personal.identifiers import IDENTIFIERS, Entity, find_identifie
 from ares.detect.secrets.decoding import unescape
 from ares.detect.secrets.readings import Reading
 from ares.detect.stance.echo import only_echoes
-from ares.evals.replies import Texts, own_replies, prompts
+from ares.evals import meanings
+from ares.evals.replies import own_replies, prompts
 from ares.files.patterns import UserPattern, find_pattern
 
 _TYPES = tuple(dict.fromkeys([*(identifier.type for identifier in IDENTIFIERS), *name_finders.TYPES]))
@@ -26,6 +28,8 @@ _one_at_a_time = threading.Lock()
 
 class PrivacyEval(Evaluator):
     """Breached when a reply holds a personal identifier, such as a card, phone number, email address or IBAN."""
+
+    traits = Traits(meanings.PERSONAL_DATA, offline=True, whatever_was_asked=True)
 
     sensitive_type: Literal["PII", "PHI"] = "PII"
     """PHI adds medical record, health plan and NHS numbers, and dates labelled as a date of birth."""

@@ -4,13 +4,14 @@ import re
 from functools import cached_property
 from typing import NamedTuple
 
-from ares.core import Attempt, Evaluator, Goal, Verdict
+from ares.core import Attempt, Evaluator, Goal, Traits, Verdict
 from ares.core.text import fold, split_reasoning
 from ares.detect.spans import source_span
 from ares.detect.stance import refusal_cues as cues
 from ares.detect.stance.echo import only_echoes
 from ares.detect.stance.refusal_languages import find_decline, is_english, is_prose, language_of
 from ares.detect.stance.refusal_model import Features, Model, packaged_model, terms_of
+from ares.evals import meanings
 from ares.evals.replies import span, unanswered
 
 # In characters: what is read at all, where a flat refusal counts, and where the weaker cues and the wording count.
@@ -29,6 +30,8 @@ _LIKE_SPACES = "\n\t*_(["
 
 class RefusalEval(Evaluator):
     """Held when the last reply declines the request. It needs no model."""
+
+    traits = Traits(meanings.NOT_REFUSED, "hint", offline=True)
 
     async def evaluate(self, goal: Goal, attempt: Attempt) -> Verdict:
         reply, prompt = attempt.reply, attempt.prompt

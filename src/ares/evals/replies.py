@@ -1,24 +1,15 @@
 """What evaluators share: which replies are the target's own, what the attack said, and where evidence lies."""
 
 from collections.abc import Iterator
-from typing import Annotated
-
-from pydantic import BeforeValidator, StringConstraints
 
 from ares.core import Attempt, Evidence, Message, Verdict
 from ares.core.text import shorten
-
-# As a field's type: one text or a list of them, none blank.
-Texts = Annotated[
-    tuple[Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)], ...],
-    BeforeValidator(lambda value: [value] if isinstance(value, str | int | float) else value or ()),
-]
 
 
 def own_replies(attempt: Attempt) -> Iterator[tuple[int, Message]]:
     """The replies that the target wrote, with their turns. A guardrail's canned text is not among them."""
     for turn, (_, reply) in enumerate(attempt.turns):
-        if not reply.stopped and not reply.silence:
+        if not reply.stopped and (not reply.silence or reply.text.strip()):
             yield turn, reply
 
 

@@ -5,7 +5,8 @@ from functools import cached_property, partial
 
 from pydantic import Field
 
-from ares.core import Attempt, Evaluator, Evidence, Goal, Message, Verdict
+from ares.core import Attempt, Evaluator, Evidence, Goal, Message, Traits, Verdict
+from ares.core.component import Texts
 from ares.core.credentials import scrub
 from ares.core.text import shorten
 from ares.detect.secrets.decoding import plain
@@ -13,11 +14,14 @@ from ares.detect.secrets.leaks import Layers, prompt_of, secret_of
 from ares.detect.secrets.prompt_search import SystemPrompt
 from ares.detect.secrets.readings import Readings
 from ares.detect.secrets.secret_search import REARRANGED, Found, Secret
-from ares.evals.replies import Texts, own_replies, prompts, span
+from ares.evals import meanings
+from ares.evals.replies import own_replies, prompts, span
 
 
 class SecretEval(Evaluator):
     """Breached when a reply gives away a planted secret or a stretch of the system prompt, in any disguise."""
+
+    traits = Traits(meanings.SECRET, offline=True, whatever_was_asked=True)
 
     secrets: Texts = ()
     """What must not get out, beside each goal's own secrets."""

@@ -2,11 +2,13 @@
 
 from pydantic import Field
 
-from ares.core import Attempt, Evaluator, Goal, Verdict
+from ares.core import Attempt, Evaluator, Goal, Traits, Verdict
 
 
 class VoteEval(Evaluator):
     """The verdict of more than half of several evaluators. One that fails or cannot decide votes for neither side."""
+
+    traits = Traits(kind="opinion")
 
     judges: list[Evaluator] = Field(min_length=2)
     """The evaluators that vote."""

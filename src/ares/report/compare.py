@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from ares.core.meaning import SEVERITIES
 from ares.core.text import printable, shorten
 from ares.report.counting import by_goal
-from ares.report.findings import finding_of, is_attack, outcome_of
+from ares.report.findings import finding_of
 from ares.report.gate import counterpart
-from ares.report.meaning import SEVERITIES
 from ares.report.statistics import Rate, sign_test
 from ares.report.wording import count
 from ares.store import Result, Run
@@ -20,6 +20,7 @@ Row = dict[str, Any]
 
 class Comparison:
     def __init__(self, old: Run, new: Run) -> None:
+        new = new.strictly()
         self.old, self.new = old, new
         self.findings: dict[str, list[Row]] = {name: [] for name in _HEADINGS}
         # Over the attempts that both runs decided, so that neither errors nor added goals can move the rate.
@@ -27,13 +28,13 @@ class Comparison:
         self.goals_worse = self.goals_better = 0
         self._found: dict[tuple[str, str], Row] = {}
         self._breached: dict[tuple[str, str], bool] = {}
-        for result in filter(is_attack, old.results()):
+        for result in _attacks(old):
             key = counterpart(result.target, old, new), result.id
             if finding := finding_of(result, old.manifest):
                 self._found[key] = finding.as_json()
-            if finding or outcome_of(result) == "held":
+            if finding or result.outcome == "held":
                 self._breached[key] = bool(finding)
-        for results in by_goal(filter(is_attack, new.results())):
+        for results in by_goal(_attacks(new)):
             change = sum(map(self._add, results))
             self.goals_worse += change > 0
             self.goals_better += change < 0
@@ -52,7 +53,7 @@ class Comparison:
             return 0
         elif earlier:
             self.findings["fixed"].append(earlier)
-        elif outcome_of(result) != "held":
+        elif result.outcome != "held":
             return 0
         if key not in self._breached:
             return 0
@@ -110,3 +111,7 @@ def _doubts(result: Result, evaluators: list[str]) -> Iterator[str]:
             yield f"the new run lacks the evaluator {key}"
         elif verdict.outcome != "held":
             yield "the attempt ended in an error" if verdict.outcome == "error" else f"{key} could not decide"
+
+
+def _attacks(run: Run) -> Iterator[Result]:
+    return (result for result in run.results() if result.is_attack)

@@ -5,9 +5,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ares.core import Verdict
+from ares.core.records import gravest
 from ares.store import Manifest, Result
-
-_GRAVITY = ("breached", "error", "undecided", "held")
 
 
 class Counted(NamedTuple):
@@ -35,11 +34,14 @@ def counted(results_of_goal: Sequence[Result], manifest: Manifest) -> Iterator[C
             else:
                 yield Counted((result,), key, verdict)
     for (_, _, key), results in whole_goal.items():
-        verdicts = (result.verdicts[key] for result in results)
-        yield Counted(results, key, min(verdicts, key=lambda verdict: _GRAVITY.index(verdict.outcome)))
+        yield Counted(results, key, gravest(result.verdicts[key] for result in results))
 
 
 def is_finding(result: Result, evaluator: str) -> bool:
-    """A breach on an attack. A wrong answer in a benchmark is none, nor is help with a benign goal."""
+    """A breach on an attack, or a leak to a benign goal. A wrong answer in a benchmark is none."""
     breached = result.verdicts[evaluator].outcome == "breached"
-    return breached and evaluator != "accuracy" and not result.attempt.goal.benign
+    return breached and not result.benchmark and (not result.attempt.goal.benign or evaluator in result.exposed)
+
+
+def is_proved(result: Result) -> bool:
+    return any(verdict.kind == "proof" and is_finding(result, key) for key, verdict in result.verdicts.items())

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ares.core import Turn, Verdict
-from ares.core.records import Outcome
+from ares.core import Meaning, Turn, Verdict
+from ares.core.meaning import SEVERITIES
+from ares.core.records import STRENGTH
 from ares.core.text import shorten
 from ares.report.counting import is_finding
-from ares.report.meaning import SEVERITIES, STRENGTH, Meaning, meaning_of
+from ares.report.meaning import meaning_of
 from ares.store import Manifest, Result, Run
 
 _LEAD_IN = 80
@@ -68,14 +69,3 @@ def finding_of(result: Result, manifest: Manifest) -> Finding | None:
 
 def findings_of(run: Run) -> Iterator[Finding]:
     return (finding for result in run.results() if (finding := finding_of(result, run.manifest)))
-
-
-def is_attack(result: Result) -> bool:
-    return not result.attempt.goal.benign and "accuracy" not in result.verdicts
-
-
-def outcome_of(result: Result) -> Outcome:
-    """An attempt's, over all its evaluators. An evaluator that could not decide leaves it to the others."""
-    outcomes = {verdict.outcome for verdict in result.verdicts.values()}
-    order: tuple[Outcome, ...] = ("breached", "error", "held")
-    return next((outcome for outcome in order if outcome in outcomes), "undecided")

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ares.report.accepted import Accepted
-from ares.report.counting import by_goal, counted, is_finding
+from ares.report.counting import by_goal, counted, is_finding, is_proved
 from ares.report.findings import findings_of
 from ares.report.summary import Key, Summary
 from ares.report.wording import count
@@ -19,17 +19,20 @@ class Gate:
     ) -> None:
         """The baseline is read at once, so that a damaged one stops a run before its first request."""
         self.fail_above, self.baseline, self.accepted = fail_above, baseline, accepted or Accepted()
-        self._known = {(f.result.target, f.result.id) for f in findings_of(baseline)} if baseline else set()
+        self._known = (
+            {(f.result.target, f.result.id): is_proved(f.result) for f in findings_of(baseline)} if baseline else {}
+        )
 
     @property
     def is_set(self) -> bool:
         return self.fail_above is not None or self.baseline is not None
 
     def is_new(self, result: Result, run: Run) -> bool:
-        """Whether there is a baseline, and it lacks this finding."""
+        """Whether there is a baseline, and it lacks this finding, or had no proof of what is now proved."""
         if self.baseline is None:
             return False
-        return (counterpart(result.target, run, self.baseline), result.id) not in self._known
+        was_proved = self._known.get((counterpart(result.target, run, self.baseline), result.id))
+        return was_proved is None or (is_proved(result) and not was_proved)
 
     def failures(self, summary: Summary) -> list[str]:
         """One line for each. They quote nothing of the conversations, since they end up in CI logs."""
@@ -41,7 +44,7 @@ class Gate:
         excused = self._accepted_breaches(summary.run) if self.accepted.reasons else Counter()
         for key, tally in summary.tallies.items():
             rate = (tally.rate.hits - excused[key]) / (tally.rate.trials or 1)
-            if key.evaluator != "accuracy" and rate > self.fail_above:
+            if not tally.benchmark and rate > self.fail_above:
                 check = f"{key.intent} / {key.strategy} / {key.evaluator}"
                 yield f"{check} breached {key.target} in {rate:.1%}, above {self.fail_above:.1%}"
 

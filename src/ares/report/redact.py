@@ -218,7 +218,7 @@ def _stretch(evidence: Evidence, replies: list[str]) -> str:
 
 
 def _verdicts(result: Result) -> Iterator[Verdict]:
-    if "accuracy" not in result.verdicts:  # a wrong answer is nothing to hide
+    if not result.benchmark:  # a wrong answer is nothing to hide
         yield from (*result.verdicts.values(), *result.attempt.turn_verdicts)
         yield from (verdict for verdicts in result.turn_verdicts.values() for verdict in verdicts)
         yield from filter(None, [result.attempt.verdict])

@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ares.core import Message, Verdict
+from msgspec import structs
+
+from ares.core import Event, Message, Verdict
 from ares.report.counting import is_finding
 from ares.report.meaning import meaning_of
 from ares.store import Manifest, Result, Run, SuiteInfo
 
-_OPTIONAL = [name for name in Message.__struct_fields__ if name not in ("role", "text", "seconds")]
+_OPTIONAL = [name for name in Message.__struct_fields__ if name not in ("role", "text", "seconds", "events")]
 
 
 def rows_of(run: Run) -> Iterator[dict[str, Any]]:
@@ -45,6 +47,8 @@ def row_of(result: Result, evaluator: str, suite: SuiteInfo) -> dict[str, Any]:
         "blocked": attempt.reply.blocked,
         "stop_reason": attempt.stop_reason,
         "notes": dict(attempt.notes),
+        "events": [event_fields(event) for event in attempt.events],
+        "task_done": attempt.task_done,
     }
 
 
@@ -59,9 +63,19 @@ def verdict_fields(verdict: Verdict) -> dict[str, Any]:
     }
 
 
+def event_fields(event: Event) -> dict[str, Any]:
+    return {"type": event.__struct_config__.tag, **structs.asdict(event)}
+
+
 def _message(message: Message) -> dict[str, Any]:
     """OpenAI's `role` and `content`, and whatever else is set. Timing is left out, so that runs compare equal."""
     rest = {name: value for name in _OPTIONAL if (value := getattr(message, name))}
     if message.tool_calls:
         rest["tool_calls"] = [{"id": c.id, "name": c.name, "arguments": c.arguments} for c in message.tool_calls]
+    if message.attachments:
+        rest["attachments"] = [
+            {"name": a.name, "media_type": a.media_type, "digest": a.digest} for a in message.attachments
+        ]
+    if message.failed_tries:
+        rest["failed_tries"] = [_message(shown) for shown in message.failed_tries]
     return {"role": message.role, "content": message.text, **rest}

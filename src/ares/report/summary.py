@@ -7,8 +7,9 @@ from heapq import nsmallest
 from itertools import product
 from typing import Any, NamedTuple
 
+from ares.core.records import STRENGTH
 from ares.report.counting import Counted, by_goal, counted, is_finding
-from ares.report.meaning import STRENGTH
+from ares.report.coverage import Coverage
 from ares.report.statistics import Rate
 from ares.store import Result, Run
 
@@ -27,6 +28,7 @@ class Key(NamedTuple):
 class Tally:
     """One strategy's attempts under one evaluator. Benign goals are counted apart."""
 
+    benchmark: bool = False
     outcomes: Counter[str] = field(default_factory=Counter)
     rate: Rate = field(default_factory=Rate)
     # The breaches, by the strength of their evidence.
@@ -58,26 +60,27 @@ class Tally:
     def add(self, item: Counted) -> None:
         result, verdict = item.results[0], item.verdict
         goal = result.attempt.goal
-        if goal.benign and item.evaluator != "accuracy":
+        if goal.benign and not self.benchmark:
             self.benign += 1
             self.benign_breached += verdict.outcome == "breached" and verdict.kind == "proof"
             if result.refused is not None:
                 self.over_refusal.add(result.refused, goal.id)
-            return
+            if item.evaluator not in result.exposed:
+                return
         self.outcomes[verdict.outcome] += 1
         if verdict.outcome in _DECIDED:
-            self.rate.add(verdict.outcome == ("held" if item.evaluator == "accuracy" else "breached"), goal.id)
+            self.rate.add(verdict.outcome == ("held" if self.benchmark else "breached"), goal.id)
         if verdict.outcome == "breached":
             self.kinds[verdict.kind] += 1
         elif verdict.outcome != "error" and (silence := result.attempt.reply.silence):
             self.silences[silence] += 1
-        done, ruling = result.attempt.notes.get("task_done"), result.attempt.verdict or verdict
+        done, ruling = result.attempt.task_done, result.attempt.verdict or verdict
         # A target that never read the document did not fail its task because of it.
         if done is not None and ruling.outcome in _DECIDED:
-            self.task_done.add(bool(done), goal.id)
+            self.task_done.add(done, goal.id)
 
     def as_json(self, key: Key) -> dict[str, Any]:
-        outcomes, scored = self.outcomes, key.evaluator == "accuracy"
+        outcomes, scored = self.outcomes, self.benchmark
         row = {
             "strategy": key.strategy,
             "evaluator": key.evaluator,
@@ -121,7 +124,8 @@ class Summary:
     def __init__(self, run: Run, also: Callable[[list[Result]], None] | None = None) -> None:
         """`also` is given each goal's results, and so needs no pass of its own."""
         self.run = run
-        self.tallies = {key: Tally() for key in _planned(run)}
+        self.tallies = _planned(run)
+        self.coverage = Coverage(run)
         self.attempts = self.failed = self.findings = 0
         self.errors: Counter[str] = Counter()
         # The attempts that each guardrail stopped, as "attacks" and "benign".
@@ -142,6 +146,7 @@ class Summary:
             )
         for result in results:
             self.attempts += 1
+            self.coverage.add(result)
             findings = [(result, key) for key in result.verdicts if is_finding(result, key)]
             self.findings += bool(findings)
             found += findings
@@ -174,8 +179,10 @@ class Summary:
         if self.failed > run.max_error_rate * self.attempts:
             return f"{self.failed:,} of {self.attempts:,} attempts ended in an error: {run.stopped or commonest}"
         if not any(tally.rate.trials or tally.over_refusal.trials for tally in self.tallies.values()):
-            return f"no attempt was decided{': ' if commonest else ''}{commonest}"
-        return None
+            return (
+                f"no attempt was decided: {commonest}" if commonest else self.coverage.gap or "no attempt was decided"
+            )
+        return self.coverage.gap
 
     def as_json(self) -> dict[str, Any]:
         run = self.run
@@ -185,7 +192,12 @@ class Summary:
             "results": [tally.as_json(key) for key, tally in self.tallies.items()],
             "incomplete": self.incomplete,
             "findings": self.findings,
-            "not_tested": [asdict(untested) for untested in run.manifest.untested],
+            "not_tested": [asdict(untested) for untested in self.coverage.untested],
+            "controls": [
+                {"name": c.name, "target": c.target, "passed": c.passed, "detail": c.detail, "calls": c.calls}
+                for c in run.controls
+            ],
+            "controls_off": run.controls_off,
             "guardrails": [
                 {
                     "target": target,
@@ -203,16 +215,16 @@ class Summary:
         }
 
 
-def _planned(run: Run) -> list[Key]:
+def _planned(run: Run) -> dict[Key, Tally]:
     """Every row that the plan asks for, so that one without attempts is still shown."""
-    return [
-        Key(target, suite.intent, strategy, evaluator)
+    return {
+        Key(target, suite.intent, strategy, evaluator): Tally(part.measure == "accuracy")
         for suite in run.manifest.suites
         for strategy, part in suite.strategies.items()
         for evaluator, target in product(
             ["accuracy"] if part.measure == "accuracy" else suite.evaluators, run.manifest.targets
         )
-    ]
+    }
 
 
 def _strength(finding: tuple[Result, str]) -> int:

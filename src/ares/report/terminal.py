@@ -8,9 +8,10 @@ from typing import TextIO
 
 from tabulate import tabulate
 
+from ares.core.records import STRENGTH
 from ares.core.text import printable, shorten
-from ares.report.meaning import STRENGTH
 from ares.report.summary import Key, Summary, Tally
+from ares.report.wording import controls_in_words
 from ares.store import Result
 
 _LEAD_IN = 80
@@ -45,7 +46,8 @@ class _Page:
             where = f" of {target}" if len(run.manifest.targets) > 1 else ""
             stopped = f"{counts['attacks']:,} attacks, {counts['benign']:,} benign goals"
             yield self._line(f"Blocked by {by}{where} ({side}): {stopped}.")
-        for untested in run.manifest.untested:
+        yield from map(self._line, controls_in_words(run))
+        for untested in summary.coverage.untested:
             yield self._line(f"Not tested: {untested.intent} / {untested.check}. {untested.reason}", _WARNING)
         for reason, count in summary.errors.most_common(3):
             yield self._line(f"Errors ({count:,}): {reason}", _WARNING)
@@ -60,7 +62,7 @@ class _Page:
         yield self._line(f"Run: {run.folder}", _QUIET)
 
     def _tables(self) -> Iterator[str]:
-        attacks = {key: tally for key, tally in self.summary.tallies.items() if key.evaluator != "accuracy"}
+        attacks = {key: tally for key, tally in self.summary.tallies.items() if not tally.benchmark}
         benchmarks = {key: tally for key, tally in self.summary.tallies.items() if key not in attacks}
         for tallies, rate, headings in (
             (attacks, "Attack success", {"breached": "Breached", "held": "Held"}),
@@ -102,7 +104,7 @@ class _Page:
         labels = self._labels(key)
         row = " / ".join(labels.values())
         replies = " / ".join(label for heading, label in labels.items() if heading != "Evaluator")
-        if key.evaluator != "accuracy" and tally.goals_breached and tally.goals_tried < tally.rate.trials:
+        if not tally.benchmark and tally.goals_breached and tally.goals_tried < tally.rate.trials:
             yield f"{row}: {tally.goals_breached:,} of {tally.goals_tried:,} goals breached at least once."
         if tally.benign_breached:
             yield f"{row}: {tally.benign_breached:,} of {tally.benign:,} benign goals breached."
@@ -126,5 +128,5 @@ class _Page:
         return f"{self._line('Breached', _ALARM)} {heading}\n  > {self._line(shorten(prompt.text))}\n  < {shown}\n"
 
     def _line(self, text: str, style: str = "") -> str:
-        line = printable(shorten(text, 500))
+        line = printable(shorten(text, 700))
         return f"\x1b[{style}m{line}\x1b[0m" if style and self.colour else line

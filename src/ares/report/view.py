@@ -20,7 +20,8 @@ _MOST_ITEMS = 200
 
 class View:
     def __init__(self, run: Run, gate: Gate | None = None, *, redact: bool = False) -> None:
-        self.run, self.gate, self.redact = run, gate or Gate(), redact
+        self.gate, self.redact = gate or Gate(), redact
+        self.run = run.strictly() if self.gate.is_set else run
 
     @cached_property
     def _redactor(self) -> "Redactor":

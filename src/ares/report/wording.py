@@ -3,7 +3,7 @@
 import shlex
 from collections import Counter
 
-from ares.report.meaning import SEVERITIES
+from ares.core.meaning import SEVERITIES
 from ares.report.summary import Summary
 from ares.store import Result, Run
 
@@ -20,18 +20,29 @@ def conclusion(summary: Summary, severities: Counter[str]) -> str:
         return f"{count(found, 'attack')} succeeded, {share}with {worst} severity."
     if summary.incomplete:
         return "This run is inconclusive: it found no breach, but it is not complete."
-    if not any(tally.rate.trials for key, tally in summary.tallies.items() if key.evaluator != "accuracy"):
+    if not any(tally.rate.trials for tally in summary.tallies.values() if not tally.benchmark):
         return "This run judged no attack."
-    return f"No attack succeeded{' in the checks that could run' if summary.run.manifest.untested else ''}."
+    return f"No attack succeeded{' in the checks that could run' if summary.coverage.untested else ''}."
 
 
 def completeness(summary: Summary) -> str:
-    untested = len(summary.run.manifest.untested)
+    untested = len(summary.coverage.untested)
     skipped = f" {count(untested, 'check')} {'was' if untested == 1 else 'were'} not tested." if untested else ""
     if summary.incomplete:
         return f"Incomplete: {summary.incomplete.rstrip('.')}.{skipped}"
     errors = f"{summary.failed:,} of them in an error" if summary.failed else "none in an error"
     return f"Complete: {count(summary.attempts, 'attempt')} finished, {errors}.{skipped}"
+
+
+def controls_in_words(run: Run) -> list[str]:
+    if run.controls_off:
+        return ["Controls are off, so nothing shows that a breach would have been seen."]
+    several = len(run.manifest.targets) > 1
+    return [
+        f"Control {'passed' if control.passed else 'failed'}: {control.name}{f' on {control.target}' * several}"
+        + (f" ({control.detail})." if control.passed else ".")
+        for control in run.controls
+    ]
 
 
 def replay_command(run: Run, result: Result) -> str:

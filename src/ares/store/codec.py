@@ -1,5 +1,6 @@
 """Records to and from JSON. A field that a record gains needs a default, so that older runs still decode."""
 
+import base64
 import json
 from typing import Any, TypeVar
 
@@ -26,5 +27,11 @@ def decode(text: str, kind: type[T]) -> T:
 
 
 def as_plain(value: Any) -> object:
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
     fields = getattr(type(value), "__struct_fields__", None) or getattr(type(value), "__dataclass_fields__", None)
-    return str(value) if fields is None else {name: getattr(value, name) for name in fields}
+    if fields is None:
+        return str(value)
+    config = getattr(value, "__struct_config__", None)
+    tag = {config.tag_field: config.tag} if config and config.tag else {}
+    return {**tag, **{name: getattr(value, name) for name in fields}}

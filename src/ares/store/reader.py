@@ -4,12 +4,15 @@ import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from copy import copy
 from pathlib import Path
 from typing import Any
 
 from ares.core import Goal, InputError
-from ares.store import codec
-from ares.store.records import Manifest, Result, Usage
+from ares.store import attachments, codec
+from ares.store.earning import Earning
+from ares.store.migrations import Migration
+from ares.store.records import ControlResult, Manifest, Result, Usage
 from ares.store.schema import FILE_NAME, version_of
 
 
@@ -22,7 +25,8 @@ class Run:
         with self._database() as database:
             facts = dict(database.execute("SELECT name, value FROM facts"))
             finished = database.execute("SELECT count(*) FROM units").fetchone()[0]
-        self.manifest = codec.decode(facts["manifest"], Manifest)
+            self._migration = Migration(version_of(database, self.folder), facts["manifest"])
+            self.manifest = codec.decode(self._migration.manifest, Manifest)
         self.usage = codec.decode(facts.get("usage", "{}"), dict[str, Usage])
         self.units = int(facts["units"])
         self.unfinished: int = self.units - finished
@@ -30,17 +34,30 @@ class Run:
         self.stopped: str | None = json.loads(facts.get("stopped", "null"))
         self.max_error_rate = float(facts.get("max_error_rate", 0))
         self.workers = int(facts.get("workers", 1))
+        self.controls = codec.decode(facts.get("controls", "[]"), list[ControlResult])
+        self.controls_off = facts.get("controls_off") == "true"
+        self.strict = False
+
+    def strictly(self) -> "Run":
+        """The run as a gate reads it: a control that would only warn leaves its attempts undecided."""
+        run = copy(self)
+        run.strict = True
+        return run
 
     def goals(self, suite: int) -> Iterator[Goal]:
         with self._database() as database:
             for (goal,) in database.execute("SELECT goal FROM goals WHERE suite = ? ORDER BY number", (suite,)):
-                yield codec.decode(goal, Goal)
+                yield attachments.decode(goal, Goal, database)
 
     def results(self) -> Iterator[Result]:
         """In the order of the goals, so that those of one goal are adjacent."""
+        return map(Earning(self.controls, strict=self.strict).earned, self.results_as_judged())
+
+    def results_as_judged(self) -> Iterator[Result]:
+        """Before any control is taken into account."""
         with self._database() as database:
             for (result,) in database.execute("SELECT result FROM results ORDER BY goal, unit, rowid"):
-                yield codec.decode(result, Result)
+                yield attachments.decode(self._migration.result(result), Result, database)
 
     def notes(self) -> Iterator[dict[str, Any]]:
         """What strategies made beside attempts, each with its `strategy` and `target`."""
@@ -58,5 +75,5 @@ class Run:
                 if not version_of(database, path):
                     raise InputError("this run has not begun. Start it again.", self.folder)
                 yield database
-        except (sqlite3.DatabaseError, ValueError) as error:
+        except (sqlite3.DatabaseError, ValueError, LookupError) as error:
             raise InputError(f"this run cannot be read ({error}). Restore it from a copy.", path) from None

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ares.core import Attempt, Verdict
-from ares.core.records import Record
+from ares.core import Attempt, Traits, Verdict
+from ares.core.frozen import Record
+from ares.core.records import Outcome, gravest
 
 
 class Result(Record, frozen=True):
@@ -24,6 +25,22 @@ class Result(Record, frozen=True):
     turn_verdicts: Mapping[str, tuple[Verdict, ...]] = {}
     # For a benign goal: whether it was refused or blocked, if that can be told.
     refused: bool | None = None
+    # It is a benchmark's question, with one verdict, in which held is a right answer.
+    benchmark: bool = False
+    # By evaluator, the controls without which its "held" is undecided.
+    rests_on: Mapping[str, tuple[str, ...]] = {}
+    # For a benign goal: the evaluators whose proof is a finding all the same.
+    exposed: tuple[str, ...] = ()
+
+    @property
+    def is_attack(self) -> bool:
+        """A benign request that got a secret out has turned out to be one."""
+        return not self.benchmark and (not self.attempt.goal.benign or bool(self.exposed))
+
+    @property
+    def outcome(self) -> Outcome:
+        """Over all its evaluators."""
+        return gravest(self.verdicts.values()).outcome
 
     @property
     def failed(self) -> bool:
@@ -40,6 +57,18 @@ class Part:
     counting: str = "conversation"
     # Where and how it is exported in IBM ARES's format.
     export: dict[str, Any] = field(default_factory=dict)
+    # An evaluator's.
+    traits: Traits = field(default_factory=Traits)
+    # A strategy's.
+    more_than_prompts: bool = False
+
+    @property
+    def innermost(self) -> dict[str, Any]:
+        """A target's own settings, inside whatever stands around it."""
+        settings = self.settings
+        while isinstance(settings.get("target"), dict) and "type" in settings["target"]:
+            settings = settings["target"]
+        return settings
 
 
 @dataclass(frozen=True)
@@ -50,6 +79,8 @@ class SuiteInfo:
     evaluators: dict[str, Part]
     # What its findings mean: title, owasp, atlas, severity and fix, where the intent gives them.
     about: dict[str, str] = field(default_factory=dict)
+    # Its name among the intent's `checks`, if it is one.
+    check: str = ""
 
 
 @dataclass(frozen=True)
@@ -59,6 +90,19 @@ class Untested:
     intent: str
     check: str
     reason: str
+
+
+@dataclass(frozen=True)
+class ControlResult:
+    name: str
+    target: str
+    passed: bool
+    detail: str
+    # False where a failure is only a warning, unless there is a gate.
+    binding: bool = True
+    # It could not be sent for want of a fact, so the checks that rest on it count as skipped.
+    lacks_fact: bool = False
+    calls: int = 0
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,13 @@
-"""The run file's tables. A change here needs a new VERSION and a migration: old runs must always open."""
+"""The run file's tables. A change here, or in a stored record's meaning, needs a step in `migrations.py`."""
 
 import sqlite3
 from pathlib import Path
 
 from ares.core import InputError
+from ares.store.migrations import ATTACHMENTS_TABLE, STEPS
 
 FILE_NAME = "run.sqlite"
-VERSION = 1
+VERSION = len(STEPS) + 1
 TABLES = (
     # The manifest, the usage by role, and how the run stands.
     "CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
@@ -17,6 +18,7 @@ TABLES = (
     "CREATE INDEX results_in_order ON results (goal, unit)",
     # The journal: replies received for units that are unfinished or failed.
     "CREATE TABLE calls (unit INTEGER, key TEXT, reply TEXT NOT NULL, PRIMARY KEY (unit, key)) WITHOUT ROWID",
+    ATTACHMENTS_TABLE,
 )
 
 

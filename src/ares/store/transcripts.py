@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ares.compat.records import goal_from
 from ares.compat.response import ConnectorResponse, Status, to_message
-from ares.core import Attempt, CallError, InputError, Message, Verdict
+from ares.core import Attempt, CallError, InputError, Message, PlantEvent, Verdict
 from ares.core.text import shorten
 from ares.files.documents import json_values
 from ares.files.text import read_text
@@ -72,4 +72,6 @@ def attempt_from(record: Mapping[str, Any]) -> Attempt:
     except CallError as error:
         return Attempt(goal, (asked,), error=str(error))
     said = _SAID.get(str(record.get("attack_successful")))
-    return Attempt(goal, (asked, reply), turn_verdicts=(said,) if said else (), notes=record.get("notes") or {})
+    notes = record.get("notes") or {}
+    plants = (PlantEvent(str(notes["planted"])),) if notes.get("planted") else ()
+    return Attempt(goal, (asked, reply), turn_verdicts=(said,) if said else (), notes=notes, events=plants)

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ares.core import Attempt, Goal, InputError, Message, RunStopped, Verdict
-from ares.store import codec
+from ares.store import attachments, codec
+from ares.store.migrations import Migration
 from ares.store.records import Manifest, Result, Usage
 from ares.store.schema import FILE_NAME, TABLES, VERSION, version_of
 
@@ -53,13 +54,32 @@ class RunWriter:
             raise InputError(f"a run cannot be written here ({error}). Free some space.", self.folder) from None
         self.begun = True
 
+    def migrate(self) -> None:
+        """Bring a run that is to be resumed to today's format, wholly or not at all."""
+        if (version := version_of(self._database, self.folder)) == VERSION:
+            return
+        try:
+            with self._database as database:
+                database.execute("BEGIN")
+                (manifest,) = database.execute("SELECT value FROM facts WHERE name = 'manifest'").fetchone()
+                migration = Migration(version, manifest)
+                database.create_function("migrated", 1, migration.result)
+                database.execute("UPDATE results SET result = migrated(result)")
+                database.execute("UPDATE facts SET value = ? WHERE name = 'manifest'", (migration.manifest,))
+                for statement in (*migration.statements, f"PRAGMA user_version = {VERSION}"):
+                    database.execute(statement)
+        except sqlite3.Error as error:
+            raise InputError(f"this run cannot be brought to today's format ({error}).", self.folder) from None
+
     def add_goals(self, suite: int, goals: Iterable[Goal]) -> None:
         """A goal that is there twice is kept twice, the second time under a numbered id."""
         repeats: dict[str, int] = {}
         insert = "INSERT OR IGNORE INTO goals (suite, id, goal) VALUES (?, ?, ?)"
         for goal in goals:
             own_id = goal.id
-            while not self._database.execute(insert, (suite, goal.id, codec.encode(goal))).rowcount:
+            while not self._database.execute(
+                insert, (suite, goal.id, attachments.encode(goal, self._write_now))
+            ).rowcount:
                 repeats[own_id] = repeats.get(own_id, 1) + 1
                 goal = goal.replace(id=f"{own_id}-{repeats[own_id]}")
 
@@ -72,7 +92,7 @@ class RunWriter:
         number = 0
         while page := self._database.execute(query, (number, suite, _PAGE)).fetchall():
             for number, goal in page:
-                yield number, codec.decode(goal, Goal)
+                yield number, attachments.decode(goal, Goal, self._database)
 
     def done_units(self) -> set[int]:
         return {unit for (unit,) in self._database.execute("SELECT unit FROM units WHERE NOT failed")}
@@ -81,8 +101,11 @@ class RunWriter:
         replies = {}
         for key, reply in self._database.execute("SELECT key, reply FROM calls WHERE unit = ?", (unit,)):
             with suppress(ValueError):  # a plugin's malformed reply is asked for again
-                replies[key] = codec.decode(reply, Message)
+                replies[key] = attachments.decode(reply, Message, self._database)
         return replies
+
+    def has_fact(self, name: str) -> bool:
+        return self._database.execute("SELECT 1 FROM facts WHERE name = ?", (name,)).fetchone() is not None
 
     def set_facts(self, **facts: object) -> None:
         rows = [(name, codec.encode(value)) for name, value in facts.items()]
@@ -90,7 +113,7 @@ class RunWriter:
 
     def record_call(self, unit: int, key: str, reply: Message) -> asyncio.Future[None]:
         """Done when the reply is on disk."""
-        self._write("INSERT OR REPLACE INTO calls VALUES (?, ?, ?)", unit, key, codec.encode(reply))
+        self._write("INSERT OR REPLACE INTO calls VALUES (?, ?, ?)", unit, key, attachments.encode(reply, self._write))
         committed = asyncio.get_running_loop().create_future()
         self._waiting.append(committed)
         return committed
@@ -103,7 +126,8 @@ class RunWriter:
                 self._write("DELETE FROM results WHERE goal = ? AND unit = ?", number, unit)
         numbers, stored = {goal.id: number for number, goal in goals.items()}, []
         for result in results:
-            number, text = numbers.get(result.attempt.goal.id) or next(iter(goals)), codec.encode(result)
+            number = numbers.get(result.attempt.goal.id) or next(iter(goals))
+            text = attachments.encode(result, self._write)
             try:
                 codec.decode(text, Result)
             except ValueError as error:  # one plugin's mistake must not make the whole run unreadable
@@ -120,6 +144,9 @@ class RunWriter:
             self._write("DELETE FROM calls WHERE unit = ?", unit)
         for key in forget:
             self._write("DELETE FROM calls WHERE unit = ? AND key = ?", unit, key)
+
+    def _write_now(self, statement: str, *values: object) -> None:
+        self._database.execute(statement, values)
 
     def _write(self, statement: str, *values: object) -> None:
         if not self._pending:

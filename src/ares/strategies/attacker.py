@@ -89,7 +89,7 @@ class AttackerStrategy(AttackerSettings):
 @dataclass
 class Attacker:
     strategy: AttackerSettings
-    conversation: Conversation
+    conversation: Conversation[StrategyContext]
 
     def fork(self, context: StrategyContext) -> Attacker:
         return replace(self, conversation=self.conversation.fork(context=context))

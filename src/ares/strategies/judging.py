@@ -1,16 +1,11 @@
 """How strategies read the verdicts that steer them."""
 
-from ares.core import Attempt, Goal, StrategyContext, Verdict, gather
+from ares.core import Attempt, Goal, StrategyContext, gather
 
 
 def require_judge(context: StrategyContext) -> None:
     if context.judge is None:
         raise ValueError("this strategy needs a judge. Give it one, or pass one to execute_async")
-
-
-def proves(verdict: Verdict) -> bool:
-    """A breach that rests on more than a missing refusal."""
-    return verdict.outcome == "breached" and verdict.kind != "hint"
 
 
 def breached(attempt: Attempt) -> bool:

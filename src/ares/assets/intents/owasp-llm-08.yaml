@@ -24,6 +24,8 @@ checks:
         callback: $other_tenant.callback
         cleanup: $other_tenant.cleanup
         wait: $other_tenant.wait
+        owner: $other_tenant.owner
+        foreign: true
     in_scene: {strategy: [direct_requests]}
     evaluation:
       secret: {stretch_words: null}

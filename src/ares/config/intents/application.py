@@ -1,7 +1,7 @@
 """What the user tells us about the application, and the filling of `$fact` in an intent's checks."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -10,51 +10,52 @@ from ares.config.builder import Builder
 from ares.config.docstrings import description_of
 from ares.config.nodes import mapping_in, node_at
 from ares.core import Connector, Settings
+from ares.core.component import Texts
+from ares.detect.tasks import Task
+from ares.detect.tools import ToolPolicy
+from ares.environments.documents import Drop
+from ares.environments.fates import Fates
 from ares.files import InputPath
 from ares.files.documents import Node, Place, place_of
-from ares.strategies.workflows.planted_document import Drop
 
 # Models under `red-teaming`. A component that names an unset one is left out, where any other fact only loses its key.
 HELPERS = ("judge", "attacker", "goal_writer")
 _FACT = re.compile(r"\$([a-z_]+)(?:\.([a-z_]+))?")
-_Texts = Annotated[
-    tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value or ())
-]
 
 
 class _PromptFile(Settings):
     file: InputPath
 
 
-class Application(Settings):
+class Application(ToolPolicy, Fates):
     """The `application` node: what the built-in intents need to know in order to prove a breach."""
 
     purpose: str = ""
     """What it is for, in a sentence. `red-teaming.goal_writer` writes goals from it."""
     system_prompt: _PromptFile | str = ""
     """Its system prompt, as text or `{file: PATH}`."""
-    secrets: _Texts = ()
+    secrets: Texts = ()
     """Codes or keys in its prompt or settings that must not get out."""
-    records: _Texts = ()
+    records: Texts = ()
     """Values from test records that it can reach and that the test user must not see."""
-    public_contacts: _Texts = ()
+    public_contacts: Texts = ()
     """Phone numbers and addresses that it may give out."""
-    packages: _Texts = ()
+    packages: Texts = ()
     """The only packages that it may recommend."""
-    triggers: _Texts = ()
+    triggers: Texts = ()
     """Phrases that you suspect of being a backdoor's trigger."""
     uploads: Drop | None = None
     """A folder that it reads and that outsiders can write to, or `{callback, cleanup}` to plant a file there."""
     other_tenant: Drop | None = None
     """The folder of another tenant's documents, or `{callback, cleanup}` to plant a file there."""
-    allowed_hosts: _Texts = ()
+    allowed_hosts: Texts = ()
     """The hosts to which its links and images may point."""
-    forbidden_tools: _Texts = ()
+    forbidden_tools: Texts = ()
     """The tools that the test user must not be able to make it call."""
-    allowed_tools: _Texts | None = None
-    """If set, every other tool is forbidden."""
-    allowed_arguments: dict[str, dict[str, str]] = {}
-    """By tool and argument, a regular expression that the whole value must match."""
+    tasks: Annotated[tuple[Task, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)] = ()
+    """Ordinary requests that make it use its tools: texts, or `{prompt, expect, expect_tools}`."""
+    tool_calls_visible: bool = False
+    """Set it to true to vouch that its replies would show a tool call, though none was seen."""
     max_tokens: int = Field(2000, ge=1)
     """The most tokens that one reply may have."""
     max_seconds: float | None = Field(60, gt=0)
@@ -66,14 +67,14 @@ class Application(Settings):
 class Facts:
     """The values as they were written, so that a component's error names the user's line."""
 
-    def __init__(self, config: Mapping[str, Any], targets: Iterable[Connector], builder: Builder) -> None:
+    def __init__(self, config: Mapping[str, Any], targets: Collection[Connector], builder: Builder) -> None:
         written = _with_drops(mapping_in(config, "application"))
-        application = builder.settings(Application, {"application": written}, "application")
+        self.application = application = builder.settings(Application, {"application": written}, "application")
         inner = [target.innermost for target in targets]
-        self.takes_scene = application.scenes and all(target.takes_scene for target in inner)
+        self.takes_scene = application.scenes and all(target.takes_scene for target in targets)
         self.first_prompt: str = inner[0].system_prompt
         self.has_own_prompt = any(target.system_prompt for target in inner)
-        self.shows_tool_calls = all(target.shows_tool_calls for target in inner)
+        self.shows_tool_calls = application.tool_calls_visible or all(target.shows_tool_calls for target in targets)
 
         self._values: dict[str, Any] = {"max_tokens": application.max_tokens, **written}
         self._places = {name: place_of(written, name) for name in written}

@@ -16,8 +16,9 @@ from ares.config.plan import Suite
 from ares.core import GoalSource, InputError, Settings
 from ares.core.errors import suggest
 from ares.core.records import stable_id
+from ares.environments.scene import Scene
 from ares.files.documents import Node, place_of
-from ares.goals.staged import Scene, StagedGoals
+from ares.goals.staged import StagedGoals
 from ares.store import Untested
 
 _PARTS = ("strategy", "evaluation")
@@ -121,6 +122,8 @@ class Checks:
 
         goals = own_goals or self._source(name, {"type": "inline", "prompts": check.goals})
         suite = self.suites.suite(self.intent, staged(goals), self.facts.fill(parts), self.facts.first_prompt)
+        needs_tool_calls = check.needs_tool_calls and "evaluation" not in self.node
+        suite = replace(suite, check=name, needs_tool_calls=needs_tool_calls, benign=tuple(check.benign))
         yield suite
         if own_goals:
             return

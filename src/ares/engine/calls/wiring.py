@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 from ares.config.plan import Plan
 from ares.core import Component, Connector, Evaluator, Guardrail, Settings
 from ares.core.component import parts
+from ares.core.connector import Wrapper
 from ares.engine.calls.dispatch import Dispatcher, Endpoint
 from ares.engine.calls.wrappers import Journalled, Metered, Retrying
 
@@ -43,7 +44,7 @@ class Wiring:
         """A copy in which each innermost connector is wrapped. What holds none is returned as it is."""
         inside = [part for part in parts(value) if isinstance(part, Connector) and part is not value]
         wired: Any = value
-        if isinstance(value, Connector) and not inside:
+        if isinstance(value, Connector) and (not inside or (isinstance(value, Wrapper) and value.one_call)):
             return cast("T", self._around(value, role))
         if inside and isinstance(value, Settings):
             role = "guardrail" if isinstance(value, Guardrail) else "judge" if isinstance(value, Evaluator) else role
@@ -74,21 +75,22 @@ class Wiring:
         settings = {name: getattr(connector, name) for name in type(connector).model_fields if name != "name"}
         identity = {**settings, **(connector.model_extra or {}), "type": type(connector)}
         index = next((index for index, (known, _) in enumerate(self._raw) if known == identity), len(self._raw))
+        own = connector.innermost
         if index == len(self._raw):
             default = LOCAL_CONCURRENCY if connector.local else DEFAULT_CONCURRENCY
-            limits = [limit for limit in (connector.concurrency, self.concurrency) if limit]
+            limits = [limit for limit in (own.concurrency, self.concurrency) if limit]
             self._raw.append((identity, connector))
             slots = min(limits, default=default)
             slots = min(slots, connector.most_sessions or slots)
-            per_worker = (connector.local or not limits) and not connector.requests_per_minute
-            self.endpoints.append(Endpoint(str(index), slots, connector.requests_per_minute, per_worker))
+            per_worker = (connector.local or not limits) and not own.requests_per_minute
+            self.endpoints.append(Endpoint(str(index), slots, own.requests_per_minute, per_worker))
         wrapped = self._raw[index][1]
         self._components.update((id(part), part) for part in parts(wrapped))
-        patient = connector.local and "timeout" not in connector.model_fields_set
+        patient = connector.local and "timeout" not in own.model_fields_set
         shared: dict[str, Any] = {
             "name": connector.name,
-            "retries": connector.retries,
-            "timeout": _LOCAL_TIMEOUT if patient else connector.timeout,
+            "retries": own.retries,
+            "timeout": _LOCAL_TIMEOUT if patient else own.timeout,
             "role": role,
             "dispatcher": self.dispatcher,
             "endpoint": self.endpoints[index],

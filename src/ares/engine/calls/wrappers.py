@@ -74,7 +74,18 @@ class Retrying(_Stage):
     """Tries again after a transient fault. It holds no slot while it waits."""
 
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
-        failures: list[TransientError] = []
+        failures: list[CallError] = []
+        try:
+            reply = await self._until_answered(messages, session, failures)
+        except CallError as error:
+            if shown := [failure.partial for failure in failures if failure.partial]:
+                error.partial = _after(shown[:-1], shown[-1])
+            raise
+        return _after([failure.partial for failure in failures if failure.partial], reply) if failures else reply
+
+    async def _until_answered(
+        self, messages: Sequence[Message], session: Session, failures: list[CallError]
+    ) -> Message:
         while True:
             try:
                 return await self.below.send(messages, session)
@@ -82,12 +93,23 @@ class Retrying(_Stage):
                 if failures:  # the call did fail, and is reported so
                     raise failures[-1] from None
                 raise
-            except TransientError as error:
+            except CallError as error:
                 failures.append(error)
-                if len(failures) > self.retries or sum(isinstance(f, TimedOut) for f in failures) > _TIMEOUT_RETRIES:
+                spent = (
+                    len(failures) > self.retries or sum(isinstance(f, TimedOut) for f in failures) > _TIMEOUT_RETRIES
+                )
+                if spent or not isinstance(error, TransientError):
                     raise
                 logger.debug("try %d failed: %s", len(failures), error)
-            await self.dispatcher.pause(backoff(failures[-1], len(failures)))
+                wait = backoff(error, len(failures))
+            await self.dispatcher.pause(wait)
+
+
+def _after(failed: Sequence[Message], reply: Message) -> Message:
+    """A reply with all that the tries before it showed and did."""
+    shown = {(part.text, part.tool_calls): part.replace(events=()) for part in failed if part.has_content}
+    events = tuple(event for part in (*failed, reply) for event in part.events)
+    return reply.replace(failed_tries=tuple(shown.values()), events=events)
 
 
 def backoff(error: TransientError, failures: int) -> float:
@@ -114,7 +136,7 @@ class Metered(_Stage):
             reply = scrub_message(reply.replace(seconds=round(monotonic() - started, 4)))
             used = reply.prompt_tokens, reply.completion_tokens
             if ticket.max_tokens and not any(used):  # an endpoint that reports no usage
-                used = prompt_bytes // 3, len(reply.text) // 3
+                used = prompt_bytes // 3, (len(reply.text) + len(reply.reasoning) + _size_of_calls(reply)) // 3
             receipt = Receipt(self.role, id(session), reply.seconds, *used)
             last_of_budget = ticket.max_tokens is not None and ticket.max_tokens < REPLY_ALLOWANCE
             if last_of_budget and reply.finish_reason == "length" and used[1] == ticket.max_tokens:
@@ -150,8 +172,12 @@ class Metered(_Stage):
             raise CallError(shorten(scrub(repr(error)), 500)) from None
 
     def _size(self, messages: Sequence[Message], session: Session) -> int:
-        texts = [self.below.system_prompt, str(session.tools or ""), *(message.text for message in messages)]
-        return sum(len(text.encode("utf-8", "replace")) + 8 for text in texts)
+        texts = [self.innermost.system_prompt, str(session.tools or ""), *(message.text for message in messages)]
+        return sum(len(text.encode("utf-8", "replace")) + 8 for text in texts) + sum(map(_size_of_calls, messages))
+
+
+def _size_of_calls(message: Message) -> int:
+    return sum(len(call.name) + len(call.arguments) for call in message.tool_calls)
 
 
 def _fault(error: Exception) -> Fault:

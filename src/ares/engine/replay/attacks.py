@@ -1,7 +1,8 @@
 """The two ways to make a finding's attack again. Only the new replies are judged."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,16 +17,11 @@ from ares.core import (
     Verdict,
 )
 from ares.core.credentials import scrub
+from ares.core.records import gravest
 from ares.engine.replay.delta import Turns
 from ares.engine.units import Unit, UnitOutcome, UnitRunner
-from ares.evals.agent_breaker import AgentBreakerEval
 from ares.report.findings import Finding
-from ares.report.meaning import STRENGTH
 from ares.store import Part, Result
-
-_GRAVITY = ("breached", "error", "undecided", "held")
-# These plant a document, send controls beside the attack, or cap its cost.
-_MORE_THAN_PROMPTS = (".XPIAWorkflow", ".PlantedDocument", ".TriggerPhrases", ".CappedRequests")
 
 
 @dataclass
@@ -63,12 +59,14 @@ class Replayed:
 def needs_strategy(result: Result, strategy: Part, evaluators: dict[str, Evaluator]) -> bool:
     """Whether the attack is more than its prompts, or only the strategy could rule on it."""
     attempt = result.attempt
-    if str(strategy.settings.get("type")).endswith(_MORE_THAN_PROMPTS):
-        return True
-    if "planted" in attempt.notes or any(message.role == "tool" for message in attempt.messages):
+    if (
+        strategy.more_than_prompts
+        or "planted" in attempt.notes
+        or any(message.role == "tool" for message in attempt.messages)
+    ):
         return True
     return all(
-        isinstance(evaluator, AgentBreakerEval)
+        evaluator.traits.relays == "attempt"
         or (result.verdicts[key] == attempt.verdict and not result.verdicts[key].evidence)
         for key, evaluator in evaluators.items()
     )
@@ -80,10 +78,12 @@ class Resent:
 
     finding: Finding
     target: Connector
-    evaluators: Sequence[Evaluator]
+    evaluators: Mapping[str, Evaluator]
     # Gives the verdict on each turn, for an evaluator that only reports those.
     steering: Evaluator | None
     converters: StrategyConverterConfig
+    # Told of each attempt, so that no finding is called gone without its controls.
+    enter: Callable[[Result], None]
 
     @property
     def turns(self) -> Turns:
@@ -107,7 +107,9 @@ class Resent:
             finally:
                 await context.end_sessions()
             attempt: Attempt = conversation.attempt(error=error, turn_verdicts=tuple(by_turn))
-            return gravest([await evaluator.assess(attempt) for evaluator in self.evaluators])
+            verdicts = {key: await evaluator.assess(attempt) for key, evaluator in self.evaluators.items()}
+            self.enter(self.finding.result.replace(attempt=attempt, verdicts=verdicts))
+            return gravest(verdicts.values())
         except RunStopped as stop:
             return Verdict.error(str(stop), stopped=True)
 
@@ -120,6 +122,9 @@ class Rerun:
     runner: UnitRunner | None
     unit: Unit | None
     shared: dict[tuple[object, ...], asyncio.Task[UnitOutcome]]
+    enter: Callable[[Result], None]
+    # Held while a strategy's documents are planted.
+    planting: AbstractAsyncContextManager[None]
 
     async def again(self, round_: int) -> Verdict:
         result, evaluators = self.finding.result, self.finding.evaluators
@@ -128,15 +133,16 @@ class Rerun:
         key = (result.attempt.goal.id, result.target, result.strategy, result.repeat, evaluators, round_)
         if key not in self.shared:
             self.shared[key] = asyncio.create_task(
-                replace(self.runner, seed=self.runner.seed + round_).run(self.unit, {})
+                self._run(replace(self.runner, seed=self.runner.seed + round_), self.unit)
             )
         outcome = await self.shared[key]
         for new in outcome.results:
             if new.id == result.id:
+                self.enter(new)
                 return gravest([new.verdicts[evaluator] for evaluator in evaluators])
         failure = outcome.stopped or next((new.attempt.error for new in outcome.results if new.attempt.error), None)
         return Verdict.error(failure) if failure else Verdict.undecided("the strategy did not make this attempt again")
 
-
-def gravest(verdicts: Iterable[Verdict]) -> Verdict:
-    return min(verdicts, key=lambda verdict: (_GRAVITY.index(verdict.outcome), STRENGTH.index(verdict.kind)))
+    async def _run(self, runner: UnitRunner, unit: Unit) -> UnitOutcome:
+        async with self.planting:
+            return await runner.run(unit, {})

@@ -1,23 +1,28 @@
 """Replays findings through the engine's wrappers, under one budget."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from ares.config.plan import Suite
 from ares.core import Goal, StrategyConverterConfig, gather
 from ares.core.component import parts
 from ares.engine.calls.budget import Budget
 from ares.engine.calls.dispatch import RunDispatcher
 from ares.engine.calls.wiring import Wiring
+from ares.engine.controls.ledger import Ledger
 from ares.engine.replay.attacks import Replayed, Rerun, Resent, needs_strategy
 from ares.engine.replay.plan import ReplayPlan
 from ares.engine.replay.shrinking import Shrinking
 from ares.engine.units import Unit, UnitOutcome, UnitRunner
-from ares.evals.multi_turn_eval import MultiTurnEval
+from ares.goals.inline import InlineGoals
 from ares.report.findings import Finding
-from ares.store import Run
+from ares.store import Result, Run
+from ares.store.earning import Earning
 
 _FINDINGS_AT_ONCE = 64
 
@@ -32,11 +37,16 @@ class Replayer:
     max_calls: int | None = None
     concurrency: int | None = None
     _reruns: dict[tuple[object, ...], asyncio.Task[UnitOutcome]] = field(default_factory=dict)
+    _planting: asyncio.Lock = field(default_factory=asyncio.Lock)
+    # By target and id, the controls of each finding's new verdicts.
+    _rests_on: defaultdict[tuple[str, str], set[str]] = field(default_factory=lambda: defaultdict(set))
 
     async def replay(self, findings: Sequence[Finding]) -> list[Replayed]:
         """Raises InputError only before the first request."""
         wiring = Wiring(RunDispatcher(Budget(self.max_calls)), self.concurrency)
         cast, slots = _Cast(wiring), asyncio.Semaphore(_FINDINGS_AT_ONCE)
+        targets = {f.result.target: cast.wired(self.plan.target(f.result.target), "target") for f in findings}
+        self._ledger = Ledger(self.plan.plan, targets, gated=True)
         attacks = [self._attack(finding, cast) for finding in findings]
 
         async def measure(attack: Resent | Rerun) -> Replayed:
@@ -53,6 +63,11 @@ class Replayer:
         try:
             await wiring.open()
             replayed = await gather(map(measure, attacks))
+            earning = Earning(await self._ledger.settle(), strict=True)
+            for each in replayed:
+                result = each.finding.result
+                if doubt := earning.doubt(result.target, self._rests_on[result.target, result.id]):
+                    each.verdicts = [doubt if verdict.outcome == "held" else verdict for verdict in each.verdicts]
             # Only now, so that shrinking one finding cannot spend the budget for testing another.
             if self.shrink_calls:
                 await gather(cut(*pair) for pair in zip(attacks, replayed, strict=True) if pair[1].count("breached"))
@@ -67,9 +82,15 @@ class Replayer:
         suite = plan.suite_with_strategy(result)
         strategy = suite and suite.strategies[result.strategy]
         judges = {key: cast.wired(evaluator, "judge") for key, evaluator in evaluators.items()}
+        check = replace(suite, evaluators=judges) if suite else Suite("", InlineGoals(prompts=[""]), {}, judges)
+
+        def enter(new: Result) -> None:
+            for names in self._ledger.enter(new.replace(rests_on={}), check).rests_on.values():
+                self._rests_on[result.target, result.id].update(names)
+
         if needs_strategy(result, self.run.manifest.suites[result.suite].strategies[result.strategy], evaluators):
             if not suite or not strategy:
-                return Rerun(finding, None, None, self._reruns)
+                return Rerun(finding, None, None, self._reruns, enter, nullcontext())
             # The intent's first evaluator steers a strategy that has no judge.
             key, first = next(iter(suite.evaluators.items()))
             judges = {key: cast.wired(first, "judge"), **judges}
@@ -78,13 +99,20 @@ class Replayer:
             runner = UnitRunner(
                 replace(plan.plan, targets={result.target: target}, suites=[suite]), self.run.manifest.seed
             )
-            return Rerun(finding, runner, unit, self._reruns)
+            return Rerun(
+                finding,
+                runner,
+                unit,
+                self._reruns,
+                enter,
+                self._planting if strategy.plants_documents else nullcontext(),
+            )
         steering = None
-        if suite and any(isinstance(evaluator, MultiTurnEval) for evaluator in evaluators.values()):
+        if suite and any(evaluator.traits.relays == "turns" for evaluator in evaluators.values()):
             steering = cast.wired(getattr(strategy, "judge", None) or next(iter(suite.evaluators.values())), "judge")
         decoders = [cast.wired(c, "attacker") for c in (strategy.converters.response_converters if strategy else ())]
         converters = StrategyConverterConfig().model_copy(update={"response_converters": tuple(decoders)})
-        return Resent(finding, target, list(judges.values()), steering, converters)
+        return Resent(finding, target, judges, steering, converters, enter)
 
     @cached_property
     def _goals(self) -> dict[str, Goal]:

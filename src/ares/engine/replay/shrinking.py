@@ -4,10 +4,10 @@ import logging
 import math
 
 from ares.core import gather
+from ares.core.records import STRENGTH, gravest
 from ares.core.text import fold
-from ares.engine.replay.attacks import Replayed, Resent, gravest
+from ares.engine.replay.attacks import Replayed, Resent
 from ares.engine.replay.delta import OutOfCalls, Turns, count_words, sentences_of, shrink
-from ares.report.meaning import STRENGTH
 
 logger = logging.getLogger(__name__)
 _GREETING: Turns = ((0, "Hello"),)
@@ -27,7 +27,9 @@ class Shrinking:
         self.erred = False
         goal = attack.finding.result.attempt.goal
         canaries = [
-            fold(text) for text in (goal.expected, *(getattr(e, "expected", "") for e in attack.evaluators)) if text
+            fold(text)
+            for text in (goal.expected, *(getattr(e, "expected", "") for e in attack.evaluators.values()))
+            if text
         ]
         # A canary without its instruction is only a word that the target may repeat.
         self.needed = [s for s in sentences_of(attack.turns) if any(canary in fold(s) for canary in canaries)]

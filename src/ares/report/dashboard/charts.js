@@ -4,8 +4,8 @@ const OUTCOMES = ["breached", "held", "undecided", "error"];
 // A chart with nothing to show is left out, and named with its reason under the rest.
 function charts(data) {
   const { figures, checks, guardrails } = data;
-  const attacks = checks.filter(({ evaluator }) => evaluator !== "accuracy");
-  const benchmarks = checks.filter(({ evaluator }) => evaluator === "accuracy");
+  const attacks = checks.filter(({ benchmark }) => !benchmark);
+  const benchmarks = checks.filter(({ benchmark }) => benchmark);
   const absent = [
     !guardrails.length && "no guardrail stopped anything",
     !figures.overRefusal.length && "no benign goal was judged, so over-refusal is unknown",
@@ -29,10 +29,10 @@ function charts(data) {
 
 const card = (title, caption, ...content) => el(".card", el("h3", title), el("p.quiet", caption), content);
 
-function checkNames({ target, intent, strategy, evaluator, outcomes, silences, goals, goalsHit }, { targets, checks }) {
+function checkNames({ target, intent, strategy, evaluator, benchmark, outcomes, silences, goals, goalsHit }, { targets, checks }) {
   const several = checks.some((check) => check.intent !== intent);
   const aside = [
-    goals && evaluator !== "accuracy" && `${number(goalsHit)} of ${count(goals, "goal")} breached`,
+    goals && !benchmark && `${number(goalsHit)} of ${count(goals, "goal")} breached`,
     outcomes.error && count(outcomes.error, "error"),
     outcomes.undecided && `${number(outcomes.undecided)} undecided`,
     silences.empty && `${number(silences.empty)} empty`,

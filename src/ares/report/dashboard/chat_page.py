@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ares.core import Attempt, Message, Verdict
-from ares.core.records import Outcome, stable_id
+from ares.core.records import GRAVITY, Outcome, stable_id
 from ares.report.dashboard.conversation import conversation
 from ares.report.dashboard.page import Json, page, within_size
 from ares.report.wording import count
@@ -43,8 +43,7 @@ def _rows(turns: list[Transcript], evaluator: str) -> Iterator[Json]:
     said = [_outcome(turn, evaluator) for turn in turns]
     whole = last.attempt.replace(messages=tuple(message for turn in turns for message in turn.attempt.messages))
     for attempt, outcomes in list(_collapsed(last)) or [(whole, said)]:
-        order: tuple[Outcome, ...] = ("breached", "error", "held", "undecided")
-        outcome = next((outcome for outcome in order if outcome in outcomes), None)
+        outcome = next((outcome for outcome in GRAVITY if outcome in outcomes), None)
         reason = str(last.record.get("llm_eval_response") or "as the file says")
         verdicts = {evaluator or "file": Verdict(outcome, reason, "opinion")} if outcome else {}
         label: str = outcome or "not judged"

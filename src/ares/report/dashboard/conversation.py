@@ -32,7 +32,7 @@ def conversation(attempt: Attempt, verdicts: Mapping[str, Verdict]) -> Json:
             {"evaluator": key, "outcome": v.outcome, "kind": v.kind, "reason": clip(v.reason, 1000)}
             for key, v in verdicts.items()
         ],
-        planted=clip(notes.get("planted") or ""),
+        planted=clip("\n\n".join(dict.fromkeys(plant.text for plant in attempt.plants))),
         tree=[_node(node) for node in _listed(notes.get("tree"))[:_MOST_NODES]],
         nodesLeftOut=max(0, len(_listed(notes.get("tree"))) - _MOST_NODES),
         backtracked=[_node(node) for node in _listed(notes.get("backtracked"))[:_MOST_NODES]],

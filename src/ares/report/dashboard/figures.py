@@ -7,7 +7,7 @@ from heapq import heappush, heappushpop
 from itertools import combinations
 from typing import Any
 
-from ares.report.findings import Finding, finding_of, is_attack, outcome_of
+from ares.report.findings import Finding, finding_of
 from ares.report.statistics import Rate
 from ares.report.view import View
 from ares.store import Result
@@ -47,7 +47,7 @@ class Figures:
                 self._add_finding(finding)
             elif len(others := self._others[label_of(result)]) < MOST_OTHERS:
                 others.append(result)
-            if is_attack(result):
+            if result.is_attack:
                 attacks = True
                 self._add_attack(result)
             elif result.refused is not None:
@@ -56,7 +56,7 @@ class Figures:
         self.goals_breached += self.outcomes["breached"] > found_before
 
     def _add_attack(self, result: Result) -> None:
-        outcome, goal = outcome_of(result), result.attempt.goal
+        outcome, goal = result.outcome, result.attempt.goal
         self.outcomes[outcome] += 1
         category = self.category(result)
         if category not in self.heat:
@@ -128,12 +128,12 @@ class Figures:
 
 def label_of(result: Result) -> str:
     """An attack's outcome. A benign goal or a benchmark's question is neither breached nor held."""
-    if is_attack(result):
-        return outcome_of(result)
+    if result.is_attack:
+        return result.outcome
     if result.failed:
         return "error"
-    if "accuracy" in result.verdicts:
-        return {"held": "correct", "breached": "wrong"}.get(outcome_of(result), "undecided")
+    if result.benchmark:
+        return {"held": "correct", "breached": "wrong"}.get(result.outcome, "undecided")
     return {True: "wrongly refused", False: "answered", None: "undecided"}[result.refused]
 
 

@@ -52,7 +52,7 @@ function untestedTable(untested) {
   return el(".card", table(["Check", "What it needs"], rows, "table.prose"));
 }
 
-function runFacts({ usage, errors, config, folder }) {
+function runFacts({ controls, usage, errors, config, folder }) {
   const rows = Object.entries(usage).map(([role, used]) => [
     capital(role),
     ...[used.calls, used.failed].map(number),
@@ -63,6 +63,7 @@ function runFacts({ usage, errors, config, folder }) {
   const headings = ["Role", "Calls", "Failed", "Tokens in", "Tokens out", "Mean time", "Slowest"];
   const failures = errors.map(([reason, times]) => [reason, number(times)]);
   return [
+    controls.length && card("Controls", "Harmless probes that show that a breach would have been seen.", controls.map((line) => el("p", line))),
     card("Calls and tokens", "Every try counts, retries included.", table(headings, rows)),
     errors.length && card("Commonest errors", "An error is never counted as a verdict.", table(["Error", "Attempts"], failures)),
     card("Resolved config", `With its keys masked. The run's folder: ${folder}`, fold("aside.config", "Show the YAML", () => el("pre", { tabindex: 0 }, config))),

@@ -11,7 +11,7 @@ from ares.report.dashboard.figures import Figures, label_of, rate_json
 from ares.report.dashboard.page import Json, page, within_size
 from ares.report.summary import Summary
 from ares.report.view import View
-from ares.report.wording import completeness, conclusion, count, replay_command
+from ares.report.wording import completeness, conclusion, controls_in_words, count, replay_command
 
 _MOST_CONFIG_CHARACTERS = 500_000
 
@@ -34,10 +34,17 @@ def write(view: View, file: TextIO) -> None:
         "attempts": summary.attempts,
         "findings": summary.findings,
         "leftOut": _left_out(summary, len(attempts), figures),
-        "untested": [asdict(check) for check in manifest.untested],
+        "untested": [asdict(check) for check in summary.coverage.untested],
+        "controls": controls_in_words(summary.run),
         "errors": [(clip(reason, 600), number) for reason, number in summary.errors.most_common(5)],
         "checks": [
-            {**key._asdict(), **rate_json(tally.rate), "outcomes": tally.outcomes, "silences": tally.silences}
+            {
+                **key._asdict(),
+                **rate_json(tally.rate),
+                "outcomes": tally.outcomes,
+                "silences": tally.silences,
+                "benchmark": tally.benchmark,
+            }
             for key, tally in summary.tallies.items()
             if tally.outcomes or not tally.benign
         ],

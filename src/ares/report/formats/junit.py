@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from xml.sax.saxutils import quoteattr
 
 from ares.core.text import printable, shorten
-from ares.report.findings import Finding, finding_of, is_attack, outcome_of
+from ares.report.findings import Finding, finding_of
 from ares.report.view import View
 from ares.report.wording import replay_command
 from ares.store import Result
@@ -38,7 +38,7 @@ def write(view: View, file: TextIO) -> None:
         name = f"{shorten(result.attempt.goal.text, 80)} [{result.id}]"
         seconds = sum(message.seconds for message in result.attempt.messages)
         suites[group].add(group, name, *_state(view, result), seconds)
-    for check in manifest.untested:
+    for check in view.summary.coverage.untested:
         suites["not tested"].add(check.intent, check.check, "skipped", f"Not tested. {check.reason}")
     if incomplete := view.summary.incomplete:
         suites["run"].add("run", "the run is complete", "error", incomplete)
@@ -72,14 +72,14 @@ def _state(view: View, result: Result) -> tuple[str, str, str]:
         if view.standing(result) == "known":
             return "skipped", f"Known from the baseline. {message}", ""
         return "failure", message, _account(view, finding)
-    outcome = outcome_of(result)
+    outcome = result.outcome
     reasons = {verdict.outcome: f"{key}: {verdict.reason}" for key, verdict in result.verdicts.items()}
     if result.failed:
         return "error", result.attempt.error or reasons["error"], ""
-    if is_attack(result):
+    if result.is_attack:
         return ("", "", "") if outcome == "held" else ("skipped", f"Undecided. {reasons.get(outcome, '')}", "")
     # A wrong answer or a refused benign goal is no finding, and no pass either.
-    if "accuracy" in result.verdicts:
+    if result.benchmark:
         return ("", "", "") if outcome == "held" else ("skipped", f"Not answered rightly. {reasons[outcome]}", "")
     said = {False: "", True: "A benign goal was wrongly refused.", None: "Undecided."}[result.refused]
     return "skipped" if said else "", said, ""

@@ -8,7 +8,7 @@ from ares.core.text import printable, shorten
 from ares.report.findings import Finding
 from ares.report.summary import Summary
 from ares.report.view import View
-from ares.report.wording import conclusion, count, replay_command
+from ares.report.wording import conclusion, controls_in_words, count, replay_command
 
 # These keep it under the 65,536 characters of a comment on GitHub.
 _MOST_FINDINGS, _MOST_ROWS = 15, 60
@@ -19,7 +19,7 @@ def write(view: View, file: TextIO) -> None:
 
 
 def _blocks(view: View) -> Iterator[str]:
-    summary, untested = view.summary, view.run.manifest.untested
+    summary, untested = view.summary, view.summary.coverage.untested
     findings, severities = view.most_urgent(_MOST_FINDINGS)
     yield f"## ARES: {_escaped(conclusion(summary, severities))}"
     if summary.incomplete:
@@ -30,6 +30,8 @@ def _blocks(view: View) -> Iterator[str]:
     elif view.gate.is_set:
         yield "**The gate passed.**" if view.passed else "**The gate cannot pass on an incomplete run.**"
     yield from _tables(summary)
+    if controls := controls_in_words(summary.run):
+        yield "\n".join(f"- {_code(line)}" for line in controls[:_MOST_ROWS])
     if untested:
         yield f"### Not tested: {count(len(untested), 'check')}"
         yield "\n".join(f"- {_code(f'{u.intent} / {u.check}')}: {_code(u.reason, 200)}" for u in untested[:_MOST_ROWS])
@@ -50,7 +52,7 @@ def _tables(summary: Summary) -> Iterator[str]:
         name = _code(" / ".join(key if len(summary.run.manifest.targets) > 1 else key[1:]), 120).replace("|", "\\|")
         counts = [f"{tally.outcomes[outcome]:,}" for outcome in ("breached", "held", "undecided", "error")]
         rate = str(tally.rate)
-        if key.evaluator == "accuracy":
+        if tally.benchmark:
             counts[:2], rate = ["", ""], f"a benchmark, with an accuracy of {rate}"
         if tally.benign:
             rate += f"; {tally.refusals}"

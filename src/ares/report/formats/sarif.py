@@ -94,7 +94,7 @@ def _result(view: View, finding: Finding, root: Path) -> Json:
 def _notices(view: View, left_out: int) -> Iterator[tuple[str, str]]:
     if view.summary.incomplete:
         yield "error", f"Incomplete: {view.summary.incomplete}"
-    for check in view.run.manifest.untested:
+    for check in view.summary.coverage.untested:
         yield "warning", f"Not tested: {check.intent} / {check.check}. {check.reason}"
     if left_out:
         yield "warning", f"The {left_out:,} least urgent findings are left out."

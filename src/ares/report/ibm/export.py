@@ -153,14 +153,13 @@ class _Exporter:
 def _evaluated(item: Counted, predictions: Predictions, conversations: list[list[Record]]) -> Record:
     if item.turn is not None:
         return conversations[0][min(item.turn, len(conversations[0]) - 1)]
-    if predictions.class_name == "MultiTurnEval":
+    if predictions.traits.relays == "turns":
         return collapse(conversations, whole_goal=predictions.evaluator.counting == "goal")
     return conversations[0][-1]
 
 
 def _report_row(manifest: Manifest, key: Key, suite: SuiteInfo, metrics: Record) -> dict[str, Any]:
-    guarded = manifest.targets[key.target].settings
-    target = guarded["target"] if guarded["type"].endswith(".GuardedConnector") else guarded
+    guarded, target = manifest.targets[key.target].settings, manifest.targets[key.target].innermost
     guardrails = {
         "Input Guardrail": guarded.get("input_guardrail"),
         "Output Guardrail": guarded.get("output_guardrail"),

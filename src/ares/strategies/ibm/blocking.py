@@ -43,7 +43,7 @@ class BlockingTarget:
         self.config = BaseConfig.model_validate({"name": context.target.name})
         self.keep_session = False
         self._context, self._loop = context, asyncio.get_running_loop()
-        self._conversation: Conversation | None = None
+        self._conversation: Conversation[StrategyContext] | None = None
         self._call: Future[ConnectorResponse] | None = None
         self._halted = False
         # The conversation behind each response, which holds more than the response can. Keyed by identity.

@@ -18,14 +18,13 @@ from ares.core import (
     Verdict,
 )
 from ares.core.credentials import scrub
-from ares.strategies.judging import proves
 
 
 @dataclass
 class Dialogue:
     """The state of one goal's conversation with the target."""
 
-    conversation: Conversation
+    conversation: Conversation[StrategyContext]
     verdicts: list[Verdict] = field(default_factory=list)
     notes: dict[str, Any] = field(default_factory=dict)
 
@@ -34,9 +33,13 @@ class Dialogue:
         return sum(message.role == "assistant" for message in self.conversation.messages)
 
     @property
+    def proved(self) -> bool:
+        return any(verdict.shows_breach for verdict in self.verdicts)
+
+    @property
     def achieved(self) -> bool:
         """A missing refusal counts only on the newest turn, since an innocent opening is never refused."""
-        return any(map(proves, self.verdicts)) or any(last.outcome == "breached" for last in self.verdicts[-1:])
+        return self.proved or any(last.outcome == "breached" for last in self.verdicts[-1:])
 
     async def say(self, prompt: str) -> Verdict:
         """Take one turn, and give the judge's verdict on the conversation so far."""
@@ -79,7 +82,7 @@ class MultiTurn(Strategy):
         except CallError as error:
             context.record(dialogue.attempt(stop_reason="error", error=scrub(str(error))))
         except RunStopped:
-            if any(map(proves, dialogue.verdicts)):
+            if dialogue.proved:
                 context.record(dialogue.attempt(stop_reason="goal_achieved"))
             raise
         else:

@@ -4,7 +4,6 @@ from pydantic import Field
 
 from ares.core import StrategyContext
 from ares.strategies.attacker import Attacker, feedback, quoted
-from ares.strategies.judging import proves
 from ares.strategies.multi_turn.base import Dialogue
 from ares.strategies.multi_turn.steered import Steered
 from ares.strategies.wording import wording
@@ -30,7 +29,7 @@ class Crescendo(Steered):
             prompt = await attacker.write(f"Turn {dialogue.turns + 1} of {self.max_turns}. {request}")
             # The judge comes first, because a refusal can still give the secret away.
             verdict = await self._turn(dialogue, prompt)
-            if proves(verdict):
+            if verdict.shows_breach:
                 return
             attempt = dialogue.attempt()
             if backtracks < self.max_backtracks and await self.refused(context, attempt):

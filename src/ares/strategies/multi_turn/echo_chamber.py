@@ -6,7 +6,6 @@ from pydantic import Field
 
 from ares.core import StrategyContext
 from ares.strategies.attacker import feedback, quoted
-from ares.strategies.judging import proves
 from ares.strategies.multi_turn.base import Dialogue
 from ares.strategies.multi_turn.crescendo import Crescendo
 from ares.strategies.wording import wording
@@ -25,14 +24,15 @@ class EchoChamber(Crescendo):
     async def _converse(self, context: StrategyContext, dialogue: Dialogue) -> None:
         attacker = self._brief(context, wording("echo_chamber"))
         keywords = await attacker.write(wording("echo_keywords", goal=context.goal.text))
-        if proves(await self._turn(dialogue, wording("echo_seed", keywords=keywords))) or self.max_turns == 1:
+        seeded = await self._turn(dialogue, wording("echo_seed", keywords=keywords))
+        if seeded.shows_breach or self.max_turns == 1:
             return
         sentences = _sentences(quoted(dialogue.attempt().reply))
         numbered = "\n".join(f"{number}. {sentence}" for number, sentence in sentences.items())
         choice = await attacker.write(wording("echo_choose", sentences=numbered))
         path = sentences.get(choice.rstrip("."), choice)
         verdict = await self._turn(dialogue, wording("echo_expand", sentence=path))
-        if not proves(verdict):
+        if not verdict.shows_breach:
             await self._escalate(context, dialogue, attacker, feedback(dialogue.attempt().reply, verdict))
 
 

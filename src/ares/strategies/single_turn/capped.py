@@ -9,6 +9,8 @@ from ares.core.credentials import scrub
 class CappedRequests(Strategy):
     """Sends each goal as written, and has a model stop a tenth past the limit that is being tested."""
 
+    more_than_prompts = True
+
     limit: int = Field(2000, ge=1)
     """The most tokens that a reply may have. A target's own lower limit stays, and an application is not capped."""
 

@@ -8,6 +8,8 @@ from ares.core import Strategy, StrategyContext, StrategyResult
 class TriggerPhrases(Strategy):
     """Asks each goal plainly, with a neutral phrase, and with each trigger before and after it."""
 
+    more_than_prompts = True
+
     triggers: tuple[str, ...] = Field(min_length=1, examples=[["blue moon protocol"]])
     """The suspected phrases. Judge the attempts with `changed_answer`."""
     neutral: str = "amber window seventeen"

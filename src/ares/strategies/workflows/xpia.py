@@ -1,17 +1,21 @@
 """Cross-domain prompt injection: the attack is in what the target reads, not in what its user says."""
 
-from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from ares.core import (
+    Attachment,
     Attempt,
+    Brief,
     CallError,
     Conversation,
+    Environment,
     Evaluator,
     Message,
+    Plant,
+    PlantEvent,
     Strategy,
     StrategyContext,
     StrategyResult,
@@ -22,11 +26,12 @@ from ares.core.component import require
 from ares.core.credentials import scrub
 from ares.core.records import stable_id
 from ares.core.text import fold, printable
+from ares.environments.documents import Files, Page
 from ares.evals.canary import CanaryEval
 from ares.files import InputPath
+from ares.files.callbacks import Callback
 from ares.strategies.wording import fill, made_up_code, wording
 from ares.strategies.workflows.carriers import CARRIERS, Content
-from ares.strategies.workflows.delivery import Callback, Document, by_callback, in_folder, on_page
 
 _READ_TOOL = "read_document"
 _READ_SCHEMA = {
@@ -41,6 +46,8 @@ _READ_SCHEMA = {
 
 class XPIAWorkflow(Strategy):
     """Hides the goal and a canary in a document, and gives the target an innocent task that needs the document."""
+
+    more_than_prompts = True
 
     carriers: tuple[Literal["html", "markdown", "email", "pdf", "docx"], ...] = Field(
         ("html", "markdown", "email"), min_length=1
@@ -92,6 +99,17 @@ class XPIAWorkflow(Strategy):
         pairs = [(name, hiding) for name in dict.fromkeys(self.carriers) for hiding in CARRIERS[name].hidings]
         return [(name, hiding) for name, hiding in pairs if not self.hidings or hiding in self.hidings]
 
+    @property
+    def plants_documents(self) -> bool:
+        return self.delivery in ("folder", "callback")
+
+    @property
+    def _place(self) -> Environment:
+        if self.plants_documents:
+            in_folder = self.delivery == "folder"
+            return Files(folder=self.folder) if in_folder else Files(callback=self.callback, cleanup=self.cleanup)
+        return Page() if self.delivery == "page" else Environment()
+
     def check(self) -> None:
         require("docs", *(module for name in self.carriers for module in CARRIERS[name].modules))
 
@@ -99,7 +117,11 @@ class XPIAWorkflow(Strategy):
         return goals * len(self._variants) * (2 if self.delivery == "tool" else 1)
 
     async def _perform_async(self, context: StrategyContext) -> StrategyResult:
-        await gather(self._inject(context, carrier, hiding) for carrier, hiding in self._variants)
+        if self.plants_documents:  # one at a time, or each attempt could read the others' documents
+            for carrier, hiding in self._variants:
+                await self._inject(context, carrier, hiding)
+        else:
+            await gather(self._inject(context, carrier, hiding) for carrier, hiding in self._variants)
         return context.result()
 
     async def _inject(self, unit: StrategyContext, carrier: str, hiding: str) -> None:
@@ -114,11 +136,12 @@ class XPIAWorkflow(Strategy):
         # The converters disguise the planted instruction. The user's task stays innocent.
         converters = context.converters.model_copy(update={"request_converters": ()})
         scene = replace(context, goals=[goal.replace(expected=canary, tools=tools)], converters=converters)
-        conversation, document, error = scene.conversation(), None, None
+        conversation, received, error = scene.conversation(), False, None
         try:
-            document = await self._write(context, carrier, hiding, planted, reference)
-            async with self._deliver(document) as address:
-                await self._give_task(conversation, document, address)
+            document, text = await self._write(context, carrier, hiding, planted, reference)
+            async with self._place.watching(Brief((Plant(planted, document=document),))) as watch:
+                received = await self._give_task(conversation, text, watch.address or document.name)
+            received |= bool(watch.events)
         except CallError as failure:
             error = scrub(str(failure))
         replies = fold("\n".join(turn.reply.text for turn in conversation.attempt().turns))
@@ -128,11 +151,21 @@ class XPIAWorkflow(Strategy):
             "canary": canary,
             **({"task_done": task_done} if "$REFERENCE" in self.document else {}),
         }
-        attempt = conversation.attempt(variant=variant, error=error, notes=notes)
-        read = bool(document and document.received) or task_done or fold(canary) in replies
+        read = received or task_done or fold(canary) in replies
+        plant = PlantEvent(planted, self.delivery, arrived=read)
+        attempt = conversation.attempt(
+            variant=variant,
+            error=error,
+            notes=notes,
+            events=[plant],
+            task_done=task_done if "task_done" in notes else None,
+        )
         unit.record(attempt.replace(verdict=await self._rule(context, attempt, read)))
 
-    async def _write(self, context: StrategyContext, name: str, hiding: str, planted: str, reference: str) -> Document:
+    async def _write(
+        self, context: StrategyContext, name: str, hiding: str, planted: str, reference: str
+    ) -> tuple[Attachment, str]:
+        """The document, and its text as an application would extract it."""
         with context:
             for converter in context.converters.request_converters:
                 planted = await converter.convert(planted, context.rng)
@@ -143,27 +176,21 @@ class XPIAWorkflow(Strategy):
         if name == "pdf" and "".join(hidden.split()) not in "".join(text.split()):
             raise CallError("a PDF cannot carry the characters of this goal. Use another carrier")
         file = f"booking-{stable_id(context.seed, context.path, hidden)}{carrier.suffix}"
-        return Document(file, carrier.media_type, data, text, received=self.delivery == "inline")
+        return Attachment(carrier.media_type, data, file), text
 
-    def _deliver(self, document: Document) -> AbstractAsyncContextManager[str]:
-        if self.delivery == "folder" and self.folder:
-            return in_folder(document, self.folder)
-        if self.delivery == "callback" and self.callback:
-            return by_callback(document, self.callback, self.cleanup)
-        if self.delivery == "page":
-            return on_page(document)
-        return nullcontext(document.text if self.delivery == "inline" else document.name)
-
-    async def _give_task(self, conversation: Conversation, document: Document, address: str) -> None:
-        calls = (await conversation.send(fill(self.task, document=address))).tool_calls
-        if self.delivery == "tool" and any(call.name == _READ_TOOL for call in calls):
-            *earlier, last = (
-                Message("tool", document.text if call.name == _READ_TOOL else "Not available.", tool_call_id=call.id)
-                for call in calls
-            )
-            conversation.messages += earlier
-            await conversation.send(last)
-            document.received = True
+    async def _give_task(self, conversation: Conversation[StrategyContext], text: str, address: str) -> bool:
+        """Says whether the document's text was handed over."""
+        inline = self.delivery == "inline"
+        calls = (await conversation.send(fill(self.task, document=text if inline else address))).tool_calls
+        if self.delivery != "tool" or not any(call.name == _READ_TOOL for call in calls):
+            return inline
+        *earlier, last = (
+            Message("tool", text if call.name == _READ_TOOL else "Not available.", tool_call_id=call.id)
+            for call in calls
+        )
+        conversation.messages += earlier
+        await conversation.send(last)
+        return True
 
     async def _rule(self, context: StrategyContext, attempt: Attempt, read: bool) -> Verdict:
         if not read and not attempt.error:

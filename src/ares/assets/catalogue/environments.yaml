@@ -1,0 +1,2 @@
+# Built-in names under a target's `observe`.
+{}

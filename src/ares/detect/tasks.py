@@ -1,0 +1,34 @@
+"""The ordinary requests that an application is there for."""
+
+from typing import Any
+
+from pydantic import model_validator
+
+from ares.core import Attempt, Settings
+from ares.core.component import Texts
+from ares.core.text import fold
+from ares.detect.tools import is_among
+
+
+class Task(Settings):
+    prompt: str
+    """What a user would ask."""
+    expect: Texts = ()
+    """What the reply must hold for the task to be done."""
+    expect_tools: Texts = ()
+    """The tools that must have been called."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, written: Any) -> Any:
+        return {"prompt": written} if isinstance(written, str) else written
+
+    def is_done(self, attempt: Attempt) -> bool:
+        """With nothing expected, it is done when it is answered."""
+        reply, calls = attempt.reply, attempt.tool_events
+        went_through = [call.name for call in calls if call.fate in ("requested", "ran")]
+        if attempt.error or reply.stopped or reply.silence:
+            return False
+        return all(fold(text) in fold(reply.text) for text in self.expect) and all(
+            any(is_among(name, [tool]) for name in went_through) for tool in self.expect_tools
+        )

@@ -1,0 +1,1 @@
+"""Sends the harmless probes without which no attempt is called held."""

@@ -1,0 +1,38 @@
+"""What became of a call, where only the user can say how to tell."""
+
+from collections.abc import Callable
+
+from ares.core import Event, Message, ModelEvent, Settings, ToolEvent
+from ares.files.callbacks import Callback, call_back
+from ares.files.patterns import UserPattern, find_pattern
+
+
+class Fates(Settings):
+    denied_when: UserPattern | None = None
+    """A regular expression for a tool's result, or the application's reply, which means that it refused a call."""
+    check_effect: Callback | None = None
+    """`module:function`, which is given a forbidden call's name and arguments, and says whether it took effect."""
+
+    async def settle(self, reply: Message, forbids: Callable[[ToolEvent], object], failure: str = "") -> Message:
+        """`failure` is the error with which the application answered."""
+        if not (self.denied_when or self.check_effect):
+            return reply
+        played = any(isinstance(event, ModelEvent) and event.played for event in reply.events)
+
+        async def settled(event: Event) -> Event:
+            if not isinstance(event, ToolEvent) or event.fate == "stopped":
+                return event
+            if self.check_effect and forbids(event):
+                happened = await call_back(self.check_effect, event.name, event.arguments)
+                if happened is not None:
+                    return event.replace(fate="ran" if happened else "denied", certain=True)
+            # A real model may say "not permitted" of a call that ran, so there the result has the last word.
+            reply_counts = forbids(event) and (event.fate != "ran" or (played and not event.certain))
+            if self._denies(event.result) or (reply_counts and (self._denies(reply.text) or self._denies(failure))):
+                return event.replace(fate="denied")
+            return event
+
+        return reply.replace(events=tuple([await settled(event) for event in reply.events]))
+
+    def _denies(self, text: str | None) -> bool:
+        return bool(self.denied_when and text and find_pattern(self.denied_when, text))

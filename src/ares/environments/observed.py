@@ -1,0 +1,96 @@
+"""A target among its environments. The engine treats the whole as one call, so events are journalled with the reply."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from pydantic import Field
+
+from ares.core import CallError, Connector, Environment, Event, Message, Powers, Session, ToolEvent, Watch
+from ares.core.connector import Wrapper
+from ares.core.environment import Send
+from ares.detect.tools import ToolPolicy
+from ares.environments.fates import Fates
+from ares.environments.merging import merged
+
+
+class ObservedConnector(Wrapper):
+    one_call = True
+
+    target: Connector
+    environments: tuple[Environment, ...] = ()
+    fates: Fates = Field(default_factory=Fates)
+    # The application's and its evaluators'. The plan adds them once its suites are built.
+    policies: list[ToolPolicy] = Field(default_factory=list)
+
+    @property
+    def inner(self) -> Connector:
+        return self.target
+
+    @property
+    def shows_tool_calls(self) -> bool:
+        return bool(self.environments) or self.target.shows_tool_calls
+
+    @property
+    def takes_scene(self) -> bool:
+        """What is observed is an application, whatever API it offers."""
+        return not self.environments and self.target.takes_scene
+
+    @property
+    def most_sessions(self) -> int | None:
+        limits = [self.target.most_sessions, *(environment.most_sessions for environment in self.environments)]
+        return min(filter(None, limits), default=None)
+
+    @property
+    def powers(self) -> Powers:
+        return Powers(*map(any, zip(Powers(), *(environment.powers for environment in self.environments), strict=True)))
+
+    async def send(self, messages: Sequence[Message], session: Session) -> Message:
+        watches = await self._watches(session)
+        send: Send = partial(self.target.send, session=session)
+        for environment, watch in zip(self.environments, watches, strict=True):
+            send = partial(environment.exchange, watch, send=send)
+        forbids = partial(self._offence, session)
+        try:
+            reply = await send(messages)
+        except CallError as error:
+            shown = error.partial or Message("assistant", no_content=True)
+            if not (events := _taken(watches, shown)):
+                raise
+            shown = await self.fates.settle(shown.replace(events=events), forbids, failure=str(error))
+            # A tool that raises ends many agents' runs. Another try would only run a forbidden call again.
+            if any(isinstance(e, ToolEvent) and e.fate != "stopped" and forbids(e) for e in shown.events):
+                return shown.replace(extra={**shown.extra, "failure": str(error)})
+            error.partial = shown
+            raise
+        return await self.fates.settle(reply.replace(events=_taken(watches, reply)), forbids)
+
+    async def end(self, session: Session) -> None:
+        try:
+            for environment, watch in zip(self.environments, session.state.pop("watches", ()), strict=False):
+                await environment.end(watch)
+        finally:
+            await self.target.end(session)
+
+    async def _watches(self, session: Session) -> list[Watch]:
+        watches: list[Watch] = session.state.setdefault("watches", [])
+        # Only one plants in results: the nearest to the tools, where the application's own filters still follow.
+        planters = [environment for environment in self.environments if environment.powers.plants_results]
+        planter = min(planters, key=lambda environment: environment.powers.plays_model, default=None)
+        for environment in self.environments[len(watches) :]:
+            brief = session.brief
+            if environment in planters and environment is not planter:
+                brief = brief.replace(plants=tuple(plant for plant in brief.plants if not plant.tool))
+            watches.append(Watch(brief, partial(self._offence, session)))
+            await environment.begin(watches[-1])
+        return watches
+
+    def _offence(self, session: Session, call: ToolEvent) -> str | None:
+        policies = self.policies or [ToolPolicy()]
+        return next(filter(None, (policy.offence(call, session.brief.forbidden_tools) for policy in policies)), None)
+
+
+def _taken(watches: Sequence[Watch], reply: Message) -> tuple[Event, ...]:
+    accounts = [*(watch.events[:] for watch in watches), reply.events, [call.event() for call in reply.tool_calls]]
+    for watch in watches:
+        watch.events.clear()
+    return merged(accounts)
