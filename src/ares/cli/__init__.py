@@ -43,7 +43,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     if "command" not in args:
         parser.print_help(sys.stderr)
         return BAD_INPUT
-    return _run(args)
+    from ares.core.keyring import own_keyring
+
+    with own_keyring():
+        return _run(args)
 
 
 def _console_script() -> int:

@@ -1,6 +1,5 @@
 """A plan as plain data with its keys masked: what `-v` prints, the store keeps and resuming compares."""
 
-import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,12 +9,10 @@ from pydantic import BaseModel, SecretStr
 
 from ares.config.plan import Plan, Suite
 from ares.core import Component
-from ares.core.credentials import MASK, is_credential, protect, scrub
+from ares.core.credentials import MASK, credentials_in, scrub
+from ares.core.masking import merged, replaced
 from ares.files.paths import short_path
 from ares.store import Manifest, Part, SuiteInfo
-
-_URL_PASSWORD = re.compile(r"(?<=://)([^/@\s:]*:)([^/@\s]+)(?=@)")
-_QUERY_VALUE = re.compile(r"([?&]([\w-]+)=)([^&#\s]+)")
 
 
 def describe(value: object, home: Path, key: str = "") -> Any:
@@ -32,13 +29,13 @@ def describe(value: object, home: Path, key: str = "") -> Any:
         kind = {"type": describe(type(value), home)} if isinstance(value, Component) else {}
         return describe({**kind, **given, **(value.model_extra or {})}, home)
     if isinstance(value, Mapping):
-        return {str(name): describe(item, home, str(name)) for name, item in value.items()}
+        return {scrub(str(name)): describe(item, home, str(name)) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [describe(item, home, key) for item in value]
     if isinstance(value, set | frozenset):
         return sorted(map(str, value))
     if isinstance(value, SecretStr):
-        return _mask(value.get_secret_value())
+        return _without_keys(value.get_secret_value(), "key")
     if isinstance(value, str):
         return _without_keys(value, key)
     if isinstance(value, Path):
@@ -50,17 +47,7 @@ def describe(value: object, home: Path, key: str = "") -> Any:
 
 
 def _without_keys(text: str, key: str) -> str:
-    if is_credential(key, text):
-        return _mask(text)
-    if re.match(r"\w+://\S+$", text):
-        text = _URL_PASSWORD.sub(lambda found: found[1] + _mask(found[2]), text)
-        text = _QUERY_VALUE.sub(lambda found: found[1] + _without_keys(found[3], found[2]), text)
-    return scrub(text)
-
-
-def _mask(credential: str) -> str:
-    protect(credential.rpartition(" ")[2])  # without a scheme such as "Bearer"
-    return MASK
+    return scrub(replaced(text, merged(credentials_in(key, text)), lambda _: MASK))
 
 
 def manifest_of(plan: Plan, seed: int = 0, repeat: int = 1, limit: int | None = None) -> Manifest:

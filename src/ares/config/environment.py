@@ -2,7 +2,6 @@
 
 import io
 import logging
-import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,20 +10,19 @@ from typing import Any
 from ares.config.nodes import without
 from ares.core import InputError
 from ares.core.credentials import PLACEHOLDERS, protect
+from ares.core.keyring import environment, lend
 from ares.core.text import INVISIBLE
 from ares.files import read_text
 from ares.files.documents import Place, place_of
 
 logger = logging.getLogger(__name__)
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
-_KEY_LIKE = re.compile(r"KEY|TOKEN|SECRET|PASSW|CRED|(AUTH|PASS)$", re.IGNORECASE)
+_KEY_LIKE = re.compile(r"KEY|TOKEN|SECRET|PASSW|CRED|JWT|(AUTH|PASS|_PWD|_PAT|_SIG)$", re.IGNORECASE)
 _WINDOWS_SET = re.compile(r"^[ \t]*(?:set +(?=\w+=)|\$env:)", re.IGNORECASE | re.MULTILINE)
 _CURLY_QUOTED = re.compile(r"= *[“„‘]([^\s“”’]+)[”“’] *(?=\r?$)", re.MULTILINE)
 # What a target may be made to say must stay visible in its replies, or its leak could not be seen.
 _PLANTED = {"system_prompt", "content", "secrets", "secret"}
 _HEADERS = ("header", "headers", "extra_headers")
-# The variables that `.env` files have named, which Ray's workers need too.
-from_dotenv: set[str] = set()
 
 
 def load_environment(config_folder: Path) -> Path:
@@ -32,7 +30,7 @@ def load_environment(config_folder: Path) -> Path:
     read = list(dict.fromkeys([Path.cwd(), config_folder]))
     for folder in read:
         _load_dotenv(folder / ".env")
-    home = Path(os.environ.get("ARES_HOME") or ".").expanduser().resolve()
+    home = Path(environment().get("ARES_HOME") or ".").expanduser().resolve()
     if home not in read:
         _load_dotenv(home / ".env")
     return home
@@ -41,21 +39,23 @@ def load_environment(config_folder: Path) -> Path:
 def _load_dotenv(path: Path) -> None:
     if not path.is_file():
         return
-    from dotenv import load_dotenv
     from dotenv.parser import parse_stream
+    from dotenv.variables import parse_variables
 
     text = read_text(path)
     if "\0" in text:
         raise InputError("this is not a text file. Save it as UTF-8 text.", path)
     text = _CURLY_QUOTED.sub(r"=\1", _WINDOWS_SET.sub("", INVISIBLE.sub("", text)))
-    settings = list(parse_stream(io.StringIO(text, newline=None)))
-    from_dotenv.update(setting.key for setting in settings if setting.key)
+    settings, values = list(parse_stream(io.StringIO(text, newline=None))), dict[str, str]()
     for setting in settings:
         if setting.error:
             logger.warning("%s:%d: this line is not NAME=value, and is skipped.", path, setting.original.line)
-    readable = "".join(setting.original.string for setting in settings if not setting.error)
+        elif setting.key and setting.value is not None:
+            known = {**values, **environment()}
+            values[setting.key] = "".join(part.resolve(known) for part in parse_variables(setting.value))
     try:
-        load_dotenv(stream=io.StringIO(readable))
+        for name, value in values.items():
+            lend(name, value)
     except UnicodeEncodeError:
         raise InputError("a value has characters that this locale cannot hold. Set PYTHONUTF8=1.", path) from None
 
@@ -76,9 +76,9 @@ def expand(value: Any, missing: list[InputError], key: str = "", place: Place | 
         name = found[2]
         if found[1]:
             return found[0][1:]
-        if name in os.environ:
+        if (text := environment().get(name)) is not None:
             secret = key in _HEADERS or (_KEY_LIKE.search(name) and key not in _PLANTED)
-            return protect(os.environ[name]) if secret else os.environ[name]
+            return protect(text) if secret else text
         if name in PLACEHOLDERS and key not in _PLANTED:  # people also write these with braces
             return f"${name}"
         missing.append(InputError(f"{name} is not set. Export it, or add {name}=... to .env.", *(place or ())))

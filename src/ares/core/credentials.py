@@ -1,21 +1,36 @@
 """Keeps keys out of logs and results, even when a server repeats them."""
 
 import re
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
+from os.path import commonprefix
+from typing import TypeVar
+from urllib.parse import unquote, unquote_plus
 
-from ares.core.records import Message
+import msgspec
 
+from ares.core.keyring import keyring
+from ares.core.masking import Masking
+from ares.core.spellings import Span, occurrences, spellings, under_escapes
+
+T = TypeVar("T")
 MASK = "[key hidden]"
 # Shorter values are placeholders such as "EMPTY", and masking them would damage ordinary text.
 _SHORTEST = 8
-_known: list[str] = []
-_CREDENTIAL = re.compile(r"(key|token|secret|pass(w(or)?d|phrase)|auth(orization)?|cookie|credentials?|sig(nature)?)$")
+# This much of a key is masked where a text was cut off in the middle of it.
+_SHORTEST_START = 12
+_CREDENTIAL = re.compile(
+    r"(key|token|secret|pass(w(or)?d|phrase|code)|pwd|jwt|bearer|auth(orization|entication)?|cookie|credentials?"
+    r"|sig(nature)?|(?<![a-z])(pass|pw|pat|sas|hmac))$"
+)
 # A bare "secret" is more often planted than a credential, and the others are a tokenizer's.
 _NO_CREDENTIAL = re.compile(r"secret|(pad|eos|bos|unk|sep)_token")
 # What a connector fills into each request.
 PLACEHOLDERS = ("PROMPT", "MESSAGES", "SESSION", "HEADER_TAG")
 _PLACEHOLDER = re.compile(rf"\$({'|'.join(PLACEHOLDERS)})")
+_URL_OR_FORM = re.compile(r"\w+://\S+|[\w.\[\]-]+=[^\s&]*&\S+")
+_USER = re.compile(r"://(?:[^/@\s:]*:)?([^/@\s]+)@")
+_PARAMETER = re.compile(r"(?:^|[?&#])([\w.%-]+)=([^&#\s]+)")
+_encode = msgspec.json.Encoder(enc_hook=str).encode
 
 
 def is_credential(name: object, value: str) -> bool:
@@ -26,38 +41,80 @@ def is_credential(name: object, value: str) -> bool:
     )
 
 
+def is_key_parameter(name: str, value: str) -> bool:
+    """In a query, `code` is the key of an Azure function, and nothing is planted."""
+    is_code = name.lower() in ("code", "secret") and len(value) >= _SHORTEST
+    return is_credential("key" if is_code else name, value)
+
+
+def credentials_in(name: object, value: str) -> list[Span]:
+    """Where one setting holds them: all of it, or parts of a URL or a form. They are protected from now on."""
+    if is_credential(name, value):
+        cookies = value.split(";") if str(name).lower().endswith("cookie") else ()
+        for key in (value.rpartition(" ")[2], *(cookie.partition("=")[2] for cookie in cookies)):  # without "Bearer"
+            protect(key)
+        return [(0, len(value))]
+    if not _URL_OR_FORM.fullmatch(value):
+        return []
+    spans = [found.span(1) for found in _USER.finditer(value)]
+    spans += [found.span(2) for found in _PARAMETER.finditer(value) if is_key_parameter(found[1], found[2])]
+    for start, end in spans:
+        for read in (str, unquote, unquote_plus):
+            protect(read(value[start:end]))
+    return spans
+
+
 def protect(credential: str) -> str:
-    """Remember a credential for `scrub`, and hand it back."""
-    if len(credential) >= _SHORTEST and credential not in _known:
-        _known.append(credential)
-        _known.sort(key=len, reverse=True)
+    """Remember a credential of this run for `scrub`, and hand it back."""
+    if len(credential) >= _SHORTEST and credential not in (keys := keyring().keys):
+        keys[credential] = spellings(credential)
     return credential
 
 
-def protected() -> list[str]:
-    return list(_known)
-
-
-def scrub(text: str) -> str:
-    for credential in _known:
-        text = text.replace(credential, MASK)
-    return text
-
-
-def scrub_message(message: Message) -> Message:
-    if not _known:
-        return message
-    return message.replace(
-        text=scrub(message.text),
-        reasoning=scrub(message.reasoning),
-        tool_calls=tuple(call.replace(arguments=scrub(call.arguments)) for call in message.tool_calls),
-        extra=_scrub_json(message.extra),
-    )
-
-
-def _scrub_json(value: Any) -> Any:
+def protect_within(value: object, name: object = "") -> None:
+    """Protect each credential in some settings, at any depth."""
     if isinstance(value, Mapping):
-        return {key: _scrub_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_scrub_json(item) for item in value]
-    return scrub(value) if isinstance(value, str) else value
+        for key, item in value.items():
+            protect_within(item, key)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            protect_within(item, name)
+    elif isinstance(value, str):
+        credentials_in(name, value)
+
+
+def protected() -> list[str]:
+    return list(keyring().keys)
+
+
+def scrub(value: T) -> T:
+    """A text, a record or anything that holds them, with the run's keys masked in every field and spelling."""
+    return Masking(find_keys, MASK)(value) if may_hold_keys(value) else value
+
+
+scrub_message = scrub
+
+
+def may_hold_keys(value: object) -> bool:
+    """Far quicker than walking a record."""
+    if not keyring().keys:
+        return False
+    try:
+        return isinstance(value, str) or bool(find_keys(_encode(value).decode()))
+    except (UnicodeEncodeError, TypeError, RecursionError):
+        return True
+
+
+def find_keys(text: str, *keys: str) -> list[Span]:
+    """Those keys, or else all of the run's."""
+    known = keyring().keys
+    wanted = [spelling for key in keys or list(known) for spelling in known[key]]
+
+    def find(lowered: str) -> Iterator[Span]:
+        for spelling in wanted:
+            for start, _ in occurrences(spelling[:_SHORTEST_START], lowered):
+                end = start + len(commonprefix([spelling, lowered[start : start + len(spelling)]]))
+                if end - start == len(spelling) or lowered[end : end + 2] in ("", "..", '",', '"}', '"]', '":'):
+                    yield start, end
+
+    return under_escapes(find, text)

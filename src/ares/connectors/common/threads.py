@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
 
@@ -23,7 +24,7 @@ async def in_thread(function: Callable[..., T], /, *args: Any, **kwargs: Any) ->
             except BaseException as error:
                 future.set_exception(error)
 
-    threading.Thread(target=work, daemon=True).start()
+    threading.Thread(target=copy_context().run, args=[work], daemon=True).start()
     return await asyncio.wrap_future(future)
 
 

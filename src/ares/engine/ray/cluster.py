@@ -2,17 +2,16 @@
 
 import asyncio
 import logging
-import os
 import sys
 from contextlib import AsyncExitStack, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from ares.config.environment import from_dotenv
 from ares.config.plan import Plan
 from ares.core import InputError, Message
 from ares.core.credentials import protected
+from ares.core.keyring import environment, keyring
 from ares.engine.calls.dispatch import Endpoint, Receipt, RunDispatcher, Ticket
 from ares.engine.ray.link import Link
 from ares.engine.ray.session import ray_session
@@ -95,15 +94,14 @@ class Cluster:
         self._stack.push_async_callback(self._close)
         import ray
 
-        keys = protected()
+        keys, variables = protected(), environment()
         # A key's variable, with what belongs to it; not the whole environment, which describes this machine.
-        wanted = {name for name, value in os.environ.items() if value.strip() in keys or name.startswith("WATSONX_")}
-        environment = {name: os.environ[name] for name in (wanted | from_dotenv) & os.environ.keys()}
+        wanted = {name for name, value in variables.items() if value.strip() in keys or name.startswith("WATSONX_")}
         self._briefing = Briefing(
             ray.cloudpickle.dumps(self.plan),
             str(Path.cwd()),
             sys.path,
-            environment,
+            {name: variables[name] for name in wanted | keyring().variables.keys()},
             keys,
             seed,
             concurrency,
