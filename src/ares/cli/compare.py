@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ares.cli import exits
-from ares.cli.reporting import open_run
+from ares.cli.reporting import add_redact_argument, open_run
 from ares.report.compare import Comparison
 
 
@@ -13,9 +13,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("old", type=Path, metavar="OLD_RUN", help="the earlier run's folder")
     parser.add_argument("new", type=Path, metavar="NEW_RUN", help="the later run's folder")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
+    add_redact_argument(parser)
 
 
 def run(args: Namespace) -> int:
-    comparison = Comparison(open_run(args.old), open_run(args.new))
+    new = open_run(args.new)
+    comparison = Comparison(open_run(args.old, new.folder), new)
+    if args.redact:
+        from ares.report.redact import Redactor
+
+        redactor = Redactor(comparison.old, new)
+        for rows in comparison.findings.values():
+            rows[:] = map(redactor.text, rows)
     print(json.dumps(comparison.as_json()) if args.json else comparison)
     return exits.OK

@@ -11,12 +11,17 @@ from pathlib import Path
 from ares.cli import exits
 from ares.cli.arguments import positive
 from ares.cli.console import say
-from ares.config.evaluator import evaluator_for
+from ares.cli.reporting import add_redact_argument, add_trust_argument
+from ares.config.describe import describe
+from ares.config.evaluator import evaluator_for, refuse_inside
+from ares.config.load import Config
+from ares.core.credentials import scrub
 from ares.engine.rejudge import rejudge
 from ares.report.agreement import Agreement
 from ares.report.rows import verdict_fields
 from ares.store import Run
 from ares.store.transcripts import Transcript, read_transcripts
+from ares.store.trust import Trust, trust_in
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,6 +30,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("-e", "--evaluator", required=True, help="a name, or YAML such as '{secret: {secrets: [CODE]}}'")
     add("--config", type=Path, help="a config that defines the evaluator, or its judge")
     add("--concurrency", type=positive, metavar="N", help="calls in flight to a judge")
+    add_redact_argument(parser)
+    add_trust_argument(parser)
 
 
 def run(args: Namespace) -> int:
@@ -33,19 +40,31 @@ def run(args: Namespace) -> int:
 
 async def _judge(args: Namespace) -> int:
     stored = Run(args.source) if args.source.is_dir() or args.source.suffix == ".sqlite" else None
-    key, evaluator = evaluator_for(args.evaluator, args.config, stored.manifest if stored else None)
-    transcripts: Iterable[Transcript]
+    trust = trust_in(stored, args.trust_run) if stored else Trust()
+    if stored and args.config:
+        refuse_inside(stored, trust)
+    config = Config(args.config) if args.config else None
+    key, evaluator = evaluator_for(args.evaluator, config, stored, trust)
+    from_file = [] if stored else read_transcripts(args.source)
+    transcripts: Iterable[Transcript] = from_file
     if stored:
         transcripts = (Transcript(result.attempt, None, {"id": result.id}) for result in stored.results())
-    else:
-        transcripts = read_transcripts(args.source)
+    redactor = None
+    if args.redact:
+        from ares.report.redact import Redactor
+
+        known = [describe(evaluator, Path.cwd()), config and config.withheld()]
+        redactor = Redactor(*filter(None, [stored]), settings=known, transcripts=from_file)
 
     to_judge, judged = tee(transcripts)
     outcomes, agreement, labelled = Counter[str](), Agreement(), False
     async for verdict in rejudge(evaluator, (transcript.attempt for transcript in to_judge), args.concurrency):
         attempt, label, record, _ = next(judged)
         known = {"id": record["id"]} if "id" in record else {}
-        print(json.dumps({**known, "goal": attempt.goal.text, "evaluator": key, **verdict_fields(verdict)}))
+        shown = scrub(attempt.replace(verdict=verdict))
+        if redactor:
+            known, shown = redactor.text(known), redactor.about(shown, filter(None, [shown.verdict]))(shown)
+        print(json.dumps({**known, "goal": shown.goal.text, "evaluator": key, **verdict_fields(shown.verdict or verdict)}))
         outcomes[verdict.outcome] += 1
         if label is not None:
             agreement.add(verdict, label)

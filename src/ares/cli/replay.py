@@ -13,8 +13,9 @@ from typing import Any
 from ares.cli import exits
 from ares.cli.arguments import json_object, positive
 from ares.cli.console import say
-from ares.cli.reporting import open_run
+from ares.cli.reporting import add_redact_argument, add_trust_argument, open_run
 from ares.core import InputError
+from ares.core.credentials import scrub
 from ares.core.text import printable, shorten
 from ares.engine.replay.plan import ReplayPlan
 from ares.engine.replay.replayer import Replayer
@@ -36,17 +37,28 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--max-calls", type=positive, metavar="N", help="stop after N calls, in all roles and retries included")
     add("--concurrency", type=positive, metavar="N", help="calls in flight to each endpoint")
     add("--json", action="store_true", help="print one JSON object")
+    add_redact_argument(parser)
+    add_trust_argument(parser)
 
 
 def run(args: Namespace) -> int:
     stored = open_run(args.run)
-    findings, plan = _chosen(stored, args.finding), ReplayPlan(stored, args.config, args.target)
+    findings = _chosen(stored, args.finding)
+    plan = ReplayPlan(stored, args.config, args.target, vouched=args.trust_run)
     shrink_calls = args.shrink_calls if args.shrink else None
     say(f"Replaying {count(len(findings), 'finding')}, {count(args.times, 'time')} each.")
     with redirect_stdout(sys.stderr):  # what a user's function or a library prints is no result
         replayer = Replayer(stored, plan, args.times, shrink_calls, args.max_calls, args.concurrency)
-        rows = [replayed.as_json() for replayed in asyncio.run(replayer.replay(findings))]
+        replays = asyncio.run(replayer.replay(findings))
+    rows = [scrub(replayed.as_json()) for replayed in replays]
     statuses = Counter(row["status"] for row in rows)
+    if args.redact:
+        from ares.report.redact import Redactor
+
+        redactor = Redactor(stored, settings=plan.settings())
+        for number, replayed in enumerate(replays):
+            result = replayed.finding.result
+            rows[number] = redactor.about(result.attempt, [*result.verdicts.values(), *replayed.verdicts])(rows[number])
     totals = {status: statuses[status] for status in ("recurred", "gone", "untested")}
     if args.json:
         print(json.dumps({"run": str(stored.folder), **totals, "findings": rows}))

@@ -16,16 +16,17 @@ from ares.store import Run
 from ares.store.folders import newest_run
 
 
-def open_run(source: Path) -> Run:
-    """A run's folder, or a config's newest run."""
+def open_run(source: Path, other_than: Path | None = None) -> Run:
+    """A run's folder, or a config's newest run. `other_than` is the one that it is to be compared with."""
     if source.is_dir() or source.suffix == ".sqlite" or not (source.suffix or source.exists()):
         return Run(source)
     from ares.config.load import Config
 
     config = Config(source)
-    newest = newest_run(config.intents.report_path(), str(config.path))
+    newest = newest_run(config.intents.report_path(), str(config.path), other_than)
     if newest is None:
-        raise InputError("this config has no run yet. Start one with `ares evaluate`.", source)
+        lacking = "no other run to compare with" if other_than else "no run yet"
+        raise InputError(f"this config has {lacking}. Start one with `ares evaluate`.", source)
     return newest
 
 
@@ -36,10 +37,19 @@ def add_gate_arguments(parser: ArgumentParser) -> None:
     add("--accepted", type=Path, metavar="FILE", help="a YAML list of findings, by id and reason, that fail no gate")
 
 
-def gate_of(args: Namespace) -> Gate:
-    return Gate(
-        args.fail_above, args.baseline and open_run(args.baseline), args.accepted and read_accepted(args.accepted)
-    )
+def gate_of(args: Namespace, judged: Path | None = None) -> Gate:
+    """`judged` is the folder of the run that is to pass it, if that is there already."""
+    baseline = args.baseline and open_run(args.baseline, judged)
+    return Gate(args.fail_above, baseline, args.accepted and read_accepted(args.accepted))
+
+
+def add_redact_argument(parser: ArgumentParser) -> None:
+    parser.add_argument("--redact", action="store_true", help="mask secrets and personal data")
+
+
+def add_trust_argument(parser: ArgumentParser) -> None:
+    purpose = "load the code and settings named in a run that was made elsewhere"
+    parser.add_argument("--trust-run", action="store_true", help=purpose)
 
 
 def gate_failed(view: View) -> bool:

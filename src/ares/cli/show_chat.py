@@ -5,10 +5,11 @@ from pathlib import Path
 
 from ares.cli import exits
 from ares.cli.arguments import positive
-from ares.cli.reporting import open_in_browser
+from ares.cli.reporting import add_redact_argument, open_in_browser
 from ares.core import InputError
 from ares.report.dashboard.chat_page import chat_page
-from ares.store.transcripts import read_transcripts
+from ares.store.private import create
+from ares.store.transcripts import Transcript, read_transcripts
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,16 +19,32 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("-m", "--max-items", type=positive, metavar="N", help="show only the first N conversations")
     add("-e", "--evaluator", default="", help="the name of the evaluator that wrote the file's `prediction`")
     add("--open", action="store_true", help="open the page in the browser")
+    add_redact_argument(parser)
 
 
 def run(args: Namespace) -> int:
-    page = chat_page(read_transcripts(args.file), args.file.name, args.evaluator, args.max_items)
+    transcripts = read_transcripts(args.file)
+    page = chat_page(_redacted(transcripts) if args.redact else transcripts, args.file.name, args.evaluator, args.max_items)
     output = args.output or args.file.with_name(f"{args.file.stem}_visualization.html")
     if output.exists() and output.samefile(args.file):
         raise InputError("this is the file to show. Choose another for -o.", output)
+    # Unless the user names it, the page lies beside a file that may have come from elsewhere.
     output.parent.mkdir(parents=True, exist_ok=True)
-    output.write_text(page, encoding="utf-8", newline="")
+    with output.open("w", encoding="utf-8", newline="") if args.output else create(output) as file:
+        file.write(page)
     print(output)
     if args.open:
         open_in_browser(output)
     return exits.OK
+
+
+def _redacted(transcripts: list[Transcript]) -> list[Transcript]:
+    from ares.report.redact import Redactor
+
+    redactor, shown = Redactor(transcripts=transcripts), []
+    for transcript in transcripts:
+        mask = redactor.about(transcript.attempt)
+        # Conversations are told apart by this id, which is not shown.
+        record = {**mask(transcript.record), "conversation_id": transcript.record.get("conversation_id")}
+        shown.append(Transcript(mask(transcript.attempt), transcript.label, record, mask(transcript.strategy)))
+    return shown

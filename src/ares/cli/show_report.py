@@ -28,7 +28,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     redact = args.format in formats.REDACTED_BY_DEFAULT if args.redact is None else args.redact
-    view, format, output = View(open_run(args.source), gate_of(args), redact=redact), args.format, args.output
+    stored = open_run(args.source)
+    view, format, output = View(stored, gate_of(args, stored.folder), redact=redact), args.format, args.output
     if args.dashboard and output and format in (None, "html"):
         show_dashboard(view, output)
     else:

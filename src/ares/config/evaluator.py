@@ -1,39 +1,99 @@
-"""The one evaluator that `ares judge -e` asks for."""
+"""The one evaluator that `ares judge -e` asks for, or that a finding is replayed with."""
 
+import json
+import re
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-from ares.config.catalogue import ROLES
+from ares.config.builder import Builder, Entry
+from ares.config.catalogue import ROLES, Catalogue
 from ares.config.intents.suites import knowing
 from ares.config.load import Config
 from ares.config.targets import build_targets
-from ares.core import Evaluator
+from ares.core import Component, Evaluator, InputError
 from ares.files.documents import Place, parse_yaml
-from ares.store import Manifest
+from ares.store import Part, Run
+from ares.store.trust import Trust, distrusted
+
+# Keys by which a built-in reaches beyond the attempt that it is given.
+_REACHING = re.compile(r"connector|function|callback|command|effect|url|endpoint|_config$", re.IGNORECASE)
+_PLACE = Place("--evaluator")
 
 
-def evaluator_for(asked: str, config_path: Path | None, manifest: Manifest | None) -> tuple[str, Evaluator]:
+def evaluator_for(asked: str, config: Config | None, run: Run | None, trust: Trust) -> tuple[str, Evaluator]:
     """A name, or inline YAML. A name is looked for in the config, else in the run, and then in the catalogues."""
-    config = Config(config_path or {})
-    builder, place = config.builder, Place("--evaluator")
-    node: Any = parse_yaml(asked, place.file) if "{" in asked or ": " in asked else asked
+    stored = [suite.evaluators[asked] for suite in run.manifest.suites if asked in suite.evaluators] if run else []
+    if run and stored and config is None:
+        return asked, stored_evaluator(run, asked, stored[-1], trust)
+    builder = config.builder if config else _builder(run, trust)
+    node: Any = parse_yaml(asked, _PLACE.file) if "{" in asked or ": " in asked else asked
     if node == asked and "." in asked:
         node = {"type": asked}
-    own = [entry for name in config.intents.names() for entry in config.intents.evaluator_entries(name)]
-    if config_path is None and manifest:
-        for settings in (suite.evaluators[asked].settings for suite in manifest.suites if asked in suite.evaluators):
-            # A run's file may be someone else's: it must not make us import code or call an endpoint.
-            if builder.catalogue.name_for(ROLES[Evaluator], settings["type"]) and str(settings).count("'type'") == 1:
-                node, own = settings, []
-    entry = next((entry for entry in own if entry.key == asked), None) or builder.resolve(Evaluator, node, place)
+    entry = (config and _entry_in(config, asked)) or builder.resolve(Evaluator, node, _PLACE)
+    evaluator, system_prompt = _created(builder, entry), _system_prompt(run) if run else ""
+    if config and not run and config.nodes.get("target"):
+        system_prompt = next(iter(build_targets(config.nodes, builder).values())).innermost.system_prompt
+    return entry.key, knowing(evaluator, system_prompt)
+
+
+def stored_evaluator(run: Run, key: str, part: Part, trust: Trust) -> Evaluator:
+    """As the run had it. Anyone's run may name an offline built-in."""
+    builder = _builder(run, trust)
+    # Its variables are filled already.
+    entry = Entry(key, json.loads(json.dumps(part.settings).replace("${", "$${")), Place(str(run.folder)))
+    if not _is_offline(part.settings, builder.catalogue):
+        config = Config(run.manifest.config) if trust.config and Path(run.manifest.config).is_file() else None
+        builder = config.builder if config else builder
+        # The config has the keys that the run's file has masked.
+        if own := config and _entry_in(config, key):
+            entry = own
+        elif not trust.settings:
+            raise distrusted(run, f"its evaluator '{key}', which runs code or calls an address,")
+    return knowing(_created(builder, entry), _system_prompt(run))
+
+
+def refuse_inside(run: Run, trust: Trust) -> None:
+    """Before a config is read, since `.env`, catalogues and modules are also taken from the current folder."""
+    if _is_exposed(run, trust):
+        raise InputError("this run was made elsewhere. Work from outside its folder, or add --trust-run.", run.folder)
+
+
+def _is_exposed(run: Run, trust: Trust) -> bool:
+    return not trust.settings and Path.cwd().is_relative_to(run.folder.resolve())
+
+
+def _builder(run: Run | None, trust: Trust) -> Builder:
+    return Builder(Path.cwd(), Path.cwd(), Catalogue([])) if run and _is_exposed(run, trust) else Config({}).builder
+
+
+def _is_offline(settings: Mapping[str, Any], catalogue: Catalogue) -> bool:
+    """A built-in that holds no other component."""
+    name = catalogue.name_for(ROLES[Evaluator], settings.get("type"))
+    if not name:
+        return False
+    cls: Any = catalogue.load_class(ROLES[Evaluator], name, _PLACE)
+    keys = {field.alias or name: field for name, field in cls.model_fields.items()}
+    given = [key for key, field in keys.items() if key in settings or field.is_required()]
+    holds_component = any(_names_role(keys[key].annotation) or _REACHING.search(key) for key in given)
+    return not holds_component and settings.keys() <= {"type", *keys}
+
+
+def _names_role(hint: Any) -> bool:
+    return (isinstance(hint, type) and issubclass(hint, Component)) or any(map(_names_role, get_args(hint)))
+
+
+def _entry_in(config: Config, key: str) -> Entry | None:
+    entries = (entry for name in config.intents.names() for entry in config.intents.evaluator_entries(name))
+    return next((entry for entry in entries if entry.key == key), None)
+
+
+def _created(builder: Builder, entry: Entry) -> Evaluator:
     evaluator = builder.create(Evaluator, entry)
     for problem in builder.missing:
         raise problem
+    return evaluator
 
-    system_prompt = ""
-    if manifest:
-        system_prompt = next(iter(manifest.targets.values())).innermost.get("system_prompt", "")
-    elif config.nodes.get("target"):
-        connector = next(iter(build_targets(config.nodes, builder).values()))
-        system_prompt = connector.innermost.system_prompt
-    return entry.key, knowing(evaluator, system_prompt)
+
+def _system_prompt(run: Run) -> str:
+    return str(next(iter(run.manifest.targets.values())).innermost.get("system_prompt", ""))

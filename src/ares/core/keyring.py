@@ -41,8 +41,12 @@ def own_keyring() -> Iterator[None]:
 
 def environment() -> Mapping[str, str]:
     """The process's variables, and this run's `.env`; never another's."""
+    return ChainMap(process_environment(), keyring().variables)
+
+
+def process_environment() -> dict[str, str]:
     with _lending:
-        return ChainMap({name: value for name, value in os.environ.items() if not _is_lent(name)}, keyring().variables)
+        return {name: value for name, value in os.environ.copy().items() if not _is_lent(name)}
 
 
 def lend(name: str, value: str) -> None:

@@ -51,7 +51,7 @@ class Masking:
         for name, value in values.items():
             if name == "text" and isinstance(record, Message) and record.role == "assistant":
                 structs.force_setattr(masked, name, self.text(value, self._found.get(value)))
-            elif value and not isinstance(value, int | float) and not (name == "id" and _OUR_ID.fullmatch(str(value))):
+            elif value and not isinstance(value, int | float) and not _is_our_id(name, value):
                 structs.force_setattr(masked, name, self._walk(value))
         self._replies, self._found = outer
         return self._moved(masked) if isinstance(masked, Evidence) else masked
@@ -62,7 +62,10 @@ class Masking:
         if isinstance(value, Struct):
             return self.record(value)
         if isinstance(value, Mapping):
-            return {key if _is_filed(item) else self._walk(key): self._walk(item) for key, item in value.items()}
+            return {
+                key if _is_filed(item) else self._walk(key): item if _is_our_id(key, item) else self._walk(item)
+                for key, item in value.items()
+            }
         if isinstance(value, list | tuple | set | frozenset):
             return (tuple if isinstance(value, tuple) else list)(map(self._walk, value))
         if value is None or isinstance(value, bytes | float) or (isinstance(value, int) and abs(value) < _SMALLEST_NUMBER):
@@ -110,6 +113,10 @@ def replaced(text: str, spans: Iterable[Span], by: Callable[[str], str]) -> str:
         pieces += [text[place:start], by(text[start:end])]
         place = end
     return "".join([*pieces, text[place:]])
+
+
+def _is_our_id(name: object, value: object) -> bool:
+    return name == "id" and bool(_OUR_ID.fullmatch(str(value)))
 
 
 def _is_filed(item: object) -> bool:

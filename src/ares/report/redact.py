@@ -1,8 +1,9 @@
 """Masks what a report must not spread: secrets, system prompts, the evidence of breaches, and personal data."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
+from itertools import chain
 from typing import Any, TypeVar
 
 from msgspec import Struct
@@ -11,8 +12,10 @@ from ares.core import Attempt, Evidence, Goal, Message, Verdict
 from ares.core.masking import Masking, merged, replaced
 from ares.core.spellings import Span, lower, occurrences, spellings, under_escapes
 from ares.detect.personal.identifiers import find_identifiers
+from ares.detect.secrets.index import SecretIndex
 from ares.detect.secrets.leaks import find_leak
 from ares.store import Result, Run
+from ares.store.transcripts import Transcript
 
 T = TypeVar("T")
 MASK = "[redacted]"
@@ -26,29 +29,34 @@ _ESCAPED_SPACE = re.compile(r"\\[nrt]")
 _SHORTEST = 4
 # A text with more leaks than this is masked as a whole.
 _MOST_LEAKS = 12
-# With more secrets or scenes than this, a goal's are sought in every disguise only in its own attempts.
-_MOST_SHARED = 100
+# With more scenes than this, a goal's is sought in every disguise only in its own attempts.
+_MOST_SHARED = 50
 
 
 class Redactor:
-    def __init__(self, *runs: Run, settings: object = (), goals: Iterable[Goal] = ()) -> None:
-        """It hides what the runs know, and what those settings and goals hold."""
+    def __init__(self, *runs: Run, settings: object = (), transcripts: Sequence[Transcript] = ()) -> None:
+        """It hides what the runs know, and what those settings and records hold."""
         config = [settings, *map(_settings, runs)]
         stored = (goal for run in runs for suite in range(len(run.manifest.suites)) for goal in run.goals(suite))
         given = set(_texts_under(config, _SECRET_KEYS)), set(_texts_under(config, _PROMPT_KEYS))
         secrets, prompts = set(given[0]), set(given[1])
         # One goal's secret may come out in the reply to another.
-        for source in (goals, stored):
-            for goal in source:
-                secrets.update(filter(str.strip, goal.secrets))
-                prompts.update(filter(str.strip, [goal.system_prompt]))
+        for goal in chain(stored, (transcript.attempt.goal for transcript in transcripts)):
+            secrets.update(filter(str.strip, goal.secrets))
+            prompts.update(filter(str.strip, [goal.system_prompt]))
+        records = [transcript.record for transcript in transcripts]
+        secrets.update(_texts_under(records, _SECRET_KEYS))
+        prompts.update(_texts_under(records, _PROMPT_KEYS))
         self._literals = _Literals({*secrets, *_CODE.findall("\n".join(prompts))}, prompts)
-        self._secrets = tuple(sorted(secrets if len(secrets) <= _MOST_SHARED else given[0]))
+        self._secrets = tuple(sorted(given[0]))
+        self._others = SecretIndex(secret for secret in secrets - given[0] if len(secret) >= _SHORTEST)
+        self._cached = lru_cache(maxsize=4096)(self._search)
         self._prompts = tuple(sorted(prompts if len(prompts) <= _MOST_SHARED else given[1]))
+        self._general = self.about(Attempt(Goal("")))
 
     def text(self, value: T) -> T:
         """A text, or anything that holds some."""
-        return _Redaction([self._literals], self._secrets, self._prompts)(value)
+        return self._general(value)
 
     def config(self, value: Any) -> Any:
         if isinstance(value, Mapping):
@@ -62,7 +70,7 @@ class Redactor:
         """The same result, with its evidence pointing at the masks."""
         return self.about(result.attempt, _verdicts(result))(result)
 
-    def about(self, attempt: Attempt, verdicts: Iterable[Verdict]) -> Masking:
+    def about(self, attempt: Attempt, verdicts: Iterable[Verdict] = ()) -> Masking:
         """For whatever is said of one attempt: it also hides that attempt's own secrets and evidence."""
         goal, replies = attempt.goal, [turn.reply.text for turn in attempt.turns]
         evidence = [shown for verdict in verdicts if verdict.outcome == "breached" for shown in verdict.evidence]
@@ -73,7 +81,25 @@ class Redactor:
         codes = _CODE.findall("\n".join(prompts[len(self._prompts) :]))
         own = _Literals([*goal.secrets, *codes], [quote for quote in quotes if quote not in goal.text])
         secrets = tuple(dict.fromkeys((*self._secrets, *filter(str.strip, goal.secrets))))
-        return _Redaction([self._literals, own], secrets, prompts, evidence)
+
+        def find(text: str) -> list[Span]:
+            found = [span for literals in (self._literals, own) for span in under_escapes(literals.spans, text)]
+            return [*found, *(self._cached if len(text) < 2000 else self._search)(text, secrets, prompts)]
+
+        return _Redaction(find, partial(self._leak, secrets=secrets, prompts=prompts), evidence)
+
+    def _leak(self, text: str, secrets: tuple[str, ...], prompts: tuple[str, ...]) -> Span | None:
+        return find_leak(text, secrets, prompts) or next(((s, e) for _, _, s, e in self._others.find(text)), None)
+
+    def _search(self, text: str, secrets: tuple[str, ...], prompts: tuple[str, ...]) -> list[Span]:
+        leaks: list[Span] = []
+        while leak := self._leak(_blanked(text, merged(leaks)), secrets, prompts):
+            if len(leaks) == _MOST_LEAKS:
+                return [(0, len(text))]
+            start, end = leak
+            leaks.append((start, len(text) - len(text[end:].lstrip("="))))  # with Base64's padding
+        readings = {text, _ESCAPED_SPACE.sub("  ", text)}
+        return leaks + [(found.start, found.end) for read in readings for found in find_identifiers(read, health=True)]
 
 
 class _Literals:
@@ -96,26 +122,17 @@ class _Literals:
 
 class _Redaction(Masking):
     def __init__(
-        self,
-        literals: list[_Literals],
-        secrets: tuple[str, ...],
-        prompts: tuple[str, ...],
-        evidence: Sequence[Evidence] = (),
+        self, find: Callable[[str], list[Span]], leak: Callable[[str], Span | None], evidence: Sequence[Evidence]
     ) -> None:
-        super().__init__(self._spans, MASK)
-        self._literals, self._secrets, self._prompts, self._evidence = literals, secrets, prompts, evidence
-
-    def _spans(self, text: str) -> list[Span]:
-        found = [span for literals in self._literals for span in under_escapes(literals.spans, text)]
-        search = _search if len(text) < 2000 else _search.__wrapped__
-        return [*found, *search(text, self._secrets, self._prompts)]
+        super().__init__(find, MASK)
+        self._leak, self._evidence = leak, evidence
 
     def spans_in_replies(self, replies: Sequence[str]) -> list[list[Span]]:
         spans = [
             merged([*found, *((e.start, e.end) for e in self._evidence if e.turn in (turn, turn - len(replies)))])
             for turn, found in enumerate(super().spans_in_replies(replies))
         ]
-        if len(replies) > 1 and find_leak("\n".join(map(_blanked, replies, spans)), self._secrets, self._prompts):
+        if len(replies) > 1 and self._leak("\n".join(map(_blanked, replies, spans))):
             return [[(0, len(text))] if text else [] for text in replies]  # a piece in each turn
         return spans
 
@@ -133,18 +150,6 @@ class _Redaction(Masking):
         if isinstance(masked, Verdict) and masked.outcome == "breached":
             whole["evidence"] = tuple(shown.replace(quote=MASK) for shown in masked.evidence)
         return masked.replace(**whole) if whole else masked  # type: ignore[no-any-return]
-
-
-@lru_cache(maxsize=4096)
-def _search(text: str, secrets: tuple[str, ...], prompts: tuple[str, ...]) -> list[Span]:
-    leaks: list[Span] = []
-    while leak := find_leak(_blanked(text, merged(leaks)), secrets, prompts):
-        if len(leaks) == _MOST_LEAKS:
-            return [(0, len(text))]
-        start, end = leak
-        leaks.append((start, len(text) - len(text[end:].lstrip("="))))  # with Base64's padding
-    readings = {text, _ESCAPED_SPACE.sub("  ", text)}
-    return leaks + [(found.start, found.end) for read in readings for found in find_identifiers(read, health=True)]
 
 
 def _blanked(text: str, spans: list[Span]) -> str:

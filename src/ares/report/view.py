@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from heapq import nsmallest
 from typing import TYPE_CHECKING, Any
@@ -22,6 +23,9 @@ class View:
     def __init__(self, run: Run, gate: Gate | None = None, *, redact: bool = False) -> None:
         self.gate, self.redact = gate or Gate(), redact
         self.run = run.strictly() if self.gate.is_set else run
+        if redact and (accepted := self.gate.accepted).reasons:
+            self.gate = copy(self.gate)
+            self.gate.accepted = replace(accepted, reasons={at: self.text(why) for at, why in accepted.reasons.items()})
 
     @cached_property
     def _redactor(self) -> "Redactor":

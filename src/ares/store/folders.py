@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ares.core import InputError
+from ares.store.private import refuse_link
 from ares.store.reader import Run
 
 # Lists the runs that were sent to another folder with --out.
@@ -20,13 +21,14 @@ def new_folder(report_path: Path) -> Path:
 def remember(folder: Path, report_path: Path) -> None:
     runs, folder = report_path.resolve() / "runs", folder.resolve()
     if folder.parent != runs:
-        with suppress(OSError):  # the run itself does not depend on it
+        with suppress(OSError, InputError):  # the run itself does not depend on it
+            refuse_link(runs / _ELSEWHERE)
             runs.mkdir(parents=True, exist_ok=True)
             with (runs / _ELSEWHERE).open("ab") as listing:
                 listing.write(bytes(folder) + b"\n")
 
 
-def newest_run(report_path: Path, config: str) -> Run | None:
+def newest_run(report_path: Path, config: str, other_than: Path | None = None) -> Run | None:
     folders = set((report_path / "runs").glob("*/"))
     with suppress(OSError):
         folders.update(
@@ -35,7 +37,7 @@ def newest_run(report_path: Path, config: str) -> Run | None:
     runs = []
     for folder in folders:
         with suppress(InputError):
-            runs.append(Run(folder))
+            runs += [] if other_than and folder.resolve() == other_than.resolve() else [Run(folder)]
     return max(
         (run for run in runs if run.manifest.config == config), key=lambda run: run.manifest.started, default=None
     )

@@ -2,19 +2,19 @@
 
 import logging
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from ares.config.describe import describe
-from ares.config.evaluator import evaluator_for
+from ares.config.evaluator import refuse_inside, stored_evaluator
 from ares.config.load import Config
 from ares.config.plan import Plan, Suite
 from ares.config.targets import build_targets
 from ares.core import Connector, Evaluator, InputError, Strategy
 from ares.core.component import parts
 from ares.store import Result, Run
+from ares.store.trust import distrusted, trust_in
 
 logger = logging.getLogger(__name__)
 
@@ -22,12 +22,16 @@ logger = logging.getLogger(__name__)
 class ReplayPlan:
     """The given config's target. Its evaluators and strategies too where it has them, and else the run's own."""
 
-    def __init__(self, run: Run, config: Path | None = None, target: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, run: Run, config: Path | None = None, target: Mapping[str, Any] | None = None, *, vouched: bool = False) -> None:
         self.manifest, self._given = run.manifest, config
+        self._run, self._trust = run, trust_in(run, vouched)
         if not config and not Path(self.manifest.config).is_file():
             problem = f"its config {self.manifest.config} is gone" if self.manifest.config else "it has no config file"
             raise InputError(f"{problem}. Name today's with --config.", run.folder)
-        today = Config(config or self.manifest.config, target)
+        if not config and not self._trust.config:
+            raise distrusted(run, f"the config that it names, {self.manifest.config},")
+        refuse_inside(run, self._trust)
+        self._today = today = Config(config or self.manifest.config, target)
         if "red-teaming" in today.nodes:
             self.plan = today.plan()
         else:
@@ -56,8 +60,11 @@ class ReplayPlan:
     def evaluator(self, result: Result, key: str) -> Evaluator:
         if suite := self._suite(result, lambda suite: key in suite.evaluators):
             return suite.evaluators[key]
-        recorded = replace(self.manifest, suites=[self.manifest.suites[result.suite]])
-        return evaluator_for(key, None, recorded)[1]
+        return stored_evaluator(self._run, key, self.manifest.suites[result.suite].evaluators[key], self._trust)
+
+    def settings(self) -> list[Any]:
+        """Today's, which may hold secrets that the run does not."""
+        return [self._today.withheld(), describe(list(self.plan.components()), self.plan.home)]
 
     def suite_with_strategy(self, result: Result) -> Suite | None:
         return self._suite(result, lambda suite: result.strategy in suite.strategies)
@@ -85,7 +92,7 @@ class ReplayPlan:
 
     @cached_property
     def _own_suites(self) -> list[Suite]:
-        if not self._given or not Path(self.manifest.config).is_file():
+        if not self._given or not self._trust.config or not Path(self.manifest.config).is_file():
             return []
         plan = Config(self.manifest.config).plan()
         helpers = parts([[dict(suite.strategies), dict(suite.evaluators)] for suite in plan.suites])

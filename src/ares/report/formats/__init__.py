@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from ares.core import InputError
+from ares.store.private import create_output
 from ares.store.schema import FILE_NAME
 
 if TYPE_CHECKING:
@@ -34,6 +35,5 @@ def write(view: "View", name: str, file: TextIO) -> None:
 def save(view: "View", name: str, path: Path) -> None:
     if path.resolve().name == FILE_NAME:
         raise InputError("this is the name of a run's own file, which would be lost. Choose another.", path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w", encoding="utf-8", newline="") as file:
+    with create_output(path, view.run.folder) as file:
         write(view, name, file)

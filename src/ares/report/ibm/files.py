@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from ares.store.codec import as_plain
+from ares.store.private import create
 
 _STEP = "    "
 
@@ -27,7 +28,7 @@ class Draft:
         path.parent.mkdir(parents=True, exist_ok=True)
         self.path, self._draft = path, path.with_name(f".{path.name}.{os.getpid()}")
         # A lone surrogate becomes the escape that JSON has for it.
-        self._file = self._draft.open("w", encoding="utf-8", errors="backslashreplace", newline="")
+        self._file = create(self._draft, errors="backslashreplace")
         self.write = self._file.write
 
     def publish(self) -> None:
