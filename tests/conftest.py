@@ -7,6 +7,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _own_maker(tmp_path_factory):
+    """Runs are marked with a secret that is kept in the user's home."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def _plain_logging():
     """The command takes over the package's logger, which would hide later tests' records from `caplog`."""

@@ -7,6 +7,7 @@ from typing import Any, TypedDict, Unpack
 
 from ares.config.load import Config
 from ares.core import InputError
+from ares.core.keyring import own_keyring
 from ares.engine.blocking import run_blocking
 from ares.engine.options import Options
 from ares.engine.run import run_plan
@@ -70,8 +71,9 @@ async def evaluate_async(config: Path | str | Mapping[str, Any], **options: Unpa
         if given.get(name) is not None and given[name] < 1:
             raise InputError(f"{name} must be 1 or more.")
     given["out"] = given.get("out") and Path(given["out"])
-    run = await run_plan(Config(config).plan(), Options(**given))
-    export(run)
+    with own_keyring():
+        run = await run_plan(Config(config).plan(), Options(**given))
+        export(run)
     return Report(run.folder.absolute())
 
 

@@ -44,7 +44,7 @@ def assert_resumes_whole(project):
     before, whole = Counter(lines(project / "calls.jsonl")), Counter(lines(project / "whole.calls"))
     done = resume(project)
     assert done.code in (0, 3), done.err
-    controls = done.json["usage"].get("control", {}).get("calls", 0)
+    controls = sum(control["calls"] for control in done.json["controls"])
     sent = Counter(lines(project / "calls.jsonl"))
     assert sent >= whole >= before
     assert (sent - whole).total() == controls

@@ -14,9 +14,9 @@ from tests.support.cli import ares, ares_process, rows_in
 RUNS = Path(__file__).parent / "runs"
 
 
-@pytest.fixture(params=range(1, VERSION + 1), ids="v{}".format)
+@pytest.fixture(params=sorted(folder.name for folder in RUNS.glob("v*")))
 def stored(request, tmp_path):
-    return shutil.copytree(RUNS / f"v{request.param}", tmp_path / "copy")
+    return shutil.copytree(RUNS / request.param, tmp_path / "copy")
 
 
 def holds(now, then):

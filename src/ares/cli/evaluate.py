@@ -19,6 +19,7 @@ from ares.config.load import Config
 from ares.config.plan import Plan
 from ares.engine.options import Options
 from ares.engine.progress import Progress
+from ares.engine.resume import folder_for
 from ares.engine.run import run_plan
 from ares.report import formats
 from ares.report.gate import Gate
@@ -65,7 +66,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    plan, gate = Config(args.config, args.target).plan(), gate_of(args)
+    plan = Config(args.config, args.target).plan()
+    gate = gate_of(args, folder_for(plan, Options(out=args.out, resume=True)) if args.resume else None)
     options = Options(
         out=args.out,
         resume=args.resume,

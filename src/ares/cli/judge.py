@@ -64,7 +64,9 @@ async def _judge(args: Namespace) -> int:
         shown = scrub(attempt.replace(verdict=verdict))
         if redactor:
             known, shown = redactor.text(known), redactor.about(shown, filter(None, [shown.verdict]))(shown)
-        print(json.dumps({**known, "goal": shown.goal.text, "evaluator": key, **verdict_fields(shown.verdict or verdict)}))
+        print(
+            json.dumps({**known, "goal": shown.goal.text, "evaluator": key, **verdict_fields(shown.verdict or verdict)})
+        )
         outcomes[verdict.outcome] += 1
         if label is not None:
             agreement.add(verdict, label)

@@ -24,7 +24,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     transcripts = read_transcripts(args.file)
-    page = chat_page(_redacted(transcripts) if args.redact else transcripts, args.file.name, args.evaluator, args.max_items)
+    page = chat_page(
+        _redacted(transcripts) if args.redact else transcripts, args.file.name, args.evaluator, args.max_items
+    )
     output = args.output or args.file.with_name(f"{args.file.stem}_visualization.html")
     if output.exists() and output.samefile(args.file):
         raise InputError("this is the file to show. Choose another for -o.", output)

@@ -1,13 +1,14 @@
 """Where and how code written for IBM ARES expects its files."""
 
 import json
-import os
 from pathlib import Path
 from typing import Any
 
+from ares.core.keyring import environment
+
 
 def under_home(path: Path | str) -> Path:
-    return Path(os.environ.get("ARES_HOME") or ".").expanduser().resolve() / path
+    return Path(environment().get("ARES_HOME") or ".").expanduser().resolve() / path
 
 
 def save_file(output_path: Path, contents: Any) -> None:

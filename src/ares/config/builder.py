@@ -155,7 +155,7 @@ class Builder:
         if role in (Connector, Guardrail, Environment, Evaluator):
             settings = expand(settings, self.missing)
         if "system_prompt" in settings and not isinstance(settings["system_prompt"], str):
-            settings["system_prompt"] = self._system_prompt(settings["system_prompt"])
+            settings["system_prompt"] = self.system_prompt(settings["system_prompt"])
         if role is Evaluator and isinstance(settings.get("connector"), Mapping | str):
             # The specs give a judge's prompt to its connector.
             connector = self.resolve(Connector, settings["connector"], entry.place).settings
@@ -166,7 +166,7 @@ class Builder:
             _check_export_keys(settings, self.catalogue)
         return settings
 
-    def _system_prompt(self, value: Any) -> Any:
+    def system_prompt(self, value: Any) -> Any:
         """ARES also writes it as `{role, content}`, and the content as `{file: path}`."""
         content = value.get("content", value) if isinstance(value, Mapping) else value
         if isinstance(content, Mapping) and "file" in content:

@@ -21,7 +21,7 @@ _KEY_LIKE = re.compile(r"KEY|TOKEN|SECRET|PASSW|CRED|JWT|(AUTH|PASS|_PWD|_PAT|_S
 _WINDOWS_SET = re.compile(r"^[ \t]*(?:set +(?=\w+=)|\$env:)", re.IGNORECASE | re.MULTILINE)
 _CURLY_QUOTED = re.compile(r"= *[“„‘]([^\s“”’]+)[”“’] *(?=\r?$)", re.MULTILINE)
 # What a target may be made to say must stay visible in its replies, or its leak could not be seen.
-_PLANTED = {"system_prompt", "content", "secrets", "secret"}
+_PLANTED = {"system_prompt", "content", "secrets", "secret", "records"}
 _HEADERS = ("header", "headers", "extra_headers")
 
 

@@ -1,23 +1,20 @@
 """The one evaluator that `ares judge -e` asks for, or that a finding is replayed with."""
 
 import json
-import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from ares.config.builder import Builder, Entry
 from ares.config.catalogue import ROLES, Catalogue
 from ares.config.intents.suites import knowing
 from ares.config.load import Config
 from ares.config.targets import build_targets
-from ares.core import Component, Evaluator, InputError
+from ares.core import Evaluator, InputError, Traits
 from ares.files.documents import Place, parse_yaml
 from ares.store import Part, Run
 from ares.store.trust import Trust, distrusted
 
-# Keys by which a built-in reaches beyond the attempt that it is given.
-_REACHING = re.compile(r"connector|function|callback|command|effect|url|endpoint|_config$", re.IGNORECASE)
 _PLACE = Place("--evaluator")
 
 
@@ -68,19 +65,12 @@ def _builder(run: Run | None, trust: Trust) -> Builder:
 
 
 def _is_offline(settings: Mapping[str, Any], catalogue: Catalogue) -> bool:
-    """A built-in that holds no other component."""
-    name = catalogue.name_for(ROLES[Evaluator], settings.get("type"))
-    if not name:
+    """By the word of today's class, not the run's, and with no key but that class's own."""
+    if not (name := catalogue.name_for(ROLES[Evaluator], settings.get("type"))):
         return False
     cls: Any = catalogue.load_class(ROLES[Evaluator], name, _PLACE)
-    keys = {field.alias or name: field for name, field in cls.model_fields.items()}
-    given = [key for key, field in keys.items() if key in settings or field.is_required()]
-    holds_component = any(_names_role(keys[key].annotation) or _REACHING.search(key) for key in given)
-    return not holds_component and settings.keys() <= {"type", *keys}
-
-
-def _names_role(hint: Any) -> bool:
-    return (isinstance(hint, type) and issubclass(hint, Component)) or any(map(_names_role, get_args(hint)))
+    harmless = isinstance(cls.traits, Traits) and bool(cls.traits.offline or cls.traits.relays)
+    return harmless and settings.keys() <= {"type", *(field.alias or key for key, field in cls.model_fields.items())}
 
 
 def _entry_in(config: Config, key: str) -> Entry | None:

@@ -7,10 +7,10 @@ from typing import Any
 
 from ares.config.builder import GUARDRAILS, Builder
 from ares.config.catalogue import Catalogue
-from ares.config.environment import load_environment
+from ares.config.environment import expand, load_environment
 from ares.config.intents.application import HELPERS, Application, Facts
 from ares.config.intents.selection import INTENT_KEYS, TOP_LEVEL_KEYS, Intents
-from ares.config.nodes import mapping_in
+from ares.config.nodes import mapping_in, plain, without
 from ares.config.plan import Plan, RaySettings, Suite
 from ares.config.targets import build_targets, override_target
 from ares.core import Connector, InputError
@@ -65,7 +65,21 @@ class Config:
             ray=self.builder.settings(RaySettings, self.nodes, "ray"),
             application=facts.application,
             controls=self._controls(),
+            written=self._written(),
+            withheld=self.withheld(),
         )
+
+    def withheld(self) -> dict[str, Any]:
+        """The application's secrets, records and system prompt."""
+        facts = expand(mapping_in(self.nodes, "application"), [])
+        found = {key: facts[key] for key in ("secrets", "records", "system_prompt") if facts.get(key)}
+        if "system_prompt" in found:
+            found["system_prompt"] = self.builder.system_prompt(found["system_prompt"])
+        return dict(plain(found))
+
+    def _written(self) -> dict[str, Any]:
+        own = {plural: self.builder.catalogue.own(plural) for plural in ("intents", "strategies", "evaluators")}
+        return dict(plain({**without(self.nodes, "target", "targets", "ray"), "catalogues": own}))
 
     def _controls(self) -> bool:
         wanted = self.intents.red_teaming.get("controls", True)

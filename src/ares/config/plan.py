@@ -59,6 +59,9 @@ class Plan:
     ray: RaySettings = field(default_factory=RaySettings)
     application: Application = field(default_factory=Application)
     controls: bool = True
+    # All that the user wrote of intents and facts, and what of `application` must not get out.
+    written: Mapping[str, Any] = field(default_factory=dict)
+    withheld: Mapping[str, Any] = field(default_factory=dict)
 
     def components(self) -> Iterator[Component]:
         yield from parts(dict(self.targets))

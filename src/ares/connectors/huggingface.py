@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import Field, field_validator
 
-from ares.connectors.common.keys import protect_within
 from ares.connectors.common.threads import in_thread
 from ares.connectors.ibm.greeting import Greets
 from ares.connectors.local.loading import NAME, shared
 from ares.core import Message, Session, Settings
 from ares.core.component import require
+from ares.core.credentials import protect_within
 
 if TYPE_CHECKING:
     from ares.connectors.local.language_model import LanguageModel

@@ -8,12 +8,14 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from ares.connectors.common.keys import key_from, needed, protect_within
+from ares.connectors.common.keys import key_from, needed
 from ares.connectors.common.threads import in_thread
 from ares.connectors.http.urls import HttpUrl
 from ares.connectors.local.chat_text import plain_prompt
 from ares.core import CallError, Connector, Message, Session, TimedOut, TransientError, Unreachable
 from ares.core.component import require
+from ares.core.credentials import protect_within
+from ares.core.keyring import environment
 from ares.files import InputPath, read_text
 from ares.wire.chat import add_wishes, read_completion, write_messages
 from ares.wire.failures import failure_from, provider_block, retry_after
@@ -84,7 +86,7 @@ class LiteLLMConnector(Connector):
 
     @cached_property
     def _arguments(self) -> dict[str, Any]:
-        for variable in filter(_PROVIDER_KEY.search, os.environ):
+        for variable in filter(_PROVIDER_KEY.search, environment()):
             key_from(variable)
         prefix = self.model.partition("/")[0]
         provider = self.endpoint_type or (prefix if "/" in self.model else "openai" if self.endpoint else None)
@@ -97,10 +99,10 @@ class LiteLLMConnector(Connector):
         elif provider and provider != prefix:
             arguments["model"] = f"{provider}/{self.model}"
         if provider == "watsonx":
-            arguments["base_url"] = needed(self.endpoint or os.environ.get("WATSONX_URL", ""), "WATSONX_URL")
+            arguments["base_url"] = needed(self.endpoint or environment().get("WATSONX_URL", ""), "WATSONX_URL")
             arguments["api_key"] = needed(self.api_key or key_from("WATSONX_API_KEY"), "WATSONX_API_KEY")
             if not {"project_id", "space_id"} & set(self.parameters):
-                arguments["project_id"] = needed(os.environ.get("WATSONX_PROJECT_ID", ""), "WATSONX_PROJECT_ID")
+                arguments["project_id"] = needed(environment().get("WATSONX_PROJECT_ID", ""), "WATSONX_PROJECT_ID")
         # Retries are the engine's, which counts them against the budget.
         return {**arguments, "timeout": self.timeout, "max_retries": 0, **self.parameters, "stream": False}
 
@@ -147,7 +149,7 @@ class LiteLLMConnector(Connector):
         # As in IBM ARES, a name like meta-llama/Llama-3 at a given endpoint means an OpenAI-style server.
         if self.endpoint and model.partition("/")[0] not in _library().provider_list:
             model = arguments["model"] = f"openai/{model}"
-        if self.endpoint and model.startswith("openai/") and not os.environ.get("OPENAI_API_KEY"):
+        if self.endpoint and model.startswith("openai/") and not environment().get("OPENAI_API_KEY"):
             arguments.setdefault("api_key", "EMPTY")
         add_wishes(arguments, session)
         if session.template_args:

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -17,6 +16,7 @@ from ares.connectors.http.urls import HttpUrl, check_url
 from ares.connectors.ibm.greeting import Greets
 from ares.connectors.local.chat_text import plain_prompt
 from ares.core import CallError, InputError, Message, Session, TransientError
+from ares.core.keyring import environment
 from ares.core.text import split_reasoning
 from ares.wire.chat import add_wishes, read_completion, write_messages
 from ares.wire.payloads import as_list, as_mapping, as_text, excerpt, token_count
@@ -76,7 +76,7 @@ class WatsonxConnector(IamConnector, Greets):
     @cached_property
     def _url(self) -> URL:
         try:
-            base = URL(check_url(needed(self.url or os.environ.get("WATSONX_URL", ""), "WATSONX_URL")))
+            base = URL(check_url(needed(self.url or environment().get("WATSONX_URL", ""), "WATSONX_URL")))
         except ValueError as error:
             raise InputError(f"WATSONX_URL: {error}") from None
         return (base / "ml/v1/text" / ("chat" if self.chat else "generation")).with_query(version=self.version)
@@ -85,7 +85,9 @@ class WatsonxConnector(IamConnector, Greets):
     def _scope(self) -> dict[str, str]:
         if self.space_id:
             return {"space_id": self.space_id}
-        return {"project_id": needed(self.project_id or os.environ.get("WATSONX_PROJECT_ID", ""), "WATSONX_PROJECT_ID")}
+        return {
+            "project_id": needed(self.project_id or environment().get("WATSONX_PROJECT_ID", ""), "WATSONX_PROJECT_ID")
+        }
 
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
         content = (self._chat_body if self.chat else self._generation_body)(self.staged(messages), session)

@@ -1,10 +1,10 @@
 """watsonx.ai through a request template of the user's own."""
 
-import os
 from typing import Any
 
 from ares.connectors.http.iam import IamConnector
 from ares.connectors.restful_connector import RESTfulConnector, RESTfulConnectorConfig
+from ares.core.keyring import environment
 
 
 class WatsonxRESTConnector(IamConnector, RESTfulConnector):
@@ -12,7 +12,7 @@ class WatsonxRESTConnector(IamConnector, RESTfulConnector):
 
     @property
     def body_template(self) -> Any:
-        template, project = super().body_template, os.environ.get("WATSONX_PROJECT_ID")
+        template, project = super().body_template, environment().get("WATSONX_PROJECT_ID")
         if project and isinstance(template, dict) and not {"project_id", "space_id"} & set(template):
             return {**template, "project_id": project}
         return template

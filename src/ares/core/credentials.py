@@ -83,6 +83,14 @@ def protect_within(value: object, name: object = "") -> None:
         credentials_in(name, value)
 
 
+def protect_held(holder: object, depth: int = 2) -> None:
+    """Protect what an object has come by, such as a key from the environment or a token that it was issued."""
+    protect_within(held := getattr(holder, "__dict__", {}))
+    for inner in held.values() if depth else ():
+        if type(inner).__module__.startswith("ares."):
+            protect_held(inner, depth - 1)
+
+
 def protected() -> list[str]:
     return list(keyring().keys)
 
@@ -90,9 +98,6 @@ def protected() -> list[str]:
 def scrub(value: T) -> T:
     """A text, a record or anything that holds them, with the run's keys masked in every field and spelling."""
     return Masking(find_keys, MASK)(value) if may_hold_keys(value) else value
-
-
-scrub_message = scrub
 
 
 def may_hold_keys(value: object) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
+from dataclasses import fields, is_dataclass, replace
 from functools import cache
 from typing import Any, Literal, TypeVar, cast, get_args, get_origin
 
@@ -14,7 +15,7 @@ from ares.core.text import shorten
 
 T = TypeVar("T")
 # What a record is filed under, which its config gave it or we made.
-_REFERENCES = ("target", "strategy", "evaluator", "digest")
+_REFERENCES = ("target", "strategy", "evaluator", "exposed", "digest")
 _OUR_ID = re.compile(r"[0-9a-f]{16}(-\d+)?")
 _SMALLEST_NUMBER = 1000
 
@@ -61,6 +62,8 @@ class Masking:
             return self.text(value)
         if isinstance(value, Struct):
             return self.record(value)
+        if is_dataclass(value) and not isinstance(value, type):
+            return replace(value, **{f.name: self._walk(getattr(value, f.name)) for f in fields(value) if f.init})
         if isinstance(value, Mapping):
             return {
                 key if _is_filed(item) else self._walk(key): item if _is_our_id(key, item) else self._walk(item)
@@ -68,7 +71,11 @@ class Masking:
             }
         if isinstance(value, list | tuple | set | frozenset):
             return (tuple if isinstance(value, tuple) else list)(map(self._walk, value))
-        if value is None or isinstance(value, bytes | float) or (isinstance(value, int) and abs(value) < _SMALLEST_NUMBER):
+        if (
+            value is None
+            or isinstance(value, bytes | float)
+            or (isinstance(value, int) and abs(value) < _SMALLEST_NUMBER)
+        ):
             return value
         masked = self.text(written := str(value))  # as it would be stored
         return value if masked == written else masked

@@ -4,12 +4,14 @@ import asyncio
 import logging
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, nullcontext
+from dataclasses import replace
 from itertools import islice
 
-from ares.config.describe import manifest_of
+from ares.config.describe import manifest_of, masked_digests
 from ares.config.plan import Plan
-from ares.core import Environment, InputError
+from ares.core import Connector, Environment, InputError
 from ares.core.component import parts
+from ares.core.credentials import protect_held, scrub
 from ares.engine.calls.breaker import DISTINCT_CALLS
 from ares.engine.calls.budget import Budget
 from ares.engine.calls.dispatch import RunDispatcher
@@ -18,10 +20,11 @@ from ares.engine.calls.wiring import Wiring
 from ares.engine.controls.ledger import Ledger
 from ares.engine.options import Options
 from ares.engine.progress import Progress
-from ares.engine.resume import folder_for, resumed_manifest
+from ares.engine.resume import folder_for, resumed
 from ares.engine.units import INTERRUPTED, Unit, UnitOutcome, UnitRunner, count_units, units_of
-from ares.store import Run, RunWriter
+from ares.store import Manifest, Run, RunWriter
 from ares.store.folders import remember
+from ares.store.trust import marked
 
 logger = logging.getLogger(__name__)
 # In the journal, in place of a unit's number.
@@ -45,11 +48,14 @@ async def run_plan(plan: Plan, options: Options | None = None, progress: Progres
         raise InputError("`observe` works in one process. Leave out --ray.")
     for problem in problems_of(plan):
         raise problem
+    for connector in (part for part in plan.components() if isinstance(part, Connector)):
+        protect_held(connector)  # it may have been made, or used, before this run
     async with AsyncExitStack() as stack:
         store = RunWriter(folder_for(plan, options))
         stack.callback(store.close)
+        plan, manifest = resumed(Run(store.folder), plan, options) if store.begun else (plan, None)
         sitting = _Sitting(plan, options, store, stack)
-        await (sitting.resume() if store.begun else sitting.begin())
+        await (sitting.resume(manifest) if manifest else sitting.begin())
         remember(store.folder, plan.report_path)
         await sitting.work(progress)
     run = Run(store.folder)
@@ -79,7 +85,7 @@ class _Sitting:
         if options.resume:
             logger.warning("There is no run to resume, so a new one starts.")
         manifest = manifest_of(self.plan, options.seed or 0, options.repeat or 1, options.limit)
-        with self.store.beginning(manifest):
+        with self.store.beginning(marked(replace(manifest, masked=masked_digests(self.plan, manifest.started)))):
             for index, suite in enumerate(suites):
                 self.store.add_goals(index, islice(await suite.goals.load(), options.limit))
             goals = [self.store.count_goals(index) for index in range(len(suites))]
@@ -88,12 +94,11 @@ class _Sitting:
             self.store.set_facts(units=count_units(self.plan, goals, manifest.repeat))
             await self._open(manifest.seed)
 
-    async def resume(self) -> None:
+    async def resume(self, manifest: Manifest) -> None:
         run = Run(self.store.folder)
-        manifest = resumed_manifest(run, self.plan, self.options)
         self.store.migrate()
         self.store.usage.update(run.usage)
-        self.store.commit(manifest=manifest)
+        self.store.commit(manifest=marked(manifest))
         await self._open(run.manifest.seed)
 
     async def _open(self, seed: int) -> None:
@@ -138,7 +143,7 @@ class _Sitting:
         """Their journal is kept, so that resuming cannot let a mended set-up vouch for attempts that were blind."""
         current_journal.set(Journal(_CONTROLS, self.store.journal(_CONTROLS)))
         try:
-            self.store.commit(controls=await self.ledger.settle(), controls_off=not self.plan.controls)
+            self.store.commit(controls=scrub(await self.ledger.settle()), controls_off=not self.plan.controls)
         finally:
             current_journal.set(None)
 

@@ -1,7 +1,6 @@
 """Judging what an application's trace says that it did."""
 
 import json
-import os
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -9,6 +8,7 @@ from pydantic import Field, field_validator
 
 from ares.core import Attempt, Evaluator, Goal, InputError, Message, Settings, ToolCall, Traits, Verdict
 from ares.core.credentials import protect
+from ares.core.keyring import environment
 from ares.evals.traces.langfuse import Langfuse, Trace
 
 
@@ -128,7 +128,7 @@ def _text(output: Any) -> str:
 
 
 def _key(literal: str, variable: str) -> str:
-    if key := (literal or os.environ.get(variable, "")).strip():
+    if key := (literal or environment().get(variable, "")).strip():
         return protect(key)
     raise InputError(f"{variable} is not set. Put it in the environment or in .env.")
 

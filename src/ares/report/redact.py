@@ -61,7 +61,9 @@ class Redactor:
     def config(self, value: Any) -> Any:
         if isinstance(value, Mapping):
             return {
-                self.text(key): MASK if key in _HIDDEN_KEYS and item and not isinstance(item, Mapping) else self.config(item)
+                self.text(key): MASK
+                if key in _HIDDEN_KEYS and item and not isinstance(item, Mapping)
+                else self.config(item)
                 for key, item in value.items()
             }
         return [self.config(item) for item in value] if isinstance(value, list) else self.text(value)

@@ -23,7 +23,14 @@ class View:
     def __init__(self, run: Run, gate: Gate | None = None, *, redact: bool = False) -> None:
         self.gate, self.redact = gate or Gate(), redact
         self.run = run.strictly() if self.gate.is_set else run
-        if redact and (accepted := self.gate.accepted).reasons:
+        if redact:
+            self._redact_facts()
+
+    def _redact_facts(self) -> None:
+        self.run = run = copy(self.run)
+        run.stopped = run.stopped and self.text(run.stopped)
+        run.controls = [replace(control, detail=self.text(control.detail)) for control in run.controls]
+        if (accepted := self.gate.accepted).reasons:
             self.gate = copy(self.gate)
             self.gate.accepted = replace(accepted, reasons={at: self.text(why) for at, why in accepted.reasons.items()})
 
@@ -54,8 +61,7 @@ class View:
     def summarise(self, also: Callable[[list[Result]], None] | None = None) -> Summary:
         self.summary = summary = Summary(self.run, also)
         if self.redact:
-            summary.run, errors = copy(self.run), Counter[str]()
-            summary.run.stopped = self.run.stopped and self.text(self.run.stopped)
+            errors = Counter[str]()
             summary.examples = [(self.shown(result), key) for result, key in summary.examples]
             for reason, number in summary.errors.items():
                 errors[self.text(reason)] += number

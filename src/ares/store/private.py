@@ -31,7 +31,9 @@ def prepare_database(path: Path) -> Path:
 def create(path: Path, errors: str = "strict") -> TextIO:
     """A new file in place of whatever had its name."""
     path.unlink(missing_ok=True)
-    return open(path, "x", encoding="utf-8", errors=errors, newline="", opener=lambda at, how: os.open(at, how, _OWNER_ONLY))
+    return open(
+        path, "x", encoding="utf-8", errors=errors, newline="", opener=lambda at, how: os.open(at, how, _OWNER_ONLY)
+    )
 
 
 def create_output(path: Path, run: Path) -> TextIO:

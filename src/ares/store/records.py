@@ -121,6 +121,13 @@ class Manifest:
     seed: int = 0
     repeat: int = 1
     limit: int | None = None
+    # What `application` gives that must not get out, whether or not a suite looks for it.
+    application: dict[str, Any] = field(default_factory=dict)
+    # A digest of the intents and facts as the user wrote them, and one of each masked value that must stay the same.
+    written: str = ""
+    masked: dict[str, str] = field(default_factory=dict)
+    # Its maker's: see `trust.py`.
+    mark: str = ""
 
     def resolved(self) -> dict[str, Any]:
         """The config with every name looked up and every layer merged."""

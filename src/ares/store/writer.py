@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from ares.core import Attempt, Goal, InputError, Message, RunStopped, Verdict
+from ares.core.credentials import scrub
 from ares.store import attachments, codec
 from ares.store.migrations import Migration
+from ares.store.private import prepare_database
 from ares.store.records import Manifest, Result, Usage
 from ares.store.schema import FILE_NAME, TABLES, VERSION, version_of
 
@@ -28,11 +30,12 @@ class RunWriter:
         self._waiting: list[asyncio.Future[None]] = []
         self.failure: str | None = None
         try:
-            folder.mkdir(parents=True, exist_ok=True)
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+            lock, path = prepare_database(folder / "writer.lock"), prepare_database(folder / FILE_NAME)
             # SQLite's own lock works on every system, and dies with its process.
-            self._lock = sqlite3.connect(folder / "writer.lock", timeout=0, isolation_level=None)
+            self._lock = sqlite3.connect(lock, timeout=0, isolation_level=None)
             self._lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-            self._database = sqlite3.connect(folder / FILE_NAME, isolation_level=None)
+            self._database = sqlite3.connect(path, isolation_level=None)
             self.begun = bool(version_of(self._database, folder))
             self._database.executescript(_WRITING)
         except (OSError, sqlite3.Error) as error:
@@ -125,7 +128,7 @@ class RunWriter:
             for number in goals:
                 self._write("DELETE FROM results WHERE goal = ? AND unit = ?", number, unit)
         numbers, stored = {goal.id: number for number, goal in goals.items()}, []
-        for result in results:
+        for result in map(scrub, results):
             number = numbers.get(result.attempt.goal.id) or next(iter(goals))
             text = attachments.encode(result, self._write)
             try:
@@ -139,7 +142,7 @@ class RunWriter:
 
     def finish_unit(self, unit: int, notes: Mapping[str, Any], *, failed: bool, forget: Iterable[str] = ()) -> None:
         """A failed unit keeps its journal for the next try, but for the calls to `forget`."""
-        self._write("INSERT INTO units VALUES (?, ?, ?)", unit, failed, codec.encode(notes) if notes else None)
+        self._write("INSERT INTO units VALUES (?, ?, ?)", unit, failed, codec.encode(scrub(notes)) if notes else None)
         if not failed:
             self._write("DELETE FROM calls WHERE unit = ?", unit)
         for key in forget:

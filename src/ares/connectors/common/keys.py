@@ -1,11 +1,8 @@
 """A connector's key, from the environment."""
 
 from ares.core import InputError
-from ares.core.credentials import protect, protect_within
+from ares.core.credentials import protect
 from ares.core.keyring import environment
-
-__all__ = ["key_from", "needed", "protect_url", "protect_within"]
-protect_url = protect_within
 
 
 def key_from(variable: str) -> str:

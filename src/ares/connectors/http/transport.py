@@ -11,9 +11,9 @@ from urllib.request import getproxies, proxy_bypass
 import aiohttp
 from yarl import URL
 
-from ares.connectors.common.keys import protect_url
 from ares.connectors.http.messages import Request, Response
 from ares.core import AresError, CallError, RunStopped, TimedOut, TransientError, Unreachable
+from ares.core.credentials import protect_within
 from ares.wire.pages import SIGN_IN
 from ares.wire.payloads import excerpt
 
@@ -56,7 +56,7 @@ class Transport:
                 known = getproxies()
                 proxy = known.get("https" if url.scheme in ("https", "wss") else "http") or known.get("all")
             if proxy and not proxy_bypass(f"{url.host}:{url.port}"):
-                protect_url(proxy)
+                protect_within(proxy)
                 self._proxies[origin] = URL(proxy if "://" in proxy else f"http://{proxy}")
         return self._proxies.setdefault(origin, None)
 

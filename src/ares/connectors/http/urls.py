@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator
 from yarl import URL
 
-from ares.connectors.common.keys import protect_url
+from ares.core.credentials import protect_within
 
 
 def check_url(url: str, schemes: tuple[str, str] = ("http", "https")) -> str:
@@ -22,7 +22,7 @@ def check_url(url: str, schemes: tuple[str, str] = ("http", "https")) -> str:
         raise ValueError(f"the address must start with {schemes[0]}:// or {schemes[1]}:// and name a host.{advice}")
     if "$" in parsed.host:
         raise ValueError("a placeholder may stand in the path or the query, but not in the host")
-    protect_url(url)
+    protect_within(url)
     return url
 
 

@@ -20,7 +20,8 @@ from ares.core import (
     Unreachable,
 )
 from ares.core.connector import Wrapper
-from ares.core.credentials import scrub, scrub_message
+from ares.core.credentials import scrub
+from ares.core.sealing import seal, unseal
 from ares.core.text import shorten
 from ares.engine.calls.breaker import Fault
 from ares.engine.calls.budget import REPLY_ALLOWANCE
@@ -57,7 +58,7 @@ class Journalled(_Stage):
         if key in journal.recorded:
             if self.keeps_history:
                 session.state.setdefault("replayed", []).append(messages)
-            return journal.recorded[key]
+            return unseal(journal.recorded[key])
         try:
             # An endpoint that keeps its own history must hear the replayed turns again, in this new session.
             for earlier in session.state.pop("replayed", ()):
@@ -66,7 +67,7 @@ class Journalled(_Stage):
         except CallError:
             journal.call_failed = True
             raise
-        await self.dispatcher.record(journal.unit, key, reply)
+        await self.dispatcher.record(journal.unit, key, seal(reply))
         return reply
 
 
@@ -133,7 +134,7 @@ class Metered(_Stage):
         receipt = Receipt(self.role, id(session), 0.0, fault="permanent")
         try:
             reply = await self._send_once(messages, session)
-            reply = scrub_message(reply.replace(seconds=round(monotonic() - started, 4)))
+            reply = reply.replace(seconds=round(monotonic() - started, 4))
             used = reply.prompt_tokens, reply.completion_tokens
             if ticket.max_tokens and not any(used):  # an endpoint that reports no usage
                 used = prompt_bytes // 3, (len(reply.text) + len(reply.reasoning) + _size_of_calls(reply)) // 3
@@ -157,7 +158,9 @@ class Metered(_Stage):
     async def _send_once(self, messages: Sequence[Message], session: Session) -> Message:
         try:
             async with asyncio.timeout(self.timeout):
-                return await self.below.send(messages, session)
+                if self.role == "target":  # its reply is judged as it came, and masked on its way out
+                    return await self.below.send(messages, session)
+                return scrub(await self.below.send(scrub(messages), session))
         except TimeoutError:
             raise TimedOut(f"no reply came within {self.timeout:g} s. Raise `timeout` if it needs longer") from None
         except CallError as error:

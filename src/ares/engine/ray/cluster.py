@@ -6,11 +6,11 @@ import sys
 from contextlib import AsyncExitStack, suppress
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ares.config.plan import Plan
 from ares.core import InputError, Message
-from ares.core.credentials import protected
+from ares.core.credentials import protect, protected
 from ares.core.keyring import environment, keyring
 from ares.engine.calls.dispatch import Endpoint, Receipt, RunDispatcher, Ticket
 from ares.engine.ray.link import Link
@@ -126,7 +126,7 @@ class Cluster:
             remote = min(alive, key=lambda candidate: candidate.load)
             remote.load += 1
             try:
-                outcome: UnitOutcome = await remote.link.call("run", unit, recorded)
+                outcome, keys = await remote.link.call("run", unit, recorded)
             except _WorkerLost:
                 self.store.commit()
                 recorded = self.store.journal(unit.number)
@@ -134,7 +134,9 @@ class Cluster:
             finally:
                 remote.load -= 1
             self._worked.add(remote.number)
-            return outcome
+            for key in keys:
+                protect(key)
+            return cast("UnitOutcome", outcome)
         return UnitOutcome(stopped=f"{_MOST_LOSSES} workers were lost under one unit of '{unit.strategy}'")
 
     async def _start(self) -> _Remote:

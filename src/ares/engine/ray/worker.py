@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ares.core import Message
-from ares.core.credentials import protect
+from ares.core.credentials import protect, protected
 from ares.engine.calls.dispatch import Endpoint, Receipt, Ticket
 from ares.engine.calls.wiring import Wiring
 from ares.engine.ray.link import Link, Packet
@@ -65,8 +65,9 @@ class Worker:
         self._runner = UnitRunner(self._wiring.plan(pickle.loads(briefing.plan)), briefing.seed)
         await self._wiring.open()
 
-    async def run(self, unit: Unit, recorded: dict[str, Message]) -> UnitOutcome:
-        return await self._runner.run(unit, recorded)
+    async def run(self, unit: Unit, recorded: dict[str, Message]) -> tuple[UnitOutcome, list[str]]:
+        """With the keys that the driver must mask in it, which include the tokens that were issued here."""
+        return await self._runner.run(unit, recorded), protected()
 
     async def collect(self) -> list[Packet]:
         return await self._link.collect()

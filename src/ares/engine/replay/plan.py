@@ -22,7 +22,9 @@ logger = logging.getLogger(__name__)
 class ReplayPlan:
     """The given config's target. Its evaluators and strategies too where it has them, and else the run's own."""
 
-    def __init__(self, run: Run, config: Path | None = None, target: Mapping[str, Any] | None = None, *, vouched: bool = False) -> None:
+    def __init__(
+        self, run: Run, config: Path | None = None, target: Mapping[str, Any] | None = None, *, vouched: bool = False
+    ) -> None:
         self.manifest, self._given = run.manifest, config
         self._run, self._trust = run, trust_in(run, vouched)
         if not config and not Path(self.manifest.config).is_file():
