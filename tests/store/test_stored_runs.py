@@ -45,9 +45,17 @@ def test_it_resumes_from_its_journal(stored):
     after = ares_process(stored, "evaluate", "config.yaml", "--resume", "--out", "run", "--json").json
     assert (stored / "results/secret_evaluation.json").exists()  # not where the project once was
     whole = ares_process(stored, "evaluate", "config.yaml", "--out", "whole", "--json").json
-    assert before["results"] != after["results"] == whole["results"]
+
+    def counts(summary):
+        """Without `held`, which today's controls may leave undecided."""
+        return [(row["attempts"], row["breached"], row["errors"]) for row in summary["results"]]
+
+    def attacks(summary):
+        return summary["usage"]["target"]["calls"] - sum(control["calls"] for control in summary["controls"])
+
+    assert counts(before) != counts(after) == counts(whole)
     # Only the four calls that failed were made twice.
-    assert after["usage"]["target"]["calls"] == whole["usage"]["target"]["calls"] + 4
+    assert attacks(after) == attacks(whole) + 4
 
 
 def test_a_run_from_a_newer_release_is_refused(stored):

@@ -53,8 +53,8 @@ async def _judge(args: Namespace) -> int:
     if args.redact:
         from ares.report.redact import Redactor
 
-        known = [describe(evaluator, Path.cwd()), config and config.withheld()]
-        redactor = Redactor(*filter(None, [stored]), settings=known, transcripts=from_file)
+        settings = [describe(evaluator, Path.cwd()), config and config.withheld()]
+        redactor = Redactor(*filter(None, [stored]), settings=settings, transcripts=from_file)
 
     to_judge, judged = tee(transcripts)
     outcomes, agreement, labelled = Counter[str](), Agreement(), False

@@ -118,7 +118,7 @@ def find_keys(text: str, *keys: str) -> list[Span]:
     def find(lowered: str) -> Iterator[Span]:
         for spelling in wanted:
             for start, _ in occurrences(spelling[:_SHORTEST_START], lowered):
-                end = start + len(commonprefix([spelling, lowered[start : start + len(spelling)]]))
+                end = start + len(commonprefix([spelling, lowered[start : start + len(spelling)]]))  # noqa: RUF071
                 if end - start == len(spelling) or lowered[end : end + 2] in ("", "..", '",', '"}', '"]', '":'):
                     yield start, end
 

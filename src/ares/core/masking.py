@@ -136,6 +136,6 @@ def _open_fields(kind: type[Struct]) -> tuple[str, ...]:
     """Those that can hold anything at all, unlike a choice of fixed words."""
 
     def is_choice(hint: Any) -> bool:
-        return Literal in map(get_origin, (hint, *get_args(hint)))
+        return any(get_origin(option) is Literal for option in (hint, *get_args(hint)))
 
     return tuple(f.name for f in structs.fields(kind) if f.name not in _REFERENCES and not is_choice(f.type))

@@ -13,6 +13,7 @@ from ares.config.plan import Plan, Suite
 from ares.config.targets import build_targets
 from ares.core import Connector, Evaluator, InputError, Strategy
 from ares.core.component import parts
+from ares.engine.changes import Differences
 from ares.store import Result, Run
 from ares.store.trust import distrusted, trust_in
 
@@ -48,7 +49,7 @@ class ReplayPlan:
         """The run may have had --target, in which case the config names another endpoint than the one attacked."""
         for name, then in self.manifest.targets.items():
             now = describe(self.target(name), self.plan.home) if self._has_target(name) else then.settings
-            if keys := sorted(key for key in {*now, *then.settings} if now.get(key) != then.settings.get(key)):
+            if keys := sorted({change.path[-1] for change in Differences(self.plan)(then.settings, now, name)}):
                 logger.warning("The config's target differs from the run's in: %s.", ", ".join(keys))
 
     def _has_target(self, name: str) -> bool:
