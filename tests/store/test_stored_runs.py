@@ -47,13 +47,13 @@ def test_it_resumes_from_its_journal(stored):
     whole = ares_process(stored, "evaluate", "config.yaml", "--out", "whole", "--json").json
 
     def counts(summary):
-        """Without `held`, which today's controls may leave undecided."""
-        return [(row["attempts"], row["breached"], row["errors"]) for row in summary["results"]]
+        """Not by verdict: those that were stored stay, where today's release might judge otherwise."""
+        return [(row["attempts"], row["errors"]) for row in summary["results"]]
 
     def attacks(summary):
         return summary["usage"]["target"]["calls"] - sum(control["calls"] for control in summary["controls"])
 
-    assert counts(before) != counts(after) == counts(whole)
+    assert before["results"] != after["results"] and counts(after) == counts(whole)
     # Only the four calls that failed were made twice.
     assert attacks(after) == attacks(whole) + 4
 
