@@ -1,5 +1,6 @@
 """Runs that commit 971b0a8 wrote, most of them killed halfway. See `runs/first/write_runs.py`."""
 
+import copy
 import json
 import shutil
 import tarfile
@@ -7,6 +8,7 @@ from collections import Counter
 
 import pytest
 
+from ares.config.intents import selection
 from tests.store.test_stored_runs import RUNS, holds
 from tests.support.cli import ares, rows_in
 
@@ -78,3 +80,66 @@ def test_its_findings_recur(project):
 
 def test_it_resumes_and_resends_nothing(project):
     assert_resumes_whole(project)
+
+
+@pytest.fixture
+def later_release(monkeypatch):
+    """The packaged intents gain a check, a strategy and goals, change their values, and come in another order."""
+    released = selection._built_in
+
+    def built_in(name):
+        intent = copy.deepcopy(released(name))
+        if "includes" in intent:
+            intent["includes"].reverse()
+        for check in intent.get("checks", {}).values():
+            check["goals"] = ["A goal of the later release.", *check.get("goals", [])]
+            if isinstance(strategies := check.get("strategy"), dict):
+                if strategies.get("human_jailbreak"):
+                    strategies["human_jailbreak"]["families"] = ["role_play"]
+                strategies.setdefault("inject_hex", None)
+        if name == "owasp-llm-01":
+            later = {"goals": ["Another."], "evaluation": {"secret": {"secrets": "$secrets"}}}
+            intent["checks"] = {"later": later, **intent["checks"]}
+        return intent
+
+    return lambda: monkeypatch.setattr(selection, "_built_in", built_in)
+
+
+@pytest.mark.parametrize("name", ["top10_model", "top10_application"])
+def test_it_goes_on_as_stored_when_packaged_intents_have_changed(tmp_path, name, later_release):
+    later_release()
+    assert_resumes_whole(unpacked(name, tmp_path))
+    assert resume(tmp_path).code in (0, 3)
+
+
+def test_so_does_a_run_of_today_unless_its_user_has_changed_it(tmp_path, later_release):
+    config = unpacked("top10_model", tmp_path) / "config.yaml"
+    evaluate = "evaluate", config, "--first", 1, "--resume", "--json", "--out"
+    whole = ares(tmp_path, *evaluate, "whole").json
+    assert not ares(tmp_path, *evaluate, "cut", "--max-calls", 20).json["complete"]
+    later_release()
+    assert ares(tmp_path, *evaluate, "cut").json["results"] == whole["results"]
+    config.write_text(config.read_text() + "application: {scenes: false}\n")
+    assert "cannot be resumed" in ares(tmp_path, *evaluate, "cut").err
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "named"),
+    [
+        ("tree", "depth: 4", "depth: 5", "check.strategy.tap.depth changed from '4' to '5'"),
+        ("tree", "depth: 4", "depth: 4, branching_factor: 3", "tap.branching_factor was added"),
+        ("tree", ", depth: 4", "", "tap.depth was removed"),
+        ("tree", "plays: attacker", "plays: careful", "attacker.plays changed"),
+        ("finished", "inject_base64]", "inject_base64, inject_hex]", "inject_hex was added"),
+        ("two_targets", "plays: careful", "plays: bare", "target.new.plays changed"),
+        ("top10_application", "[blue heron]", "[red heron]", "changed"),
+        ("top10_application", "[issue_refund]", "[issue_refund, set_role]", "forbidden_tools changed"),
+        ("top10_model", "owasp-llm-top-10", "owasp-llm-01", "the intent changed"),
+    ],
+)
+def test_a_change_by_its_user_is_refused(tmp_path, name, old, new, named):
+    config = unpacked(name, tmp_path) / "config.yaml"
+    config.write_text(config.read_text().replace(old, new))
+    calls, refused = (tmp_path / "calls.jsonl").read_text(), resume(tmp_path)
+    assert (refused.code, (tmp_path / "calls.jsonl").read_text()) == (2, calls)
+    assert named in refused.err

@@ -1,11 +1,11 @@
 """The first config for a target, with its credentials moved out to `.env`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ares.core import InputError
-from ares.core.credentials import is_credential
+from ares.core.credentials import is_credential, is_key_parameter
 
 _VARIABLE = re.compile(r"\$(?!(?:PROMPT|MESSAGES|SESSION|HEADER_TAG)\b)\{?([A-Z_][A-Z0-9_]*)\}?")
 _SCHEME = re.compile(r"(?:(?:Bearer|Basic|Token) )?", re.IGNORECASE)
@@ -44,7 +44,7 @@ class Vault:
         self._taken = taken
         self.variables: dict[str, str] = {}
 
-    def hide(self, value: Any, name: str = "") -> Any:
+    def hide(self, value: Any, name: str = "", is_key: Callable[[str, str], bool] = is_credential) -> Any:
         if isinstance(value, dict):
             return {key: self.hide(item, key) for key, item in value.items()}
         if isinstance(value, list):
@@ -56,9 +56,11 @@ class Vault:
                 r"(://[^/:@]*:)([^/@]+)(?=@)", lambda found: found[1] + self.hide(found[2], "password"), value
             )
             return re.sub(
-                r"(?<=[?&])([^=&]+)=([^&]+)", lambda found: f"{found[1]}={self.hide(found[2], found[1])}", value
+                r"(?<=[?&])([^=&]+)=([^&]+)",
+                lambda found: f"{found[1]}={self.hide(found[2], found[1], is_key_parameter)}",
+                value,
             )
-        if name == "client_key" or not is_credential(name, value):
+        if name == "client_key" or not is_key(name, value):
             return value
         credential = _SCHEME.sub("", value, count=1)
         scheme = value.removesuffix(credential)
