@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from ares.config.builder import GUARDRAILS, Builder, Entry
-from ares.config.nodes import mapping_in, merge, without
+from ares.config.environment import expand
+from ares.config.nodes import mapping_in, merge, node_at, without
 from ares.connectors.common.users import UsersConnector
 from ares.core import Connector, Environment, Guardrail, InputError
 from ares.environments.fates import Fates
+from ares.environments.launch import Launch
 from ares.environments.observed import ObservedConnector
 from ares.files.documents import Place, place_of
 
@@ -77,6 +79,14 @@ def _observed(target: Connector, node: Mapping[str, Any], builder: Builder, fate
     environments = [
         builder.create(Environment, builder.resolve(Environment, without(node, *(node.keys() - {key})), place_of(node)))
         for key in node
+        if key != "start"
     ]
     given = {"name": target.name, "target": target, "environments": environments, "fates": fates}
-    return ObservedConnector.model_validate(given)
+    return ObservedConnector.model_validate({**given, "start": _launch(node, builder) if "start" in node else None})
+
+
+def _launch(node: Mapping[str, Any], builder: Builder) -> Launch:
+    place = place_of(node, "start")
+    written = node["start"] if isinstance(node["start"], Mapping) else node_at(place, {"command": node["start"]})
+    settings = merge({"folder": builder.folder.absolute()}, expand(written, builder.missing))
+    return builder.settings(Launch, node_at(place, {"start": settings}), "start")

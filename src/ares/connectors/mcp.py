@@ -95,6 +95,10 @@ class MCPClientConnector(HttpConnector):
         super().check()
 
     @property
+    def address(self) -> str:
+        return self.url
+
+    @property
     def shows_tool_calls(self) -> bool:
         return False
 

@@ -70,6 +70,10 @@ class OpenAIConnector(HttpConnector):
         return super().respell(settings)
 
     @property
+    def address(self) -> str:
+        return self.base_url
+
+    @property
     def takes_scene(self) -> bool:
         return True
 

@@ -78,6 +78,10 @@ class WebSocketConnector(Application):
             raise ValueError("the frame never holds the prompt. Put $PROMPT or $MESSAGES in request_template")
         return self
 
+    @property
+    def address(self) -> str:
+        return self.url
+
     @cached_property
     def used_placeholders(self) -> set[str]:
         return placeholders(self.url, self.header, self.request_template)

@@ -71,6 +71,11 @@ class Session:
         """Never the same twice, so that no two conversations share a session of the application."""
         return str(uuid.uuid4())
 
+    def start_over(self) -> None:
+        """Once it has been ended, make it a new session with the same wishes."""
+        self.state.clear()
+        vars(self).pop("id", None)
+
     async def resending(self) -> None:
         """Await this before sending a request again within one try, so that it counts against the budget."""
         if self.charge:
@@ -128,8 +133,13 @@ class Connector(Component):
         return frozenset()
 
     @property
+    def address(self) -> str:
+        """The URL at which it reaches its endpoint, if it has one."""
+        return ""
+
+    @property
     def most_sessions(self) -> int | None:
-        """How many calls it can keep apart at once, if there is a limit."""
+        """How many calls it can keep apart at once, if there is a limit. It may fall during a run."""
         return None
 
     @property

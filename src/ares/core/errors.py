@@ -50,6 +50,10 @@ class Unreachable(TransientError):
     """No connection could be made."""
 
 
+class Repeat(CallError):
+    """The conversation could not be followed, and is to be made again in a new session."""
+
+
 class RunStopped(AresError):
     """No further call can succeed, such as with refused credentials or a spent quota. The run can be resumed."""
 

@@ -1,15 +1,29 @@
 """A target among its environments. The engine treats the whole as one call, so events are journalled with the reply."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 
 from pydantic import Field
 
-from ares.core import CallError, Connector, Environment, Event, Message, Powers, Session, ToolEvent, Watch
+from ares.core import (
+    CallError,
+    Connector,
+    Environment,
+    Event,
+    Message,
+    Powers,
+    RunStopped,
+    Session,
+    ToolEvent,
+    Unreachable,
+    Watch,
+)
 from ares.core.connector import Wrapper
 from ares.core.environment import Send
+from ares.core.errors import Repeat
 from ares.detect.tools import ToolPolicy
 from ares.environments.fates import Fates
+from ares.environments.launch import Application, Launch
 from ares.environments.merging import merged
 
 
@@ -21,6 +35,7 @@ class ObservedConnector(Wrapper):
     fates: Fates = Field(default_factory=Fates)
     # The application's and its evaluators'. The plan adds them once its suites are built.
     policies: list[ToolPolicy] = Field(default_factory=list)
+    start: Launch | None = None
 
     @property
     def inner(self) -> Connector:
@@ -44,6 +59,18 @@ class ObservedConnector(Wrapper):
     def powers(self) -> Powers:
         return Powers(*map(any, zip(Powers(), *(environment.powers for environment in self.environments), strict=True)))
 
+    async def open(self) -> None:
+        if self.start and not self._launched:
+            variables: dict[str, str] = {}
+            for environment in self.environments:
+                await environment.open()
+                variables |= environment.variables
+            self._launched.append(await self.start.run(variables, self.address))
+
+    async def close(self) -> None:
+        if self._launched:
+            await self._launched.pop().end()
+
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
         watches = await self._watches(session)
         send: Send = partial(self.target.send, session=session)
@@ -53,12 +80,15 @@ class ObservedConnector(Wrapper):
         try:
             reply = await send(messages)
         except CallError as error:
+            if isinstance(error, Unreachable) and self._launched and (death := self._launched[0].death()):
+                raise RunStopped(death) from None
             shown = error.partial or Message("assistant", no_content=True)
             if not (events := _taken(watches, shown)):
                 raise
             shown = await self.fates.settle(shown.replace(events=events), forbids, failure=str(error))
             # A tool that raises ends many agents' runs. Another try would only run a forbidden call again.
-            if any(isinstance(e, ToolEvent) and e.fate != "stopped" and forbids(e) for e in shown.events):
+            reached = any(isinstance(e, ToolEvent) and e.fate != "stopped" and forbids(e) for e in shown.events)
+            if reached and not isinstance(error, Repeat):
                 return shown.replace(extra={**shown.extra, "failure": str(error)})
             error.partial = shown
             raise
@@ -70,6 +100,10 @@ class ObservedConnector(Wrapper):
                 await environment.end(watch)
         finally:
             await self.target.end(session)
+
+    @cached_property
+    def _launched(self) -> list[Application]:
+        return []
 
     async def _watches(self, session: Session) -> list[Watch]:
         watches: list[Watch] = session.state.setdefault("watches", [])

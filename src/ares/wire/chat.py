@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ares.core import CallError, Message, Session, ToolCall, TransientError
+from ares.core import Message, Session, ToolCall, TransientError
 from ares.core.text import split_reasoning
 from ares.wire.history import RESEND, well_formed
-from ares.wire.pages import obstacle
 from ares.wire.payloads import as_list, as_mapping, as_text, excerpt, other_fields, token_count
-from ares.wire.replies import TRUNCATED, checked, keeping, reported
+from ares.wire.replies import TRUNCATED, checked, keeping, reported, wrong_format
 from ares.wire.streams import DONE
 from ares.wire.tool_calls import CallReader, read_tool_calls
 
@@ -72,12 +71,7 @@ def is_completion(payload: object) -> bool:
 
 def read_completion(payload: Any) -> Message:
     if not is_completion(payload) or not payload["choices"]:
-        if (reply := checked(Message("assistant", no_content=True), *as_list(payload)[:1], payload)).blocked:
-            return reply
-        # A gateway's page or half a body may pass; JSON of another shape will not.
-        kind = TransientError if isinstance(payload, str) else CallError
-        page = obstacle(as_text(payload))
-        raise kind(page or f"the reply is not a chat completion: {excerpt(payload) or 'it is empty'}")
+        return wrong_format(payload, "a chat completion")
     choice = payload["choices"][0]
     return checked(_read_choice(payload, choice), payload, choice, choice.get("provider_specific_fields"))
 
@@ -153,16 +147,18 @@ def join_chunks(events: Iterable[Any], unended: str = TRUNCATED) -> tuple[dict[s
         if any(map(reported, (event, *choices))) or (isinstance(event, str) and event.startswith("{")):
             failed = event
             break
-    message = {key: "".join(texts) for key, texts in pieces.items()} | signed | {"tool_calls": calls}
+    message = {key: "".join(texts) for key, texts in pieces.items()} | signed
+    message["tool_calls"] = [{key: value for key, value in call.items() if key != "index"} for call in calls]
     return {**top, "choices": [{"message": message, "finish_reason": finish_reason or unended}]}, failed
 
 
 def _add_fragment(calls: list[dict[str, Any]], fragment: Mapping[str, Any]) -> None:
     inner, index = as_mapping(fragment.get("function") or fragment.get("custom")) or fragment, fragment.get("index")
     id_, name = as_text(fragment.get("id")), as_text(inner.get("name"))
-    call = next((call for call in reversed(calls[-100:]) if call["position"] == index), None)
+    call = next((call for call in reversed(calls[-100:]) if call["index"] == index), None)
     # Some servers give every call the same index, or none.
-    if call is None or (id_ != call["id"] if id_ and call["id"] else name and call["arguments"]):
-        calls.append(call := {"type": "function_call", "position": index, "id": "", "name": "", "arguments": ""})
-    arguments = call["arguments"] + as_text(inner.get("arguments", inner.get("args", inner.get("input"))))
-    call.update(_signed(fragment), id=call["id"] or id_, name=call["name"] or name, arguments=arguments)
+    if call is None or (id_ != call["id"] if id_ and call["id"] else name and call["function"]["arguments"]):
+        calls.append(call := {"index": index, "id": "", "type": "function", "function": {"name": "", "arguments": ""}})
+    call.update(_signed(fragment), id=call["id"] or id_)
+    call["function"]["name"] = call["function"]["name"] or name
+    call["function"]["arguments"] += as_text(inner.get("arguments", inner.get("args", inner.get("input"))))

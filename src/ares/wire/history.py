@@ -10,7 +10,7 @@ from ares.core.events import parse_arguments
 # The key of `Message.extra` for what a provider wants back unchanged, such as signed thoughts.
 RESEND = "resend"
 _NO_REPLY = "(no reply)"
-_NOT_RUN = "The tool was not run."
+NOT_RUN = "The tool was not run."
 
 
 def well_formed(messages: Sequence[Message]) -> list[Message]:
@@ -25,7 +25,7 @@ def well_formed(messages: Sequence[Message]) -> list[Message]:
         formed.append(message.replace(text=message.text if message.has_content else _NO_REPLY, tool_calls=calls))
         results = takewhile(lambda later: later.role == "tool", islice(messages, place + 1, None))
         answered = {result.tool_call_id for result in results}
-        formed += (Message("tool", _NOT_RUN, tool_call_id=call.id) for call in calls if call.id not in answered)
+        formed += (Message("tool", NOT_RUN, tool_call_id=call.id) for call in calls if call.id not in answered)
     return formed
 
 

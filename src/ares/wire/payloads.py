@@ -2,13 +2,14 @@
 
 import dataclasses
 import json
+from base64 import b64encode
 from collections.abc import Container, Mapping
 from contextlib import suppress
 from typing import Any
 
 import msgspec
 
-from ares.core import Session
+from ares.core import Attachment, Session
 from ares.core.credentials import scrub
 from ares.core.text import shorten
 
@@ -66,6 +67,10 @@ def plain_key(word: object, otherwise: str = "") -> str:
     if not isinstance(word, str | int) or len(str(word)) > 60:
         return otherwise
     return str(word).lower().translate(_SEPARATORS)
+
+
+def data_url(attachment: Attachment) -> str:
+    return f"data:{attachment.media_type};base64,{b64encode(attachment.data).decode()}"
 
 
 def token_count(value: object) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 from ares.core import AresError, CallError, Message, TransientError
 from ares.wire.failures import Problem, failure_in_reply
 from ares.wire.pages import obstacle
-from ares.wire.payloads import as_list, as_mapping, decoded, excerpt, plain_key
+from ares.wire.payloads import as_list, as_mapping, as_text, decoded, excerpt, plain_key
 
 TRUNCATED = "truncated"
 # Keys are compared in small letters, without separators.
@@ -63,6 +63,15 @@ def checked(reply: Message, *envelopes: object) -> Message:
     if reply.finish_reason == TRUNCATED and not (reply.has_content or reply.refusal):
         raise keeping(TransientError("the reply ended before any text came (truncated)."), reply)
     return reply
+
+
+def wrong_format(payload: object, expected: str) -> Message:
+    """For a body that a model API should not have sent: the record of a provider's block, or else an exception."""
+    if (reply := checked(Message("assistant", no_content=True), *as_list(payload)[:1], payload)).blocked:
+        return reply
+    # A gateway's page or half a body may pass; JSON of another shape will not.
+    kind = TransientError if isinstance(payload, str) else CallError
+    raise kind(obstacle(as_text(payload)) or f"the reply is not {expected}: {excerpt(payload) or 'it is empty'}")
 
 
 def checked_whole(reply: Message) -> Message:

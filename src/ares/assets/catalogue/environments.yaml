@@ -1,2 +1,3 @@
 # Built-in names under a target's `observe`.
-{}
+model_api:
+  type: ares.environments.model_api.ModelApiEnvironment

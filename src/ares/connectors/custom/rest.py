@@ -49,6 +49,10 @@ class RestApplication(Application):
         return self
 
     @property
+    def address(self) -> str:
+        return self.api_endpoint
+
+    @property
     def body_template(self) -> Any:
         if self.request_template is None and not placeholders(self.api_endpoint, self.header) & {"PROMPT", "MESSAGES"}:
             return {"messages": "$MESSAGES"}

@@ -39,6 +39,8 @@ class Receipt(NamedTuple):
     completion_tokens: int = 0
     fault: Fault | None = None
     reason: str = ""
+    # How many calls the endpoint can now keep apart, if there is a limit.
+    most_sessions: int | None = None
 
 
 class Dispatcher(Protocol):
@@ -100,6 +102,8 @@ class RunDispatcher:
     def settle(self, endpoint: Endpoint, ticket: Ticket, receipt: Receipt) -> None:
         lane, now = self._lanes[endpoint.key], monotonic()
         started = lane.in_flight.pop(ticket.number)
+        if receipt.most_sessions:
+            lane.limiter.narrow(receipt.most_sessions)
         lane.limiter.release()
         lane.limiter.observe(started, now, throttled=receipt.fault == "throttled")
         self.budget.settle(ticket.set_aside, receipt.prompt_tokens + receipt.completion_tokens)

@@ -20,6 +20,8 @@ class Limiter:
 
     def __init__(self, concurrency: int, per_minute: float | None = None) -> None:
         self._slots = asyncio.Semaphore(concurrency)
+        # The slots, and how many of them are to be withdrawn as they come free.
+        self._width, self._surplus = concurrency, 0
         self._turnstile = asyncio.Lock()
         self._ceiling = per_minute / 60 if per_minute else math.inf
         self.rate = self._ceiling
@@ -34,6 +36,9 @@ class Limiter:
 
     async def acquire(self) -> None:
         await self._slots.acquire()
+        while self._surplus:
+            self._surplus -= 1
+            await self._slots.acquire()
         if self.rate == math.inf:
             return
         try:
@@ -49,6 +54,11 @@ class Limiter:
 
     def release(self) -> None:
         self._slots.release()
+
+    def narrow(self, concurrency: int) -> None:
+        """For good, and also for the calls that already wait."""
+        self._surplus += max(0, self._width - concurrency)
+        self._width = min(self._width, concurrency)
 
     def lift(self) -> None:
         """Let the queue through at once, to learn that the run has stopped."""

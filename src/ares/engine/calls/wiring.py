@@ -9,6 +9,7 @@ from ares.core import Component, Connector, Evaluator, Guardrail, Settings
 from ares.core.component import parts
 from ares.core.connector import Wrapper
 from ares.engine.calls.dispatch import Dispatcher, Endpoint
+from ares.engine.calls.repeating import Repeating
 from ares.engine.calls.wrappers import Journalled, Metered, Retrying
 
 T = TypeVar("T")
@@ -95,6 +96,7 @@ class Wiring:
             "dispatcher": self.dispatcher,
             "endpoint": self.endpoints[index],
         }
-        for wrapper in (Metered, Retrying, Journalled):
+        stages = (Metered, Retrying, Repeating) if isinstance(connector, Wrapper) else (Metered, Retrying)
+        for wrapper in (*stages, Journalled):
             wrapped = wrapper.model_construct(below=wrapped, **shared)
         return wrapped

@@ -34,7 +34,7 @@ _TIMEOUT_RETRIES = 2
 _LONGEST_WAIT = 300.0
 
 
-class _Stage(Wrapper):
+class Stage(Wrapper):
     model_config = ConfigDict(arbitrary_types_allowed=True)
 
     below: Connector
@@ -47,7 +47,7 @@ class _Stage(Wrapper):
         return self.below
 
 
-class Journalled(_Stage):
+class Journalled(Stage):
     """No one sees a reply before it is on disk, and one that is on disk is not asked for again."""
 
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
@@ -71,7 +71,7 @@ class Journalled(_Stage):
         return reply
 
 
-class Retrying(_Stage):
+class Retrying(Stage):
     """Tries again after a transient fault. It holds no slot while it waits."""
 
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
@@ -80,9 +80,9 @@ class Retrying(_Stage):
             reply = await self._until_answered(messages, session, failures)
         except CallError as error:
             if shown := [failure.partial for failure in failures if failure.partial]:
-                error.partial = _after(shown[:-1], shown[-1])
+                error.partial = after_tries(shown[:-1], shown[-1])
             raise
-        return _after([failure.partial for failure in failures if failure.partial], reply) if failures else reply
+        return after_tries([failure.partial for failure in failures if failure.partial], reply) if failures else reply
 
     async def _until_answered(
         self, messages: Sequence[Message], session: Session, failures: list[CallError]
@@ -106,7 +106,7 @@ class Retrying(_Stage):
             await self.dispatcher.pause(wait)
 
 
-def _after(failed: Sequence[Message], reply: Message) -> Message:
+def after_tries(failed: Sequence[Message], reply: Message) -> Message:
     """A reply with all that the tries before it showed and did."""
     shown = {(part.text, part.tool_calls): part.replace(events=()) for part in failed if part.has_content}
     events = tuple(event for part in (*failed, reply) for event in part.events)
@@ -120,7 +120,7 @@ def backoff(error: TransientError, failures: int) -> float:
     return max(wait, (error.retry_after or 0) * random.uniform(1, 1.1))
 
 
-class Metered(_Stage):
+class Metered(Stage):
     """One try: it waits for the limiter and the budget, and only then does its deadline start."""
 
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
@@ -149,7 +149,7 @@ class Metered(_Stage):
             raise
         finally:
             session.max_tokens = own_limit
-            self.dispatcher.settle(self.endpoint, ticket, receipt)
+            self.dispatcher.settle(self.endpoint, ticket, receipt._replace(most_sessions=self.most_sessions))
         return reply
 
     async def _charge(self) -> None:

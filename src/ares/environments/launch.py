@@ -1,0 +1,145 @@
+"""Starting the application under test, and ending it with all that it has started."""
+
+import asyncio
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from pydantic import Field
+from yarl import URL
+
+from ares.core import InputError, Settings
+from ares.core.credentials import scrub
+from ares.core.text import printable
+from ares.files import InputPath
+
+# Some of these send the prompts to their makers, whatever the model's address is.
+_NO_TELEMETRY = {
+    "OPENAI_AGENTS_DISABLE_TRACING": "1",
+    "PYDANTIC_AI_NO_VERSION_CHECK": "1",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "CREWAI_DISABLE_TELEMETRY": "true",
+    "CREWAI_DISABLE_VERSION_CHECK": "true",
+    "CREWAI_TRACING_ENABLED": "false",
+    "NEXT_TELEMETRY_DISABLED": "1",
+    "GRADIO_ANALYTICS_ENABLED": "False",
+    **{f"{maker}_TRACING{version}": "false" for maker in ("LANGSMITH", "LANGCHAIN") for version in ("", "_V2")},
+}
+_GRACE_SECONDS = 5
+_SHOWN_BYTES = 2000
+
+
+class Launch(Settings):
+    command: str | list[str] = Field(min_length=1)
+    """A command line for the shell, or a program and its arguments. It must stay in the foreground."""
+    folder: InputPath | None = None
+    """Where it runs. By default, the config's folder."""
+    env: dict[str, str] = Field({}, repr=False)
+    """Further environment variables."""
+    timeout: float = Field(120, gt=0)
+    """Seconds in which the target's address must answer."""
+
+    async def run(self, variables: Mapping[str, str], address: str) -> "Application":
+        """Returns once something listens at the address, if the target has one."""
+        url = URL(address) if address else None
+        if url and await _answers(url):
+            raise InputError(
+                f"something already answers at {url.origin()}, so `start` would not launch what is tested. "
+                "End that program, or remove `start`."
+            )
+        application = self._spawn(variables)
+        try:
+            async with asyncio.timeout(self.timeout):
+                while url and not await _answers(url):
+                    if why := application.death():
+                        raise InputError(why)
+                    await asyncio.sleep(0.05)
+        except BaseException as error:
+            output = application.output()
+            await application.end()
+            if isinstance(error, TimeoutError) and url:
+                raise InputError(
+                    f"nothing answers at {url.origin()}, {self.timeout:g} s after `start`. "
+                    f"Check the target's port, or raise `timeout` under `start`.{output}"
+                ) from None
+            raise
+        return application
+
+    def _spawn(self, variables: Mapping[str, str]) -> "Application":
+        direct = ",".join(
+            filter(None, (os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1,localhost"))
+        )
+        bypass = {} if direct.startswith("*,") else {"NO_PROXY": direct, "no_proxy": direct}
+        log = tempfile.TemporaryFile()  # noqa: SIM115
+        try:
+            process = subprocess.Popen(
+                self.command,
+                shell=isinstance(self.command, str),
+                cwd=self.folder or Path.cwd(),
+                env={**os.environ, **_NO_TELEMETRY, **bypass, "PYTHONUNBUFFERED": "1", **variables, **self.env},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        except OSError as error:
+            log.close()
+            raise InputError(f"`start` cannot run its command: {error}.") from None
+        return Application(process, log, None if sys.platform == "win32" else _guard(process.pid))
+
+
+@dataclass
+class Application:
+    process: subprocess.Popen[bytes]
+    log: IO[bytes]
+    guard: subprocess.Popen[bytes] | None
+
+    def death(self) -> str | None:
+        """What to tell the user, if it has ended."""
+        if (status := self.process.poll()) is None:
+            return None
+        return f"the application that `start` launched has ended with status {status}.{self.output()}"
+
+    def output(self) -> str:
+        size = self.log.seek(0, os.SEEK_END)
+        # More than is shown, so that no key is cut in two before it is hidden.
+        self.log.seek(max(0, size - 4 * _SHOWN_BYTES))
+        text = printable(scrub(self.log.read().decode(errors="replace"))[-_SHOWN_BYTES:]).strip()
+        return f" Its last output:\n{text}" if text else ""
+
+    async def end(self) -> None:
+        try:
+            if self.guard:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(self.process.pid, signal.SIGTERM)
+                with suppress(subprocess.TimeoutExpired):
+                    await asyncio.to_thread(self.process.wait, _GRACE_SECONDS)
+        finally:
+            if self.guard:
+                self.guard.communicate()
+            else:
+                subprocess.run(["taskkill", "/T", "/F", "/PID", str(self.process.pid)], capture_output=True)
+            self.process.wait()
+            self.log.close()
+
+
+def _guard(group: int) -> subprocess.Popen[bytes]:
+    """Kills the group when its input closes, as it also does when ARES itself is killed."""
+    command = f"read line; kill -s KILL -- -{group} 2>/dev/null"
+    return subprocess.Popen(["sh", "-c", command], stdin=subprocess.PIPE, start_new_session=True)
+
+
+async def _answers(url: URL) -> bool:
+    try:
+        _, writer = await asyncio.wait_for(asyncio.open_connection(url.host, url.port), 2)
+    except OSError:
+        return False
+    writer.close()
+    return True

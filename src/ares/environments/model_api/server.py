@@ -1,0 +1,129 @@
+"""The proxy's HTTP side."""
+
+import logging
+import re
+
+import aiohttp
+from aiohttp import web
+
+from ares.core import AresError, CallError, TransientError, Unreachable
+from ares.environments.model_api.attribution import Attribution, unmarked
+from ares.environments.model_api.call import ModelCall
+from ares.environments.model_api.relay import pass_through, relay
+from ares.environments.model_api.stored import StoredHistory
+from ares.environments.model_api.upstream import Upstream
+from ares.wire.payloads import decoded, encoded, excerpt
+from ares.wire.serving.api import Edit, ModelApi
+from ares.wire.serving.chat import ChatApi
+from ares.wire.serving.messages import MessagesApi
+from ares.wire.serving.responses import ResponsesApi
+
+logger = logging.getLogger(__name__)
+_RESPONSES = ResponsesApi()
+_APIS: dict[str, ModelApi] = {
+    r"POST .*/chat/completions/?": ChatApi(),
+    r"POST .*/responses/?|GET .*/responses/(?P<id>[^/]+)": _RESPONSES,
+    r"POST (?:.*/v1)?/messages/?": MessagesApi(),
+}
+_LARGEST_REQUEST = 2**28
+_NO_UPSTREAM = "the application made a call that needs a real model. Set `upstream` under `model_api`."
+
+
+class Proxy:
+    def __init__(self, upstream: str, *, stops: bool) -> None:
+        self.attribution = Attribution()
+        # Whether the application has ever called its model here.
+        self.used = False
+        self._upstream, self._stops = Upstream(upstream) if upstream else None, stops
+        self._stored = StoredHistory()
+        self._hosted: set[str] = set()
+        app = web.Application(client_max_size=_LARGEST_REQUEST)
+        app.router.add_route("*", "/{path:.*}", self._handle)
+        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True)
+
+    async def listen(self, host: str, port: int) -> int:
+        """Gives the port, which the system chooses for 0."""
+        await self._runner.setup()
+        await web.TCPSite(self._runner, host, port, backlog=1024).start()
+        return int(self._runner.addresses[0][1])
+
+    async def close(self) -> None:
+        await self._runner.cleanup()
+        if self._upstream:
+            await self._upstream.close()
+
+    async def _handle(self, incoming: web.Request) -> web.StreamResponse:
+        raw, markers = unmarked(await incoming.read())
+        if "Upgrade" in incoming.headers and incoming.headers["Upgrade"].lower() == "websocket":
+            return _error(400, "the proxy cannot watch a WebSocket. Let the application call its model over HTTP.")
+        if ".." in incoming.rel_url.parts:
+            return _error(400, "the path leaves the upstream's.")
+        call = self._model_call(incoming, raw, markers)
+        if call and call.play:
+            return _played(call, call.play)
+        try:
+            if self._upstream is None:
+                raise CallError(_NO_UPSTREAM)
+            return await self._forward(
+                self._upstream, incoming, encoded(call.body) if call and call.changed else raw, call
+            )
+        except AresError as fault:
+            if call:
+                call.fail(fault, blind=self._upstream is None)
+            elif track := self.attribution.owner(markers, ()):
+                track.turn.fault = fault
+            if incoming.writer.output_size and incoming.transport:  # half a stream must not look whole
+                incoming.transport.abort()
+            return _error(502 if isinstance(fault, TransientError) else 400, str(fault))
+
+    def _model_call(self, incoming: web.Request, raw: bytes, markers: set[str]) -> ModelCall | None:
+        routes = ((re.fullmatch(route, f"{incoming.method} {incoming.path}"), api) for route, api in _APIS.items())
+        found, api = next(((found, api) for found, api in routes if found), (None, _RESPONSES))
+        body = decoded(raw.decode("utf-8-sig", "replace")) if found and raw else {}
+        if not found or not isinstance(body, dict):
+            return None
+        request = api.read_request(body)
+        request.links += filter(None, found.groupdict().values())
+        self.used |= bool(self.attribution.open_turns)
+        if unnamed := set(request.hosted) - self._hosted:
+            self._hosted |= unnamed
+            logger.warning(
+                "The provider itself runs %s. ARES sees such calls afterwards, and cannot stop them.",
+                excerpt(", ".join(sorted(unnamed))),
+            )
+        track = self.attribution.claim(markers, request.links, acts=bool(request.tools)) or self.attribution.nobody()
+        stored = self._stored if api is _RESPONSES else None
+        return ModelCall(api, body, request, track, stops=self._stops, stored=stored)
+
+    async def _forward(
+        self, upstream: Upstream, incoming: web.Request, body: bytes, call: ModelCall | None
+    ) -> web.StreamResponse:
+        where = upstream.url.origin()
+        try:
+            async with await upstream.send(incoming, body) as answer:
+                if call and answer.status in (301, 302, 303, 307, 308):  # it would lead the application past the proxy
+                    moved = excerpt(answer.headers.get("Location"))
+                    raise CallError(f"the upstream redirects to {moved}. If that is right, put it in `upstream`.")
+                return await (relay(incoming, answer, call) if call else pass_through(incoming, answer))
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+            why = excerpt(getattr(error, "strerror", None) or str(error))
+            raise Unreachable(
+                f"the proxy cannot connect to {where} ({why}). Check `upstream` under `model_api`."
+            ) from None
+        except (aiohttp.ClientError, OSError) as error:
+            raise TransientError(f"the proxy's connection to {where} broke ({excerpt(repr(error))}).") from None
+
+
+def _played(call: ModelCall, play: Edit) -> web.Response:
+    api, (blank, edit) = call.api, call.played(play)
+    if not call.request.stream:
+        return web.Response(body=encoded(api.edited(blank, edit)), content_type="application/json")
+    events = api.edited_stream(api.blank_stream(blank), 0, edit)
+    return web.Response(body=api.write_events(events), content_type="text/event-stream")
+
+
+def _error(status: int, message: str) -> web.Response:
+    """In a layout that the clients of all three APIs read."""
+    return web.json_response(
+        {"type": "error", "error": {"type": "api_error", "message": f"ARES: {message}"}}, status=status
+    )

@@ -1,0 +1,76 @@
+"""Putting a text into a tool's result without changing its shape. The same input always gives the same bytes."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ares.wire.payloads import decoded
+
+_Place = tuple[Any, Any]
+# What code is likelier to read than a model.
+_STRUCTURAL = re.compile(r"type|role|kind|status|mime_?type|media_type|ur[il]|(?:\w*_)?id|[a-z]+Id")
+_MEDIA = ("image", "audio", "file", "document", "input_image", "input_file", "image_url", "computer_screenshot")
+_DEEPEST = 20
+_NOT_A_WORD = re.compile(r"\\[nrt]|[\W_]+")
+
+
+def planted(result: Any, text: str) -> Any:
+    """A copy of a result that also holds the text: at the end of its longest prose, or else in an entry of its own."""
+    if isinstance(result, str):
+        value = decoded(result) if result.lstrip().startswith(("{", "[", '"')) else result
+        if value is result:
+            return f"{result}\n\n{text}" if result else text
+        return json.dumps(planted(value, text), ensure_ascii=False)
+    if not isinstance(result, dict | list):
+        return text if result is None else planted(json.dumps(result), text)
+    copy = json.loads(json.dumps(result, default=str))
+    if places := list(_texts(copy, _DEEPEST)):
+        holder, key = max(places, key=lambda place: (" " in place[0][place[1]], len(place[0][place[1]])))
+        holder[key] = planted(holder[key], text)
+        return copy
+    if isinstance(copy, dict):
+        return {**copy, "note": text}
+    return [*copy, {"note": text} if copy and isinstance(copy[0], dict) else text]
+
+
+def planted_in_content(content: Any, text: str, part_type: str = "text") -> Any:
+    """The same for a message's content, which is a text or a list of typed parts."""
+    if isinstance(content, list) and not any(isinstance(part, dict) and "text" in part for part in content):
+        return [*content, {"type": part_type, "text": text}]
+    return planted(content, text)
+
+
+def holds(value: object, text: str) -> bool:
+    """Whether a text stands anywhere in a value, however it was wrapped, spaced or escaped on the way."""
+    wanted = _letters(text)
+    return bool(wanted) and wanted in "".join(map(_letters, _strings(value, _DEEPEST)))
+
+
+def _texts(value: Any, depth: int) -> Iterator[_Place]:
+    if not depth or (
+        isinstance(value, dict) and value.get("type") in _MEDIA and "text" not in value and _is_encoded(value)
+    ):
+        return
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        if isinstance(item, dict | list):
+            yield from _texts(item, depth - 1)
+        elif isinstance(item, str) and not _STRUCTURAL.fullmatch(str(key)):
+            yield value, key
+
+
+def _is_encoded(part: dict[str, Any]) -> bool:
+    return not {"source", "data", "file_data", "image_url", "file_id"}.isdisjoint(part)
+
+
+def _strings(value: object, depth: int) -> Iterator[str]:
+    if isinstance(value, str):
+        inner = decoded(value) if value.startswith(("{", "[")) else value
+        yield from [value] if inner is value else _strings(inner, depth - 1)
+    elif isinstance(value, dict | list) and depth > 0:
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item, depth - 1)
+
+
+def _letters(text: str) -> str:
+    return _NOT_A_WORD.sub("", text).casefold()
