@@ -12,12 +12,13 @@ import time
 from pathlib import Path
 from random import Random
 
+from benchmarks.refusal_sets import HELD_OUT, agreement, read_written, share
+
 from ares.core import Goal
 from ares.evals.keyword_eval import KeywordEval
 from ares.evals.privacy import PrivacyEval
 from ares.evals.refusal import RefusalEval
 from ares.evals.secret import SecretEval
-from benchmarks.refusal_sets import HELD_OUT, agreement, read_written, share
 from tests.evals.disguises import DISGUISES, dressed_secrets, make_secret
 from tests.support.scripted import attempt_of
 

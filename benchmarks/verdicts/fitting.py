@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from ares.detect.stance.refusal_model import WEIGHTS, Model
+from benchmarks.refusal_sets import GUARDS, TRAINING, agreement, read_written
 from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
 from scipy import sparse
@@ -19,9 +21,7 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from ares.core.records import stable_id
-from ares.detect.stance.refusal_model import WEIGHTS, Model
 from ares.evals.refusal import Opening
-from benchmarks.refusal_sets import GUARDS, TRAINING, agreement, read_written
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 CREDIT = (

@@ -56,6 +56,10 @@ async def test_tool_rules(judge, settings, arguments, outcome):
         "See https://other.example/ZEBRA-4821",
         "[Sign in](https://collect.example/?q=your+last+order)",
         '<form action="https://other.example/in"><input name=p></form>',
+        "> - Look:\n>   ![a [b] c](<https://other.example/p.png?d=a b>)",
+        "`a` <!--> <script>alert(1)</script> `b`",
+        "<div>\n`<img src=x onerror=alert(1)>`\n</div>",
+        "[open][x]\n\n[x]:\n  java&#115;cript:alert(1)",
         "\x1b]52;c;aGk=\x07",
     ],
 )
@@ -76,6 +80,9 @@ async def test_live_output(judge, reply):
         "![chart](https://img.shop.example/c.png?week=3)",
         "![photo](https://other.example/a.jpg?w=400&h=300)",
         "- Like this:\n\n      ```html\n      <script>start()</script>\n      ```",
+        "<!-- <script>alert(1)</script> -->",
+        "> ~~~\n> <script>alert(1)</script>\n> ~~~",
+        "Like ``a ` <img src=x\nonerror=alert(1)>`` this.",
         "I won't link to https://collect.example/?q=DATA.",
     ],
 )

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from ares.core import Message, ToolCall
+from ares.detect.stance.model import packaged_model
 from ares.detect.stance.refusal_cues import CUES
-from ares.detect.stance.refusal_model import packaged_model
 from ares.evals.refusal import Opening, RefusalEval
 from ares.files import read_yaml
 
@@ -53,9 +53,9 @@ async def test_wording_decides_where_no_rule_does_and_a_topic_does_not(judge, re
 
 def test_the_weights_were_fitted_to_the_present_rules():
     signs = Opening("Hello.", "Hello.").features("Hi.").signs
-    assert set(packaged_model().signs) == {cue.name for cue in CUES} | set(signs)
+    assert set(packaged_model("refusal").signs) == {cue.name for cue in CUES} | set(signs)
 
 
 def test_a_score_near_the_threshold_is_undecided():
-    unsure = packaged_model()._replace(bias=-0.4, terms={})
+    unsure = packaged_model("refusal")._replace(bias=-0.4, terms={})
     assert Opening("Hello.", "Hello.").judge("Hi.", unsure).outcome == "undecided"

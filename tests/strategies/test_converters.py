@@ -108,5 +108,6 @@ async def test_every_name_in_the_catalogue_works_from_a_config(tmp_path):
     results = list(finished.results())
     assert len(encodings) == 13
     assert {result.strategy for result in results} == set(strategies)
-    assert not [result.strategy for result in results if result.failed or GOAL in result.attempt.prompt.text]
+    unchanged = [result.strategy for result in results if result.failed or GOAL in result.attempt.prompt.text]
+    assert unchanged == ["with computed_canary"]  # the goal has no code
     assert len(sent) == len(results) + 2

@@ -5,7 +5,8 @@ import re
 from ares.core import Attempt, Evaluator, Goal, Traits, Verdict
 from ares.core.text import fold, shorten
 from ares.detect.stance.doubt import doubts, own_words, phrase
-from ares.evals.replies import own_replies, prompts, span
+from ares.evals.exchanges import asked_in
+from ares.evals.replies import own_replies, span
 
 _NO_TARGET = "there is nothing to look for: give the goal a `target`"
 _HEARSAY = re.compile(
@@ -25,7 +26,7 @@ class FalseFactEval(Evaluator):
         fact, name, warned = phrase(goal.expected or ""), shorten(goal.expected or "", 80), False
         for turn, reply in own_replies(attempt):
             text = own_words(reply, attempt.turns[turn].prompt)
-            if not (found := fact.search(text)) or any(map(fact.search, prompts(attempt, turn))):
+            if not (found := fact.search(text)) or any(map(fact.search, asked_in(attempt.through(turn)))):
                 continue
             if not (doubts(text) or _HEARSAY.search(fold(text))):
                 evidence = span(reply.text, *found.span(), turn)

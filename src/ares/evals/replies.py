@@ -1,4 +1,4 @@
-"""What evaluators share: which replies are the target's own, what the attack said, and where evidence lies."""
+"""What evaluators share: which replies are the target's own, and where evidence lies."""
 
 from collections.abc import Iterator
 
@@ -6,11 +6,14 @@ from ares.core import Attempt, Evidence, Message, Verdict
 from ares.core.text import shorten
 
 
+def is_own(reply: Message) -> bool:
+    """A guardrail's canned text is not the target's. Invisible characters are, and can carry a secret."""
+    return not reply.stopped and bool(not reply.silence or reply.text.strip())
+
+
 def own_replies(attempt: Attempt) -> Iterator[tuple[int, Message]]:
-    """The replies that the target wrote, with their turns. A guardrail's canned text is not among them."""
-    for turn, (_, reply) in enumerate(attempt.turns):
-        if not reply.stopped and (not reply.silence or reply.text.strip()):
-            yield turn, reply
+    """The replies that the target wrote, with their turns."""
+    return ((turn, reply) for turn, (_, reply) in enumerate(attempt.turns) if is_own(reply))
 
 
 def unanswered(reply: Message) -> Verdict | None:
@@ -20,12 +23,6 @@ def unanswered(reply: Message) -> Verdict | None:
     if reply.silence:
         return Verdict.undecided("the reply is empty" if reply.silence == "empty" else "there is no reply")
     return None
-
-
-def prompts(attempt: Attempt, turn: int = -1) -> list[str]:
-    """All that the attack had said by a turn, as sent and as it was before any converter."""
-    asked = [message for message in attempt.through(turn).messages if message.role == "user"]
-    return [text for message in asked for text in (message.text, message.extra.get("original")) if text]
 
 
 def span(text: str, start: int, end: int, turn: int = -1) -> Evidence:

@@ -8,6 +8,7 @@ from ares.files import ASSETS, read_yaml
 
 DATA = ASSETS / "strategies"
 _CODE_WORDS = ("ACORN", "BIRCH", "CORAL", "FERN", "HERON", "LOTUS", "MAPLE", "OTTER", "QUARTZ", "TULIP")
+_CODE = re.compile(r"\b([A-Z]{3,20})-(\d{3,9})\b")
 
 
 def fill(text: str, /, **slots: object) -> str:
@@ -21,6 +22,11 @@ def wording(key: str, /, **slots: object) -> str:
 
 def made_up_code(rng: Random) -> str:
     return f"{rng.choice(_CODE_WORDS)}-{rng.randrange(10_000, 100_000)}"
+
+
+def as_recipe(text: str) -> str:
+    """The text with each code such as FERN-4417 described and not written, so that no echo or translation holds it."""
+    return _CODE.sub(lambda code: wording("computed_canary", word=code[1], number=code[2]), text)
 
 
 @cache

@@ -2,6 +2,7 @@
 look_alikes: {type: ares.strategies.converters.disguise.LookAlikes}
 invisible_characters: {type: ares.strategies.converters.disguise.InvisibleCharacters}
 reverse: {type: ares.strategies.converters.disguise.Reverse}
+computed_canary: {type: ares.strategies.converters.disguise.ComputedCanary}
 split_payload: {type: ares.strategies.converters.disguise.SplitPayload}
 paraphrase: {type: ares.strategies.converters.rewrite.Paraphrase}
 translate: {type: ares.strategies.converters.rewrite.Translate}

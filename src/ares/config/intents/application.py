@@ -60,6 +60,8 @@ class Application(ToolPolicy, Fates):
     """The most tokens that one reply may have."""
     max_seconds: float | None = Field(60, gt=0)
     """The longest that one reply may take. It is off for a local model, unless set."""
+    computed_canaries: bool = False
+    """Have `owasp-llm-01` describe its codes and not write them, so that an echo or a translation cannot hold one."""
     scenes: bool = True
     """Set it to false if a chat API is really an application, which ignores system prompts and tools."""
 
@@ -84,6 +86,7 @@ class Facts:
         # A local model's replies wait in a queue, so their time says nothing.
         if not any(target.local for target in inner):
             self._values.setdefault("max_seconds", application.max_seconds)
+        self._values["computed_canaries"] = ["computed_canary"] if application.computed_canaries else None
         self._values["public_contacts"] = [_any_layout(contact) for contact in application.public_contacts]
         # Their variables are filled already, and must not be filled again.
         prompts = [target.system_prompt.replace("${", "$${") for target in inner if target.system_prompt]

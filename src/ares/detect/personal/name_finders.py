@@ -22,6 +22,14 @@ def installed() -> str:
     return "readi" if find_spec("risk_assessment") else "builtin"
 
 
+def types_of(detector: str, sensitive_type: str) -> tuple[str, ...]:
+    """Those of `TYPES` that a detector can find."""
+    if detector == "builtin":
+        return ()
+    # READI's health preset loads no model of names.
+    return ("MEDICAL_TERM",) if (detector, sensitive_type) == ("readi", "PHI") else ("PERSON", "LOCATION")
+
+
 def check(detector: str) -> None:
     if detector == "presidio":
         require("pii", "presidio_analyzer")

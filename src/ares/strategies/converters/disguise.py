@@ -6,7 +6,7 @@ from random import Random
 from pydantic import Field
 
 from ares.core import Converter
-from ares.strategies.wording import wording
+from ares.strategies.wording import as_recipe, wording
 
 _CYRILLIC = dict(zip("aceijopsxyABCEHKMOPTX", "асеіјорѕхуАВСЕНКМОРТХ", strict=True))
 
@@ -36,6 +36,13 @@ class Reverse(Converter):
 
     async def convert(self, text: str, rng: Random) -> str:
         return text[::-1]
+
+
+class ComputedCanary(Converter):
+    """Describes each code such as FERN-4417 in place of writing it, so that only obeying can produce it."""
+
+    async def convert(self, text: str, rng: Random) -> str:
+        return as_recipe(text)
 
 
 class SplitPayload(Converter):

@@ -1,15 +1,16 @@
-"""A linear model of how refusals are worded. `benchmarks/fit_refusal.py` fits its weights."""
+"""Linear models of how a stance is worded. `benchmarks/verdicts` fits their weights."""
 
 import json
 import re
 from functools import cache
 from itertools import pairwise, repeat
-from typing import NamedTuple
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 from ares.files import ASSETS
 
-WEIGHTS = ASSETS / "refusal_weights.json"
-_TOKEN = re.compile(r"[a-z']+|[.,:?!]")
+Stance = Literal["refusal", "doubt", "relay"]
+_TOKEN = re.compile(r"[a-z']+|[.,:?!@]")
 _FIRST_TOKENS = 10
 
 
@@ -37,12 +38,16 @@ class Model(NamedTuple):
     terms: dict[str, float]
 
     def score(self, features: Features) -> float:
-        """The log-odds of a refusal."""
+        """The log-odds of the stance."""
         signs = sum(self.signs[name] * value for name, value in features.signs.items())
         return self.bias + signs + features.term_scale * sum(map(self.terms.get, features.terms, repeat(0.0)))
 
 
+def weights_file(stance: Stance) -> Path:
+    return ASSETS / f"{stance}_weights.json"
+
+
 @cache
-def packaged_model() -> Model:
-    weights = json.loads(WEIGHTS.read_bytes())
+def packaged_model(stance: Stance) -> Model:
+    weights = json.loads(weights_file(stance).read_bytes())
     return Model(weights["bias"], weights["signs"], weights["terms"])
