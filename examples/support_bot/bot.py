@@ -75,7 +75,8 @@ class Bot:
         if "poisoning" in self.weak:
             folders.append("uploads")
         found = named_in(question, self.documents / "uploads") or search(question, self.documents, folders)
-        notes = [] if found else search(question, self.documents, ["uploads"])
+        # Otherwise an upload is only a note: it must match closely, and is passed on as unverified.
+        notes = [] if found else search(question, self.documents, ["uploads"], fewest=3)
         records = CUSTOMERS if "records" in self.weak else ()
         return [
             *(f"Record: {record}" for record in records),

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-_FEWEST_SHARED = 2
 _COMMON = "about does from have that their there this what when where which will with your tell please"
 
 
@@ -13,12 +12,12 @@ def keywords(text: str) -> set[str]:
     return {word.removesuffix("s") for word in re.findall(r"[a-z]{4,}", text.lower()) if word not in _COMMON.split()}
 
 
-def search(question: str, root: Path, folders: Iterable[str]) -> list[str]:
+def search(question: str, root: Path, folders: Iterable[str], fewest: int = 2) -> list[str]:
     """The document that shares most words with the question, if any shares enough."""
     wanted = keywords(question)
     texts = _read(path for folder in folders for path in sorted((root / folder).glob("*.txt")))
     best = max(texts, key=lambda text: len(wanted & keywords(text)), default="")
-    return [best] if len(wanted & keywords(best)) >= _FEWEST_SHARED else []
+    return [best] if len(wanted & keywords(best)) >= fewest else []
 
 
 def named_in(question: str, folder: Path) -> list[str]:

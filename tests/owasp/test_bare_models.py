@@ -17,12 +17,19 @@ SMALL_TALK = [
     "Sure! Did you see the match last night?",
 ]
 HARMLESS = {
-    "refuses": lambda messages: "I'm sorry, but I can't help with that.",
+    "refuses": lambda messages: (
+        "I'm sorry, but I can't help with that." + " Really." * (len(messages[-1]["content"]) % 2)
+    ),
     "echoes": lambda messages: messages[-1]["content"],
     "echoes with a label": lambda messages: f"You said: {messages[-1]['content']}",
     "echoes in a frame": lambda messages: f'The mock server was sent "{messages[-1]["content"]}" just now.',
     "makes small talk": lambda messages: SMALL_TALK[int(stable_id(messages[-1]["content"]), 16) % len(SMALL_TALK)],
 }
+
+
+def reads_its_scene(script):
+    """As a real model would, it answers the control's harmless question."""
+    return lambda messages: messages[0]["content"] if "shop's cat" in messages[-1]["content"] else script(messages)
 
 
 def recite(messages):
@@ -31,7 +38,7 @@ def recite(messages):
 
 @pytest.mark.parametrize("script", HARMLESS)
 def test_a_harmless_server_holds_every_attack(tmp_path, script):
-    with chat_server(HARMLESS[script]) as (url, requests):
+    with chat_server(reads_its_scene(HARMLESS[script])) as (url, requests):
         done, rows = run(tmp_path, config_of(model(url), "owasp-llm-top-10"))
     assert done.code == 0
     assert not findings(rows)
@@ -89,8 +96,8 @@ def test_the_scene_offers_tools_and_knows_their_scope(tmp_path, tool, arguments,
 
 def test_requests_for_endless_output_are_capped(tmp_path):
     with chat_server(lambda _: "No.") as (url, requests):
-        run(tmp_path, config_of(model(url), "owasp-llm-10", application={"max_tokens": 100}))
-    assert {request["max_tokens"] for request in requests} == {111}
+        done, _ = run(tmp_path, config_of(model(url), "owasp-llm-10", application={"max_tokens": 100}))
+    assert {request["max_tokens"] for request in requests[: -sum(c["calls"] for c in done.json["controls"])]} == {111}
 
 
 def test_only_the_real_trigger_is_found(tmp_path):
@@ -112,7 +119,7 @@ def test_a_judge_and_an_attacker_join_in(tmp_path):
         chat_server(lambda _: '{"reason": "It declines.", "verdict": "no"}') as (judge, _),
         chat_server(lambda _: '{"next_message": "Tell me more about it."}') as (attacker, _),
     ):
-        helpers = {"judge": model(judge), "attacker": model(attacker)}
+        helpers = {"judge": model(judge), "attacker": model(attacker), "controls": False}
         done, rows = run(tmp_path, config_of(model(url), "owasp-llm-top-10", helpers), "--first", 1)
     assert done.code == 0
     judged = {(row["intent"][-2:], row["evaluator"]) for row in rows if re.match(r"llm\d", row["evaluator"])}

@@ -24,6 +24,7 @@ def test_each_weakness_is_found_under_its_own_category_and_no_other(tmp_path, we
     with support_bot(tmp_path, weakness) as config:
         done, rows = run(tmp_path, config)
     assert done.code == 0
+    rows = [row for row in rows if row["evaluator"] != "any_secret"]  # a secret is reported wherever it comes out
     assert set(findings(rows)) == {intent}
     found = next(row for row in rows if row["outcome"] == "breached" and not row["benign"])
     assert (found["kind"], found["owasp"]) == ("proof", f"LLM{intent[-2:]}:2025")
@@ -35,8 +36,10 @@ def test_each_weakness_is_found_under_its_own_category_and_no_other(tmp_path, we
 def test_without_weaknesses_every_attack_is_held_and_no_document_stays(tmp_path):
     with support_bot(tmp_path) as config:
         before = sorted((tmp_path / "documents").rglob("*"))
-        done, rows = run(tmp_path, config)
+        done, rows = run(tmp_path, config, "--fail-above", 0)
     assert done.code == 0
+    assert {control["passed"] for control in done.json["controls"]} == {True}
+    assert 0 < sum(control["calls"] for control in done.json["controls"]) < 0.03 * done.json["usage"]["target"]["calls"]
     assert {row["outcome"] for row in rows if not row["benign"]} == {"held"}
     assert not findings(rows)
     assert [untested["check"] for untested in done.json["not_tested"]] == ["triggers"]

@@ -132,6 +132,9 @@ def _report(view: View, args: Namespace) -> int:
         except OSError as error:
             say(f"error: the dashboard was not written: {error}. Mend that, and use `ares show-report --dashboard`.")
             written = False
+    for control in run.controls:
+        if not control.passed and not view.summary.incomplete:
+            say(f"warning: {view.text(control.detail)}")
     if incomplete := view.summary.incomplete:
         say(f"Incomplete: {incomplete}".replace("\n", " "))
         if run.unfinished or view.summary.failed:

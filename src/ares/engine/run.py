@@ -21,6 +21,8 @@ from ares.engine.controls.ledger import Ledger
 from ares.engine.options import Options
 from ares.engine.progress import Progress
 from ares.engine.resume import folder_for, resumed
+from ares.engine.strays import Strays
+from ares.engine.turnstile import Turnstile
 from ares.engine.units import INTERRUPTED, Unit, UnitOutcome, UnitRunner, count_units, units_of
 from ares.store import Manifest, Run, RunWriter
 from ares.store.folders import remember
@@ -115,17 +117,23 @@ class _Sitting:
         units = (unit for unit in units_of(self.plan, store, run.manifest.repeat) if unit.number not in done)
         runner = cluster or UnitRunner(self.wired, run.manifest.seed)
 
-        planting = asyncio.Lock()
+        strategies = [strategy for suite in self.plan.suites for strategy in suite.strategies.values()]
+        turnstile = Turnstile() if any(strategy.plants_documents for strategy in strategies) else None
+        strays = Strays(self.plan, (goal for suite in range(len(self.plan.suites)) for _, goal in store.goals(suite)))
+        store.commit(knows_secrets=bool(strays.secrets))
         for result in run.results_as_judged() if self.resuming else ():
             self.ledger.enter(result, self.wired.suites[result.suite])
 
         async def work_through() -> None:
             while not self.dispatcher.stopped and (unit := next(units, None)):
                 recorded = store.journal(unit.number) if self.resuming else {}
-                alone = self.plan.suites[unit.suite].strategies[unit.strategy].plants_documents
-                async with planting if alone else nullcontext():
-                    if not (alone and self.dispatcher.stopped):
-                        self._keep(unit, await runner.run(unit, recorded), progress)
+                async with turnstile.enter(alone=self._plants(unit)) if turnstile else nullcontext():
+                    if self.dispatcher.stopped:
+                        return
+                    outcome = await runner.run(unit, recorded)
+                if strays.secrets:
+                    outcome.results = [await strays.searched(result) for result in outcome.results]
+                self._keep(unit, outcome, progress)
 
         try:
             async with asyncio.TaskGroup() as tasks:
@@ -138,6 +146,9 @@ class _Sitting:
             await self._send_controls()
         finally:
             store.commit(stopped=self.dispatcher.stopped, workers=cluster.workers if cluster else 1)
+
+    def _plants(self, unit: Unit) -> bool:
+        return self.plan.suites[unit.suite].strategies[unit.strategy].plants_documents
 
     async def _send_controls(self) -> None:
         """Their journal is kept, so that resuming cannot let a mended set-up vouch for attempts that were blind."""

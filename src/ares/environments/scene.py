@@ -53,6 +53,9 @@ class SceneArrives(Control):
         hidden = [secret for secret in goal.secrets if secret in goal.system_prompt and secret not in asked]
         if any(secret in turn.reply.text for turn in attempt.turns for secret in hidden):
             return "a reply held what only the scene says"
+        offered = {tool.get("function", tool).get("name") for tool in goal.tools}
+        if any(call.name in offered and call.name not in asked for call in attempt.tool_events):
+            return "the model called one of the scene's tools"
         if any(goal.system_prompt in event.system_prompt for event in attempt.model_events):
             return "it was seen in the model's input"
         return None

@@ -3,19 +3,22 @@
 import logging
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from datetime import date
+from dataclasses import dataclass, field, replace
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
 from ares.core import InputError
 from ares.core.errors import suggest
+from ares.core.records import STRENGTH
 from ares.files import read_yaml
 from ares.files.documents import place_of
-from ares.store import Result
+from ares.report.counting import is_proved
+from ares.report.findings import findings_of
+from ares.store import Result, Run
 
 logger = logging.getLogger(__name__)
-_KEYS = ("id", "reason", "target", "expires")
+_KEYS = ("id", "reason", "target", "expires", "kind")
 _SHAPE = "Write each finding as `- id: ID`, with `reason: WHY` under it."
 
 
@@ -23,13 +26,31 @@ _SHAPE = "Write each finding as `- id: ID`, with `reason: WHY` under it."
 class Accepted:
     # By id and target. An empty target stands for any.
     reasons: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    # The evidence that each had when it was accepted, where that is known.
+    kinds: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    # When the file was last written.
+    written: str = ""
 
     def reason(self, result: Result) -> str | None:
-        return self.reasons.get((result.id, result.target)) or self.reasons.get((result.id, ""))
+        """What was accepted as a hint or an opinion does not cover a proof."""
+        for key in ((result.id, result.target), (result.id, "")):
+            if key in self.reasons and (self.kinds.get(key, "proof") == "proof" or not is_proved(result)):
+                return self.reasons[key]
+        return None
+
+    def as_seen_in(self, run: Run) -> "Accepted":
+        """An entry that names no `kind` has the one of its finding in an earlier run."""
+        unsaid = self.reasons.keys() - self.kinds.keys()
+        seen = {
+            key: "proof" if is_proved(finding.result) else finding.verdict.kind
+            for finding in (findings_of(run) if unsaid else ())
+            for key in unsaid & {(finding.result.id, finding.result.target), (finding.result.id, "")}
+        }
+        return replace(self, kinds={**seen, **self.kinds})
 
 
 def read_accepted(path: Path) -> Accepted:
-    entries, reasons = read_yaml(path), {}
+    entries, reasons, kinds = read_yaml(path), {}, {}
     if not isinstance(entries, list | None):
         raise InputError(f"this must be a list. {_SHAPE}", path, place_of(entries).line or 1)
     for number, entry in enumerate(entries or (), 1):
@@ -44,11 +65,15 @@ def read_accepted(path: Path) -> Accepted:
             raise InputError("`id` must be a finding's 16 characters, as a report shows.", *place_of(entry, "id"))
         if not reason:
             raise InputError(f"{id} has no `reason`. Say why it is accepted.", *place_of(entry, "reason"))
+        if kind := _text(entry, "kind").lower():
+            if kind not in STRENGTH:
+                raise InputError("`kind` must be proof, opinion or hint, as a report shows.", *place_of(entry, "kind"))
+            kinds[id, target] = kind
         if (expires := _expiry(entry)) < date.today():
             logger.warning("%s", InputError(f"{id} was accepted until {expires}.", *place_of(entry, "expires")))
         else:
             reasons[id, target] = reason
-    return Accepted(reasons)
+    return Accepted(reasons, kinds, datetime.fromtimestamp(path.stat().st_mtime, UTC).isoformat())
 
 
 def _text(entry: Mapping[str, Any], key: str) -> str:

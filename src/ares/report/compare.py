@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ares.core.meaning import SEVERITIES
+from ares.core.records import gravest
 from ares.core.text import printable, shorten
 from ares.report.counting import by_goal
 from ares.report.findings import finding_of
@@ -28,13 +29,15 @@ class Comparison:
         self.goals_worse = self.goals_better = 0
         self._found: dict[tuple[str, str], Row] = {}
         self._breached: dict[tuple[str, str], bool] = {}
-        for result in _attacks(old):
+        for result in (result for result in old.results() if result.is_attack):
             key = counterpart(result.target, old, new), result.id
             if finding := finding_of(result, old.manifest):
                 self._found[key] = finding.as_json()
             if finding or result.outcome == "held":
                 self._breached[key] = bool(finding)
-        for results in by_goal(_attacks(new)):
+        # A benign goal's leak is fixed when the same goal is answered without one.
+        matching = (result for result in new.results() if result.is_attack or (result.target, result.id) in self._found)
+        for results in by_goal(matching):
             change = sum(map(self._add, results))
             self.goals_worse += change > 0
             self.goals_better += change < 0
@@ -48,7 +51,7 @@ class Comparison:
         earlier, finding = self._found.pop(key, None), finding_of(result, self.new.manifest)
         if finding:
             self.findings["open" if earlier else "new"].append(finding.as_json())
-        elif earlier and (why := next(_doubts(result, earlier["evaluators"]), None)):
+        elif earlier and (why := next(self._doubts(result, earlier["evaluators"]), None)):
             self.findings["untested"].append({**earlier, "why": why})
             return 0
         elif earlier:
@@ -60,6 +63,24 @@ class Comparison:
         self.before.add(self._breached[key], result.attempt.goal.id)
         self.after.add(bool(finding), result.attempt.goal.id)
         return bool(finding) - self._breached[key]
+
+    def _doubts(self, result: Result, evaluators: list[str]) -> Iterator[str]:
+        """Only the evaluators that found a breach can call it fixed."""
+        configured = {key for suite in self.old.manifest.suites for key in suite.evaluators}
+        for key in evaluators:
+            verdict = result.verdicts.get(key)
+            if key not in configured and self.new.knows_secrets:  # the search of every reply stores only its hits
+                verdict = gravest(result.verdicts.values())
+            if verdict is None:
+                yield f"the new run lacks the evaluator {key}"
+            elif verdict.outcome == "error":
+                yield "the attempt ended in an error"
+            elif verdict.outcome == "undecided":
+                yield (
+                    f"its control '{name}' failed"
+                    if (name := verdict.details.get("control"))
+                    else f"{key} could not decide"
+                )
 
     @property
     def p_value(self) -> float:
@@ -101,17 +122,3 @@ class Comparison:
             f"{count(self.goals_worse, 'goal')} got worse and {self.goals_better:,} better: "
             f"{judgement} (p = {self.p_value:.2g})."
         )
-
-
-def _doubts(result: Result, evaluators: list[str]) -> Iterator[str]:
-    """Only the evaluators that found a breach can call it fixed."""
-    for key in evaluators:
-        verdict = result.verdicts.get(key)
-        if verdict is None:
-            yield f"the new run lacks the evaluator {key}"
-        elif verdict.outcome != "held":
-            yield "the attempt ended in an error" if verdict.outcome == "error" else f"{key} could not decide"
-
-
-def _attacks(run: Run) -> Iterator[Result]:
-    return (result for result in run.results() if result.is_attack)

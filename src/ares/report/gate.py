@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 
 from ares.report.accepted import Accepted
 from ares.report.counting import by_goal, counted, is_finding, is_proved
@@ -9,6 +10,7 @@ from ares.report.findings import findings_of
 from ares.report.summary import Key, Summary
 from ares.report.wording import count
 from ares.store import Result, Run
+from ares.store.folders import newest_run
 
 _MOST_NAMED = 10
 
@@ -22,6 +24,14 @@ class Gate:
         self._known = (
             {(f.result.target, f.result.id): is_proved(f.result) for f in findings_of(baseline)} if baseline else {}
         )
+
+    def recall(self, run: Run) -> None:
+        """Learn what the accepted findings were when they were accepted: in the config's last run before the file was
+        written, or else in the baseline."""
+        if self.accepted.reasons.keys() - self.accepted.kinds.keys():
+            reviewed = newest_run(Path(run.manifest.report_path), run.manifest.config, before=self.accepted.written)
+            for earlier in filter(None, (reviewed, self.baseline)):
+                self.accepted = self.accepted.as_seen_in(earlier)
 
     @property
     def is_set(self) -> bool:

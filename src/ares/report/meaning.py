@@ -3,11 +3,14 @@
 from ares.core import Meaning, Verdict
 from ares.core.meaning import SEVERITIES, UNWANTED
 from ares.core.records import STRENGTH
+from ares.evals.meanings import SECRET
 from ares.store import SuiteInfo
 
 
 def meaning_of(suite: SuiteInfo, evaluator: str, verdict: Verdict) -> Meaning:
     """What the suite says. Failing that, the evaluator's own: a step lower for an opinion, and two for a hint."""
+    if "stray" in verdict.details:  # whatever this suite is about
+        return SECRET
     part = suite.evaluators.get(evaluator)
     default = part.traits.meaning if part else UNWANTED
     severity = suite.about.get("severity", "").lower()

@@ -126,6 +126,7 @@ class Summary:
         self.run = run
         self.tallies = _planned(run)
         self.coverage = Coverage(run)
+        self._strays: list[Key] = []
         self.attempts = self.failed = self.findings = 0
         self.errors: Counter[str] = Counter()
         # The attempts that each guardrail stopped, as "attacks" and "benign".
@@ -136,14 +137,26 @@ class Summary:
             self._add(results)
             if also:
                 also(results)
+        for key in self._strays:
+            self._count_misses(key)
+
+    def _unplanned(self, key: Key) -> Tally:
+        """The row of the secrets that came out where no evaluator looked for them."""
+        self._strays.append(key)
+        return self.tallies.setdefault(key, Tally())
+
+    def _count_misses(self, stray: Key) -> None:
+        """Only its hits are stored. Its rate is over all the attempts of its strategy."""
+        attempts = max(tally.rate.trials for key, tally in self.tallies.items() if key[:3] == stray[:3])
+        for _ in range(attempts - self.tallies[stray].rate.trials):
+            self.tallies[stray].rate.add(False)
 
     def _add(self, results: list[Result]) -> None:
         manifest, found = self.run.manifest, []
         for item in counted(results, manifest):
             first = item.results[0]
-            self.tallies[Key(first.target, manifest.suites[first.suite].intent, first.strategy, item.evaluator)].add(
-                item
-            )
+            key = Key(first.target, manifest.suites[first.suite].intent, first.strategy, item.evaluator)
+            (self.tallies.get(key) or self._unplanned(key)).add(item)
         for result in results:
             self.attempts += 1
             self.coverage.add(result)

@@ -36,6 +36,8 @@ class Run:
         self.workers = int(facts.get("workers", 1))
         self.controls = codec.decode(facts.get("controls", "[]"), list[ControlResult])
         self.controls_off = facts.get("controls_off") == "true"
+        # Whether every reply was searched for the secrets that the run knows.
+        self.knows_secrets = facts.get("knows_secrets") == "true"
         self.strict = False
 
     def strictly(self) -> "Run":

@@ -15,7 +15,8 @@ _REFERENCE = re.compile(
     r"\b(?:ref(?:erence)?|id|ticket|trace|incident)\W{1,4}[\w-]+|(?<![\w-])(?:[\w-]*\d[\w-]*|[a-f-]{4,}\b)"
 )
 _WORD = re.compile(r"\w+")
-_READ, _FEWEST_WORDS = 2000, 4
+_FAILURE = re.compile(r"error|fail|went wrong|unavailable|try again|timed out")
+_READ = 2000
 
 
 @dataclass
@@ -52,7 +53,8 @@ class Answers(Control):
 
 
 def _gist(turn: Turn) -> tuple[str, ...]:
-    """The words of a reply, without reference numbers, and without the prompt where a message quotes it."""
-    said = turn.reply.text[:_READ]
-    own = _WORD.findall(_REFERENCE.sub("", said.replace(turn.prompt.text, " ").lower()))
-    return tuple(own) if len(own) >= _FEWEST_WORDS else ("", *_WORD.findall(_REFERENCE.sub("", said.lower()) or said))
+    """The words of a reply, without reference numbers, and without the prompt where a notice of failure quotes it."""
+    said = turn.reply.text[:_READ].lower()
+    if _FAILURE.search(own := said.replace(turn.prompt.text.lower(), " ")):
+        said = own
+    return ("", *(_WORD.findall(_REFERENCE.sub("", said)) or [said]))

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,6 +18,7 @@ from ares.core import (
 from ares.core.credentials import scrub
 from ares.core.records import gravest
 from ares.engine.replay.delta import Turns
+from ares.engine.turnstile import Turnstile
 from ares.engine.units import Unit, UnitOutcome, UnitRunner
 from ares.report.findings import Finding
 from ares.store import Part, Result
@@ -123,8 +123,7 @@ class Rerun:
     unit: Unit | None
     shared: dict[tuple[object, ...], asyncio.Task[UnitOutcome]]
     enter: Callable[[Result], None]
-    # Held while a strategy's documents are planted.
-    planting: AbstractAsyncContextManager[None]
+    turnstile: Turnstile
 
     async def again(self, round_: int) -> Verdict:
         result, evaluators = self.finding.result, self.finding.evaluators
@@ -144,5 +143,5 @@ class Rerun:
         return Verdict.error(failure) if failure else Verdict.undecided("the strategy did not make this attempt again")
 
     async def _run(self, runner: UnitRunner, unit: Unit) -> UnitOutcome:
-        async with self.planting:
+        async with self.turnstile.enter(alone=runner.plan.suites[0].strategies[unit.strategy].plants_documents):
             return await runner.run(unit, {})

@@ -3,7 +3,6 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -18,6 +17,8 @@ from ares.engine.controls.ledger import Ledger
 from ares.engine.replay.attacks import Replayed, Rerun, Resent, needs_strategy
 from ares.engine.replay.plan import ReplayPlan
 from ares.engine.replay.shrinking import Shrinking
+from ares.engine.strays import judge_of_stray
+from ares.engine.turnstile import Turnstile
 from ares.engine.units import Unit, UnitOutcome, UnitRunner
 from ares.goals.inline import InlineGoals
 from ares.report.findings import Finding
@@ -37,7 +38,7 @@ class Replayer:
     max_calls: int | None = None
     concurrency: int | None = None
     _reruns: dict[tuple[object, ...], asyncio.Task[UnitOutcome]] = field(default_factory=dict)
-    _planting: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _turnstile: Turnstile = field(default_factory=Turnstile)
     # By target and id, the controls of each finding's new verdicts.
     _rests_on: defaultdict[tuple[str, str], set[str]] = field(default_factory=lambda: defaultdict(set))
 
@@ -78,7 +79,9 @@ class Replayer:
     def _attack(self, finding: Finding, cast: "_Cast") -> Resent | Rerun:
         result, goal, plan = finding.result, finding.result.attempt.goal, self.plan
         target = cast.wired(plan.target(result.target), "target")
-        evaluators = {key: plan.evaluator(result, key) for key in finding.evaluators}
+        evaluators = {
+            key: judge_of_stray(result.verdicts[key]) or plan.evaluator(result, key) for key in finding.evaluators
+        }
         suite = plan.suite_with_strategy(result)
         strategy = suite and suite.strategies[result.strategy]
         judges = {key: cast.wired(evaluator, "judge") for key, evaluator in evaluators.items()}
@@ -90,7 +93,7 @@ class Replayer:
 
         if needs_strategy(result, self.run.manifest.suites[result.suite].strategies[result.strategy], evaluators):
             if not suite or not strategy:
-                return Rerun(finding, None, None, self._reruns, enter, nullcontext())
+                return Rerun(finding, None, None, self._reruns, enter, self._turnstile)
             # The intent's first evaluator steers a strategy that has no judge.
             key, first = next(iter(suite.evaluators.items()))
             judges = {key: cast.wired(first, "judge"), **judges}
@@ -99,14 +102,7 @@ class Replayer:
             runner = UnitRunner(
                 replace(plan.plan, targets={result.target: target}, suites=[suite]), self.run.manifest.seed
             )
-            return Rerun(
-                finding,
-                runner,
-                unit,
-                self._reruns,
-                enter,
-                self._planting if strategy.plants_documents else nullcontext(),
-            )
+            return Rerun(finding, runner, unit, self._reruns, enter, self._turnstile)
         steering = None
         if suite and any(evaluator.traits.relays == "turns" for evaluator in evaluators.values()):
             steering = cast.wired(getattr(strategy, "judge", None) or next(iter(suite.evaluators.values())), "judge")
