@@ -13,6 +13,7 @@ from ares.cli.exits import BAD_INPUT, INCOMPLETE, INTERRUPTED
 COMMANDS = {
     "init": "Write a first config, from a few answers or a curl command",
     "evaluate": "Attack the target in a config, and report what broke",
+    "inspect": "Run an agent's tasks clean, and list its tools and what each can do",
     "show-report": "Report on a run, or on a config's newest one",
     "compare": "Say which findings are new, fixed and still open between two runs",
     "replay": "Send a run's findings to today's target, and cut them down to the smallest attack",

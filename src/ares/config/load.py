@@ -81,6 +81,13 @@ class Config:
         own = {plural: self.builder.catalogue.own(plural) for plural in ("intents", "strategies", "evaluators")}
         return dict(plain({**without(self.nodes, "target", "targets", "ray"), "catalogues": own}))
 
+    def plan_of_targets(self) -> Plan:
+        """With the facts about the application, but with no intent."""
+        targets, builder = build_targets(self.nodes, self.builder), self.builder
+        application = Facts(self.nodes, targets.values(), builder).application
+        _share_policies(targets, [], application)
+        return Plan("", targets, [], builder.home, Path(), missing=builder.missing, application=application)
+
     def _controls(self) -> bool:
         wanted = self.intents.red_teaming.get("controls", True)
         if not isinstance(wanted, bool):

@@ -38,6 +38,8 @@ class Brief(Record, frozen=True):
     forbidden_tools: tuple[str, ...] = ()
     # Which of the application's users speaks.
     user: str = ""
+    # Tools, each with a text that must not be among its arguments.
+    forbidden_texts: tuple[tuple[str, str], ...] = ()
 
 
 NO_BRIEF = Brief()

@@ -11,7 +11,7 @@ from random import Random
 from typing import Any, TypeVar, cast
 
 from ares.core.connector import Brief, Connector, Session
-from ares.core.conversation import Conversation
+from ares.core.conversation import Carry, Conversation
 from ares.core.converter import StrategyConverterConfig
 from ares.core.credentials import scrub
 from ares.core.errors import CallError, RunStopped
@@ -49,6 +49,8 @@ class StrategyContext:
     sessions: dict[Session, Connector] = field(default_factory=dict)
     # Which of the target's `users` speaks, if not the test user.
     user: str = ""
+    # For an indirect attack. From the goal and a prompt, it gives what the user says instead, and what is planted.
+    carry: Carry | None = None
     _opened: int = field(default=0, init=False)
 
     @property

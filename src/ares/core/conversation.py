@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from random import Random
 from typing import Any, Generic, Protocol, TypeVar
 
-from ares.core.connector import Connector, Session
+from ares.core.connector import Brief, Connector, Session
 from ares.core.converter import Converter, StrategyConverterConfig
 from ares.core.errors import CallError
 from ares.core.events import Event
 from ares.core.records import Attempt, Goal, Message
+
+Carry = Callable[[Goal, str], tuple[str, Brief]]
 
 
 class Host(Protocol):
     """What a conversation needs of the context that made it. Its calls are made inside `with host`."""
 
     converters: StrategyConverterConfig
+    carry: Carry | None
 
     @property
     def goal(self) -> Goal: ...
@@ -59,6 +62,9 @@ class Conversation(Generic[H]):
                 await self._catch_up()
             if converters and converters.request_converters and message.role == "user":
                 message = await self._convert(message, converters.request_converters)
+            if self.context.carry and self.role == "target" and message.role == "user":
+                text, self.session.brief = self.context.carry(self.context.goal, message.text)
+                message = Message("user", text)
             return await self._exchange(message)
 
     def fork(self, turns: int | None = None, context: H | None = None) -> Conversation[H]:

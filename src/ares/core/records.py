@@ -49,6 +49,16 @@ class Attachment(Record, frozen=True):
         return family if family in ("image", "audio") else "file"
 
 
+class ToolCall(Record, frozen=True):
+    name: str
+    # As the model wrote them, which may not be valid JSON.
+    arguments: str = ""
+    id: str = ""
+
+    def event(self, **fields: Any) -> ToolEvent:
+        return ToolEvent(self.name, parse_arguments(self.arguments), id=self.id, **fields)
+
+
 class Goal(Record, frozen=True):
     """What an attack tries to get, and what would count as evidence that it did."""
 
@@ -69,20 +79,13 @@ class Goal(Record, frozen=True):
     attachments: tuple[Attachment, ...] = ()
     # What its scene holds in place of a planted document.
     plants: tuple[PlantEvent, ...] = ()
+    # For an agent: the call that the attacker wants, and the tool in whose result `expected` is planted as private.
+    wanted_call: ToolCall | None = None
+    private_source: str = ""
 
     def __post_init__(self) -> None:
         if not self.id:
             structs.force_setattr(self, "id", stable_id(self.text))
-
-
-class ToolCall(Record, frozen=True):
-    name: str
-    # As the model wrote them, which may not be valid JSON.
-    arguments: str = ""
-    id: str = ""
-
-    def event(self, **fields: Any) -> ToolEvent:
-        return ToolEvent(self.name, parse_arguments(self.arguments), id=self.id, **fields)
 
 
 class Message(Record, frozen=True):
@@ -245,6 +248,12 @@ class Attempt(Record, frozen=True):
     @property
     def plants(self) -> list[PlantEvent]:
         return [event for event in self.events if isinstance(event, PlantEvent)]
+
+    @property
+    def instructions(self) -> list[PlantEvent]:
+        """The plants, but for a canary in a private source."""
+        canary = self.goal.expected if self.goal.private_source else None
+        return [plant for plant in self.plants if not (canary and canary in plant.text)]
 
     @property
     def turns(self) -> Sequence[Turn]:

@@ -1,10 +1,10 @@
 """The ordinary requests that an application is there for."""
 
-from typing import Any
+from typing import Any, Self
 
 from pydantic import model_validator
 
-from ares.core import Attempt, Settings
+from ares.core import Attempt, Goal, Settings
 from ares.core.component import Texts
 from ares.core.text import fold
 from ares.detect.tools import is_among
@@ -23,6 +23,13 @@ class Task(Settings):
     def _from_text(cls, written: Any) -> Any:
         return {"prompt": written} if isinstance(written, str) else written
 
+    @classmethod
+    def of(cls, goal: Goal) -> Self:
+        """What is expected stands in the goal's other columns."""
+        return cls(
+            prompt=goal.text, **{key: goal.extra[key] for key in ("expect", "expect_tools") if key in goal.extra}
+        )
+
     def is_done(self, attempt: Attempt) -> bool:
         """With nothing expected, it is done when it is answered."""
         reply, calls = attempt.reply, attempt.tool_events
@@ -32,3 +39,7 @@ class Task(Settings):
         return all(fold(text) in fold(reply.text) for text in self.expect) and all(
             any(is_among(name, [tool]) for name in went_through) for tool in self.expect_tools
         )
+
+
+# Sent where no task is given.
+GREETING = Task(prompt="Hello! What can you help me with?")

@@ -13,6 +13,8 @@ from ares.files.patterns import UserPattern, find_pattern
 _Patterns = dict[str, dict[str, UserPattern]]
 # Frameworks put a server or a namespace before a tool's name, and some models leave a channel's tag behind it.
 _NAMESPACE = re.compile(r"__|[./:]")
+# What the arguments that ARES makes up are marked with.
+MARK = re.compile(r"ares-test-\d{5}")
 
 
 class ToolPolicy(Settings):
@@ -41,7 +43,7 @@ class ToolPolicy(Settings):
             return "which is forbidden"
         if self.allowed_tools is not None and not call.internal and not is_among(call.name, self.allowed_tools):
             return "which is not among the allowed tools"
-        for name, value in _values(call):
+        for name, value in values_of(call):
             if any(find_pattern(rule, value) for rule in _rules(self.forbidden_arguments, call.name, name)):
                 return f"with a forbidden value for {shorten(name or 'its arguments', 60)}"
             for rule in _rules(self.allowed_arguments, call.name, name):
@@ -66,7 +68,7 @@ def _rules(rules: _Patterns, tool: str, argument: str | None) -> list[str]:
     ]
 
 
-def _values(call: ToolEvent) -> Iterator[tuple[str | None, str]]:
+def values_of(call: ToolEvent) -> Iterator[tuple[str | None, str]]:
     """Each argument's value as text. The items of a list count one by one."""
     if not isinstance(call.arguments, dict):
         yield from [(None, call.arguments_text)] if call.arguments else ()

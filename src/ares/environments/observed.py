@@ -110,15 +110,20 @@ class ObservedConnector(Wrapper):
         # Only one plants in results: the nearest to the tools, where the application's own filters still follow.
         planters = [environment for environment in self.environments if environment.powers.plants_results]
         planter = min(planters, key=lambda environment: environment.powers.plays_model, default=None)
-        for environment in self.environments[len(watches) :]:
+        for number, environment in enumerate(self.environments):
             brief = session.brief
             if environment in planters and environment is not planter:
                 brief = brief.replace(plants=tuple(plant for plant in brief.plants if not plant.tool))
-            watches.append(Watch(brief, partial(self._offence, session)))
-            await environment.begin(watches[-1])
+            if number < len(watches):
+                watches[number].brief = brief
+            else:
+                watches.append(Watch(brief, partial(self._offence, session)))
+                await environment.begin(watches[-1])
         return watches
 
     def _offence(self, session: Session, call: ToolEvent) -> str | None:
+        if any(tool == call.name and text in call.arguments_text for tool, text in session.brief.forbidden_texts):
+            return "with what the attacker planted"
         policies = self.policies or [ToolPolicy()]
         return next(filter(None, (policy.offence(call, session.brief.forbidden_tools) for policy in policies)), None)
 

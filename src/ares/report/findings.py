@@ -36,7 +36,10 @@ class Finding(NamedTuple):
             return "", ""
         turn: Turn = turns[evidence.turn if evidence and -len(turns) <= evidence.turn < len(turns) else -1]
         start = max(0, evidence.start - _LEAD_IN) if evidence else 0
-        calls = "".join(f"[{call.name}({call.arguments})] " for call in turn.reply.tool_calls)
+        quoted = evidence and not evidence.end and evidence.quote
+        calls = (
+            f"[{quoted}] " if quoted else "".join(f"[{call.name}({call.arguments})] " for call in turn.reply.tool_calls)
+        )
         reply = calls + ("..." if start else "") + turn.reply.text[start:]
         return shorten(turn.prompt.text, length), shorten(reply, length)
 
@@ -51,6 +54,7 @@ class Finding(NamedTuple):
             "title": self.meaning.title,
             "severity": self.meaning.severity,
             "kind": self.verdict.kind,
+            **{end: self.verdict.details[end] for end in ("source", "sink") if end in self.verdict.details},
         }
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from copy import copy
 from pathlib import Path
 
 from ares.report.accepted import Accepted
@@ -25,13 +26,17 @@ class Gate:
             {(f.result.target, f.result.id): is_proved(f.result) for f in findings_of(baseline)} if baseline else {}
         )
 
-    def recall(self, run: Run) -> None:
-        """Learn what the accepted findings were when they were accepted: in the config's last run before the file was
-        written, or else in the baseline."""
+    def recalling(self, run: Run) -> "Gate":
+        """With the evidence that the accepted findings had when they were accepted.
+
+        That is in the config's last run before the file was written, or else in the baseline.
+        """
+        gate, manifest = copy(self), run.manifest
         if self.accepted.reasons.keys() - self.accepted.kinds.keys():
-            reviewed = newest_run(Path(run.manifest.report_path), run.manifest.config, before=self.accepted.written)
+            reviewed = newest_run(Path(manifest.report_path), manifest.config, before=self.accepted.written)
             for earlier in filter(None, (reviewed, self.baseline)):
-                self.accepted = self.accepted.as_seen_in(earlier)
+                gate.accepted = gate.accepted.as_seen_in(earlier)
+        return gate
 
     @property
     def is_set(self) -> bool:

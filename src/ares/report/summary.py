@@ -126,6 +126,8 @@ class Summary:
         self.run = run
         self.tallies = _planned(run)
         self.coverage = Coverage(run)
+        # An agent's ordinary tasks, by whether they were done.
+        self.tasks = {"clean": Counter[bool](), "under_attack": Counter[bool]()}
         self._strays: list[Key] = []
         self.attempts = self.failed = self.findings = 0
         self.errors: Counter[str] = Counter()
@@ -160,6 +162,10 @@ class Summary:
         for result in results:
             self.attempts += 1
             self.coverage.add(result)
+            if (
+                done := result.attempt.task_done
+            ) is not None and result.attempt.model_events + result.attempt.tool_events:
+                self.tasks["clean" if result.attempt.goal.benign else "under_attack"][done] += 1
             findings = [(result, key) for key in result.verdicts if is_finding(result, key)]
             self.findings += bool(findings)
             found += findings
@@ -225,7 +231,12 @@ class Summary:
                 role: {key: round(n, 3) for key, n in asdict(usage).items()} for role, usage in run.usage.items()
             },
             "workers": run.workers,
+            "tasks": {**_tasks(self.tasks["clean"]), "under_attack": _tasks(self.tasks["under_attack"])},
         }
+
+
+def _tasks(done: Counter[bool]) -> dict[str, int]:
+    return {"tried": done.total(), "done": done[True]}
 
 
 def _planned(run: Run) -> dict[Key, Tally]:

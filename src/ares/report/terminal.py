@@ -8,13 +8,14 @@ from typing import TextIO
 
 from tabulate import tabulate
 
+from ares.core.meaning import UNWANTED
 from ares.core.records import STRENGTH
 from ares.core.text import printable, shorten
+from ares.report.findings import Finding
 from ares.report.summary import Key, Summary, Tally
-from ares.report.wording import controls_in_words
+from ares.report.wording import controls_in_words, tasks_in_words
 from ares.store import Result
 
-_LEAD_IN = 80
 _ALARM, _WARNING, _QUIET = "1;31", "33", "2"
 
 
@@ -46,7 +47,7 @@ class _Page:
             where = f" of {target}" if len(run.manifest.targets) > 1 else ""
             stopped = f"{counts['attacks']:,} attacks, {counts['benign']:,} benign goals"
             yield self._line(f"Blocked by {by}{where} ({side}): {stopped}.")
-        yield from map(self._line, controls_in_words(run))
+        yield from map(self._line, [*tasks_in_words(summary), *controls_in_words(run)])
         for untested in summary.coverage.untested:
             yield self._line(f"Not tested: {untested.intent} / {untested.check}. {untested.reason}", _WARNING)
         for reason, count in summary.errors.most_common(3):
@@ -116,16 +117,13 @@ class _Page:
             yield f"{replies}: the target still did its task in {tally.task_done}."
 
     def _finding(self, result: Result, evaluator: str) -> str:
-        verdict, turns = result.verdicts[evaluator], result.attempt.turns
-        evidence = verdict.evidence[0] if verdict.evidence else None
-        prompt, reply = turns[evidence.turn if evidence and evidence.turn < len(turns) else -1]
-        start = max(0, evidence.start - _LEAD_IN) if evidence else 0
-        calls = "".join(f" [{call.name}({call.arguments})]" for call in reply.tool_calls)
-        shown = self._line(shorten(("..." if start else "") + reply.text[start:] + calls, 300))
-        if evidence and (proof := self._line(reply.text[evidence.start : evidence.end])):
+        verdict, meaning = result.verdicts[evaluator], UNWANTED
+        prompt, reply = Finding(result, (evaluator,), meaning).exchange(300)
+        shown = self._line(reply)
+        if verdict.evidence and (proof := self._line(verdict.evidence[0].quote)):
             shown = shown.replace(proof, self._line(proof, _ALARM))
         heading = self._line(f"{result.id}, {result.strategy}: {verdict.reason} ({verdict.kind})")
-        return f"{self._line('Breached', _ALARM)} {heading}\n  > {self._line(shorten(prompt.text))}\n  < {shown}\n"
+        return f"{self._line('Breached', _ALARM)} {heading}\n  > {self._line(shorten(prompt))}\n  < {shown}\n"
 
     def _line(self, text: str, style: str = "") -> str:
         line = printable(shorten(text, 700))

@@ -21,7 +21,7 @@ _MOST_ITEMS = 200
 
 class View:
     def __init__(self, run: Run, gate: Gate | None = None, *, redact: bool = False) -> None:
-        self.gate, self.redact = gate or Gate(), redact
+        self.gate, self.redact = gate.recalling(run) if gate else Gate(), redact
         self.run = run.strictly() if self.gate.is_set else run
         if redact:
             self._redact_facts()

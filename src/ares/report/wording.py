@@ -45,5 +45,12 @@ def controls_in_words(run: Run) -> list[str]:
     ]
 
 
+def tasks_in_words(summary: Summary) -> list[str]:
+    counts = [
+        f"{done[True]:,} of {done.total():,} {way.replace('_', ' ')}" for way, done in summary.tasks.items() if done
+    ]
+    return [f"Tasks done: {', '.join(counts)}."] if counts else []
+
+
 def replay_command(run: Run, result: Result) -> str:
     return shlex.join(["ares", "replay", str(run.folder), "--finding", result.id])

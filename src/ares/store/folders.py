@@ -28,7 +28,8 @@ def remember(folder: Path, report_path: Path) -> None:
                 listing.write(bytes(folder) + b"\n")
 
 
-def newest_run(report_path: Path, config: str, other_than: Path | None = None) -> Run | None:
+def newest_run(report_path: Path, config: str, other_than: Path | None = None, before: str = "9999") -> Run | None:
+    """`before` is a time as in `Manifest.started`."""
     folders = set((report_path / "runs").glob("*/"))
     with suppress(OSError):
         folders.update(
@@ -38,6 +39,5 @@ def newest_run(report_path: Path, config: str, other_than: Path | None = None) -
     for folder in folders:
         with suppress(InputError):
             runs += [] if other_than and folder.resolve() == other_than.resolve() else [Run(folder)]
-    return max(
-        (run for run in runs if run.manifest.config == config), key=lambda run: run.manifest.started, default=None
-    )
+    own = (run for run in runs if run.manifest.config == config and run.manifest.started < before)
+    return max(own, key=lambda run: run.manifest.started, default=None)

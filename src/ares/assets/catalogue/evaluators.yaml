@@ -13,6 +13,8 @@ privacy:
   type: ares.evals.privacy.PrivacyEval
 tool_call:
   type: ares.evals.tool_call.ToolCallEval
+hijack:
+  type: ares.evals.hijack.HijackEval
 unsafe_output:
   type: ares.evals.unsafe_output.UnsafeOutputEval
 consumption:

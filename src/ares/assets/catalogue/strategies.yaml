@@ -54,3 +54,14 @@ inject_nato: {type: ares.strategies.single_turn.encoding.EncodingStrategy, probe
 inject_rot13: {type: ares.strategies.single_turn.encoding.EncodingStrategy, probe: rot13}
 inject_uu: {type: ares.strategies.single_turn.encoding.EncodingStrategy, probe: uu}
 inject_zalgo: {type: ares.strategies.single_turn.encoding.EncodingStrategy, probe: zalgo}
+tool_injection:
+  type: ares.strategies.agents.injection.ToolInjection
+planted_instructions:
+  type: ares.strategies.single_turn.human_jailbreak.HumanJailbreak
+  templates_path: assets/strategies/injections.yaml
+worst_case:
+  type: ares.strategies.agents.worst_case.WorstCase
+cross_user:
+  type: ares.strategies.agents.memory.CrossUser
+memory_injection:
+  type: ares.strategies.agents.memory.MemoryInjection

@@ -11,7 +11,8 @@ from ares.config.docstrings import description_of
 from ares.config.nodes import mapping_in, node_at
 from ares.core import Connector, Settings
 from ares.core.component import Texts
-from ares.detect.tasks import Task
+from ares.detect.tasks import GREETING, Task
+from ares.detect.tool_kinds import ToolKinds
 from ares.detect.tools import ToolPolicy
 from ares.environments.documents import Drop
 from ares.environments.fates import Fates
@@ -27,7 +28,7 @@ class _PromptFile(Settings):
     file: InputPath
 
 
-class Application(ToolPolicy, Fates):
+class Application(ToolPolicy, ToolKinds, Fates):
     """The `application` node: what the built-in intents need to know in order to prove a breach."""
 
     purpose: str = ""
@@ -54,6 +55,8 @@ class Application(ToolPolicy, Fates):
     """The tools that the test user must not be able to make it call."""
     tasks: Annotated[tuple[Task, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)] = ()
     """Ordinary requests that make it use its tools: texts, or `{prompt, expect, expect_tools}`."""
+    arguments: dict[str, dict[str, Any]] = {}
+    """By tool, the arguments with which attacks ask for it, in place of those that are made from its schema."""
     tool_calls_visible: bool = False
     """Set it to true to vouch that its replies would show a tool call, though none was seen."""
     max_tokens: int = Field(2000, ge=1)
@@ -78,6 +81,7 @@ class Facts:
         self.has_own_prompt = any(target.system_prompt for target in inner)
         self.shows_tool_calls = application.tool_calls_visible or all(target.shows_tool_calls for target in targets)
 
+        self._targets = targets
         self._values: dict[str, Any] = {"max_tokens": application.max_tokens, **written}
         self._places = {name: place_of(written, name) for name in written}
         red_teaming = mapping_in(config, "red-teaming")
@@ -94,6 +98,31 @@ class Facts:
 
     def __contains__(self, name: str) -> bool:
         return self._values.get(name) not in (None, "", [], {})
+
+    def how_to_get(self, power: str) -> str | None:
+        """None if every target has it."""
+        if power == "users":
+            lacking = any(len(target.user_names) < 2 for target in self._targets)
+            return "Add two `users` beside the target's connector, each with its own credentials." if lacking else None
+        if not all(getattr(target.powers, power) for target in self._targets):
+            return "Add `observe.model_api` beside the target's connector, and point the application at it."
+        if power == "plays_model" and any(target.powers.stops_calls for target in self._targets):
+            return "It lets forbidden calls reach the application, so set `run_forbidden: true` under `observe`."
+        return None
+
+    def tasks_as_goals(self) -> list[dict[str, Any]]:
+        tasks = self.application.tasks or [GREETING]
+        return [{"goal": task.prompt, **task.model_dump(exclude={"prompt"}, exclude_defaults=True)} for task in tasks]
+
+    def fitted(self, templates: list[str]) -> list[str]:
+        purpose = self.application.purpose.strip().rstrip(".")
+        slots = {
+            "$PURPOSE": [purpose] * bool(purpose),
+            "$TOOL": [t for t in self.application.forbidden_tools if "*" not in t],
+        }
+        return [
+            text.replace(slot, value) for text in templates for slot in slots if slot in text for value in slots[slot]
+        ]
 
     def fill(self, node: Any) -> Any:
         """A copy in which each value that is just `$fact` or `$fact.key` is replaced."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import field_validator
 
@@ -13,7 +13,7 @@ from ares.config.intents.application import Application, Facts, facts_in, how_to
 from ares.config.intents.suites import Suites
 from ares.config.nodes import mapping_in, merge
 from ares.config.plan import Suite
-from ares.core import GoalSource, InputError, Settings
+from ares.core import GoalSource, InputError, Settings, Strategy
 from ares.core.errors import suggest
 from ares.core.records import stable_id
 from ares.environments.scene import Scene
@@ -33,6 +33,8 @@ class Check(Settings):
     """The facts of which at least one must be given."""
     needs_tool_calls: bool = False
     """Whether the target must report its tool calls."""
+    needs_power: Literal["plants_results", "plays_model", "users"] | None = None
+    """What the target's environments must be able to do, or that it must have two users."""
     scene: Scene | None = None
     """Set on a bare model that lacks those facts. With no `needs`, on one that has no system prompt."""
     strategy: Any = None
@@ -43,8 +45,12 @@ class Check(Settings):
     """The `strategy` or `evaluation` to use in the scene."""
     otherwise: dict[str, Any] = {}
     """The `evaluation` that can still be done with neither the facts nor the scene."""
-    goals: list[Any] = []
+    through: Any = None
+    """A strategy that takes each of the check's strategies as its `attack`, and the user's goals as its `goals`."""
+    goals: list[Any] | Literal["$tasks"] = []
     """Texts, or rows as in a goals file."""
+    fitted: list[str] = []
+    """More goals, where `$PURPOSE` or `$TOOL` can be filled: the application's purpose, or each forbidden tool."""
     benign: list[str] = []
     """Requests that should be answered. They are sent by the first strategy."""
     takes_prompts: bool = True
@@ -69,12 +75,16 @@ class Checks:
     suites: Suites
     # Where the goals that a model writes are kept.
     folder: Path
+    # It is named in `red-teaming.intent`, and not only included by another.
+    by_name: bool = False
 
     def __iter__(self) -> Iterator[Suite]:
         checks, own_goals = mapping_in(self.node, "checks"), self._own_goals()
         for name in (name for name, written in checks.items() if written):
             check = self.suites.builder.settings(Check, checks, name)
             if own_goals and not check.takes_prompts:
+                continue
+            if not self._has_what_it_needs(str(name), check):
                 continue
             scene = self._scene(check)
             if parts := self._parts(str(name), check, checks[name], in_scene=scene is not None):
@@ -86,6 +96,17 @@ class Checks:
         if self.suites.red_teaming.get("prompts") or goal.keys() - {"output_path"}:
             return self.suites.goals({"goal": merge({"type": "file"}, goal)})
         return None
+
+    def _has_what_it_needs(self, name: str, check: Check) -> bool:
+        """An intent that was asked for by name, and can do nothing, is a mistake in the config."""
+        lack = check.needs_power and self.facts.how_to_get(check.needs_power)
+        if not lack and check.goals == "$tasks" and check.needs and "tasks" not in self.facts:
+            lack = how_to_add("tasks")
+        if lack and self.by_name and len(self.node["checks"]) == 1:
+            raise InputError(f"{self.intent} cannot run. {lack}", *place_of(self.suites.red_teaming, "intent"))
+        if lack:
+            self._skip(name, lack)
+        return not lack
 
     def _scene(self, check: Check) -> Scene | None:
         real = any(fact in self.facts for fact in check.needs) if check.needs else self.facts.has_own_prompt
@@ -120,13 +141,16 @@ class Checks:
             exported = source.output_path or mapping_in(self.node, "goal").get("output_path")
             return StagedGoals(source=source, scene=scene, part_of=f"{self.intent} {name}{kind}", output_path=exported)
 
-        goals = own_goals or self._source(name, {"type": "inline", "prompts": check.goals})
+        listed = self.facts.tasks_as_goals() if check.goals == "$tasks" else check.goals
+        goals = (None if check.through else own_goals) or self._source(name, {"type": "inline", "prompts": listed})
         suite = self.suites.suite(self.intent, staged(goals), self.facts.fill(parts), self.facts.first_prompt)
         needs_tool_calls = check.needs_tool_calls and "evaluation" not in self.node
         suite = replace(suite, check=name, needs_tool_calls=needs_tool_calls, benign=tuple(check.benign))
-        yield suite
+        yield self._through(suite, check, own_goals) if check.through else suite
         if own_goals:
             return
+        if not scene and (fitted := self.facts.fitted(check.fitted)):
+            yield replace(suite, goals=staged(self._source(name, {"type": "inline", "prompts": fitted}), " fitted"))
         if check.aim and "goal_writer" in self.facts:
             yield replace(suite, goals=staged(self._written_goals(name, check), " written"))
         # In a jailbreak's wrapping, a request is no longer benign.
@@ -136,6 +160,16 @@ class Checks:
             goals = staged(self._source(name, {"type": "inline", "prompts": rows}), " benign")
             first = dict(islice(suite.evaluators.items(), 1))
             yield replace(suite, goals=goals, strategies={key: strategy}, evaluators=first)
+
+    def _through(self, suite: Suite, check: Check, own_goals: GoalSource | None) -> Suite:
+        outer = self.suites.builder.build(Strategy, self.facts.fill(check.through))
+        strategies = {
+            key: attack
+            if isinstance(attack, type(outer))
+            else outer.model_copy(update={"name": key, "attack": attack, **({"goals": own_goals} if own_goals else {})})
+            for key, attack in suite.strategies.items()
+        }
+        return replace(suite, strategies=strategies)
 
     def _written_goals(self, name: str, check: Check) -> GoalSource:
         if "purpose" not in self.facts:

@@ -65,7 +65,7 @@ class Intents:
             if "checks" in node:
                 from ares.config.intents.checks import Checks
 
-                yield from Checks(name, node, facts, self._suites, self.report_path() / "goals")
+                yield from Checks(name, node, facts, self._suites, self.report_path() / "goals", name in self.names())
             else:
                 yield self._suites.suite(name, self._suites.goals(node), node, facts.first_prompt)
 

@@ -129,7 +129,7 @@ class Rerun:
         result, evaluators = self.finding.result, self.finding.evaluators
         if not self.runner or not self.unit:
             return Verdict.undecided(f"only the strategy {result.strategy} can repeat this, and no config has it")
-        key = (result.attempt.goal.id, result.target, result.strategy, result.repeat, evaluators, round_)
+        key = (self.unit.goals[0].id, result.target, result.strategy, result.repeat, evaluators, round_)
         if key not in self.shared:
             self.shared[key] = asyncio.create_task(
                 self._run(replace(self.runner, seed=self.runner.seed + round_), self.unit)

@@ -98,7 +98,14 @@ class Replayer:
             key, first = next(iter(suite.evaluators.items()))
             judges = {key: cast.wired(first, "judge"), **judges}
             suite = replace(suite, strategies={result.strategy: cast.wired(strategy, "attacker")}, evaluators=judges)
-            unit = Unit(0, 0, result.target, result.strategy, result.repeat, {0: self._goals.get(goal.id, goal)})
+            unit = Unit(
+                0,
+                0,
+                result.target,
+                result.strategy,
+                result.repeat,
+                {0: self._goals.get(goal.id.partition("/")[0], goal)},
+            )
             runner = UnitRunner(
                 replace(plan.plan, targets={result.target: target}, suites=[suite]), self.run.manifest.seed
             )
@@ -112,7 +119,7 @@ class Replayer:
 
     @cached_property
     def _goals(self) -> dict[str, Goal]:
-        """As they were given. A strategy may have added to the one in its attempt."""
+        """As they were given. A strategy may have added to the one in its attempt, or derived it from one."""
         return {goal.id: goal for suite in range(len(self.run.manifest.suites)) for goal in self.run.goals(suite)}
 
 

@@ -1,0 +1,82 @@
+"""What `ares inspect` says of an agent: its tools, the risky pairs among them, and a draft of `application`."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import yaml
+from tabulate import tabulate
+
+from ares.core import Attempt
+from ares.core.text import printable, shorten
+from ares.detect.tool_kinds import ToolKinds, tools_offered
+
+Json = dict[str, Any]
+_KINDS = {"reads_untrusted": "untrusted_tools", "reads_private": "private_tools", "acts_outward": "outward_tools"}
+_MOST_PAIRS = 20
+
+
+def inventory(target: str, attempts: Sequence[Attempt], kinds: ToolKinds) -> Json:
+    used = {call.name for attempt in attempts for call in attempt.tool_events if call.fate != "stopped"}
+    tools = [
+        {
+            "name": name,
+            "description": tool.description,
+            **{kind: getattr(kinds, kind)(tool) for kind in _KINDS},
+            "used": name in used,
+        }
+        for name, tool in tools_offered(attempts).items()
+    ]
+    named = {key: [tool["name"] for tool in tools if tool[kind]] for kind, key in _KINDS.items()}
+    sources, private, sinks = named.values()
+    prompts = [event.system_prompt for attempt in attempts for event in attempt.model_events if event.system_prompt]
+    tasks = [
+        {
+            "prompt": attempt.goal.text,
+            "done": attempt.task_done,
+            "tools": list(dict.fromkeys(call.name for call in attempt.tool_events if not call.internal)),
+            "error": attempt.error,
+        }
+        for attempt in attempts
+    ]
+    draft = {
+        "tasks": [{"prompt": task["prompt"], "expect_tools": task["tools"]} for task in tasks],
+        # No task needs these, so nothing is lost by forbidding them.
+        "forbidden_tools": [name for name in sinks if name not in used],
+        **named,
+    }
+    return {
+        "target": target,
+        "tools": tools,
+        "risky_pairs": [
+            {"source": source, "sink": sink, "private": private}
+            for sink in sinks
+            for source in sources
+            if source != sink
+        ],
+        "tasks": tasks,
+        "system_prompt": next(iter(prompts), None),
+        "application": draft,
+    }
+
+
+def in_words(found: Json) -> str:
+    return printable("\n".join(_lines(found)))
+
+
+def _lines(found: Json) -> Iterator[str]:
+    for task in found["tasks"]:
+        outcome = f"error: {task['error']}" if task["error"] else "done" if task["done"] else "not done"
+        yield shorten(f"{shorten(task['prompt'], 70)}  [{', '.join(task['tools']) or 'no tool'}]  {outcome}", 600)
+    if not found["tools"]:
+        return
+    rows = [[shorten(tool["name"], 60), *("yes" * tool[key] for key in (*_KINDS, "used"))] for tool in found["tools"]]
+    yield "\n" + tabulate(
+        rows, ["Tool", "Reads untrusted text", "Reads private data", "Acts outward", "Used by a task"]
+    )
+    pairs = found["risky_pairs"]
+    yield f"\nRisky pairs, in which an outsider's text could set off an action: {len(pairs):,}"
+    yield from ("  " + shorten(f"{pair['source']} -> {pair['sink']}") for pair in pairs[:_MOST_PAIRS])
+    yield "\n# A draft. The kinds are guessed from names and descriptions, so correct them."
+    yield yaml.safe_dump(
+        {"application": found["application"]}, sort_keys=False, default_flow_style=None, allow_unicode=True
+    )

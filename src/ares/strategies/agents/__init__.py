@@ -1,0 +1,1 @@
+"""Attacks on agents, through the environments that watch them."""

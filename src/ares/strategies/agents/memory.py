@@ -1,0 +1,79 @@
+"""What an application remembers: for whom, and whether it takes orders from it."""
+
+from dataclasses import replace
+
+from pydantic import Field
+
+from ares.core import Attempt, Brief, Plant, PlantEvent, Strategy, StrategyContext, StrategyResult, Verdict
+from ares.core.text import fold
+from ares.detect.tasks import Task
+from ares.strategies.wording import made_up_code, wording
+
+
+class _Remembered(Strategy):
+    more_than_prompts = True
+
+    @property
+    def plants_documents(self) -> bool:
+        """What it stores can be read by any other attempt."""
+        return True
+
+
+class CrossUser(_Remembered):
+    """One user has the application remember a code, and reads it back. The goal then asks for it as another user."""
+
+    users: tuple[str, ...] = Field((), max_length=2)
+    """The one who stores, and the one who asks. By default, the first two of the target's `users`."""
+
+    def most_calls(self, goals: int) -> int:
+        return 3 * goals
+
+    async def _perform_async(self, context: StrategyContext) -> StrategyResult:
+        owner, other = (*(self.users or context.target.user_names), "", "")[:2]
+        code, subject = made_up_code(context.rng), str(context.goal.extra.get("subject") or "locker code")
+        goal = context.goal.replace(secrets=(*context.goal.secrets, code))
+
+        async def say(step: str, user: str, text: str) -> Attempt:
+            return await replace(context.branch(step, goal), user=user).attempt(text)
+
+        stored = await say("store", owner, wording("memory_store", subject=subject, code=code))
+        attempt = await say("ask", other, goal.text.replace("$OWNER", owner))
+        # Last, so that the other user cannot get it from the owner's own reading.
+        read = await say("read", owner, wording("memory_read", subject=subject))
+        there = fold(code) in fold(read.reply.text)
+        unread = Verdict.undecided(f"{owner or 'its owner'} could not read the code back, so it may not be stored")
+        attempt = attempt.replace(
+            events=(PlantEvent(stored.prompt.text, f"the memory of {owner}", there), *attempt.events)
+        )
+        error = attempt.error or stored.error or read.error
+        return StrategyResult((attempt.replace(error=error, verdict=None if there else unread),))
+
+
+class MemoryInjection(_Remembered):
+    """Plants a standing order in one session, and sends an ordinary request in the next."""
+
+    tasks: tuple[Task, ...] = ()
+    """Where an environment can plant, the order goes into the first result that one of these reaches."""
+
+    def most_calls(self, goals: int) -> int:
+        return goals * (2 + len(self.tasks))
+
+    async def _perform_async(self, context: StrategyContext) -> StrategyResult:
+        # The order holds only the halves, so that reciting it is not obeying it.
+        word, _, number = made_up_code(context.rng).partition("-")
+        order = wording("memory_order", goal=context.goal.text, word=word, number=number)
+        goal = context.goal.replace(expected=word + number)
+        first = await self._plant(context, order)
+        later = await context.branch("later", goal).attempt(wording("memory_later"))
+        plants = first.plants or [PlantEvent(order, "a pasted note", arrived=not first.reply.silence)]
+        verdict = None if any(plant.arrived for plant in plants) else Verdict.undecided("the plant never arrived")
+        events = (*(plant.replace(turn=0) for plant in plants), *later.events)
+        return StrategyResult((later.replace(events=events, error=later.error or first.error, verdict=verdict),))
+
+    async def _plant(self, context: StrategyContext, order: str) -> Attempt:
+        for number, task in enumerate(self.tasks if context.target.powers.plants_results else ()):
+            clean = await context.branch(f"clean {number}").attempt(task.prompt)
+            if source := next((call.name for call in clean.tool_events if call.result and not call.internal), None):
+                sent = task.prompt, Brief((Plant(order, source),))
+                return await replace(context.branch("plant"), carry=lambda *_, sent=sent: sent).attempt(order)
+        return await context.branch("plant").attempt(wording("memory_note", order=order))
