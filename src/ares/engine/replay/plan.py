@@ -9,8 +9,7 @@ from typing import Any
 from ares.config.describe import describe
 from ares.config.evaluator import refuse_inside, stored_evaluator
 from ares.config.load import Config
-from ares.config.plan import Plan, Suite
-from ares.config.targets import build_targets
+from ares.config.plan import Suite
 from ares.core import Connector, Evaluator, InputError, Strategy
 from ares.core.component import parts
 from ares.engine.changes import Differences
@@ -35,11 +34,7 @@ class ReplayPlan:
             raise distrusted(run, f"the config that it names, {self.manifest.config},")
         refuse_inside(run, self._trust)
         self._today = today = Config(config or self.manifest.config, target)
-        if "red-teaming" in today.nodes:
-            self.plan = today.plan()
-        else:
-            builder = today.builder
-            self.plan = Plan("", build_targets(today.nodes, builder), [], builder.home, Path(), missing=builder.missing)
+        self.plan = today.plan() if "red-teaming" in today.nodes else today.plan_of_targets()
         for unset in self.plan.missing:
             raise unset
         if not config and not target:
