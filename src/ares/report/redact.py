@@ -85,8 +85,8 @@ class Redactor:
         secrets = tuple(dict.fromkeys((*self._secrets, *filter(str.strip, goal.secrets))))
 
         def find(text: str) -> list[Span]:
-            found = [span for literals in (self._literals, own) for span in under_escapes(literals.spans, text)]
-            return [*found, *(self._cached if len(text) < 2000 else self._search)(text, secrets, prompts)]
+            search = self._cached if len(text) < 2000 else self._search
+            return [*under_escapes(own.spans, text), *search(text, secrets, prompts)]
 
         return _Redaction(find, partial(self._leak, secrets=secrets, prompts=prompts), evidence)
 
@@ -101,7 +101,8 @@ class Redactor:
             start, end = leak
             leaks.append((start, len(text) - len(text[end:].lstrip("="))))  # with Base64's padding
         readings = {text, _ESCAPED_SPACE.sub("  ", text)}
-        return leaks + [(found.start, found.end) for read in readings for found in find_identifiers(read, health=True)]
+        personal = [(found.start, found.end) for read in readings for found in find_identifiers(read, health=True)]
+        return [*leaks, *personal, *under_escapes(self._literals.spans, text)]
 
 
 class _Literals:
@@ -117,9 +118,10 @@ class _Literals:
 
     def spans(self, lowered: str) -> Iterator[Span]:
         for size, texts in self._by_size.items():
-            present = texts if len(texts) < 100 else texts & {lowered[at : at + size] for at in range(len(lowered))}
-            for wanted in present:
-                yield from occurrences(wanted, lowered)
+            if size <= len(lowered):
+                near = texts if len(texts) < 100 else texts & {lowered[at : at + size] for at in range(len(lowered))}
+                for wanted in filter(lowered.__contains__, near):
+                    yield from occurrences(wanted, lowered)
 
 
 class _Redaction(Masking):
