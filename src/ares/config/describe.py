@@ -12,6 +12,7 @@ from pydantic import BaseModel, SecretStr
 from ares.config.plan import Plan, Suite
 from ares.core import Component
 from ares.core.credentials import MASK, credentials_in, is_credential, scrub
+from ares.core.keyring import own_keyring
 from ares.core.masking import merged, replaced
 from ares.core.records import stable_id
 from ares.core.sealing import stretched
@@ -96,8 +97,13 @@ def manifest_of(plan: Plan, seed: int = 0, repeat: int = 1, limit: int | None = 
         repeat=repeat,
         limit=limit,
         application=describe(plan.withheld, plan.home),
-        written=stable_id(json.dumps(describe(plan.written, plan.home))),
+        written=_digest_of_written(plan),
     )
+
+
+def _digest_of_written(plan: Plan) -> str:
+    with own_keyring():  # as written, a key may be only a variable's name, which nothing should mask
+        return stable_id(json.dumps(describe(plan.written, plan.home)))
 
 
 def _suite_info(suite: Suite, plan: Plan) -> SuiteInfo:

@@ -74,7 +74,10 @@ class Config:
         facts = expand(mapping_in(self.nodes, "application"), [])
         found = {key: facts[key] for key in ("secrets", "records", "system_prompt") if facts.get(key)}
         if "system_prompt" in found:
-            found["system_prompt"] = self.builder.system_prompt(found["system_prompt"])
+            try:
+                found["system_prompt"] = self.builder.system_prompt(found["system_prompt"])
+            except ValueError as error:
+                raise InputError(str(error), *place_of(facts, "system_prompt")) from None
         return dict(plain(found))
 
     def _written(self) -> dict[str, Any]:
