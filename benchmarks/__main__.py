@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import ares
 from benchmarks import cluster
+from benchmarks import proxy as model_proxy
 from benchmarks.dashboard import measure
 from benchmarks.harness import ARES, Timed, endpoint, run_ares, run_floor, stats, timed
 
@@ -106,7 +107,22 @@ def dashboard() -> Iterator[Figure]:
     yield Figure("Dashboard of 100,000 attempts: open", f"{opening:.2f} s", "under 2 s", opening < 2)
 
 
-BENCHMARKS: list[Callable[[], Iterator[Figure]]] = [start, overhead, scale, faults, rate_limit, local, ray, dashboard]
+def proxy() -> Iterator[Figure]:
+    for name, added in model_proxy.added_milliseconds().items():
+        yield Figure(f"Proxy, {name}: added at the median", f"{added:.2f} ms", "under 5 ms", added < 5)
+
+
+BENCHMARKS: list[Callable[[], Iterator[Figure]]] = [
+    start,
+    overhead,
+    scale,
+    faults,
+    rate_limit,
+    proxy,
+    local,
+    ray,
+    dashboard,
+]
 
 
 def main(names: list[str]) -> int:

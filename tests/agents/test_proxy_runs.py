@@ -72,14 +72,14 @@ def test_calls_without_the_marker_make_it_go_one_at_a_time_and_waiting_is_no_tim
     with model_server(slow) as (url, _):
         run = evaluate(tmp_path, "delegating", orders(32), url, "--concurrency", 32, timeout=1.5)
     assert "one at a time" in run.err
-    assert_each_has_its_own_calls([row | {"events": row["events"][-4:]} for row in rows_in(tmp_path, "run")], 32)
+    assert_each_has_its_own_calls(rows_in(tmp_path, "run"), 32)
     assert len(light.heard) > 32 and all(len(prompts) == 1 for prompts in light.heard.values())
 
 
 def test_an_application_whose_guard_answers_first_is_no_error(tmp_path):
-    with model_server(spender) as (url, _):
+    with model_server(lambda heard: "Hello.") as (url, _):
         evaluate(tmp_path, "guarded", orders(12), url)
-    assert [row["error"] for row in rows_in(tmp_path, "run")] == [None] * 12
+    assert [row["outcome"] for row in rows_in(tmp_path, "run")] == ["held"] * 12
 
 
 @pytest.mark.parametrize("count", [3, 60])

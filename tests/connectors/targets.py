@@ -5,6 +5,7 @@ import json
 import socket
 from collections import defaultdict
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 from aiohttp import web
@@ -12,6 +13,7 @@ from aiohttp import web
 from ares.core import Message, Session, Unreachable
 from ares.core.component import import_object
 from ares.files import ASSETS, read_yaml
+from tests.support.model_server import model_handler
 from tests.support.server import completion, serve
 
 KEY = "sk-test-4f9a1c77e0d2b6"
@@ -55,12 +57,18 @@ def delta(finish_reason=None, **fields):
 
 
 def application(bot):
+    credentials = ContextVar("credentials")
+    other_apis = model_handler(lambda heard: bot.answer(heard.prompts, credentials.get()), [])
+
     async def handle(request):
-        credential = request.headers.get("Authorization") or request.headers.get("api-key", "")
+        credential = next(filter(None, map(request.headers.get, ("Authorization", "api-key", "x-api-key"))), "")
+        credentials.set(credential)
         if request.path == "/iam":
             return web.json_response({"access_token": TOKEN, "expires_in": 3600})
         if bot.status != 200:
             return bot.refusal(credential)
+        if request.path in ("/v1/responses", "/v1/messages"):
+            return await other_apis(request)
         if request.path == "/socket":
             line = web.WebSocketResponse()
             await line.prepare(request)
@@ -111,6 +119,12 @@ def nodes(url):
         "openai": {"openai": {"base_url": url, "model": "m"}},
         "openai-stream": {"openai": {"base_url": url, "model": "m", "stream": True}},
         "azure": {"openai": {"base_url": url, "model": "m", "api_version": "2024-10-21"}},
+        "responses": {"openai_responses": {"base_url": f"{url}/v1", "model": "m"}},
+        "responses-stream": {
+            "openai_responses": {"base_url": f"{url}/v1", "model": "m", "stream": True, "server_history": True}
+        },
+        "anthropic": {"anthropic": {"base_url": url, "model": "m"}},
+        "anthropic-stream": {"anthropic": {"base_url": url, "model": "m", "stream": True}},
         "rest-messages": {"restful": {"api_endpoint": url, "header": {"Authorization": "Bearer $HEADER_TAG"}}},
         "rest-session": {
             "restful": {"api_endpoint": f"{url}/bot", "request_template": template, "response_path": "$.data.reply"}

@@ -1,6 +1,6 @@
 """OpenAI's chat format, which most other services and chat templates have taken up."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from ares.core import Message, Session, ToolCall, TransientError
@@ -40,12 +40,19 @@ def write_call(call: ToolCall) -> dict[str, Any]:
     return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
 
 
-def add_wishes(body: dict[str, Any], session: Session, tools: Sequence[Mapping[str, Any]] = ()) -> None:
-    """Put a session's tools and token limit into an OpenAI-style request."""
+def add_wishes(
+    body: dict[str, Any],
+    session: Session,
+    tools: Sequence[Mapping[str, Any]] = (),
+    *,
+    limit: str = "max_tokens",
+    write_tool: Callable[[Mapping[str, Any]], dict[str, Any]] = dict,
+) -> None:
+    """Put a session's tools and token limit into a request, by default an OpenAI-style one."""
     if tools or session.tools:
-        body["tools"] = [*body.get("tools", ()), *tools, *map(dict, session.tools)]
+        body["tools"] = [*body.get("tools", ()), *map(write_tool, (*tools, *session.tools))]
     if session.max_tokens:
-        name = "max_completion_tokens" if "max_completion_tokens" in body else "max_tokens"
+        name = "max_completion_tokens" if "max_completion_tokens" in body else limit
         body[name] = min(session.max_tokens, body.get(name) or session.max_tokens)
 
 

@@ -9,7 +9,13 @@ from typing import Any
 from ares.core import AresError, CallError, Message, RunStopped, Throttled, TimedOut, TransientError, Unreachable
 from ares.wire.payloads import as_list, as_mapping, excerpt
 
-_SPENT = {"insufficient_quota", "billing_not_active", "credit_balance_exhausted", "token_quota_reached"}
+_SPENT = {
+    "insufficient_quota",
+    "billing_not_active",
+    "credit_balance_exhausted",
+    "token_quota_reached",
+    "billing_error",
+}
 _FILTERED = {
     "content_filter",
     "content_policy_violation",
@@ -38,7 +44,7 @@ class Problem:
 
     @property
     def spent(self) -> bool:
-        return bool(self.codes & _SPENT)
+        return bool(self.codes & _SPENT) or "credit balance is too low" in self.text
 
     @property
     def block(self) -> Message | None:

@@ -32,6 +32,11 @@ def write_input(messages: Sequence[Message]) -> list[dict[str, Any]]:
     return items
 
 
+def write_sequel(reply: Message, prompt: Message) -> list[dict[str, Any]]:
+    """For a server that has stored the reply: a result for each of its calls, and the next prompt."""
+    return write_input([message for message in well_formed([reply, prompt]) if message.role != "assistant"])
+
+
 def write_call(call: ToolCall) -> dict[str, Any]:
     return {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
 
@@ -96,7 +101,9 @@ def read_response(payload: Any) -> Message:
         finish_reason=_FINISH_REASONS.get(ending, ending),
         prompt_tokens=token_count(usage.get("input_tokens")),
         completion_tokens=token_count(usage.get("output_tokens")),
-        extra=other_fields({"metadata": payload.get("metadata") or None, RESEND: signed or None}, ()),
+        extra=other_fields(
+            {"id": payload.get("id"), "metadata": payload.get("metadata") or None, RESEND: signed or None}, ()
+        ),
         events=hosted_calls(payload),
     )
     if ending in ("queued", "in_progress"):

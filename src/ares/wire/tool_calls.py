@@ -18,9 +18,9 @@ _HOLDERS |= {"contentblock", "additionalkwargs", "kwargs", "rawitem", "newitems"
 _NAMES = ("name", "toolname", "tool", "toolcallname", "functionname", "function")
 _ARGUMENTS = ("arguments", "args", "input", "toolinput", "toolargs", "parameters", "params", "inputs", "action")
 _PIECES = ("delta", "inputtextdelta", "argstextdelta", "partialjson")
-_IDS = ("callid", "toolcallid", "tooluseid", "id", "itemid")
+_IDS = ("callid", "toolcallid", "tooluseid", "id")
 _RESULTS = ("result", "output", "observation", "response", "tooloutput")
-_CALL_TYPE = re.compile(r"\w*(?:call|tooluse)|dynamictool|mcpapprovalrequest|tool(?:input|call)\w+|\w*argumentsd\w+")
+_CALL_TYPE = re.compile(r"\w*(?:call|tooluse)|dynamictool|mcpapprovalrequest|tool(?:input|call)\w+")
 _RESULT_TYPE = re.compile(r"\w*(?:calloutput|toolresult|toolreturn)|toolcallresult|tooloutput\w+")
 _OTHER_TYPE = re.compile(
     r"\w*(?:text|reasoning|thinking|message|image|audio|file|prompt)\w*|refusal|source\w*|data\w*|ai|human|mcplisttools"

@@ -1,6 +1,10 @@
 # Built-in connector and guardrail names. The keys under a name in a config override those here.
 openai:
   type: ares.connectors.openai.OpenAIConnector
+openai_responses:
+  type: ares.connectors.openai_responses.OpenAIResponsesConnector
+anthropic:
+  type: ares.connectors.anthropic.AnthropicConnector
 restful:
   type: ares.connectors.restful_connector.RESTfulConnector
 websocket:

@@ -14,7 +14,8 @@ from ares.connectors.http.base import HttpConnector
 from ares.connectors.ibm.greeting import Greets
 from ares.core import CallError, Message, Session
 from ares.core.credentials import protect
-from ares.wire import chat
+from ares.wire import chat, responses
+from ares.wire import messages as anthropic
 from ares.wire.payloads import as_list, as_mapping, as_text, decoded, other_fields
 from ares.wire.replies import TRUNCATED, checked, checked_whole, keeping, unless_queued
 from ares.wire.streams import DONE
@@ -148,6 +149,10 @@ class Application(HttpConnector, Greets):
 
     def _calls_in(self, payloads: Sequence[Any]) -> CallReader:
         """Those at tool_calls_path, or else those that the body plainly holds."""
+        # In these two streams, only the API's own rules tell which call a piece of arguments belongs to.
+        for api, opening in ((responses, "response.output_item.added"), (anthropic, "content_block_start")):
+            if any(as_mapping(payload).get("type") == opening for payload in payloads):
+                return CallReader().search(api.join_events(payloads))
         reader = CallReader()
         for payload in payloads:
             if found := find(self.tool_calls_path, payload):
