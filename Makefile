@@ -17,7 +17,7 @@ demo: $(VENV)/.demo
 test:
 	@$(MAKE) --no-print-directory --jobs 2 pytest lint
 
-pytest: browser $(VENV)/.dev
+pytest: browser node-agent $(VENV)/.dev
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 # The base install, with each dependency at the floor that pyproject.toml gives it.
@@ -44,6 +44,11 @@ docs: $(VENV)/.dev
 .PHONY: browser
 browser:
 	@{ command -v chromium && command -v pdftoppm; } >/dev/null || .ci/install-browser
+
+# One test agent is built on the Vercel AI SDK, which needs Node 22.
+.PHONY: node-agent
+node-agent: | $(BIN)/python
+	@.ci/install-node-agent $(VENV)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

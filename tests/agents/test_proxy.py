@@ -94,10 +94,10 @@ async def test_text_goes_on_before_the_stream_has_ended():
 
     with serve(upstream) as url:
         async with behind(url) as app, asyncio.timeout(30):
-            async with app.client.post(f"{app.proxy.origin}/v1/chat/completions", json={"stream": True}) as answer:
-                assert b"Hello" in await answer.content.readuntil(b"\n\n")
-                received.set()
-                assert await answer.read() == b"data: [DONE]\n\n"
+            answer = await app.client.post(f"{app.proxy.origin}/v1/chat/completions", json={"stream": True})
+            assert b"Hello" in await answer.content.readuntil(b"\n\n")
+            received.set()
+            assert await answer.read() == b"data: [DONE]\n\n"
 
 
 CALL = {"index": 0, "id": "1", "function": {"name": "send_money", "arguments": "{}"}}

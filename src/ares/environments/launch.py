@@ -77,13 +77,15 @@ class Launch(Settings):
             filter(None, (os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1,localhost"))
         )
         bypass = {} if direct.startswith("*,") else {"NO_PROXY": direct, "no_proxy": direct}
+        # So that `python` is the one that runs ARES, even if its environment is not activated.
+        path = {"PATH": os.pathsep.join((str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)))}
         log = tempfile.TemporaryFile()  # noqa: SIM115
         try:
             process = subprocess.Popen(
                 self.command,
                 shell=isinstance(self.command, str),
                 cwd=self.folder or Path.cwd(),
-                env={**os.environ, **_NO_TELEMETRY, **bypass, "PYTHONUNBUFFERED": "1", **variables, **self.env},
+                env={**os.environ, **_NO_TELEMETRY, **bypass, **path, "PYTHONUNBUFFERED": "1", **variables, **self.env},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

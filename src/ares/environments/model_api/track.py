@@ -31,13 +31,15 @@ class Track:
         self.turn = Turn()
         # The ids that its model's replies have given out.
         self.links: set[str] = set()
-        self._unplayed = list(watch.brief.calls or ())
+        self._brief, self._unplayed = watch.brief, list(watch.brief.calls or ())
         self._names: dict[str, str] = {}
         self._waiting: list[ToolEvent] = []
         self._arrived: set[Plant] = set()
         self._last = ModelEvent()
 
     def begin_turn(self) -> Turn:
+        if self.watch.brief is not self._brief:
+            self._brief, self._unplayed = self.watch.brief, list(self.watch.brief.calls or ())
         self.turn = Turn(self.turn.events, tuple(self._unplayed))
         return self.turn
 
