@@ -55,7 +55,10 @@ def assert_resumes_whole(project):
         return [(row["target"], row["id"], row["evaluator"], row["prompt"], row["response"]) for row in rows]
 
     rows, unbroken = rows_in(project, "run"), lines(project / "whole.jsonl")
-    assert attempts(rows) == attempts(unbroken)
+    # Today's release may add a verdict to an attempt, as for another check's secret, but no attempt.
+    evaluators = {row["evaluator"] for row in unbroken}
+    assert attempts(row for row in rows if row["evaluator"] in evaluators) == attempts(unbroken)
+    assert {row["id"] for row in rows} == {row["id"] for row in unbroken}
     assert findings(rows) >= findings(lines(project / "rows.jsonl"))
 
 
