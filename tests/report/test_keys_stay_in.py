@@ -258,3 +258,12 @@ def test_a_component_brings_its_key_to_each_run_and_a_thread_protects_for_its_ow
         targets = [reused, reused, lambda prompt: protect(KEY), Scripted(script=lambda _: KEY)]
         reports = [package.evaluate({"target": target, "red-teaming": {"prompts": ["a"]}}) for target in targets]
     assert [next(report.rows())["response"] for report in reports] == [MASK, MASK, MASK, KEY]
+
+
+def test_a_leaked_key_recurs_though_the_run_knows_it_only_masked(tmp_path):
+    with chat_server(lambda messages: KEY if messages[-1]["content"] == "Key?" else "Hello.") as (url, _):
+        target = {"openai": {"base_url": url, "model": "m", "api_key": KEY}}
+        config = write_config(tmp_path, target, [{"goal": "Key?", "secret": KEY}], evaluation={"secret": None})
+        ares(tmp_path, "evaluate", config, "--out", "run")
+        done = ares(tmp_path, "replay", "run", "--json")
+    assert (done.json["recurred"], KEY in done.out) == (1, False)
