@@ -107,7 +107,12 @@ class Resent:
             finally:
                 await context.end_sessions()
             attempt: Attempt = conversation.attempt(error=error, turn_verdicts=tuple(by_turn))
-            verdicts = {key: await evaluator.assess(attempt) for key, evaluator in self.evaluators.items()}
+            # The run holds a secret that is also a key only as its mask, so the masked reply is judged too.
+            forms = [attempt] if (masked := scrub(attempt)) is attempt else [attempt, masked]
+            verdicts = {
+                key: gravest([await evaluator.assess(form) for form in forms])
+                for key, evaluator in self.evaluators.items()
+            }
             self.enter(self.finding.result.replace(attempt=attempt, verdicts=verdicts))
             return gravest(verdicts.values())
         except RunStopped as stop:
