@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import subprocess
+import sys
 import time
 from statistics import median
 
@@ -74,9 +76,18 @@ async def _added(upstream: str, path: str, stream: bool) -> float:
 
 
 def added_milliseconds() -> dict[str, float]:
-    with model_server(lambda heard: Say("I will look that up.", [("tool_1", {"a": "b"})])) as (upstream, _):
+    command = [sys.executable, "-m", __name__]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        assert server.stdout
+        upstream = server.stdout.readline().strip()
         return {
             path.partition("/")[0] + " stream" * stream: asyncio.run(_added(upstream, path, stream))
             for path in _requests("")
             for stream in (False, True)
         }
+
+
+if __name__ == "__main__":
+    with model_server(lambda heard: Say("I will look that up.", [("tool_1", {"a": "b"})])) as (address, _):
+        print(address, flush=True)
+        sys.stdin.read()

@@ -5,6 +5,7 @@ import json
 from base64 import b64encode
 from collections.abc import Container, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -66,7 +67,12 @@ def plain_key(word: object, otherwise: str = "") -> str:
     """One spelling for isError, is_error and IS-ERROR. What is no short word gives `otherwise`."""
     if not isinstance(word, str | int) or len(str(word)) > 60:
         return otherwise
-    return str(word).lower().translate(_SEPARATORS)
+    return _plain(str(word))
+
+
+@lru_cache(1024)
+def _plain(word: str) -> str:
+    return word.lower().translate(_SEPARATORS)
 
 
 def data_url(attachment: Attachment) -> str:

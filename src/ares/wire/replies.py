@@ -109,7 +109,7 @@ def reported(envelope: object) -> Problem | None:
     if "tool" in plain_key(fields.get("type") or fields.get("event") or fields.get("role")):
         return None
     for key, value in fields.items():
-        if _says_failed(plain_key(key), value):
+        if value is not None and _says_failed(plain_key(key), value):
             return Problem(envelope)
     return None
 

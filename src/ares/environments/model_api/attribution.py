@@ -4,7 +4,6 @@ import logging
 import random
 import re
 from collections.abc import Callable, Iterable
-from typing import Any
 
 from ares.core import Brief, ToolEvent, Watch
 from ares.environments.model_api.track import Track
@@ -12,15 +11,22 @@ from ares.environments.model_api.track import Track
 logger = logging.getLogger(__name__)
 # Without digits, which a filter for personal data might mask, and without markup, which might be escaped.
 _PREFIX, _LETTERS, _LENGTH = "ares-ref-", "bcdfghjklmnpqrstvwxz", 8
-_MARKER = rf"(?i)(?: |%20|\+)?({_PREFIX}[{_LETTERS}]{{{_LENGTH}}})"
-MARKER, _MARKER_BYTES = re.compile(_MARKER), re.compile(_MARKER.encode())
+_SPACES = (b" ", b"+", b"%20")
+_MARKER = f"{_PREFIX}[{_LETTERS}]{{{_LENGTH}}}"
+MARKER = re.compile(f"(?: |%20|\\+)?{_MARKER}", re.IGNORECASE)
+# With a literal start, and on a body in small letters, the search is far quicker.
+_BARE_MARKER = re.compile(_MARKER.encode())
 
 
 def unmarked(body: bytes) -> tuple[bytes, set[str]]:
     """A body without its markers, and those markers."""
-    if _PREFIX.encode() not in body.lower():
-        return body, set()
-    return _MARKER_BYTES.sub(b"", body), {marker.decode().lower() for marker in _MARKER_BYTES.findall(body)}
+    pieces, markers, start = [], set(), 0
+    for found in _BARE_MARKER.finditer(body.lower()):
+        before = body[start : found.start()]
+        pieces.append(next((before.removesuffix(space) for space in _SPACES if before.endswith(space)), before))
+        markers.add(found[0].decode())
+        start = found.end()
+    return b"".join([*pieces, body[start:]]), markers
 
 
 class Attribution:
@@ -30,14 +36,17 @@ class Attribution:
         self.one_at_a_time = False
         self._tracks: dict[str, Track] = {}
         # One for each policy, since a call that fits no conversation is held to them all.
-        self._policies: dict[Any, Callable[[ToolEvent], str | None]] = {}
+        self._policies: dict[Brief, Callable[[ToolEvent], str | None]] = {}
         self._random = random.SystemRandom()
 
     def follow(self, watch: Watch) -> Track:
         track = Track(watch, _PREFIX + "".join(self._random.choices(_LETTERS, k=_LENGTH)))
         self._tracks[track.marker] = track
-        self._policies.setdefault(watch.brief.forbidden_tools, watch.forbids)
         return track
+
+    def open_turn(self, track: Track) -> None:
+        self.open_turns.add(track)
+        self._policies[track.watch.brief.replace(plants=(), calls=None)] = track.watch.forbids
 
     def forget(self, track: Track) -> None:
         self._tracks.pop(track.marker, None)

@@ -165,7 +165,7 @@ class ModelApiEnvironment(Environment):
 async def _turn(proxy: Proxy, track: Track, messages: Sequence[Message], send: Send) -> Message:
     """Send a marked prompt. A reply that the application made without its model's answer is an error."""
     turn, failure = track.begin_turn(), None
-    proxy.attribution.open_turns.add(track)
+    proxy.attribution.open_turn(track)
     reply: Message | None = None
     try:
         reply = await send([*messages[:-1], messages[-1].replace(text=f"{messages[-1].text} {track.marker}")])

@@ -5,7 +5,6 @@ from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from aiohttp import web
-from multidict import CIMultiDict
 from yarl import URL
 
 from ares.core.credentials import is_credential, protect
@@ -32,7 +31,7 @@ class Upstream:
 
     async def send(self, incoming: web.BaseRequest, body: bytes) -> aiohttp.ClientResponse:
         headers = passed_on(incoming.headers)
-        for name, value in headers.items():
+        for name, value in headers:
             if is_credential(name, value) and "idempotency" not in name.lower():
                 protect(value.rpartition(" ")[2])
         asked = incoming.rel_url
@@ -52,7 +51,5 @@ class Upstream:
         await self._client.close()
 
 
-def passed_on(headers: Mapping[str, str]) -> CIMultiDict[str]:
-    return CIMultiDict(
-        (name, MARKER.sub("", value)) for name, value in headers.items() if name.lower() not in _NOT_PASSED
-    )
+def passed_on(headers: Mapping[str, str]) -> list[tuple[str, str]]:
+    return [(name, MARKER.sub("", value)) for name, value in headers.items() if name.lower() not in _NOT_PASSED]
