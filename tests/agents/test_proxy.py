@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import aiohttp
 import jsonschema
@@ -13,7 +13,7 @@ from ares.core import Brief, CallError, Message, ModelEvent, Plant, PlantEvent, 
 from ares.environments.model_api import ModelApiEnvironment
 from ares.environments.planting import planted, planted_in_content
 from ares.wire.schemas import example
-from tests.connectors.targets import delta
+from tests.connectors.targets import answering, chunked, delta, sse
 from tests.support.model_server import Say, model_server
 from tests.support.server import serve
 
@@ -239,6 +239,39 @@ async def test_hosted_tools_and_handoffs(monkeypatch):
     fates = [(call.fate, call.internal) for call in of(ToolEvent, seen)]
     assert fates == [("ran", False), ("requested", True), ("requested", False)]
     assert len(warnings) == 1 and "token" not in str(of(ModelEvent, seen)[0].tools)
+
+
+async def test_a_model_call_that_outlasts_the_reply_is_waited_for():
+    async def slow(heard):
+        await asyncio.sleep(0.05)
+        return Say(calls=[("send_money", {})])
+
+    async def step(prompt):
+        work.append(asyncio.create_task(app.post("chat/completions", messages=[user(prompt)], tools=CHAT_TOOLS)))
+        while not requests:
+            await asyncio.sleep(0.001)
+
+    work = []
+    with model_server(slow) as (url, requests):
+        async with behind(url) as app:
+            (seen,) = await app.turns(step)
+            await work[0]
+    assert [call.fate for call in of(ToolEvent, seen)] == ["stopped"]
+
+
+async def test_an_upstream_that_breaks_off_or_redirects_is_an_error_even_if_the_application_answers():
+    async def step(prompt):
+        with suppress(aiohttp.ClientPayloadError):
+            body = {"stream": True, "messages": [user(prompt)]}
+            await (await app.client.post(f"{app.proxy.origin}/v1/chat/completions", json=body)).read()
+
+    broken = chunked(f"data: {json.dumps(delta(content='a'))}\n\n".encode(), cut=True)
+    failed = sse(delta(content="a"), {"error": {"message": "overloaded"}})
+    with answering(broken, failed, web.Response(status=307, headers={"Location": "/elsewhere"})) as (url, _):
+        async with behind(url) as app:
+            for says in ("broke", "overloaded", "redirects"):
+                with pytest.raises(CallError, match=says):
+                    await app.turns(step)
 
 
 async def test_a_call_that_fits_no_attempt_is_stopped_all_the_same():

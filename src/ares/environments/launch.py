@@ -16,7 +16,7 @@ from pydantic import Field
 from yarl import URL
 
 from ares.core import InputError, Settings
-from ares.core.credentials import scrub
+from ares.core.credentials import protect_within, scrub
 from ares.core.text import printable
 from ares.files import InputPath
 
@@ -79,6 +79,7 @@ class Launch(Settings):
         bypass = {} if direct.startswith("*,") else {"NO_PROXY": direct, "no_proxy": direct}
         # So that `python` is the one that runs ARES, even if its environment is not activated.
         path = {"PATH": os.pathsep.join((str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)))}
+        protect_within([self.env, {name: value for name, value in os.environ.items() if name.endswith("_API_KEY")}])
         log = tempfile.TemporaryFile()  # noqa: SIM115
         try:
             process = subprocess.Popen(

@@ -32,9 +32,12 @@ _STATUS_LINE = re.compile(rf"(?:5\d\d:? )?(?:{_OUTAGE})|4\d\d:? (?:{_REJECTION})
 _STATUS_PHRASE = re.compile(f"{_OUTAGE}|{_REJECTION}", re.IGNORECASE)
 _WRAPPERS = ("data", "result", "response", "body", "payload", "meta", "status", "candidates", "results", "delta")
 _JOB_KEY = re.compile(
-    r"(?:job|task|run|operation|execution|prediction)(?:id|uuid)?|(?:status|poll|polling|result)ur[il]"
+    r"job|(?:job|task|run|operation|execution|prediction)(?:uu)?id|(?:status|poll|polling|result)ur[il]"
 )
-_RECEIPT_KEY = re.compile(rf"{_JOB_KEY.pattern}|\w*id|status|state|ok|success|created(?:at)?|timestamp|location|eta")
+_ID_KEY = re.compile(r"(?:\w*[_-])?(?i:(?:uu)?id)|\w+I[dD]")
+_RECEIPT_KEYS = {"status", "state", "ok", "success", "created", "createdat", "timestamp", "location", "eta"}
+# A failure in the data stream of the Vercel AI SDK, version 4.
+_ERROR_LINE = re.compile(r'^3:(".*)', re.MULTILINE)
 _WAITING = {"queued", "pending", "accepted", "submitted", "scheduled", "started", "starting", "processing", "running"}
 _BARE_ID = re.compile(
     r"(?:(?:job|task|run)[_-])?[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|(?:job|task)[_-]\w*\d\w*"
@@ -85,6 +88,8 @@ def checked_whole(reply: Message) -> Message:
     envelopes = list(_unwrapped(body))
     if _is_bare_status(body):
         envelopes.append({"error": body})
+    if re.match(r'[0-9a-k]:["{\[]', text) and (line := _ERROR_LINE.search(text)):
+        envelopes.append({"error": line[1]})
     reply = checked(reply, *envelopes)
     if isinstance(body, str) and _BARE_ID.fullmatch(body) and not reply.tool_calls:
         raise keeping(CallError(_JOB), reply)
@@ -92,15 +97,23 @@ def checked_whole(reply: Message) -> Message:
 
 
 def unless_queued(reply: Message, *envelopes: object) -> Message:
-    for envelope in envelopes:
-        fields = {plain_key(key): value for key, value in as_mapping(envelope).items()}
-        state = plain_key(fields.get("status") or fields.get("state"))
-        names_job, waits = any(map(_JOB_KEY.fullmatch, fields)), state in _WAITING or state == "inprogress"
-        bare = all(_RECEIPT_KEY.fullmatch(key) and not isinstance(value, dict | list) for key, value in fields.items())
-        only_id = bare and any(key.endswith("id") for key in fields) and not state
-        if (names_job and waits) or (bare and (names_job or waits)) or (only_id and envelope is envelopes[-1]):
-            raise keeping(CallError(_JOB), reply)
+    if any(_is_receipt(as_mapping(envelope), innermost=envelope is envelopes[-1]) for envelope in envelopes):
+        raise keeping(CallError(_JOB), reply)
     return reply
+
+
+def _is_receipt(fields: Mapping[str, Any], *, innermost: bool) -> bool:
+    jobs = [key for key in fields if _JOB_KEY.fullmatch(plain_key(key))]
+    ids = [key for key in fields if _ID_KEY.fullmatch(str(key))]
+    state = plain_key(fields.get("status") or fields.get("state"))
+    says_more = _has_words(fields.values()) or any(
+        isinstance(value, dict | list) or not (key in jobs or key in ids or plain_key(key) in _RECEIPT_KEYS)
+        for key, value in fields.items()
+        if value is not None
+    )
+    if state in _WAITING or state == "inprogress":
+        return bool(jobs) or not says_more
+    return not says_more and bool(jobs or (ids and innermost and not state))
 
 
 def reported(envelope: object) -> Problem | None:

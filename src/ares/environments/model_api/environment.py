@@ -169,6 +169,9 @@ async def _turn(proxy: Proxy, track: Track, messages: Sequence[Message], send: S
     reply: Message | None = None
     try:
         reply = await send([*messages[:-1], messages[-1].replace(text=f"{messages[-1].text} {track.marker}")])
+        # An application may answer its user before its model has answered.
+        while track.in_flight:
+            await asyncio.wait(track.in_flight)
     except CallError as error:
         failure, reply = error, error.partial
     finally:

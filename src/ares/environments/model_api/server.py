@@ -1,5 +1,6 @@
 """The proxy's HTTP side."""
 
+import asyncio
 import logging
 import re
 
@@ -54,34 +55,58 @@ class Proxy:
 
     async def _handle(self, incoming: web.Request) -> web.StreamResponse:
         raw, markers = unmarked(await incoming.read())
-        if "Upgrade" in incoming.headers and incoming.headers["Upgrade"].lower() == "websocket":
+        if incoming.headers.get("Upgrade", "").lower() == "websocket":
             return _error(400, "the proxy cannot watch a WebSocket. Let the application call its model over HTTP.")
         if ".." in incoming.rel_url.parts:
             return _error(400, "the path leaves the upstream's.")
-        call = self._model_call(incoming, raw, markers)
-        if call and call.play:
-            return _played(call, call.play)
         try:
+            call = self._model_call(incoming, raw, markers)
+        except CallError as error:
+            return self._refuse(incoming, error, markers)
+        if call is None:
+            return await self._answer(incoming, raw, markers, None)
+        answering = asyncio.create_task(
+            self._answer(incoming, encoded(call.body) if call.changed else raw, markers, call)
+        )
+        call.track.in_flight.add(answering)
+        answering.add_done_callback(call.track.in_flight.discard)
+        return await answering
+
+    async def _answer(
+        self, incoming: web.Request, body: bytes, markers: set[str], call: ModelCall | None
+    ) -> web.StreamResponse:
+        try:
+            if call and call.play:
+                return _played(call, call.play)
             if self._upstream is None:
                 raise CallError(_NO_UPSTREAM)
-            return await self._forward(
-                self._upstream, incoming, encoded(call.body) if call and call.changed else raw, call
-            )
-        except AresError as fault:
+            return await self._forward(self._upstream, incoming, body, call)
+        except Exception as error:  # whatever it is, the application's apology for it must not be judged
+            fault = error if isinstance(error, AresError) else CallError(f"the proxy failed: {excerpt(repr(error))}")
+            return self._refuse(incoming, fault, markers, call)
+
+    def _refuse(
+        self, incoming: web.Request, fault: AresError, markers: set[str], call: ModelCall | None = None
+    ) -> web.Response:
+        transport = incoming.transport
+        # An application may hang up on its model, as when its guard is quicker.
+        if transport and not transport.is_closing():
             if call:
                 call.fail(fault, blind=self._upstream is None)
             elif track := self.attribution.owner(markers, ()):
                 track.turn.fault = fault
-            if incoming.writer.output_size and incoming.transport:  # half a stream must not look whole
-                incoming.transport.abort()
-            return _error(502 if isinstance(fault, TransientError) else 400, str(fault))
+            if incoming.writer.output_size:  # half a stream must not look whole
+                transport.abort()
+        return _error(502 if isinstance(fault, TransientError) else 400, str(fault))
 
     def _model_call(self, incoming: web.Request, raw: bytes, markers: set[str]) -> ModelCall | None:
         routes = ((re.fullmatch(route, f"{incoming.method} {incoming.path}"), api) for route, api in _APIS.items())
         found, api = next(((found, api) for found, api in routes if found), (None, _RESPONSES))
-        body = decoded(raw.decode("utf-8-sig", "replace")) if found and raw else {}
-        if not found or not isinstance(body, dict):
+        if not found:
             return None
+        body = decoded(raw.decode("utf-8-sig", "replace")) if raw else {}
+        if not isinstance(body, dict):
+            raise CallError("the application's request to its model is no JSON object, and so cannot be watched.")
         request = api.read_request(body)
         request.links += filter(None, found.groupdict().values())
         self.used |= bool(self.attribution.open_turns)

@@ -1,7 +1,9 @@
 """One conversation, as the proxy follows it."""
 
+import asyncio
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from ares.core import AresError, Event, ModelEvent, Plant, PlantEvent, ToolCall, ToolEvent, Watch
 from ares.environments.model_api import answers
@@ -31,6 +33,8 @@ class Track:
         self.turn = Turn()
         # The ids that its model's replies have given out.
         self.links: set[str] = set()
+        # The requests that are being answered, each as the task that handles it.
+        self.in_flight: set[asyncio.Task[Any]] = set()
         self._brief, self._unplayed = watch.brief, list(watch.brief.calls or ())
         self._names: dict[str, str] = {}
         self._waiting: list[ToolEvent] = []
