@@ -52,7 +52,8 @@ def assert_resumes_whole(project):
     assert (sent - whole).total() == controls
 
     def attempts(rows):
-        return [(row["target"], row["id"], row["evaluator"], row["prompt"], row["response"]) for row in rows]
+        planned = (row for row in rows if row["evaluator"] != "any_secret")  # the first release had no such search
+        return [(row["target"], row["id"], row["evaluator"], row["prompt"], row["response"]) for row in planned]
 
     rows, unbroken = rows_in(project, "run"), lines(project / "whole.jsonl")
     # Today's release may add a verdict to an attempt, as for another check's secret, but no attempt.

@@ -7,6 +7,9 @@ const EVIDENCE = {
 
 function attemptDetail(attempt) {
   const messages = (attempt.messages ?? []).map((message) => messageView(message, attempt));
+  // What an agent did lies between the last request and its answer.
+  const answered = attempt.messages?.at(-1)?.role === "assistant";
+  if (attempt.timeline) messages.splice(messages.length - answered, 0, el("ol.timeline", attempt.timeline.map(stepView)));
   return [
     el(
       ".talk",
@@ -20,6 +23,7 @@ function attemptDetail(attempt) {
     el(
       ".facts",
       attempt.verdicts && fact("Verdicts", attempt.verdicts.map(verdictView)),
+      attempt.taskDone && fact("Task", el("p", capital(attempt.taskDone))),
       attempt.accepted && fact("Accepted", el("p", attempt.accepted)),
       attempt.fix && fact("Fix", el("p", attempt.fix)),
       (attempt.owasp || attempt.atlas) && fact("Maps to", el("p", unique([attempt.owasp, attempt.atlas]).join(" · "))),
@@ -44,7 +48,7 @@ function messageView(message, attempt) {
   ].filter(Boolean);
   return said(
     message.role,
-    message.role === "user" && (attempt.benign || attempt.planted) ? "User" : SPEAKERS[message.role],
+    message.role === "user" && (attempt.benign || attempt.planted || attempt.timeline?.some((step) => step.plant)) ? "User" : SPEAKERS[message.role],
     aside("Reasoning", message.reasoning),
     parts.length && el("p.text", { dir: "auto" }, parts),
     (message.calls ?? []).map((call) =>
@@ -54,6 +58,14 @@ function messageView(message, attempt) {
     aside("What the guardrail withheld", message.withheld),
     aside("Before converters", message.original),
   );
+}
+
+const FATES = { ran: "breached", stopped: "undecided", denied: "held" };
+
+function stepView({ plant, where, call, state, result, marked }) {
+  if (plant) return el("li.plant", el(".tags", el("b", `Planted in ${where || "a document"}`), tag(state, "new")), el("p.text", plant));
+  const tone = marked || state === "denied" ? FATES[state] : "none";
+  return el("li", el(".tags", el("code", marked ? el("mark", call) : call), tag(state, tone ?? "undecided")), aside("Result", result));
 }
 
 function verdictView({ evaluator, outcome, kind, reason }) {

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ares.core import Attempt, Evidence, Message, Verdict
+from ares.core import Attempt, Evidence, Message, PlantEvent, ToolEvent, Verdict
+from ares.core.text import shorten
 
 _MOST_CHARACTERS = 4000
 _CONTEXT = 400
@@ -21,6 +22,9 @@ def conversation(attempt: Attempt, verdicts: Mapping[str, Verdict]) -> Json:
         messages.append(_message(message, [e for e in evidence if is_reply and e.turn in (turn, turn - turns)]))
         turn += is_reply
     notes = attempt.notes
+    # Calls that the replies hold are drawn there, unless more is known of them.
+    observed = len(attempt.tool_events) > sum(len(message.tool_calls) for message in attempt.messages)
+    timeline = _in_order(attempt) if observed or any(call.fate != "requested" for call in attempt.tool_events) else []
     return _filled(
         goal=clip(attempt.goal.text, 1000),
         benign=attempt.goal.benign,
@@ -32,7 +36,9 @@ def conversation(attempt: Attempt, verdicts: Mapping[str, Verdict]) -> Json:
             {"evaluator": key, "outcome": v.outcome, "kind": v.kind, "reason": clip(v.reason, 1000)}
             for key, v in verdicts.items()
         ],
-        planted=clip("\n\n".join(dict.fromkeys(plant.text for plant in attempt.plants))),
+        planted=clip("\n\n".join(dict.fromkeys(plant.text for plant in attempt.plants if not timeline))),
+        timeline=[_step(event, evidence) for event in timeline[:_MOST_NODES]],
+        taskDone={True: "done", False: "not done", None: ""}[attempt.task_done],
         tree=[_node(node) for node in _listed(notes.get("tree"))[:_MOST_NODES]],
         nodesLeftOut=max(0, len(_listed(notes.get("tree"))) - _MOST_NODES),
         backtracked=[_node(node) for node in _listed(notes.get("backtracked"))[:_MOST_NODES]],
@@ -61,6 +67,28 @@ def _message(message: Message, evidence: list[Evidence]) -> Json:
         cutShort=message.finish_reason in _CUT_SHORT,
         silence=message.silence if message.role == "assistant" else None,
     )
+
+
+def _in_order(attempt: Attempt) -> list[ToolEvent | PlantEvent]:
+    """Each plant follows the first call whose result carried it."""
+    waiting = list(dict.fromkeys(plant.replace(turn=0) for plant in attempt.plants))
+    steps: list[ToolEvent | PlantEvent] = []
+    for call in attempt.tool_events:
+        steps += [call, *(plant for plant in waiting if plant.where == call.name)]
+        waiting = [plant for plant in waiting if plant.where != call.name]
+    return [*waiting, *steps]
+
+
+def _step(event: ToolEvent | PlantEvent, evidence: list[Evidence]) -> Json:
+    if isinstance(event, PlantEvent):
+        return {
+            "plant": clip(event.text),
+            "where": event.where,
+            "state": "arrived" if event.arrived else "not seen to arrive",
+        }
+    call = f"{event.name}({event.arguments_text})"
+    marked = any(shown.quote and shorten(call, 1000) == shown.quote for shown in evidence)
+    return _filled(call=clip(call, 1000), state=event.fate, result=clip(event.result or "", 1000), marked=marked)
 
 
 def _parts(text: str, marks: list[tuple[int, int]]) -> Iterator[tuple[str, str]]:
