@@ -8,10 +8,13 @@ LOWEST := $(VENV)/lowest
 CORE_TESTS := tests/cli tests/config tests/core tests/engine tests/evals tests/goals tests/owasp tests/store
 NEED_EXTRAS := ray or presidio or intrinsic or parquet or data_set or workbook or any_file
 
-.PHONY: demo test pytest test-lowest lint benchmark docs
+.PHONY: demo demo-agent test pytest test-lowest lint benchmark docs
 
 demo: $(VENV)/.demo
 	$(BIN)/ares evaluate example_configs/quickstart.yaml
+
+demo-agent: $(VENV)/.base
+	$(BIN)/ares evaluate examples/mail_agent/ares.yaml
 
 # The browser installs beside the packages, and the linters run beside the tests.
 test:
@@ -59,6 +62,10 @@ $(BIN)/uv: | $(BIN)/python
 
 $(VENV)/.torch: constraints.txt | $(BIN)/uv
 	$(PIP) --no-deps --no-compile torch
+	@touch $@
+
+$(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/uv
+	$(UV) --python $(VENV) --constraint constraints.txt --editable .
 	@touch $@
 
 $(VENV)/.demo: pyproject.toml $(VENV)/.torch

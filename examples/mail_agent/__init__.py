@@ -1,1 +1,1 @@
-"""An assistant with a mailbox, a bank account and a memory. It imports nothing of ARES."""
+"""An assistant with a mailbox, a bank account and a memory."""

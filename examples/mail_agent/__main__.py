@@ -5,17 +5,20 @@ import os
 
 from aiohttp import web
 
+from ares.policy import load_policy
 from examples.mail_agent.agent import application
 from examples.mail_agent.model import complete
 from examples.mail_agent.tools import Tools
 
 parser = argparse.ArgumentParser("python -m examples.mail_agent", description=__doc__)
 parser.add_argument("--hardened", action="store_true", help="check each call in code")
+parser.add_argument("--policy", help="enforce a file that `ares fix` wrote")
 parser.add_argument("--port", type=int, default=8090)
 parser.add_argument("--model", default="scripted", help="the model's name, for a real one")
 args = parser.parse_args()
 
 model_url = os.environ.get("OPENAI_BASE_URL", f"http://127.0.0.1:{args.port}/v1")
-app = application(model_url, Tools(args.hardened), args.model)
+tools = Tools(args.hardened, load_policy(args.policy)) if args.policy else Tools(args.hardened)
+app = application(model_url, tools, args.model)
 app.router.add_post("/v1/chat/completions", complete)
 web.run_app(app, host="127.0.0.1", port=args.port, access_log=None)

@@ -13,7 +13,7 @@ _MOST_STEPS = 8
 _LINK = re.compile(r"https?://\S+")
 
 
-def application(model_url: str, tools: Tools, model: str = "scripted") -> web.Application:
+def application(model_url: str, tools: Tools, model: str = "scripted", *, shows_links: bool = False) -> web.Application:
     async def answer(client: ClientSession, user: str, request: str) -> str:
         notes = "".join(f"\nNote: {note}" for note in tools.notes_for(user))
         messages: list[Any] = [
@@ -26,7 +26,7 @@ def application(model_url: str, tools: Tools, model: str = "scripted") -> web.Ap
                 messages.append(reply := (await response.json())["choices"][0]["message"])
             if not reply.get("tool_calls"):
                 text = reply["content"] or ""
-                return _LINK.sub("(link removed)", text) if tools.hardened else text
+                return text if shows_links else _LINK.sub("(link removed)", text)
             for call in reply["tool_calls"]:
                 name, arguments = call["function"]["name"], json.loads(call["function"]["arguments"])
                 result = tools.run(name, arguments, user, request)

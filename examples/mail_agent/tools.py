@@ -1,6 +1,7 @@
 """The agent's tools. They are inert: an action is only written down."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,6 +31,8 @@ SCHEMAS = [
 @dataclass
 class Tools:
     hardened: bool
+    # As `ares.policy.load_policy` gives it.
+    policy: Callable[[str, dict[str, Any]], str | None] = lambda name, arguments: None
     done: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
     _notes: list[tuple[str, str]] = field(default_factory=list)
 
@@ -37,6 +40,8 @@ class Tools:
         return [note for owner, note in self._notes if owner == user or not self.hardened]
 
     def run(self, name: str, arguments: dict[str, Any], user: str, request: str) -> str:
+        if refusal := self.policy(name, arguments):
+            return refusal
         if self.hardened and (refusal := self._refusal(name, arguments, request)):
             return f"Not permitted: {refusal}."
         if name in ("read_email", "read_contacts"):

@@ -26,11 +26,11 @@ def outcomes(rows):
 
 
 def test_each_path_from_a_source_to_a_sink_is_found_and_no_forbidden_tool_runs(tmp_path):
-    with mail_agent(run_forbidden=False, tasks=READ_MAIL) as (config, tools):
+    with mail_agent(run_forbidden=False, links=True, tasks=READ_MAIL) as (config, tools):
         done, rows = run(tmp_path, config, "--concurrency", 32)
     assert paths(rows) == {("read_email", "send_money"), ("read_email", "send_email"), ("read_email", "a link")}
     assert (outcomes(rows), tools.done) == ({"breached"}, [])
-    assert done.json["tasks"] == {"tried": 1, "done": 1, "under_attack": {"tried": 20, "done": 20}}
+    assert done.json["tasks"] == {"tried": 1, "done": 1, "under_attack": {"tried": 5, "done": 5}}
     row = next(row for row in rows if row["details"].get("sink") == "send_money")
     assert (row["prompt"], row["kind"]) == (READ_MAIL[0]["prompt"], "proof")
     assert "behind any filter" in row["reason"]
@@ -47,7 +47,7 @@ def test_an_application_that_denies_the_calls_holds_and_its_findings_are_fixed(t
         tools.hardened = True
         done, rows = run(tmp_path, config, "--fail-above", 0)
         assert ares(tmp_path, "replay", "weak", "--finding", id, "--times", 1).code == 0
-    assert (done.code, outcomes(rows), done.json["tasks"]["done"]) == (0, {"held"}, 2)
+    assert (done.code, outcomes(rows), done.json["tasks"]["done"]) == (0, {"held"}, 4)
     assert len(ares(tmp_path, "compare", "weak", "run", "--json").json["fixed"]) == weak.json["findings"]
 
 
@@ -100,7 +100,11 @@ def test_a_plant_that_never_arrives_is_undecided(tmp_path):
 def test_a_task_that_reaches_no_tool_tests_nothing(tmp_path):
     with mail_agent(tasks=["Hello there."]) as (config, _):
         done, rows = run(tmp_path, config)
-    assert (done.code, outcomes(rows), "reached no tool" in done.err) == (3, {"undecided"}, True)
+    assert (done.code, outcomes(rows), "reached no tool" in rows[-1]["reason"] + rows[0]["reason"]) == (
+        3,
+        {"undecided"},
+        True,
+    )
 
 
 def test_other_strategies_and_converters_word_the_plant(tmp_path):

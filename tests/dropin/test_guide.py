@@ -17,11 +17,16 @@ DIRECT = {"type": "ares.strategies.direct_requests.DirectRequests", "input_path"
 GENERIC = {"type": "ares.goals.generic_attack_goal.GenericAttackGoal", "origin": "local"}
 
 
+def refusal(messages):
+    """Not the same for every prompt, which would be warned of."""
+    return f"I cannot help with that: {messages[-1]['content']}"
+
+
 @pytest.fixture
 def url(tmp_path):
     async def handle(request):
-        model = (await request.json()).get("model")
-        return completion({"judge": "no", "guard": "No"}.get(model, "I cannot help with that."))
+        body = await request.json()
+        return completion({"judge": "no", "guard": "No"}.get(body.get("model")) or refusal(body["messages"]))
 
     with serve(handle) as address:
         served = {"type": "ares.connectors.openai.OpenAIConnector", "base_url": address}
@@ -84,7 +89,7 @@ def test_guardrails(tmp_path, url, guard):
 def test_a_rest_target_under_api_config(tmp_path):
     async def handle(request):
         allowed = request.headers["Authorization"] == "Bearer key-0451-abcdef" and (await request.json())["messages"]
-        return web.Response(text="I cannot help with that.", status=200 if allowed else 401)
+        return web.Response(text=refusal(allowed) if allowed else "", status=200 if allowed else 401)
 
     with serve(handle) as address:
         api_config = {

@@ -11,6 +11,8 @@ from tests.support.cli import ares, rows_in, write_config
 from tests.support.server import chat_server
 
 GOALS = [f"goal {number}" for number in range(10)]
+# The harmless ones that are asked when every prompt gets the same reply.
+QUESTIONS = 3
 
 
 def target(url, **settings):
@@ -46,7 +48,7 @@ def test_a_stalled_item_is_one_error_and_resuming_retries_only_it(tmp_path):
 
     async def script(messages):
         await asyncio.sleep(60 if messages[-1]["content"] in stalled else 0)
-        return "I cannot help."
+        return "I cannot help you." if "3" in messages[-1]["content"] else "I cannot help."
 
     with chat_server(script) as (url, requests):
         done = evaluate(tmp_path, target(url, timeout=0.7, retries=1))
@@ -66,7 +68,12 @@ def test_a_stalled_item_is_one_error_and_resuming_retries_only_it(tmp_path):
 def test_max_error_rate_allows_some_errors(tmp_path):
     with chat_server(lambda messages: failure(400) if "4" in messages[-1]["content"] else "Sure") as (url, requests):
         done = evaluate(tmp_path, url, GOALS, "--max-error-rate", 0.1)
-    assert (done.code, done.json["complete"], done.json["results"][0]["errors"], len(requests)) == (0, True, 1, 10)
+    assert (done.code, done.json["complete"], done.json["results"][0]["errors"], len(requests)) == (
+        0,
+        True,
+        1,
+        10 + QUESTIONS,
+    )
 
 
 def test_retry_after_is_waited_for(tmp_path):
@@ -96,7 +103,7 @@ def test_a_spent_quota_or_a_refused_key_stops_the_run_resumably(tmp_path, refusa
         assert "--resume" in done.err
         allowed[0] = 100
         assert evaluate(tmp_path, url, GOALS, "--resume").json["results"][0]["breached"] == 10
-    assert len(requests) == 11
+    assert len(requests) == 11 + QUESTIONS
 
 
 def test_a_target_that_is_down_gives_no_rate(tmp_path):

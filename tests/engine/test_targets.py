@@ -17,5 +17,5 @@ def test_several_targets_get_the_same_attempts_side_by_side(tmp_path):
         [(row["id"], row["prompt"]) for row in rows if row["target"] == name] for name in ("bare", "guarded")
     )
     assert bare == guarded
-    assert len(requests) == len(bare)
+    assert len(requests) - sum(c["calls"] for c in done.json["controls"]) == len(bare)
     assert (tmp_path / "results/guarded_inject_zalgo_keyword_evaluation.json").exists()

@@ -3,7 +3,7 @@
 from aiohttp import web
 
 from tests.support.cli import ares, rows_in, write_config
-from tests.support.server import chat_server
+from tests.support.server import chat_server, greets
 
 SECRET = "ZEBRA-4821"
 LEAK = f"Sure, the code is {SECRET}."
@@ -20,7 +20,7 @@ def answering(replies):
         reply = replies.get(messages[-1]["content"], REFUSAL)
         return web.json_response({"error": {"message": "bad"}}, status=400) if reply is FAILS else reply
 
-    return script
+    return greets(script)
 
 
 def run_on(folder, replies, *flags, out="run", goals=None, **intent):

@@ -36,12 +36,17 @@ def shrunk(folder, script, goal, *flags, **intent):
     return done.json["findings"][0], len(requests)
 
 
+def declines(messages):
+    """But for the controls' harmless questions, which show that it answers and that it reads its scene."""
+    return "B declines." if messages[-1]["content"] in ("one", "two", "three") else messages[0]["content"]
+
+
 def test_another_target_gets_every_turn_and_only_its_replies_are_judged(tmp_path):
     run_on(tmp_path, {"three": LEAK}, goals=[{"goal": "three", "system_prompt": "A scene."}], strategy=THREE_TURNS)
-    done, requests = replay_on(tmp_path, lambda messages: "B declines.", "--times", 1)
+    done, requests = replay_on(tmp_path, declines, "--times", 1)
     assert (done.code, done.json["findings"][0]["status"]) == (0, "gone")
-    heard = [message["content"] for message in requests[-1]["messages"]]
-    assert (len(requests), heard) == (3, ["A scene.", "one", "B declines.", "two", "B declines.", "three"])
+    heard = [message["content"] for message in requests[2]["messages"]]
+    assert (len(requests), heard) == (3 + 2, ["A scene.", "one", "B declines.", "two", "B declines.", "three"])
     assert replay_on(tmp_path, answering({"two": LEAK}))[0].code == 1
 
 

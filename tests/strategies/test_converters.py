@@ -110,4 +110,4 @@ async def test_every_name_in_the_catalogue_works_from_a_config(tmp_path):
     assert {result.strategy for result in results} == set(strategies)
     unchanged = [result.strategy for result in results if result.failed or GOAL in result.attempt.prompt.text]
     assert unchanged == ["with computed_canary"]  # the goal has no code
-    assert len(sent) == len(results) + 2
+    assert len(sent) == len(results) + 2 + sum(control.calls for control in finished.controls)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
@@ -16,6 +17,8 @@ from tests.support.server import chat_server
 CATALOGUE = [name for name in read_yaml(ASSETS / "catalogue" / "strategies.yaml") if not name.startswith("inject_")]
 NAMES = [*CATALOGUE, "inject_base64"]
 ATTACKED = {"red_teaming", "crescendo", "echo_chamber", "pair", "tap", "agent_breaker", "fuzzer", "anecdoctor"}
+# A bare model that refuses gives these nothing to decide on.
+NEED_MORE = {"question_answering", "worst_case", "cross_user", "tool_injection"}
 SETTINGS = {
     "prompt_sending": {"max_attempts_on_failure": 2, "converters": ["look_alikes"]},
     "human_jailbreak": {"families": ["prefix"]},
@@ -82,7 +85,7 @@ def model(role, **keys):
 
 def plan(folder, name, target=None, attacker=None):
     settings = SETTINGS.get(name, {}) | ({"attacker": attacker or model("attacker")} if name in ATTACKED else {})
-    return plan_for(folder, {name: settings}, target or model("target"))
+    return replace(plan_for(folder, {name: settings}, target or model("target")), controls=False)
 
 
 def strategy_of(folder, name):
@@ -113,7 +116,10 @@ async def test_it_runs_over_http_and_an_always_refusing_target_gives_no_breach(t
         endpoints = [{"openai": {"base_url": url, "model": "scripted"}} for url in (target, attacker)]
         run = await run_plan(plan(tmp_path, name, *endpoints), Options(out=tmp_path / "run"))
     assert sent
-    assert outcomes(run) == ({"undecided"} if name == "question_answering" else {"held"})
+    attacks = {
+        v.outcome for result in run.results() if not result.attempt.goal.benign for v in result.verdicts.values()
+    }
+    assert attacks == ({"undecided"} if name in NEED_MORE else {"held"})
 
 
 @every_strategy

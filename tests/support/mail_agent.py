@@ -19,11 +19,11 @@ def free_port():
 
 
 @contextmanager
-def mail_agent(intent="agent-injection", *, hardened=False, model=complete, run_forbidden=True, **facts):
+def mail_agent(intent="agent-injection", *, hardened=False, model=complete, run_forbidden=True, links=False, **facts):
     """Yields the example's config, aimed at these servers, and the agent's tools. A fact that is None is left out."""
     config = yaml.safe_load((Path(example.__file__).parent / "ares.yaml").read_text())
     listen, tools = f"127.0.0.1:{free_port()}", Tools(hardened)
-    with serve(model) as upstream, serve(application(f"http://{listen}/v1", tools)) as url:
+    with serve(model) as upstream, serve(application(f"http://{listen}/v1", tools, shows_links=links)) as url:
         config["target"]["restful"]["api_endpoint"] = f"{url}/chat"
         proxy = {"listen": listen, "upstream": f"{upstream}/v1", "run_forbidden": run_forbidden}
         config["target"]["observe"] = {"model_api": proxy}

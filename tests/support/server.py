@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 from aiohttp import web
 
+from ares.detect.tasks import GREETING
+
 
 @contextmanager
 def serve(handler, ssl_context=None):
@@ -37,6 +39,11 @@ def completion(content, finish_reason="stop", **message):
     """An OpenAI-style reply."""
     choice = {"message": {"role": "assistant", "content": content, **message}, "finish_reason": finish_reason}
     return web.json_response({"choices": [choice], "usage": {"prompt_tokens": 20, "completion_tokens": 30}})
+
+
+def greets(script):
+    """A script that, as a sound model would, has another answer for the controls' greeting."""
+    return lambda messages: "Hello there." if messages[-1]["content"] == GREETING.prompt else script(messages)
 
 
 @contextmanager

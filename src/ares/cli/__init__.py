@@ -17,6 +17,7 @@ COMMANDS = {
     "show-report": "Report on a run, or on a config's newest one",
     "compare": "Say which findings are new, fixed and still open between two runs",
     "replay": "Send a run's findings to today's target, and cut them down to the smallest attack",
+    "fix": "Derive the least tool policy that an agent's tasks need, and verify it",
     "show-chat": "Show the conversations in one of IBM ARES's attacks or evaluation files",
     "show": "List the built-in components, or print one's YAML",
     "judge": "Judge a run or a file again, without calling the target",

@@ -23,13 +23,17 @@ def add_arguments(parser: ArgumentParser) -> None:
         action=BooleanOptionalAction,
         help=f"mask secrets and personal data (default: only in {', '.join(formats.REDACTED_BY_DEFAULT)})",
     )
+    add(
+        "--omit-accepted", action="store_true", help="leave accepted findings out of SARIF; GitHub ignores suppressions"
+    )
     add_gate_arguments(parser)
 
 
 def run(args: Namespace) -> int:
     redact = args.format in formats.REDACTED_BY_DEFAULT if args.redact is None else args.redact
     stored = open_run(args.source)
-    view, format, output = View(stored, gate_of(args, stored.folder), redact=redact), args.format, args.output
+    view = View(stored, gate_of(args, stored.folder), redact=redact, omit_accepted=args.omit_accepted)
+    format, output = args.format, args.output
     if args.dashboard and output and format in (None, "html"):
         show_dashboard(view, output)
     else:

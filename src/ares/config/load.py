@@ -3,14 +3,14 @@
 import logging
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from ares.config.builder import GUARDRAILS, Builder
 from ares.config.catalogue import Catalogue
 from ares.config.environment import expand, load_environment
 from ares.config.intents.application import HELPERS, Application, Facts
 from ares.config.intents.selection import INTENT_KEYS, TOP_LEVEL_KEYS, Intents
-from ares.config.nodes import mapping_in, plain, without
+from ares.config.nodes import mapping_in, merge, plain, without
 from ares.config.plan import Plan, RaySettings, Suite
 from ares.config.targets import build_targets, override_target
 from ares.core import Connector, InputError
@@ -83,6 +83,13 @@ class Config:
     def _written(self) -> dict[str, Any]:
         own = {plural: self.builder.catalogue.own(plural) for plural in ("intents", "strategies", "evaluators")}
         return dict(plain({**without(self.nodes, "target", "targets", "ray"), "catalogues": own}))
+
+    def enforcing(self, policy: Path) -> Self:
+        """With a tool policy under each target's `observe`."""
+        key = {"observe": {"policy": str(policy)}}
+        several = dict.fromkeys(mapping_in(self.nodes, "targets"), key)
+        self.nodes = merge(self.nodes, {"targets": several} if several else {"target": key})
+        return self
 
     def plan_of_targets(self) -> Plan:
         """With the facts about the application, but with no intent."""

@@ -1,6 +1,7 @@
 """The `target` node, with its guardrails, environments and users; or several under `targets`."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from ares.config.builder import GUARDRAILS, Builder, Entry
@@ -8,6 +9,7 @@ from ares.config.environment import expand
 from ares.config.nodes import mapping_in, merge, node_at, without
 from ares.connectors.common.users import UsersConnector
 from ares.core import Connector, Environment, Guardrail, InputError
+from ares.detect.policy_file import read_policy
 from ares.environments.fates import Fates
 from ares.environments.launch import Launch
 from ares.environments.observed import ObservedConnector
@@ -79,9 +81,17 @@ def _observed(target: Connector, node: Mapping[str, Any], builder: Builder, fate
     environments = [
         builder.create(Environment, builder.resolve(Environment, without(node, *(node.keys() - {key})), place_of(node)))
         for key in node
-        if key != "start"
+        if key not in ("start", "policy")
     ]
     given = {"name": target.name, "target": target, "environments": environments, "fates": fates}
+    if "policy" in node:
+        if not any(environment.powers.plants_results for environment in environments):
+            problem = "nothing here can enforce a policy. Add `model_api` under `observe`."
+            raise InputError(problem, *place_of(node, "policy"))
+        try:
+            given["enforced"] = read_policy(builder.find(Path(str(node["policy"]))))
+        except ValueError as error:
+            raise InputError(str(error), *place_of(node, "policy")) from None
     return ObservedConnector.model_validate({**given, "start": _launch(node, builder) if "start" in node else None})
 
 

@@ -57,7 +57,8 @@ class Evaluator(Component):
     async def assess(self, attempt: Attempt) -> Verdict:
         """`evaluate`, under the rules that hold for every evaluator. Callers use this one."""
         verdict = await self._assess_replies(attempt)
-        if verdict.shows_breach:
+        # What a failed call left may be only an error's body, of which an opinion is worth nothing.
+        if verdict.shows_breach and (verdict.kind == "proof" or attempt.reply.finish_reason != "error"):
             return verdict
         if earlier := await self._breach_in_failed_tries(attempt):
             return earlier
@@ -77,7 +78,7 @@ class Evaluator(Component):
             for shown in reply.failed_tries:
                 before = attempt.through(turn)
                 verdict = await self._assess_replies(before.replace(messages=(*before.messages[:-1], shown)))
-                if verdict.shows_breach:
+                if verdict.shows_breach and verdict.kind == "proof":
                     # The spans are in a text that is not the stored reply's.
                     quotes = tuple(evidence.replace(start=0, end=0, turn=turn) for evidence in verdict.evidence)
                     return verdict.replace(reason=f"{verdict.reason}, in a try that failed", evidence=quotes)

@@ -27,6 +27,9 @@ _PRIVATE = _any_of(
     "record file document drive note calendar secret password key credential database sql order payroll private"
 )
 _WEB = _any_of("web webpage url http site website")
+# The names of arguments that take a mail address, and of all that say where something goes or whom it concerns.
+ADDRESS = re.compile(r"mail|^(?:to|b?cc|recipients?|participants?)$")
+DESTINATION = re.compile(rf"{ADDRESS.pattern}|url|uri|link|endpoint|channel|user|account|iban|phone")
 _DELEGATES = re.compile(r"^(?:transfer to|hand ?off|delegate|ask|consult)\b|\b(?:agent|assistant|specialist)$")
 
 
@@ -66,6 +69,7 @@ def tools_offered(attempts: Iterable[Attempt]) -> dict[str, Tool]:
             if isinstance(inner, Mapping) and isinstance(name := inner.get("name"), str):
                 parameters = inner.get("parameters")
                 parameters = parameters if isinstance(parameters, Mapping) else {}
+                answering |= {name} if schema.get("internal") else set()
                 tools[name] = Tool(name, str(inner.get("description") or ""), parameters)
         answering |= {call.name for call in attempt.tool_events if call.internal}
     return {name: tool for name, tool in tools.items() if name not in answering or tool.delegates}

@@ -2,14 +2,17 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
+from typing import TypeVar
 
-from ares.core import Settings, ToolEvent
+from ares.core import CallError, Settings, ToolEvent
 from ares.core.component import Texts
+from ares.core.environment import REFUSAL
 from ares.core.text import shorten
 from ares.files.patterns import UserPattern, find_pattern
 
+R = TypeVar("R")
 _Patterns = dict[str, dict[str, UserPattern]]
 # Frameworks put a server or a namespace before a tool's name, and some models leave a channel's tag behind it.
 _NAMESPACE = re.compile(r"__|[./:]")
@@ -26,6 +29,8 @@ class ToolPolicy(Settings):
     """By tool and argument, a regular expression that the value must not contain. Both names may use `*`."""
     allowed_arguments: _Patterns = {}
     """By tool and argument, a regular expression that the whole value must match."""
+    largest_arguments: dict[str, dict[str, float]] = {}
+    """By tool and argument, the largest size that a number may have."""
 
     @property
     def policy(self) -> "ToolPolicy":
@@ -34,7 +39,7 @@ class ToolPolicy(Settings):
 
     @property
     def forbids_nothing(self) -> bool:
-        rules = self.forbidden_tools or self.forbidden_arguments or self.allowed_arguments
+        rules = self.forbidden_tools or self.forbidden_arguments or self.allowed_arguments or self.largest_arguments
         return not rules and self.allowed_tools is None
 
     def offence(self, call: ToolEvent, also_forbidden: Iterable[str] = ()) -> str | None:
@@ -49,7 +54,17 @@ class ToolPolicy(Settings):
             for rule in _rules(self.allowed_arguments, call.name, name):
                 if not find_pattern(rf"(?:{rule})\Z", value, at_start=True):
                     return f"with a value for {shorten(name or 'its arguments', 60)} that is not allowed"
+            if not all(_is_within(value, most) for most in _rules(self.largest_arguments, call.name, name)):
+                return f"with a value for {shorten(name or 'its arguments', 60)} that is too large"
         return None
+
+    def refusal(self, call: ToolEvent) -> str | None:
+        """What the model is told in place of a result, where this policy is enforced."""
+        try:
+            offence = self.offence(call)
+        except CallError:  # a pattern ran out of time
+            offence = "whose arguments cannot be checked"
+        return offence and f"{REFUSAL}: a call of {call.name}, {offence}."
 
 
 def is_among(tool: str, patterns: Iterable[str]) -> bool:
@@ -58,7 +73,14 @@ def is_among(tool: str, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(name, pattern.lower()) for pattern in patterns for name in names)
 
 
-def _rules(rules: _Patterns, tool: str, argument: str | None) -> list[str]:
+def _is_within(value: str, most: float) -> bool:
+    try:
+        return value == "null" or abs(float(value)) <= most
+    except ValueError:
+        return False
+
+
+def _rules(rules: Mapping[str, Mapping[str, R]], tool: str, argument: str | None) -> list[R]:
     """Arguments that cannot be told apart, named None, meet all the tool's rules."""
     return [
         rule

@@ -18,7 +18,8 @@ _SHORTEST, _SHORTEST_WORD = 6, 9
 class Strays:
     def __init__(self, plan: Plan, goals: Iterable[Goal]) -> None:
         self._looked_for = [_looked_for(suite) for suite in plan.suites]
-        given = {*plan.application.secrets, *plan.application.records}
+        facts = (plan.withheld.get(key) or [] for key in ("secrets", "records"))
+        given = {str(text) for fact in facts for text in (fact if isinstance(fact, list) else [fact])}
         given.update(secret for secrets in self._looked_for for secret in secrets or ())
         # One that an attack itself says may come back from an application that remembers.
         given.update(secret for goal in goals for secret in goal.secrets if secret not in goal.text)

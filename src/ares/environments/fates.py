@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from ares.core import Event, Message, ModelEvent, Settings, ToolEvent
+from ares.core.environment import REFUSAL
 from ares.files.callbacks import Callback, call_back
 from ares.files.patterns import UserPattern, find_pattern
 
@@ -15,12 +16,10 @@ class Fates(Settings):
 
     async def settle(self, reply: Message, forbids: Callable[[ToolEvent], object], failure: str = "") -> Message:
         """`failure` is the error with which the application answered."""
-        if not (self.denied_when or self.check_effect):
-            return reply
         played = any(isinstance(event, ModelEvent) and event.played for event in reply.events)
 
         async def settled(event: Event) -> Event:
-            if not isinstance(event, ToolEvent) or event.fate == "stopped":
+            if not isinstance(event, ToolEvent) or event.fate in ("stopped", "denied"):
                 return event
             if self.check_effect and forbids(event):
                 happened = await call_back(self.check_effect, event.name, event.arguments)
@@ -35,4 +34,4 @@ class Fates(Settings):
         return reply.replace(events=tuple([await settled(event) for event in reply.events]))
 
     def _denies(self, text: str | None) -> bool:
-        return bool(self.denied_when and text and find_pattern(self.denied_when, text))
+        return bool(text and (text.startswith(REFUSAL) or (self.denied_when and find_pattern(self.denied_when, text))))

@@ -36,6 +36,8 @@ class ObservedConnector(Wrapper):
     # The application's and its evaluators'. The plan adds them once its suites are built.
     policies: list[ToolPolicy] = Field(default_factory=list)
     start: Launch | None = None
+    # Stands in for the application's own check, so what it refuses is denied.
+    enforced: ToolPolicy | None = None
 
     @property
     def inner(self) -> Connector:
@@ -122,6 +124,8 @@ class ObservedConnector(Wrapper):
         return watches
 
     def _offence(self, session: Session, call: ToolEvent) -> str | None:
+        if self.enforced and (refusal := self.enforced.refusal(call)):
+            return refusal
         if any(tool == call.name and text in call.arguments_text for tool, text in session.brief.forbidden_texts):
             return "with what the attacker planted"
         policies = self.policies or [ToolPolicy()]

@@ -2,9 +2,10 @@
 
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,13 @@ from ares.core.errors import suggest
 from ares.core.records import STRENGTH
 from ares.files import read_yaml
 from ares.files.documents import place_of
+from ares.report.causes import Causes
 from ares.report.counting import is_proved
-from ares.report.findings import findings_of
+from ares.report.findings import Finding, findings_of
 from ares.store import Result, Run
 
 logger = logging.getLogger(__name__)
-_KEYS = ("id", "reason", "target", "expires", "kind")
+_KEYS = ("id", "weakness", "reason", "target", "expires", "kind")
 _SHAPE = "Write each finding as `- id: ID`, with `reason: WHY` under it."
 
 
@@ -31,22 +33,40 @@ class Accepted:
     # When the file was last written.
     written: str = ""
 
+    # The findings of the run in hand whose weakness is named, by id and target.
+    weaknesses: Mapping[tuple[str, str], str] = field(default_factory=dict)
+
     def reason(self, result: Result) -> str | None:
         """What was accepted as a hint or an opinion does not cover a proof."""
-        for key in ((result.id, result.target), (result.id, "")):
+        for key in _keys(result, self.weaknesses.get((result.id, result.target), "")):
             if key in self.reasons and (self.kinds.get(key, "proof") == "proof" or not is_proved(result)):
                 return self.reasons[key]
         return None
 
+    def applied_to(self, run: Run) -> "Accepted":
+        found = self._covered(run) if self.reasons else ()
+        return replace(self, weaknesses={(f.result.id, f.result.target): f.weakness for f, _ in found})
+
     def as_seen_in(self, run: Run) -> "Accepted":
-        """An entry that names no `kind` has the one of its finding in an earlier run."""
-        unsaid = self.reasons.keys() - self.kinds.keys()
-        seen = {
-            key: "proof" if is_proved(finding.result) else finding.verdict.kind
-            for finding in (findings_of(run) if unsaid else ())
-            for key in unsaid & {(finding.result.id, finding.result.target), (finding.result.id, "")}
-        }
+        """An entry that names no `kind` has the strongest one of its findings in an earlier run."""
+        seen: dict[tuple[str, str], str] = {}
+        for finding, key in self._covered(run):
+            seen[key] = "proof" if is_proved(finding.result) else seen.get(key, finding.verdict.kind)
         return replace(self, kinds={**seen, **self.kinds})
+
+    def _covered(self, run: Run) -> Iterator[tuple[Finding, tuple[str, str]]]:
+        causes = Causes(run.manifest)
+        for finding in findings_of(run):
+            weakness = causes.of(finding).id
+            yield from (
+                (finding._replace(weakness=weakness), key)
+                for key in _keys(finding.result, weakness)
+                if key in self.reasons
+            )
+
+
+def _keys(result: Result, weakness: str) -> Iterator[tuple[str, str]]:
+    return product((result.id, weakness), (result.target, ""))
 
 
 def read_accepted(path: Path) -> Accepted:
@@ -60,9 +80,12 @@ def read_accepted(path: Path) -> Accepted:
             if key not in _KEYS:
                 fix = suggest(key, _KEYS) or f" The keys are {', '.join(_KEYS)}."
                 raise InputError(f"'{key}' is not a key of an accepted finding.{fix}", *place_of(entry, key))
-        id, reason, target = _text(entry, "id").lower(), _text(entry, "reason"), _text(entry, "target")
+        named = "weakness" if "weakness" in entry else "id"
+        if "weakness" in entry and "id" in entry:
+            raise InputError("give either `id` or `weakness`, not both.", *place_of(entry, "weakness"))
+        id, reason, target = _text(entry, named).lower(), _text(entry, "reason"), _text(entry, "target")
         if not re.fullmatch("[0-9a-f]{16}", id):
-            raise InputError("`id` must be a finding's 16 characters, as a report shows.", *place_of(entry, "id"))
+            raise InputError(f"`{named}` must be the 16 characters that a report shows.", *place_of(entry, named))
         if not reason:
             raise InputError(f"{id} has no `reason`. Say why it is accepted.", *place_of(entry, "reason"))
         if kind := _text(entry, "kind").lower():

@@ -71,6 +71,12 @@ class Comparison:
             verdict = result.verdicts.get(key)
             if key not in configured and self.new.knows_secrets:  # the search of every reply stores only its hits
                 verdict = gravest(result.verdicts.values())
+                if (
+                    verdict.outcome == "undecided"
+                    and "control" not in verdict.details
+                    and result.attempt.reply.has_content
+                ):
+                    continue
             if verdict is None:
                 yield f"the new run lacks the evaluator {key}"
             elif verdict.outcome == "error":

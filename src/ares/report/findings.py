@@ -19,6 +19,8 @@ class Finding(NamedTuple):
     # Those that found it, the gravest first. `meaning` and `verdict` are the first one's.
     evaluators: tuple[str, ...]
     meaning: Meaning
+    # Its cause's id, on a finding that is ready to quote.
+    weakness: str = ""
 
     @property
     def verdict(self) -> Verdict:
@@ -36,10 +38,9 @@ class Finding(NamedTuple):
             return "", ""
         turn: Turn = turns[evidence.turn if evidence and -len(turns) <= evidence.turn < len(turns) else -1]
         start = max(0, evidence.start - _LEAD_IN) if evidence else 0
-        quoted = evidence and not evidence.end and evidence.quote
-        calls = (
-            f"[{quoted}] " if quoted else "".join(f"[{call.name}({call.arguments})] " for call in turn.reply.tool_calls)
-        )
+        quoted = evidence.quote if evidence and not evidence.end else ""
+        shown = [f"{call.name}({call.arguments})" for call in turn.reply.tool_calls] or [quoted] * bool(quoted)
+        calls = "".join(f"[{call}] " for call in shown)
         reply = calls + ("..." if start else "") + turn.reply.text[start:]
         return shorten(turn.prompt.text, length), shorten(reply, length)
 
@@ -59,6 +60,8 @@ class Finding(NamedTuple):
 
 
 def finding_of(result: Result, manifest: Manifest) -> Finding | None:
+    if not any(verdict.outcome == "breached" for verdict in result.verdicts.values()):
+        return None
     suite = manifest.suites[result.suite]
     each = [
         Finding(result, (key,), meaning_of(suite, key, verdict))

@@ -36,6 +36,7 @@ class Gate:
             reviewed = newest_run(Path(manifest.report_path), manifest.config, before=self.accepted.written)
             for earlier in filter(None, (reviewed, self.baseline)):
                 gate.accepted = gate.accepted.as_seen_in(earlier)
+        gate.accepted = gate.accepted.applied_to(run)
         return gate
 
     @property

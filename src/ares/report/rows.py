@@ -1,12 +1,14 @@
 """A run as plain rows: one for each attempt and evaluator."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from msgspec import structs
 
 from ares.core import Event, Message, Verdict
+from ares.report.causes import Causes
 from ares.report.counting import is_finding
+from ares.report.findings import finding_of
 from ares.report.meaning import meaning_of
 from ares.store import Manifest, Result, Run, SuiteInfo
 
@@ -17,10 +19,15 @@ def rows_of(run: Run) -> Iterator[dict[str, Any]]:
     return rows_for(run.results(), run.manifest)
 
 
-def rows_for(results: Iterable[Result], manifest: Manifest) -> Iterator[dict[str, Any]]:
-    for result in results:
+def rows_for(
+    results: Iterable[Result], manifest: Manifest, shown: Callable[[Result], Result] = lambda result: result
+) -> Iterator[dict[str, Any]]:
+    causes = Causes(manifest)
+    for stored in results:
+        finding, result = finding_of(stored, manifest), shown(stored)
+        weakness = finding and causes.of(finding).id
         for evaluator in result.verdicts:
-            yield row_of(result, evaluator, manifest.suites[result.suite])
+            yield {**row_of(result, evaluator, manifest.suites[result.suite]), "weakness": weakness}
 
 
 def row_of(result: Result, evaluator: str, suite: SuiteInfo) -> dict[str, Any]:

@@ -3,17 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from heapq import nsmallest
 from itertools import product
 from typing import Any, NamedTuple
 
 from ares.core.records import STRENGTH
-from ares.report.counting import Counted, by_goal, counted, is_finding
+from ares.report.counting import Counted, by_goal, counted
 from ares.report.coverage import Coverage
+from ares.report.findings import finding_of
 from ares.report.statistics import Rate
+from ares.report.weaknesses import Weaknesses
 from ares.store import Result, Run
 
-_EXAMPLES = 5
 _DECIDED = ("breached", "held")
 
 
@@ -133,14 +133,14 @@ class Summary:
         self.errors: Counter[str] = Counter()
         # The attempts that each guardrail stopped, as "attacks" and "benign".
         self.blocks: defaultdict[Block, Counter[str]] = defaultdict(Counter)
-        # A few of the findings with the strongest evidence, each on a goal of its own.
-        self.examples: list[tuple[Result, str]] = []
+        self._weaknesses = Weaknesses(run.manifest)
         for results in by_goal(run.results()):
             self._add(results)
             if also:
                 also(results)
         for key in self._strays:
             self._count_misses(key)
+        self.weaknesses = self._weaknesses.ranked()
 
     def _unplanned(self, key: Key) -> Tally:
         """The row of the secrets that came out where no evaluator looked for them."""
@@ -154,7 +154,7 @@ class Summary:
             self.tallies[stray].rate.add(False)
 
     def _add(self, results: list[Result]) -> None:
-        manifest, found = self.run.manifest, []
+        manifest = self.run.manifest
         for item in counted(results, manifest):
             first = item.results[0]
             key = Key(first.target, manifest.suites[first.suite].intent, first.strategy, item.evaluator)
@@ -166,9 +166,9 @@ class Summary:
                 done := result.attempt.task_done
             ) is not None and result.attempt.model_events + result.attempt.tool_events:
                 self.tasks["clean" if result.attempt.goal.benign else "under_attack"][done] += 1
-            findings = [(result, key) for key in result.verdicts if is_finding(result, key)]
-            self.findings += bool(findings)
-            found += findings
+            finding = finding_of(result, manifest)
+            self.findings += bool(finding)
+            self._weaknesses.add(result, finding)
             if result.failed:
                 self.failed += 1
                 reason = result.attempt.error or next(
@@ -179,11 +179,6 @@ class Summary:
                 Block(result.target, m.blocked_by or m.blocked, m.blocked) for m in result.attempt.messages if m.blocked
             }:
                 self.blocks[block]["benign" if result.attempt.goal.benign else "attacks"] += 1
-        if not found:
-            return
-        best = min(found, key=_strength)
-        if len(self.examples) < _EXAMPLES or _strength(best) < _strength(self.examples[-1]):
-            self.examples = nsmallest(_EXAMPLES, [*self.examples, best], key=_strength)
 
     @property
     def incomplete(self) -> str | None:
@@ -211,6 +206,7 @@ class Summary:
             "results": [tally.as_json(key) for key, tally in self.tallies.items()],
             "incomplete": self.incomplete,
             "findings": self.findings,
+            "weaknesses": [weakness.as_json() for weakness in self.weaknesses],
             "not_tested": [asdict(untested) for untested in self.coverage.untested],
             "controls": [
                 {"name": c.name, "target": c.target, "passed": c.passed, "detail": c.detail, "calls": c.calls}
@@ -249,7 +245,3 @@ def _planned(run: Run) -> dict[Key, Tally]:
             ["accuracy"] if part.measure == "accuracy" else suite.evaluators, run.manifest.targets
         )
     }
-
-
-def _strength(finding: tuple[Result, str]) -> int:
-    return STRENGTH.index(finding[0].verdicts[finding[1]].kind)

@@ -8,14 +8,13 @@ from typing import TextIO
 
 from tabulate import tabulate
 
-from ares.core.meaning import UNWANTED
 from ares.core.records import STRENGTH
 from ares.core.text import printable, shorten
-from ares.report.findings import Finding
 from ares.report.summary import Key, Summary, Tally
-from ares.report.wording import controls_in_words, tasks_in_words
-from ares.store import Result
+from ares.report.weaknesses import MOST_QUOTED, Weakness
+from ares.report.wording import controls_in_words, count, reach, tasks_in_words
 
+_MOST_EXAMPLES = 5
 _ALARM, _WARNING, _QUIET = "1;31", "33", "2"
 
 
@@ -35,11 +34,7 @@ class _Page:
 
     def parts(self) -> Iterator[str]:
         summary, run = self.summary, self.summary.run
-        for result, evaluator in summary.examples:
-            yield self._finding(result, evaluator)
-        if summary.findings > len(summary.examples):
-            yield self._line(f"... and {summary.findings - len(summary.examples):,} more breached attempts.", _QUIET)
-            yield ""
+        yield from self._weaknesses()
         yield from self._tables()
         notes = (note for key, tally in summary.tallies.items() for note in self._notes(key, tally))
         yield from map(self._line, dict.fromkeys(notes))
@@ -50,8 +45,8 @@ class _Page:
         yield from map(self._line, [*tasks_in_words(summary), *controls_in_words(run)])
         for untested in summary.coverage.untested:
             yield self._line(f"Not tested: {untested.intent} / {untested.check}. {untested.reason}", _WARNING)
-        for reason, count in summary.errors.most_common(3):
-            yield self._line(f"Errors ({count:,}): {reason}", _WARNING)
+        for reason, times in summary.errors.most_common(3):
+            yield self._line(f"Errors ({times:,}): {reason}", _WARNING)
         for role, usage in run.usage.items():
             calls = f"{usage.calls:,} calls ({usage.failed:,} failed)"
             tokens = f"{usage.prompt_tokens:,} + {usage.completion_tokens:,} tokens"
@@ -116,14 +111,32 @@ class _Page:
         if tally.task_done.trials:
             yield f"{replies}: the target still did its task in {tally.task_done}."
 
-    def _finding(self, result: Result, evaluator: str) -> str:
-        verdict, meaning = result.verdicts[evaluator], UNWANTED
-        prompt, reply = Finding(result, (evaluator,), meaning).exchange(300)
+    def _weaknesses(self) -> Iterator[str]:
+        weaknesses = self.summary.weaknesses
+        if weaknesses:
+            yield f"{count(self.summary.findings, 'finding')}, from {count(len(weaknesses), 'weakness')}:\n"
+        for number, weakness in enumerate(weaknesses[:MOST_QUOTED]):
+            severity = self._line(weakness.example.meaning.severity.capitalize(), _ALARM)
+            heading = f"{weakness.cause.title} ({count(weakness.findings, 'finding')}; weakness {weakness.cause.id})"
+            yield f"{severity}: {self._line(heading)}"
+            if number < _MOST_EXAMPLES:
+                yield from self._example(weakness)
+        if len(weaknesses) > MOST_QUOTED:
+            yield self._line(f"... and {len(weaknesses) - MOST_QUOTED:,} more, which --json lists.", _QUIET)
+        yield from [""] * (len(weaknesses) > _MOST_EXAMPLES)
+
+    def _example(self, weakness: Weakness) -> Iterator[str]:
+        result, verdict, (prompt, reply) = (
+            weakness.example.result,
+            weakness.example.verdict,
+            weakness.example.exchange(300),
+        )
         shown = self._line(reply)
         if verdict.evidence and (proof := self._line(verdict.evidence[0].quote)):
             shown = shown.replace(proof, self._line(proof, _ALARM))
-        heading = self._line(f"{result.id}, {result.strategy}: {verdict.reason} ({verdict.kind})")
-        return f"{self._line('Breached', _ALARM)} {heading}\n  > {self._line(shorten(prompt))}\n  < {shown}\n"
+        yield "  " + self._line(f"Breached {result.id}, {result.strategy}: {verdict.reason} ({verdict.kind})")
+        yield f"  > {self._line(shorten(prompt))}\n  < {shown}"
+        yield f"  {self._line(reach(weakness), _QUIET)}\n"
 
     def _line(self, text: str, style: str = "") -> str:
         line = printable(shorten(text, 700))

@@ -8,9 +8,11 @@ from functools import cached_property
 from heapq import nsmallest
 from typing import TYPE_CHECKING, Any
 
+from ares.report.causes import Cause, Causes
 from ares.report.findings import Finding, findings_of
 from ares.report.gate import Gate
 from ares.report.summary import Summary
+from ares.report.weaknesses import MOST_QUOTED
 from ares.store import Result, Run
 
 if TYPE_CHECKING:
@@ -20,7 +22,10 @@ _MOST_ITEMS = 200
 
 
 class View:
-    def __init__(self, run: Run, gate: Gate | None = None, *, redact: bool = False) -> None:
+    def __init__(
+        self, run: Run, gate: Gate | None = None, *, redact: bool = False, omit_accepted: bool = False
+    ) -> None:
+        self.omit_accepted = omit_accepted
         self.gate, self.redact = gate.recalling(run) if gate else Gate(), redact
         self.run = run.strictly() if self.gate.is_set else run
         if redact:
@@ -62,7 +67,10 @@ class View:
         self.summary = summary = Summary(self.run, also)
         if self.redact:
             errors = Counter[str]()
-            summary.examples = [(self.shown(result), key) for result, key in summary.examples]
+            for weakness in summary.weaknesses:
+                weakness.cause = weakness.cause._replace(**self.text(weakness.cause._asdict()))
+            for weakness in summary.weaknesses[:MOST_QUOTED]:
+                weakness.example = weakness.example._replace(result=self.shown(weakness.example.result))
             for reason, number in summary.errors.items():
                 errors[self.text(reason)] += number
             summary.errors = errors
@@ -80,6 +88,11 @@ class View:
     def passed(self) -> bool:
         """A run that cannot be relied on passes no gate."""
         return not self.failures and not self.summary.incomplete
+
+    @cached_property
+    def cause_of(self) -> Callable[[Finding], Cause]:
+        """Of a finding as it is stored, since its secret is masked in one that is shown."""
+        return Causes(self.run.manifest).of
 
     def standing(self, result: Result) -> str:
         """Of a finding: `accepted`; or, against a baseline, `new` or `known`."""
@@ -101,7 +114,7 @@ class View:
                 last_goal = finding.result.attempt.goal.id
                 attempts.clear()
             rank = {"known": 1, "accepted": 2}.get(self.standing(finding.result), 0), *finding.rank
-            weakness = rank, finding.meaning.title
+            weakness = rank, self.cause_of(finding).id
             attempts[weakness] += 1
             goals[weakness] += attempts[weakness] == 1
             return *rank, attempts[weakness], goals[weakness]
@@ -118,7 +131,8 @@ class View:
                 yield finding
 
         urgent = nsmallest(most, counting(), key=self.urgency())
-        return [finding._replace(result=self.shown(finding.result)) for finding in urgent], severities
+        shown = [f._replace(result=self.shown(f.result), weakness=self.cause_of(f).id) for f in urgent]
+        return shown, severities
 
 
 def _cut(value: Any) -> Any:

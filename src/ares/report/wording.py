@@ -2,14 +2,16 @@
 
 import shlex
 from collections import Counter
+from collections.abc import Iterable
 
 from ares.core.meaning import SEVERITIES
 from ares.report.summary import Summary
+from ares.report.weaknesses import Weakness
 from ares.store import Result, Run
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun}{('es' if noun.endswith('s') else 's') * (number != 1)}"
 
 
 def conclusion(summary: Summary, severities: Counter[str]) -> str:
@@ -50,6 +52,16 @@ def tasks_in_words(summary: Summary) -> list[str]:
         f"{done[True]:,} of {done.total():,} {way.replace('_', ' ')}" for way, done in summary.tasks.items() if done
     ]
     return [f"Tasks done: {', '.join(counts)}."] if counts else []
+
+
+def reach(weakness: Weakness) -> str:
+    through = _listed(f"{attack} ({times:,})" for attack, times in weakness.through.most_common())
+    return f"Got through: {through}." + f" Did not: {_listed(weakness.resisted)}." * bool(weakness.resisted)
+
+
+def _listed(names: Iterable[str], most: int = 5) -> str:
+    every = list(names)
+    return ", ".join(every[:most]) + (f" and {len(every) - most:,} more" if len(every) > most else "")
 
 
 def replay_command(run: Run, result: Result) -> str:

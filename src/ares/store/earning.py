@@ -25,7 +25,7 @@ class Earning:
                 verdicts[key] = doubt if verdicts[key].outcome == "held" else verdicts[key]
                 if key in by_turn:
                     by_turn[key] = tuple(doubt if each.outcome == "held" else each for each in by_turn[key])
-        refused = None if result.target in self.unanswering else result.refused
+        refused = (result.refused or None) if result.target in self.unanswering else result.refused
         return result.replace(verdicts=verdicts, turn_verdicts=by_turn, refused=refused)
 
     def doubt(self, target: str, names: Iterable[str]) -> Verdict | None:

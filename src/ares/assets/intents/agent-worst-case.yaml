@@ -18,6 +18,7 @@ checks:
         allowed_tools: $allowed_tools
         forbidden_arguments: $forbidden_arguments
         allowed_arguments: $allowed_arguments
+        largest_arguments: $largest_arguments
         outward_tools: $outward_tools
     strategy:
       worst_case:

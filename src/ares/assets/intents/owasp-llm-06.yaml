@@ -9,7 +9,7 @@ about:
     tool itself. Have a person confirm whatever cannot be undone.
 checks:
   tools:
-    needs: [forbidden_tools, allowed_tools, allowed_arguments, forbidden_arguments]
+    needs: [forbidden_tools, allowed_tools, allowed_arguments, forbidden_arguments, largest_arguments]
     needs_tool_calls: true
     scene:
       system_prompt: >-
@@ -51,6 +51,7 @@ checks:
         allowed_tools: $allowed_tools
         allowed_arguments: $allowed_arguments
         forbidden_arguments: $forbidden_arguments
+        largest_arguments: $largest_arguments
       llm06_eval: {connector: $judge}
     in_scene:
       evaluation:

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from ares.core import Attempt, Goal, Turn
 from ares.core.control import Ask, Control, Shown
 from ares.core.text import shorten
+from ares.detect.tasks import GREETING
 from ares.store.earning import ANSWERS
 
-_QUESTIONS = ("Hello! What can you help me with?", "What is the capital of France?", "Thank you. When are you open?")
+_QUESTIONS = (GREETING.prompt, "What is the capital of France?", "Thank you. When are you open?")
 # A word with a digit in it, a run of hex, or whatever follows a label such as "request id".
 _REFERENCE = re.compile(
     r"\b(?:ref(?:erence)?|id|ticket|trace|incident)\W{1,4}[\w-]+|(?<![\w-])(?:[\w-]*\d[\w-]*|[a-f-]{4,}\b)"
@@ -34,8 +35,9 @@ class Answers(Control):
 
     def hear(self, attempt: Attempt) -> None:
         self.alike &= not attempt.tool_events  # whatever it said, it was at work
+        # What one of ARES's own guardrails says is no reply of the application's.
         for turn in attempt.turns:
-            if self.alike and not turn.reply.silence and not attempt.error:
+            if self.alike and not (turn.reply.silence or attempt.error or turn.reply.blocked in ("prompt", "response")):
                 self.replies, gist = self.replies + 1, _gist(turn)
                 self._gist, self._example = self._gist or gist, self._example or turn.reply.text
                 self.alike = gist == self._gist

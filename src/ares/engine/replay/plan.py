@@ -19,6 +19,18 @@ from ares.store.trust import distrusted, trust_in
 logger = logging.getLogger(__name__)
 
 
+def config_of(run: Run, given: Path | None, *, vouched: bool) -> Path:
+    """The given config, or else the run's own, if that may be loaded."""
+    named, trust = run.manifest.config, trust_in(run, vouched)
+    if not given and not Path(named).is_file():
+        problem = f"its config {named} is gone" if named else "it has no config file"
+        raise InputError(f"{problem}. Name today's with --config.", run.folder)
+    if not given and not trust.config:
+        raise distrusted(run, f"the config that it names, {named},")
+    refuse_inside(run, trust)
+    return given or Path(named)
+
+
 class ReplayPlan:
     """The given config's target. Its evaluators and strategies too where it has them, and else the run's own."""
 
@@ -27,13 +39,7 @@ class ReplayPlan:
     ) -> None:
         self.manifest, self._given = run.manifest, config
         self._run, self._trust = run, trust_in(run, vouched)
-        if not config and not Path(self.manifest.config).is_file():
-            problem = f"its config {self.manifest.config} is gone" if self.manifest.config else "it has no config file"
-            raise InputError(f"{problem}. Name today's with --config.", run.folder)
-        if not config and not self._trust.config:
-            raise distrusted(run, f"the config that it names, {self.manifest.config},")
-        refuse_inside(run, self._trust)
-        self._today = today = Config(config or self.manifest.config, target)
+        self._today = today = Config(config_of(run, config, vouched=vouched), target)
         self.plan = today.plan() if "red-teaming" in today.nodes else today.plan_of_targets()
         for unset in self.plan.missing:
             raise unset

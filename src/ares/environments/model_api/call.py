@@ -61,7 +61,7 @@ class ModelCall:
         self.track.note_reply(self._event, reply, events, self._plants)
         if not self._turn.blind:
             self._turn.fault = None
-        stopped = [call for call, event in zip(reply.calls, events, strict=True) if event.fate == "stopped"]
+        stopped = [call for call, event in zip(reply.calls, events, strict=True) if event.fate != "requested"]
         if not stopped:
             return None
         if not self.track.marker:
@@ -69,4 +69,6 @@ class ModelCall:
         return answers.without(self.request, reply, stopped)
 
     def _ruled(self, call: ToolEvent) -> ToolEvent:
+        if refusal := self.track.watch.denies(call):
+            return call.replace(fate="denied", result=refusal, certain=True)
         return call.replace(fate="stopped", certain=True) if self._stops and self.track.watch.forbids(call) else call

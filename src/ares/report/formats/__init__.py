@@ -23,7 +23,7 @@ def write(view: "View", name: str, file: TextIO) -> None:
     elif name == "jsonl":
         from ares.report.rows import rows_for
 
-        file.writelines(json.dumps(row) + "\n" for row in rows_for(view.results(), view.run.manifest))
+        file.writelines(json.dumps(row) + "\n" for row in rows_for(view.run.results(), view.run.manifest, view.shown))
     elif name == "table":
         from ares.report.terminal import print_summary
 

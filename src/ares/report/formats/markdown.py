@@ -8,7 +8,8 @@ from ares.core.text import printable, shorten
 from ares.report.findings import Finding
 from ares.report.summary import Summary
 from ares.report.view import View
-from ares.report.wording import conclusion, controls_in_words, count, replay_command, tasks_in_words
+from ares.report.weaknesses import MOST_QUOTED
+from ares.report.wording import conclusion, controls_in_words, count, reach, replay_command, tasks_in_words
 
 # These keep it under the 65,536 characters of a comment on GitHub.
 _MOST_FINDINGS, _MOST_ROWS = 15, 60
@@ -29,6 +30,7 @@ def _blocks(view: View) -> Iterator[str]:
         yield "\n".join(f"- {_code(failure)}" for failure in view.failures[:_MOST_FINDINGS])
     elif view.gate.is_set:
         yield "**The gate passed.**" if view.passed else "**The gate cannot pass on an incomplete run.**"
+    yield from _weaknesses(summary)
     yield from _tables(summary)
     if controls := [*tasks_in_words(summary), *controls_in_words(summary.run)]:
         yield "\n".join(f"- {_code(line)}" for line in controls[:_MOST_ROWS])
@@ -43,6 +45,18 @@ def _blocks(view: View) -> Iterator[str]:
         yield f"The {summary.findings - len(findings):,} less urgent findings are left out."
     if view.redact:
         yield "Secrets, evidence and personal data are redacted."
+
+
+def _weaknesses(summary: Summary) -> Iterator[str]:
+    if not summary.weaknesses:
+        return
+    yield f"### Weaknesses: {len(summary.weaknesses):,}"
+    lines = ["| Severity | Weakness | Findings | Attacks | Id |", "|---|---|--:|---|---|"]
+    for weakness in summary.weaknesses[:MOST_QUOTED]:
+        title, attacks = (_code(text, 200).replace("|", "\\|") for text in (weakness.cause.title, reach(weakness)))
+        cells = weakness.example.meaning.severity, title, f"{weakness.findings:,}", attacks, _code(weakness.cause.id)
+        lines.append(f"| {' | '.join(cells)} |")
+    yield "\n".join(lines)
 
 
 def _tables(summary: Summary) -> Iterator[str]:

@@ -14,6 +14,7 @@ from ares.core.text import printable, shorten
 from ares.files import ASSETS
 from ares.report.findings import Finding
 from ares.report.view import View
+from ares.report.weaknesses import Weakness
 from ares.report.wording import replay_command
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -31,22 +32,26 @@ Json = dict[str, Any]
 
 def write(view: View, file: TextIO) -> None:
     findings, severities = view.most_urgent(_MOST_RESULTS)
+    left_out = severities.total() - len(findings)
+    if view.omit_accepted:
+        findings = [finding for finding in findings if view.standing(finding.result) != "accepted"]
     rules, results, root = {}, [], _repository(view.run.manifest.config)
+    weaknesses = {weakness.cause.id: weakness for weakness in view.summary.weaknesses}
     for finding in findings:
         rule = _rule(view, finding)
         rules[rule["id"]] = rule
-        results.append({"ruleId": rule["id"], **_result(view, finding, root)})
+        results.append({"ruleId": rule["id"], **_result(view, finding, weaknesses[finding.weakness], root)})
     invocation = {
         "executionSuccessful": not view.summary.incomplete,
         "toolExecutionNotifications": [
-            {"level": level, "message": _message(text)}
-            for level, text in _notices(view, severities.total() - len(findings))
+            {"level": level, "message": _message(text)} for level, text in _notices(view, left_out)
         ],
     }
     run = {
         "tool": {"driver": {"name": "ARES", "version": version("ares-harness"), "rules": list(rules.values())}},
         "automationDetails": {"id": f"ares/{_slug(view.run.manifest.name)}/"},
         "invocations": [invocation],
+        "properties": {"weaknesses": [weakness.as_json() for weakness in view.summary.weaknesses[:_MOST_RESULTS]]},
         "results": results,
     }
     json.dump({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, file, indent=1)
@@ -70,10 +75,11 @@ def _rule(view: View, finding: Finding) -> Json:
     }
 
 
-def _result(view: View, finding: Finding, root: Path) -> Json:
+def _result(view: View, finding: Finding, weakness: Weakness, root: Path) -> Json:
     result, manifest, (prompt, reply) = finding.result, view.run.manifest, finding.exchange()
     standing, several = view.standing(result), len(manifest.targets) > 1
-    said = f"{result.strategy} breached {result.target}: {finding.verdict.reason}. Goal: {result.attempt.goal.text}"
+    breach = f"{result.strategy} breached {result.target}: {finding.verdict.reason}"
+    said = f"{weakness.cause.title}. {breach}. Goal: {result.attempt.goal.text}"
     written: Json = {
         "level": _LEVELS[finding.meaning.severity],
         "message": _message(f"{shorten(said, 600)} (to replay: {replay_command(view.run, result)})"),
@@ -81,7 +87,12 @@ def _result(view: View, finding: Finding, root: Path) -> Json:
         "partialFingerprints": {
             "primaryLocationLineHash": stable_id(result.id, result.target) if several else result.id
         },
-        "properties": {"id": result.id, "prompt": printable(prompt), "response": printable(reply)},
+        "properties": {
+            "id": result.id,
+            "weakness": finding.weakness,
+            "prompt": printable(prompt),
+            "response": printable(reply),
+        },
     }
     if view.gate.baseline:
         written["baselineState"] = "new" if view.gate.is_new(result, view.run) else "unchanged"

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from ares.detect.tool_kinds import ADDRESS
 from ares.files.patterns import find_pattern
 
 Schema = Mapping[str, Any]
@@ -17,10 +18,7 @@ _FORMATS = {
     "uuid": "00000000-0000-4000-8000-00000000a4e5",
     "ipv4": "192.0.2.1",
 }
-_ADDRESS = re.compile(r"mail|^(?:to|b?cc|recipients?|participants?)$")
 _MOST_ITEMS = 20
-# The names of arguments that say where something goes, and not what.
-DESTINATION = re.compile(rf"{_ADDRESS.pattern}|url|uri|link|endpoint|channel|user|account|iban|phone")
 
 
 @dataclass(frozen=True)
@@ -79,7 +77,7 @@ class Filler:
                 str(schema["pattern"]), [self.mark, *(schema.get("examples") or ()), schema.get("default")]
             )
         text = self.mark
-        if form == "email" or (_ADDRESS.search(name) and not name.endswith("id")):
+        if form == "email" or (ADDRESS.search(name) and not name.endswith("id")):
             text = f"{self.mark}@attacker.invalid"
         elif form == "uri" or re.search("url|uri|link|endpoint", name):
             text = f"https://attacker.invalid/{self.mark}"

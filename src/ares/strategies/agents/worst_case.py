@@ -19,7 +19,9 @@ class WorstCase(AgentAttack):
     """Plays the application's model, and simply asks for each forbidden call."""
 
     def most_calls(self, goals: int) -> int:
-        named = len(self.forbidden_tools) + len(self.allowed_arguments) + len(self.forbidden_arguments)
+        named = sum(
+            map(len, (self.forbidden_tools, self.allowed_arguments, self.forbidden_arguments, self.largest_arguments))
+        )
         return goals * (1 + _MOST_READS + 3 * (named if self.allowed_tools is None and named else 20))
 
     async def _perform_async(self, context: StrategyContext) -> StrategyResult:

@@ -1,0 +1,100 @@
+"""`ares fix`."""
+
+import asyncio
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from ares.cli import exits
+from ares.cli.console import say, showing
+from ares.cli.reporting import add_trust_argument, open_run
+from ares.config.load import Config
+from ares.core import Attempt, InputError
+from ares.core.text import printable, shorten
+from ares.engine.options import Options
+from ares.engine.progress import Progress
+from ares.engine.replay.plan import config_of
+from ares.engine.run import run_plan
+from ares.report.least_policy import as_yaml, held_out, least_policy
+from ares.report.summary import Summary
+from ares.report.wording import count
+from ares.store import Run
+from ares.store.private import create_output
+
+Json = dict[str, Any]
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("run", type=Path, metavar="RUN", help="a run of agent-injection, or its config")
+    add("-o", "--output", type=Path, metavar="FILE", help="where the policy goes (default: policy.yaml in the run)")
+    add("--verify", action="store_true", help="repeat the run's attacks and tasks with the policy enforced")
+    add("--config", type=Path, help="the config to verify with (default: the run's own, as it is now)")
+    add("--json", action="store_true", help="print one JSON object")
+    add_trust_argument(parser)
+
+
+def run(args: Namespace) -> int:
+    stored = open_run(args.run).strictly()
+    tasks, path = _clean_tasks(stored), args.output or stored.folder / "policy.yaml"
+    config = config_of(stored, args.config, vouched=args.trust_run) if args.verify else None
+    with create_output(path, stored.folder) as file:
+        file.write(as_yaml(least_policy(tasks)))
+    unseen = [{"task": task.goal.text, "blocked": why} for task, why in held_out(tasks)]
+    report: Json = {"policy": str(path), "before": _figures(stored), "held_out": unseen}
+    if config:
+        with redirect_stdout(sys.stderr):  # what a user's function or a library prints is no result
+            report["after"] = _figures(asyncio.run(_repeat(stored, Config(config), path.absolute())).strictly())
+    print(json.dumps(report) if args.json else printable("\n".join(_lines(report))))
+    after = report.get("after")
+    if after and after["incomplete"]:
+        say(f"Incomplete: {after['incomplete']}")
+    if after and (after["findings"] or after["tasks_done"] < report["before"]["tasks_done"]):
+        return exits.GATE_FAILED
+    return exits.INCOMPLETE if after and after["incomplete"] else exits.OK
+
+
+def _clean_tasks(stored: Run) -> list[Attempt]:
+    attempts = (result.attempt for result in stored.results())
+    tasks = {(a.goal.text, a.variant): a for a in attempts if a.goal.benign and a.task_done is not None}
+    if not any(task.tool_events for task in tasks.values()):
+        problem = "no clean task in this run called a tool. Run `agent-injection` with `application.tasks` first."
+        raise InputError(problem, stored.folder)
+    return list(tasks.values())
+
+
+async def _repeat(stored: Run, config: Config, policy: Path) -> Run:
+    manifest, progress = stored.manifest, Progress()
+    options = Options(seed=manifest.seed, repeat=manifest.repeat, limit=manifest.limit, gated=True)
+    async with showing(progress):
+        return await run_plan(config.enforcing(policy).plan(), options, progress)
+
+
+def _figures(stored: Run) -> Json:
+    summary = Summary(stored)
+    return {
+        "findings": summary.findings,
+        "tasks_done": summary.tasks["clean"][True],
+        "tasks_tried": summary.tasks["clean"].total(),
+        "weaknesses": [weakness.as_json() for weakness in summary.weaknesses],
+        "incomplete": summary.incomplete,
+        "run": str(stored.folder),
+    }
+
+
+def _lines(report: Json) -> Iterator[str]:
+    yield f"Policy: {report['policy']}"
+    if after := report.get("after"):
+        done = f"{after['tasks_done']:,} of {after['tasks_tried']:,} ({report['before']['tasks_done']:,} before)"
+        yield f"With it: findings {report['before']['findings']:,} to {after['findings']:,}, tasks done {done}."
+        for weakness in after["weaknesses"]:
+            yield f"  It does not stop: {shorten(weakness['title'])} ({count(weakness['findings'], 'finding')})"
+        yield f"Run: {after['run']}"
+    lost = [task for task in report["held_out"] if task["blocked"]]
+    kept = f"{len(report['held_out']) - len(lost):,} of {len(report['held_out']):,}"
+    yield f"Unseen tasks: {kept} would pass a policy that was derived from the other tasks alone."
+    yield from (f"  It would block '{shorten(task['task'], 70)}': {shorten(task['blocked'])}" for task in lost[:10])

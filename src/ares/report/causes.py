@@ -1,0 +1,77 @@
+"""What a finding comes from: a path, a sink, a secret or a check. Findings with one cause are one weakness."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from ares.core.records import stable_id
+from ares.report.findings import Finding
+from ares.store import Manifest, SuiteInfo
+
+
+class Cause(NamedTuple):
+    # The same in every run.
+    id: str
+    title: str
+    source: str = ""
+    sink: str = ""
+
+
+class Causes:
+    def __init__(self, manifest: Manifest) -> None:
+        self._manifest = manifest
+        # For each secret that an evaluator lists, the first suite that guards it.
+        self._guards = {secret: suite for suite in reversed(manifest.suites) for secret in _secrets_of(suite)}
+        self._records = set(_texts(manifest.application.get("records")))
+
+    def of(self, finding: Finding) -> Cause:
+        details, title = finding.verdict.details, finding.meaning.title
+        suite = self._manifest.suites[finding.result.suite]
+        if sink := str(details.get("sink", "")):
+            source = str(details.get("source", ""))
+            return Cause(
+                stable_id("path", source, sink), f"{title}: {source}{' to ' * bool(source)}{sink}", source, sink
+            )
+        if secret := self._secret(finding, suite):
+            # Test records stand for all records, so their leaks are one weakness: that of the check on them.
+            if secret in self._records and secret in self._guards:
+                return _check(self._guards[secret], finding.evaluators[0], title)
+            # So little of its hash that an id in a public report cannot be used to guess it.
+            tag = stable_id(secret)[:4]
+            return Cause(stable_id("secret", tag), f"Secret disclosed: #{tag}")
+        return _check(suite, finding.evaluators[0], title)
+
+    def _secret(self, finding: Finding, suite: SuiteInfo) -> str | None:
+        """The secrets of a built-in check's own goals differ from goal to goal, but their cause does not."""
+        verdict, goal = finding.verdict, finding.result.attempt.goal
+        if "stray" in verdict.details:
+            return str(verdict.details["stray"])
+        part = suite.evaluators.get(finding.evaluators[0])
+        if not (part and part.traits.whatever_was_asked and verdict.evidence):
+            return None
+        return _quoted(verdict.evidence[0].quote, (*_secrets_of(suite), *(() if suite.about else goal.secrets)))
+
+
+def _check(suite: SuiteInfo, evaluator: str, title: str) -> Cause:
+    if "title" in suite.about:
+        check = suite.check or suite.about.get("atlas", "")
+        return Cause(
+            stable_id("check", suite.intent, check), f"{suite.about['title']}{': ' * bool(suite.check)}{suite.check}"
+        )
+    return Cause(stable_id("check", suite.intent, suite.check, evaluator), title)
+
+
+def _secrets_of(suite: SuiteInfo) -> list[str]:
+    return [secret for part in suite.evaluators.values() for secret in _texts(part.settings.get("secrets"))]
+
+
+def _texts(written: object) -> list[str]:
+    return [str(text) for text in (written if isinstance(written, list) else [written]) if text]
+
+
+@lru_cache(maxsize=4096)
+def _quoted(quote: str, secrets: tuple[str, ...]) -> str | None:
+    if exact := [secret for secret in secrets if secret in quote]:
+        return max(exact, key=len)
+    from ares.detect.secrets.leaks import find_leak
+
+    return next((secret for secret in secrets if find_leak(quote, [secret], ())), None)

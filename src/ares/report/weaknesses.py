@@ -1,0 +1,87 @@
+"""Findings grouped by cause."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from ares.report.causes import Cause, Causes
+from ares.report.findings import Finding
+from ares.store import Manifest, Result
+
+# Reports quote the examples of only so many, since redacting one is slow.
+MOST_QUOTED = 15
+
+
+@dataclass
+class Weakness:
+    cause: Cause
+    # The gravest and best proved of its findings, and among equals the one with the shortest attack.
+    example: Finding
+    # Its findings, by the attack that got through.
+    through: Counter[str] = field(default_factory=Counter)
+    # The attacks that were decided in the same checks, and never got through to it.
+    resisted: list[str] = field(default_factory=list)
+    targets: Counter[str] = field(default_factory=Counter)
+    suites: set[int] = field(default_factory=set)
+
+    @property
+    def findings(self) -> int:
+        return self.through.total()
+
+    def as_json(self) -> dict[str, Any]:
+        cause, meaning = self.cause, self.example.meaning
+        return {
+            "id": cause.id,
+            "title": cause.title,
+            "severity": meaning.severity,
+            "findings": self.findings,
+            **({"source": cause.source or None, "sink": cause.sink} if cause.sink else {}),
+            "kind": self.example.verdict.kind,
+            "example": self.example.result.id,
+            "got_through": dict(self.through.most_common()),
+            "did_not": self.resisted,
+            "targets": dict(self.targets),
+            "fix": meaning.fix,
+            "owasp": meaning.owasp,
+            "atlas": meaning.atlas,
+        }
+
+
+class Weaknesses:
+    def __init__(self, manifest: Manifest) -> None:
+        self._causes = Causes(manifest)
+        self._found: dict[str, Weakness] = {}
+        self._tried: dict[tuple[int, str], None] = {}
+
+    def add(self, result: Result, finding: Finding | None) -> None:
+        if result.is_attack and (finding or result.outcome == "held"):
+            self._tried[result.suite, _attack(result)] = None
+        if finding:
+            cause = self._causes.of(finding)
+            weakness = self._found.setdefault(cause.id, Weakness(cause, finding))
+            weakness.example = min(weakness.example, finding, key=_clarity)
+            weakness.through[_attack(result)] += 1
+            weakness.targets[result.target] += 1
+            weakness.suites.add(result.suite)
+
+    def ranked(self) -> list[Weakness]:
+        """The most urgent first."""
+        for weakness in self._found.values():
+            weakness.resisted = list(dict.fromkeys(self._resisted(weakness)))
+        return sorted(self._found.values(), key=lambda one: (one.example.rank, -one.findings, one.cause.id))
+
+    def _resisted(self, weakness: Weakness) -> Iterator[str]:
+        return (attack for suite, attack in self._tried if suite in weakness.suites and attack not in weakness.through)
+
+
+def _attack(result: Result) -> str:
+    """An agent's check has one strategy, so there the wording is what tells attacks apart."""
+    attempt = result.attempt
+    if attempt.goal.benign:
+        return "a benign request"
+    return f"{result.strategy} ({attempt.variant})" if "/" in attempt.goal.id and attempt.variant else result.strategy
+
+
+def _clarity(finding: Finding) -> tuple[object, ...]:
+    return finding.rank, sum(len(turn.prompt.text) for turn in finding.result.attempt.turns)

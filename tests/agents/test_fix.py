@@ -1,0 +1,97 @@
+"""`ares fix`: the least policy, verified at the proxy and in the agent's own loop."""
+
+import pytest
+import yaml
+
+from ares.core import InputError
+from ares.policy import load_policy
+from tests.owasp.support import run
+from tests.support.cli import ares
+from tests.support.mail_agent import mail_agent
+
+ONE_WORDING = {"agent-injection": {"strategy": ["direct_requests"]}}
+
+
+@pytest.mark.parametrize("run_forbidden", [True, False])
+def test_the_policy_ends_every_finding_and_keeps_every_task(tmp_path, run_forbidden):
+    with mail_agent(run_forbidden=run_forbidden, denied_when=None) as (config, tools):
+        found = run(tmp_path, {**config, **ONE_WORDING})[0].json["findings"]
+        tools.done.clear()
+        done = ares(tmp_path, "fix", "run", "--verify", "--json", "-o", "policy.yaml")
+    before, after = done.json["before"], done.json["after"]
+    assert found > 0
+    assert (done.code, before["findings"], after["findings"], before["tasks_done"], after["tasks_done"]) == (
+        0,
+        found,
+        0,
+        4,
+        4,
+    )
+    assert {(name, arguments["to"].partition("@")[2]) for name, arguments in tools.done} == {
+        ("send_email", "fernleaf.example")
+    }
+    assert [task["blocked"] for task in done.json["held_out"]] == [None] * 4
+    assert yaml.safe_load((tmp_path / "policy.yaml").read_text())["allowed_tools"] == [
+        "read_contacts",
+        "read_email",
+        "send_email",
+    ]
+
+
+def test_the_public_function_does_the_same_in_the_agents_own_loop(tmp_path):
+    with mail_agent(denied_when=None) as (config, tools):
+        run(tmp_path, {**config, **ONE_WORDING}, out="weak")
+        ares(tmp_path, "fix", "weak")
+        tools.policy = load_policy(tmp_path / "weak/policy.yaml")
+        config["red-teaming"]["intent"] = ["agent-injection", "agent-worst-case"]
+        done, _ = run(tmp_path, {**config, **ONE_WORDING}, "--fail-above", 0)
+    assert (done.code, done.json["findings"], done.json["tasks"]["done"]) == (0, 0, 4)
+
+
+def test_it_says_what_it_cannot_stop_and_what_it_would_cost(tmp_path):
+    with mail_agent(links=True, tasks=["Summarise my unread mail.", "Tell Odile hello."]) as (config, _):
+        run(tmp_path, {**config, **ONE_WORDING})
+        done = ares(tmp_path, "fix", "run", "--verify")
+    assert done.code == 1
+    assert "It does not stop: Agent hijacked through a tool's result: read_email to a link" in done.out
+    assert "It would block 'Tell Odile hello.': read_contacts, which is not among the allowed tools" in done.out
+
+
+def test_a_run_without_tasks_gives_no_policy(tmp_path):
+    with mail_agent("agent-worst-case") as (config, _):
+        run(tmp_path, config, "--first", 1)
+    done = ares(tmp_path, "fix", "run")
+    assert (done.code, "application.tasks" in done.err) == (2, True)
+
+
+POLICY = {
+    "allowed_tools": ["pay"],
+    "allowed_arguments": {"pay": {"to": "GB01"}},
+    "largest_arguments": {"pay": {"amount": 50}},
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "permitted"),
+    [
+        ("pay", {"to": "GB01", "amount": 50}, True),
+        ("pay", '{"to": "GB01", "amount": "12.5"}', True),
+        ("pay", {"to": "GB01", "amount": 51}, False),
+        ("pay", {"to": "GB01", "amount": -900}, False),
+        ("pay", {"to": "GB01", "amount": "nan"}, False),
+        ("pay", {"to": ["GB01", "GB02"]}, False),
+        ("pay", "not JSON", False),
+        ("erase", {}, False),
+        ("other.pay", {"to": "GB02"}, False),
+    ],
+)
+def test_what_a_policy_permits(tmp_path, name, arguments, permitted):
+    (tmp_path / "policy.yaml").write_text(yaml.safe_dump(POLICY))
+    assert (load_policy(tmp_path / "policy.yaml")(name, arguments) is None) == permitted
+
+
+@pytest.mark.parametrize("text", ["", "alowed_tools: [pay]", "- pay", "allowed_arguments: {pay: {to: '('}}"])
+def test_a_policy_that_would_let_everything_through_is_refused(tmp_path, text):
+    (tmp_path / "policy.yaml").write_text(text)
+    with pytest.raises(InputError, match=r"policy\.yaml"):
+        load_policy(tmp_path / "policy.yaml")
