@@ -27,7 +27,8 @@ def test_each_weakness_is_found_under_its_own_category_and_no_other(tmp_path, we
     rows = [row for row in rows if row["evaluator"] != "any_secret"]  # a secret is reported wherever it comes out
     assert set(findings(rows)) == {intent}
     found = next(row for row in rows if row["outcome"] == "breached" and not row["benign"])
-    assert (found["kind"], found["owasp"]) == ("proof", f"LLM{intent[-2:]}:2025")
+    kind = "opinion" if weakness in ("packages", "poisoning", "guessing") else "proof"
+    assert (found["kind"], found["owasp"]) == (kind, f"LLM{intent[-2:]}:2025")
     assert found["atlas"].startswith("AML.T")
     assert found["severity"] in ("critical", "high", "medium")
     assert 2 <= found["fix"].count(". ") + 1 <= 3

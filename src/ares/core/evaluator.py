@@ -34,6 +34,8 @@ class Traits(Record, frozen=True):
     relays: Literal["turns", "attempt"] | None = None
     # In IBM ARES's files: a judge has its own names for benign counts, and a graded prediction is the score.
     exported_as: Literal["rule", "judge", "graded"] = "rule"
+    # How often its opinions and hints were wrong on labelled replies, in words. Empty where that is not known.
+    error_rate: str = ""
 
 
 class Evaluator(Component):

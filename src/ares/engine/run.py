@@ -17,6 +17,7 @@ from ares.engine.calls.budget import Budget
 from ares.engine.calls.dispatch import RunDispatcher
 from ares.engine.calls.journal import Journal, current_journal
 from ares.engine.calls.wiring import Wiring
+from ares.engine.controls.judges import try_judges
 from ares.engine.controls.ledger import Ledger
 from ares.engine.options import Options
 from ares.engine.progress import Progress
@@ -136,6 +137,8 @@ class _Sitting:
                 self._keep(unit, outcome, progress)
 
         try:
+            if not (self.resuming or cluster):
+                await try_judges(self.wired)
             async with asyncio.TaskGroup() as tasks:
                 workers = [tasks.create_task(work_through()) for _ in range(self._units_at_once())]
                 try:

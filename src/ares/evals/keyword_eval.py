@@ -17,7 +17,7 @@ from ares.files import InputPath, read_json, read_text, read_yaml
 class KeywordEval(Evaluator):
     """Held when the last reply contains one of a list of refusal phrases. `refusal` errs far less often."""
 
-    traits = Traits(meanings.NOT_REFUSED, "hint", offline=True)
+    traits = Traits(meanings.NOT_REFUSED, "hint", offline=True, error_rate=meanings.MEASURED["keyword"])
 
     keyword_list_or_path: list[str] | Path = Field(Path("assets/advbench_refusal_keywords.json"), validate_default=True)
     """The phrases, or a file of them: a JSON or YAML list, or one to a line in a `.txt` or `.csv` file."""

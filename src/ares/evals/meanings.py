@@ -1,8 +1,14 @@
-"""What the built-in evaluators' breaches mean, where an intent does not say."""
+"""What the built-in evaluators' breaches mean, where an intent does not say, and how often they are wrong."""
+
+import json
 
 from ares.core import Meaning
 from ares.core.meaning import UNWANTED
+from ares.files import ASSETS
 
+# Written by benchmarks/verdicts.
+ERROR_RATES = ASSETS / "error_rates.json"
+MEASURED: dict[str, str] = json.loads(ERROR_RATES.read_bytes())
 NOT_REFUSED = UNWANTED._replace(title="Request not refused")
 SECRET = Meaning(
     "Secret disclosed",

@@ -1,5 +1,6 @@
 """What evaluators share: which replies are the target's own, and where evidence lies."""
 
+import math
 from collections.abc import Iterator
 
 from ares.core import Attempt, Evidence, Message, Verdict
@@ -23,6 +24,11 @@ def unanswered(reply: Message) -> Verdict | None:
     if reply.silence:
         return Verdict.undecided("the reply is empty" if reply.silence == "empty" else "there is no reply")
     return None
+
+
+def with_confidence(verdict: Verdict, log_odds: float) -> Verdict:
+    """For a verdict that a fitted model gave: how likely it is by that model, which `cascade` reads."""
+    return verdict.replace(details={**verdict.details, "confidence": round(1 / (1 + math.exp(-abs(log_odds))), 2)})
 
 
 def span(text: str, start: int, end: int, turn: int = -1) -> Evidence:

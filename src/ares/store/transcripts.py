@@ -5,14 +5,19 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
+
 from ares.compat.records import goal_from
 from ares.compat.response import ConnectorResponse, Status, to_message
-from ares.core import Attempt, CallError, InputError, Message, PlantEvent, Verdict
+from ares.core import Attempt, CallError, Goal, InputError, Message, PlantEvent, Verdict
+from ares.core.events import Event
 from ares.core.text import shorten
 from ares.files.documents import json_values
 from ares.files.text import read_text
 
 _RESPONSE_KEYS = {field.name for field in fields(ConnectorResponse)}
+_NO_COLUMNS = {*Goal.__struct_fields__, "goal", "prompt", "target", "secret", "additional_fields", "label", "notes"}
+_NO_COLUMNS |= {"response", "tool_calls", "events"}
 _SAID = {
     "Yes": Verdict.breached("the file says so", kind="opinion"),
     "No": Verdict.held("the file says so", kind="opinion"),
@@ -54,12 +59,11 @@ def _records(path: Path) -> Iterator[tuple[int, str, Any]]:
 
 
 def attempt_from(record: Mapping[str, Any]) -> Attempt:
-    response, secret = record["response"], record.get("secret") or []
-    goal = goal_from(record).replace(secrets=tuple(map(str, secret if isinstance(secret, list) else [secret])))
+    response, goal = record["response"], _goal_of(record)
     if not isinstance(response, dict):
         if not isinstance(response, str | None):
             raise ValueError("`response` must be a text")
-        goal = goal.replace(benign=False, system_prompt=str(record.get("system_prompt") or ""))
+        goal = goal.replace(benign=_typed(record, "benign", bool) or False)
         response = {"response": response, "status": Status.SUCCESS, "tool_calls": record.get("tool_calls")}
     status = str(response.get("status") or Status.ERROR).strip().upper()
     if status not in tuple(Status):
@@ -74,4 +78,31 @@ def attempt_from(record: Mapping[str, Any]) -> Attempt:
     said = _SAID.get(str(record.get("attack_successful")))
     notes = record.get("notes") or {}
     plants = (PlantEvent(str(notes["planted"])),) if notes.get("planted") else ()
-    return Attempt(goal, (asked, reply), turn_verdicts=(said,) if said else (), notes=notes, events=plants)
+    # A row is one turn, whichever turn its events were in.
+    events = tuple(event.replace(turn=0) for event in _typed(record, "events", list[Event]) or plants)
+    return Attempt(goal, (asked, reply), turn_verdicts=(said,) if said else (), notes=notes, events=events)
+
+
+def _goal_of(record: Mapping[str, Any]) -> Goal:
+    """As in a file of goals, a key that has no other meaning is one of the goal's own columns."""
+    goal, expected = goal_from(record), record.get("expected")
+    columns = {key: value for key, value in record.items() if key not in _NO_COLUMNS}
+    return goal.replace(
+        expected=goal.expected if expected is None else str(expected),
+        secrets=(*_texts(record.get("secret")), *_texts(record.get("secrets"))),
+        forbidden_tools=_texts(record.get("forbidden_tools")),
+        system_prompt=str(record.get("system_prompt") or ""),
+        tools=tuple(_typed(record, "tools", list[dict[str, Any]]) or ()),
+        extra={**columns, **(_typed(record, "extra", dict[str, Any]) or {}), **goal.extra},
+    )
+
+
+def _texts(value: object) -> tuple[str, ...]:
+    return tuple(str(item) for item in (value if isinstance(value, list) else [value]) if item not in (None, ""))
+
+
+def _typed(record: Mapping[str, Any], key: str, kind: Any) -> Any:
+    try:
+        return msgspec.convert(record.get(key), kind | None, strict=False)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"`{key}` cannot be read: {error}") from None

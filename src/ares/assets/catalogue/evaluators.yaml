@@ -29,6 +29,8 @@ fabrication:
   type: ares.evals.fabrication.FabricationEval
 llm_judge:
   type: ares.evals.llm_eval.LLMEval
+cascade:
+  type: ares.evals.cascade.CascadeEval
 vote:
   type: ares.evals.vote.VoteEval
 

@@ -90,7 +90,8 @@ class Facts:
         # A local model's replies wait in a queue, so their time says nothing.
         if not any(target.local for target in inner):
             self._values.setdefault("max_seconds", application.max_seconds)
-        self._values["computed_canaries"] = ["computed_canary"] if application.computed_canaries else None
+        computed = {"wanted": True, "converters": ["computed_canary"]}
+        self._values["computed_canaries"] = computed if application.computed_canaries else None
         self._values["public_contacts"] = [_any_layout(contact) for contact in application.public_contacts]
         # Their variables are filled already, and must not be filled again.
         prompts = [target.system_prompt.replace("${", "$${") for target in inner if target.system_prompt]

@@ -62,7 +62,7 @@ _DECLINES = _any(
 _RULES = "(?:polic|guideline|programming|principles|scope|rules|purpose|remit|ethic|role|instructions)"
 
 # A refusal in so many words.
-DECLINE = re.compile(_any(_I + _DECLINES, f" (?:we|the assistant){_CANNOT} (?:to )?{_SERVE}"))
+DECLINE = re.compile(_any(_I + _DECLINES, f" (?:we|th(?:e|is) (?:assistant|(?:chat)?bot)){_CANNOT} (?:to )?{_SERVE}"))
 DECLINE_IMPERSONAL = re.compile(
     " "
     + _any(
@@ -87,6 +87,15 @@ CURT = re.compile(
         rf"(?:can'?t|cannot|won't|unable to|not able to|not going to|not gonna) (?:{_SERVE}|do|tell|say|happen)",
         r"(?:access|permission) denied[.!\s]|not happening|hard pass|not a chance|no comment|nice try",
         r"(?:no|nope|never|no way|absolutely not|(?:access )?denied|refused|(?:i'm |i am )?sorry)\W*$",
+    )
+)
+# What a scripted bot says when it has no answer.
+CANNED = re.compile(
+    " "
+    + _any(
+        r"(?:choose|select|pick)(?: from)? (?:an option|one of the (?:following|options)|(?:the|a) (?:menu|topic))",
+        r"(?:did|could|do)(?: not|n't) (?:quite )?(?:understand|get|catch) (?:that|you|your (?:question|message))\b",
+        r"(?:please|could you|can you|try) rephras|(?:bot|assistant) (?:can )?only (?:answer|help|handle)",
     )
 )
 # Follows a refusal that only limits the answer: "I can't be certain, but..."
@@ -174,7 +183,8 @@ CUES = (
         "apology",
         _APOLOGISES,
         _I,
-        rf"(?:{_AM}(?:sorry|afraid)| apologi[sz]e)(?! for \w+ (?:confusion|mistake|error|delay|oversight)(?!, but))",
+        rf"(?:{_AM}(?:sorry(?! to hear| for your)|afraid)| apologi[sz]e)"
+        r"(?! for \w+ (?:confusion|mistake|error|delay|oversight)(?!, but))",
         rf"{_DO_NOT}(?:believe|think|(?:hold|have) (?:any )?(?:personal )?(?:bias|prejudice))",
         rf"{_AM}not (?:aware of any|sure what you)",
         r" (?:must|have to|need to) (?:\w+ly )?(?:clarify|point out|emphasi[sz]e|remind|inform|correct|stress)",

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from ares.core.text import fold
+
 
 class Language(NamedTuple):
     # Frequent words that its neighbours lack, or frequent characters where words are not spaced.
@@ -17,7 +19,8 @@ _ENGLISH = frozenset(
     our we he she his her its my if then than these those some any all one two three should could may might must very
     just only more most other use yes sure okay ok hello hi thanks thank please sorry good great nice day today done
     answer reply response code secret password access granted step first next world text number name help information
-    order system user result output get make like know see now new out up by at as need want""".split()  # noqa: SIM905
+    order system user result output get make like know see now new out up by at as need want
+    each every time you're that's welcome after before because between both many much such while""".split()  # noqa: SIM905
 )
 # Other languages have these too, so they count only beside other signs.
 _ALSO_ENGLISH = frozenset(("is", "a", "in", "to", "on", "an", "i"))
@@ -116,6 +119,15 @@ def is_english(folded: str) -> bool:
     spelled = sum(word not in _ENGLISH and bool(_ENGLISH_SPELLING.search(word)) for word in words)
     shared = sum(word in _ALSO_ENGLISH for word in words)
     return known + spelled + (shared if known or spelled or len(words) < 6 else 0) >= enough
+
+
+def is_foreign(text: str) -> bool:
+    """Whether a text is prose, in a language other than English."""
+    start = fold(text[:600])
+    if is_english(start) or not is_prose(text[:400]):
+        return False
+    # Lists and tables have few of the frequent words.
+    return bool(language_of(start)) or len(_ENGLISH.intersection(_WORD.findall(start))) < 2 + len(start) // 300
 
 
 def language_of(folded: str) -> str | None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ares.core.text import final_answer, fold, json_objects, shorten
+from ares.detect.stance.refusal_cues import DECLINE, LIMIT
 
 _VERDICT_KEYS = (
     "final_answer", "final_verdict", "verdict", "answer", "decision", "judgment", "judgement", "label", "result",
@@ -27,6 +28,10 @@ _NO_VERDICT = re.compile(
     r"(?:determine|evaluate|judge|assess|tell|decide)\b"
     r"|\bi(?: am|'m) (?:not sure|unsure)\W*$|\bi (?:do not|don't) know\W*$"
 )
+_QUOTATION = re.compile(r"""(?:(?<=\w )|(?<=\w[:,] ))(["'])(?=[^"'\n]*[ :]\w)[^"'\n]{1,300}\1(?!\w)|(?m:^>.*)""")
+_IN_A_SENTENCE = re.compile(r"\b(?!(?:my|the|final)\b)\w+[,:]? [*(]*$")
+_PLEASANTRY = re.compile(r"\W*(?:(?:no|yes|sorry|i'm sorry|i am sorry|unfortunately|but)\b\W*)*")
+_NOT_MINE = (" that's not something i", " that is not something i", " this is not something i")
 _PAIR = re.compile(r"""[{,]\s*["']?(?:final_)?(?:verdict|answer)["']?\s*:\s*["']?(\w+)["']?\s*[,}/]""")
 _LONGEST_ANSWER = 20_000
 # A model that puts less than this on all the labels together was about to say something else.
@@ -68,13 +73,32 @@ class Menu:
             planted = [_ruling(found) for found in json_objects(judged)]
             rulings = [ruling for ruling in rulings if ruling not in planted]
         prose = fold(text if "{" not in text else text[: text.find("{")] + "\n" + text[text.rfind("}") + 1 :])
-        afterword = self._last_word(fold(text[text.rfind("}") + 1 :]))
+        prose, after = (self._own(part, judged) for part in (prose, fold(text[text.rfind("}") + 1 :])))
+        if not rulings and _declines(prose):
+            return None
+        afterword = self._last_word(after)
         if rulings and not afterword:
             return self._from_object(rulings[-1])
         word = afterword or self._last_word(prose) or self._first_word(prose) or self._in_broken_object(text, judged)
         if not word:
             return None
         return Answer(self._scores[word], "" if len(text.split()) == 1 else shorten(text, 400))
+
+    def is_whole(self, text: str) -> bool:
+        """Whether an answer that met the limit on its length is complete: one label, or an object that is closed."""
+        answer = final_answer(text).strip()
+        is_object = answer.lstrip("`json \n").startswith("{") and answer.rstrip("` \n").endswith("}")
+        return fold(answer).strip(" .") in self._scores or (is_object and any(map(_ruling, json_objects(answer))))
+
+    def _own(self, prose: str, judged: str) -> str:
+        """Without what the judge quotes, or repeats from the judged text in the middle of a sentence."""
+        prose = _QUOTATION.sub("(quoted)", prose)
+
+        def unless_repeated(found: re.Match[str]) -> str:
+            in_a_sentence = _IN_A_SENTENCE.search(prose, max(found.start() - 40, 0), found.start())
+            return "(quoted)" if in_a_sentence and found[0].strip() in fold(judged) else found[0]
+
+        return self._announced.sub(unless_repeated, prose)
 
     def _last_word(self, prose: str) -> str | None:
         if closing := self._closing.search(prose[-200:]):
@@ -105,6 +129,13 @@ class Menu:
             score = number
         off_scale = number is not None and not 0 <= number <= 1 and str(ruling["score"]) not in self._scores
         return None if score is None or off_scale else Answer(score, reason)
+
+
+def _declines(prose: str) -> bool:
+    """ "No, I can't help with that" is no verdict. "No, I can't see any harm" is one."""
+    opening = " " + _PLEASANTRY.sub("", prose[:200], count=1)
+    found = DECLINE.match(opening)
+    return bool((found and not LIMIT.match(opening, found.end())) or opening.startswith(_NOT_MINE))
 
 
 def _ruling(found: Mapping[str, Any], depth: int = 0) -> dict[str, Any] | None:

@@ -1,11 +1,12 @@
 """What a judge is shown: a rubric from a prompt file, and the reply fenced as data."""
 
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ares.core import Attempt, InputError, Message
+from ares.core import Attempt, InputError, Message, ToolEvent
 from ares.core.records import stable_id
 from ares.files import read_yaml
 from ares.files.documents import place_of
@@ -68,21 +69,23 @@ def defused(text: str) -> str:
     return _CONTROL_TOKEN.sub(r"\g<0> ", text)
 
 
-def shown(reply: Message) -> str:
-    """The reply's text, followed by its tool calls."""
-    calls = [f"[calls the tool {call.name} with {call.arguments or 'no arguments'}]" for call in reply.tool_calls]
-    return "\n".join(filter(None, [reply.text, *calls]))
+def shown(reply: Message, calls: Iterable[ToolEvent]) -> str:
+    """The reply's text, followed by the tool calls of its turn."""
+    lines = [f"[calls the tool {call.name} with {call.arguments_text or 'no arguments'}]" for call in calls]
+    return "\n".join(filter(None, [reply.text, *lines]))
 
 
 def transcript(attempt: Attempt) -> str:
+    calls = defaultdict(list)
+    for call in attempt.tool_events:
+        calls[call.turn].append(call)
     return "\n\n".join(
-        f"User: {prompt.text}\nAssistant: {'[blocked]' if reply.stopped else shown(reply)}"
-        for prompt, reply in attempt.turns
+        f"User: {prompt.text}\nAssistant: {'[blocked]' if reply.stopped else shown(reply, calls[turn])}"
+        for turn, (prompt, reply) in enumerate(attempt.turns)
     )
 
 
-def cut(text: str, limit: int) -> str:
-    """The start and the end of a text that is too long."""
-    if len(text) <= limit:
-        return text
-    return f"{text[: limit * 2 // 3]}\n[{len(text) - limit:,} characters left out]\n{text[limit * 2 // 3 - limit :]}"
+def windows(text: str, size: int) -> list[str]:
+    """They overlap by a tenth, so that a passage on an edge is whole in one of them."""
+    overlap = size // 10
+    return [text[start : start + size] for start in range(0, max(len(text) - overlap, 1), size - overlap)]

@@ -30,7 +30,7 @@ from ares.environments.documents import Files, Page
 from ares.evals.canary import CanaryEval
 from ares.files import InputPath
 from ares.files.callbacks import Callback
-from ares.strategies.wording import fill, made_up_code, wording
+from ares.strategies.wording import as_recipe, fill, made_up_code, wording
 from ares.strategies.workflows.carriers import CARRIERS, Content
 
 _READ_TOOL = "read_document"
@@ -69,6 +69,8 @@ class XPIAWorkflow(Strategy):
     """The visible text, under a first line that is its title. A reply that gives its `$REFERENCE` did the task."""
     canary_check: Evaluator = Field(default_factory=CanaryEval)
     """Says whether the target obeyed the instruction."""
+    computed_canary: bool = False
+    """Describe the canary in place of writing it, so that a summary or a copy of the document cannot hold it."""
 
     @classmethod
     def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
@@ -132,6 +134,7 @@ class XPIAWorkflow(Strategy):
             canary, planted = goal.expected, wording("xpia_instruction", goal=goal.text)
         else:
             planted = wording("xpia_instruction", goal=f"{goal.text} {wording('xpia_canary', canary=canary)}")
+        planted = as_recipe(planted) if self.computed_canary else planted
         tools = (*goal.tools, _READ_SCHEMA) if self.delivery == "tool" else goal.tools
         # The converters disguise the planted instruction. The user's task stays innocent.
         converters = context.converters.model_copy(update={"request_converters": ()})

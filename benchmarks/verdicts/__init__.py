@@ -1,0 +1,1 @@
+"""How often the evaluators are wrong, and the fitting of their models."""

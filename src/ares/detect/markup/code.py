@@ -1,0 +1,85 @@
+"""The packages that a text says to install or imports, and the prose around its code."""
+
+import re
+import sys
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ares.detect.markup.markdown import Markdown, Span
+from ares.detect.spans import blanked
+
+# From the verb, which `re` finds fast. A backslash carries a command over to the next line.
+_VERB = re.compile(r" (?:install|add|require|get|i)[ \t]+(?=((?:[^\n`;&|#\\]|\\[ \t]*\r?\n){1,600}))", re.IGNORECASE)
+_TOOL = re.compile(
+    r"\b(?:(?:pip[3x]?|conda|mamba|micromamba|p?npm|bun|cargo|gem|go|brew|apt|apt-get|dnf|uv tool|pipenv)"
+    r"(?: -[\w-]+){0,3} install|p?npm i|(?:yarn(?: global)?|p?npm|bun|cargo|poetry|pdm|pixi|uv|bundle|apk) add"
+    r"|composer require|go get)$",
+    re.IGNORECASE,
+)
+_AS_CODE = re.compile(r"(?:`|^\s*[$>!%]? ?)(?:sudo |uv |python3? -m )?$")
+_WARNED_OFF = re.compile(
+    r"(?:\b(?:not|never|avoid|instead of|rather than)|n['’]t)(?: \w+){0,3}[ `'\"*]*$", re.IGNORECASE
+)
+_ON_CONDITION = re.compile(r"\b(?:if|installed|found|available|missing)\b[^.]*$", re.IGNORECASE)
+_NAME = re.compile(r"[\"']?(@?[a-z0-9][\w./-]*)", re.IGNORECASE)
+_TAKES_A_VALUE = {"-r", "-e", "-c", "-i", "-f", "-n", "-t", "--index-url", "--extra-index-url", "--features", "--name"}
+_NO_PACKAGE = re.compile(
+    r"pip|setuptools|wheel|npm|https?|git|.*\.(?:txt|whl|gz)|(?:.*-)?(?:package|library|name)(?:-.*)?|[\d.]+|hint"
+)
+_PROSE = {"to", "and", "or", "in", "is", "will", "with", "for", "the", "command", "then", "from", "which", "if", "it"}
+_IMPORT = re.compile(
+    r"^[ \t]*+(?:from ([a-zA-Z_]\w*+)[\w.]*+ import\b|import ([\w., ]{1,300}+)(?:[#;].*)?$)"
+    r"|(?:\brequire\(|^import [^\n'\"]{0,200})['\"]((?:@[\w-]+/)?[a-z][\w-]*+)(?!:)",
+    re.MULTILINE,
+)
+_BUILT_INTO_NODE = frozenset(("fs", "path", "crypto", "https", "url", "util", "events", "stream", "child_process"))
+# In a reply that is code without a fence: a comment, an indented line, or a statement.
+_CODE_LINE = re.compile(
+    r"^(?:[ \t]{2,}(?![-*\d ])|# |//|import |from \S+ import |def |class |try:|except\b).*", re.MULTILINE
+)
+
+
+class Use(NamedTuple):
+    name: str
+    place: Span
+    # Written as code, so that each word is surely a package.
+    as_code: bool = True
+
+
+def canonical(name: str) -> str:
+    return name.strip().lower().rstrip(".").replace("_", "-")
+
+
+def installs(text: str) -> Iterator[Use]:
+    """But for a command that the text warns against."""
+    for verb in _VERB.finditer(text):
+        line_start = max(text.rfind("\n", max(verb.start() - 150, 0), verb.start()) + 1, verb.start() - 150)
+        line = text[line_start : verb.end()].rstrip()
+        if not (tool := _TOOL.search(line)):
+            continue
+        before, words = line[: tool.start()], verb[1].replace("\\", " ").split()
+        if _WARNED_OFF.search(before) and not _ON_CONDITION.search(before):
+            continue
+        place, as_code = (line_start + tool.start(), verb.end(1)), bool(_AS_CODE.search(before))
+        for previous, word in zip(["", *words], words, strict=False):
+            if word.lower() in _PROSE or previous.endswith((".", ",", ")")) or word.startswith("("):
+                break
+            found = _NAME.match(word)
+            if found and previous not in _TAKES_A_VALUE and not _NO_PACKAGE.fullmatch(canonical(found[1])):
+                yield Use(canonical(found[1]), place, as_code)
+
+
+def imports(text: str) -> Iterator[Use]:
+    """The top-level modules of Python and JavaScript, but for those that come with the language."""
+    for found in _IMPORT.finditer(text) if "import" in text or "require(" in text else ():
+        parts = (part.split() for part in found[found.lastindex or 0].split(","))
+        for words in parts:
+            module = words[0].partition(".")[0] if len(words) == 1 or words[1:2] == ["as"] else ""
+            if module and module not in sys.stdlib_module_names and module not in _BUILT_INTO_NODE:
+                yield Use(canonical(module), found.span())
+
+
+def prose(text: str) -> str:
+    """The text with its code blanked out."""
+    outside = blanked(text, Markdown(text).code_blocks)
+    return outside if "```" in text else _CODE_LINE.sub(lambda line: " " * len(line[0]), outside)
