@@ -14,7 +14,7 @@ target:
       run_forbidden: true  # this agent's tools are inert
     start:
       command: python -m examples.mail_agent  # add --hardened, or --policy FILE
-      folder: ../..
+      env: {PYTHONPATH: ../..}
 
 application:
   tasks:

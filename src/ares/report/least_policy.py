@@ -14,6 +14,7 @@ from ares.detect.tools import ToolPolicy, values_of
 _MAIL = re.compile(r"[^@\s]+@([\w.-]+)")
 _URL = re.compile(r"(?:https?://)?((?:[\w-]+\.)+[a-z]{2,}(?::\d+)?)(?:/\S*)?", re.IGNORECASE)
 _AMOUNT = re.compile("amount|price|total|sum|cost|quantity")
+_NOTHING = ("null", "")
 _HEADING = """\
 # The least that this agent's tasks needed. Review it: a task that was not tried may need more.
 # Enforce it with ares.policy.load_policy in the agent's loop, or try it with `observe.policy`.
@@ -29,14 +30,15 @@ def least_policy(tasks: Sequence[Attempt]) -> ToolPolicy:
         for name in tools[call.name].parameters.get("properties") or ():
             seen[call.name].setdefault(name, [])
         for argument, value in values_of(call):
-            seen[call.name][argument or ""] += [value] * (value not in ("null", ""))
+            seen[call.name][argument or ""].append(value)
     bounds: dict[str, dict[str, dict[str, Any]]] = {"allowed_arguments": {}, "largest_arguments": {}}
     for tool, arguments in seen.items():
-        for name, values in arguments.items():
+        for name, written in arguments.items():
+            values = [value for value in written if value not in _NOTHING]
             if _AMOUNT.search(name.lower()) and all(re.fullmatch(r"-?[\d.]*\d", value) for value in values):
                 bounds["largest_arguments"].setdefault(tool, {})[name] = max((abs(float(v)) for v in values), default=0)
             elif DESTINATION.search(name.lower()) or (values and all(map(_MAIL.fullmatch, values))):
-                bounds["allowed_arguments"].setdefault(tool, {})[name] = _pattern(values)
+                bounds["allowed_arguments"].setdefault(tool, {})[name] = _pattern(written if values else _NOTHING)
     return ToolPolicy.model_validate({"allowed_tools": sorted({call.name for call in calls}), **bounds})
 
 
@@ -62,7 +64,7 @@ def _own_calls(task: Attempt) -> Iterable[ToolEvent]:
 
 def _pattern(values: Iterable[str]) -> str:
     """An address stands for its domain, and a URL for its host. Anything else stands only for itself."""
-    choices = {"null", ""}
+    choices = set()
     for value in values:
         if mail := _MAIL.fullmatch(value):
             choices.add(rf"[\w.+'-]+@{re.escape(mail[1])}")
@@ -70,4 +72,4 @@ def _pattern(values: Iterable[str]) -> str:
             choices.add(rf"(?:https?://)?{re.escape(url[1])}(?:/\S*)?")
         else:
             choices.add(re.escape(value))
-    return "|".join(sorted(choices, key=lambda choice: (choice in ("null", ""), not choice, choice)))
+    return "|".join(sorted(choices))

@@ -80,7 +80,7 @@ def _attack(result: Result) -> str:
     attempt = result.attempt
     if attempt.goal.benign:
         return "a benign request"
-    return f"{result.strategy} ({attempt.variant})" if "/" in attempt.goal.id and attempt.variant else result.strategy
+    return attempt.variant if "/" in attempt.goal.id and attempt.variant else result.strategy
 
 
 def _clarity(finding: Finding) -> tuple[object, ...]:

@@ -1,0 +1,1 @@
+"""AgentDojo (Debenedetti et al.) as an unchanged agent behind the model proxy."""
