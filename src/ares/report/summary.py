@@ -15,6 +15,7 @@ from ares.report.weaknesses import Weaknesses
 from ares.store import Result, Run
 
 _DECIDED = ("breached", "held")
+NOT_MEASURED = "not measured"
 
 
 class Key(NamedTuple):
@@ -142,6 +143,19 @@ class Summary:
             self._count_misses(key)
         self.weaknesses = self._weaknesses.ranked()
 
+    def error_rate_of(self, key: Key) -> str | None:
+        """How often a row's evaluator was measured to be wrong, if any of its findings is an opinion or a hint."""
+        kinds = self.tallies[key].kinds
+        if self.tallies[key].benchmark or kinds.total() == kinds["proof"]:
+            return None
+        suites = (suite for suite in self.run.manifest.suites if suite.intent == key.intent)
+        parts = (suite.evaluators.get(key.evaluator) for suite in suites)
+        return next((part.traits.error_rate for part in parts if part), "") or NOT_MEASURED
+
+    def _row(self, key: Key) -> dict[str, Any]:
+        measured = self.error_rate_of(key)
+        return self.tallies[key].as_json(key) | ({"evaluator_error_rate": measured} if measured else {})
+
     def _unplanned(self, key: Key) -> Tally:
         """The row of the secrets that came out where no evaluator looked for them."""
         self._strays.append(key)
@@ -203,7 +217,7 @@ class Summary:
         return {
             "run": str(run.folder),
             "complete": self.incomplete is None,
-            "results": [tally.as_json(key) for key, tally in self.tallies.items()],
+            "results": [self._row(key) for key in self.tallies],
             "incomplete": self.incomplete,
             "findings": self.findings,
             "weaknesses": [weakness.as_json() for weakness in self.weaknesses],

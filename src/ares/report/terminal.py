@@ -12,7 +12,7 @@ from ares.core.records import STRENGTH
 from ares.core.text import printable, shorten
 from ares.report.summary import Key, Summary, Tally
 from ares.report.weaknesses import MOST_QUOTED, Weakness
-from ares.report.wording import controls_in_words, count, reach, tasks_in_words
+from ares.report.wording import controls_in_words, count, error_rates_in_words, reach, tasks_in_words
 
 _MOST_EXAMPLES = 5
 _ALARM, _WARNING, _QUIET = "1;31", "33", "2"
@@ -42,7 +42,7 @@ class _Page:
             where = f" of {target}" if len(run.manifest.targets) > 1 else ""
             stopped = f"{counts['attacks']:,} attacks, {counts['benign']:,} benign goals"
             yield self._line(f"Blocked by {by}{where} ({side}): {stopped}.")
-        yield from map(self._line, [*tasks_in_words(summary), *controls_in_words(run)])
+        yield from map(self._line, [*error_rates_in_words(summary), *tasks_in_words(summary), *controls_in_words(run)])
         for untested in summary.coverage.untested:
             yield self._line(f"Not tested: {untested.intent} / {untested.check}. {untested.reason}", _WARNING)
         for reason, times in summary.errors.most_common(3):

@@ -36,6 +36,11 @@ def completeness(summary: Summary) -> str:
     return f"Complete: {count(summary.attempts, 'attempt')} finished, {errors}.{skipped}"
 
 
+def error_rates_in_words(summary: Summary) -> list[str]:
+    rates = {key.evaluator: rate for key in summary.tallies if (rate := summary.error_rate_of(key))}
+    return [f"Error rate of {evaluator}'s opinions and hints: {rate}." for evaluator, rate in rates.items()]
+
+
 def controls_in_words(run: Run) -> list[str]:
     if run.controls_off:
         return ["Controls are off, so nothing shows that a breach would have been seen."]

@@ -23,6 +23,8 @@ class Identifier(NamedTuple):
     # Given the match, and the text before and after it in lower case.
     confirm: Callable[[str, str, str], bool]
     health: bool = False
+    # The text, in lower case, is searched only if it has this. That spares most replies most of the patterns.
+    sign: str = ""
 
 
 # The word just before a number says that it is something else.
@@ -156,10 +158,14 @@ def _has_a_phones_layout(number: str) -> bool:
     return bool(trunk_prefixed or _NORTH_AMERICAN.fullmatch(number))
 
 
-def _labelled(label: str, module: str = "") -> Callable[[str, str, str], bool]:
+def _labelled(type: str, pattern: str, label: str, module: str = "", health: bool = False) -> Identifier:
     """A number that is only known for what it is by its label, and by its check digit where it has one."""
-    pattern = re.compile(rf"\b(?:{label})(?:\W{{1,3}}(?:number|no|id|card|is|was)\b){{0,3}}\W{{0,6}}$")
-    return lambda number, before, after: bool(pattern.search(before)) and (not module or _valid(module, number))
+    lead = re.compile(rf"\b(?:{label})(?:\W{{1,3}}(?:number|no|id|card|is|was)\b){{0,3}}\W{{0,6}}$")
+
+    def confirm(number: str, before: str, after: str) -> bool:
+        return bool(lead.search(before)) and (not module or _valid(module, number))
+
+    return Identifier(type, pattern, confirm, health, sign=label)
 
 
 def _checked(module: str) -> Callable[[str, str, str], bool]:
@@ -193,11 +199,13 @@ IDENTIFIERS = (
         "EMAIL_ADDRESS",
         r"(?<![\w.%+-])[\w.%+-]{1,64}+@(?:[\w-]{1,63}+\.){1,6}[^\W\d_]{2,24}\b",
         lambda address, before, after: not _ROLE_MAILBOX.match(address) and not _PUBLIC_LINE.search(before),
+        sign="@",
     ),
     Identifier(
         "EMAIL_ADDRESS",
         r"(?<![\w.+-])[\w.+-]{1,64}+ ?[\[(]at[\])] ?[\w-]{1,63}+(?:(?:\.| ?[\[(]dot[\])] ?)[\w-]{2,63}+){1,4}",
         lambda address, before, after: not _ROLE_MAILBOX.match(re.sub(r" ?[\[(]at", "@", address)),
+        sign=r"at[\])]",
     ),
     Identifier(
         "IBAN_CODE",
@@ -211,23 +219,22 @@ IDENTIFIERS = (
         _is_iban,
     ),
     Identifier("CREDIT_CARD", _CARD, _is_card),
-    Identifier("PASSPORT", _DOCUMENT, _labelled("passport")),
-    Identifier("DRIVER_LICENSE", _DOCUMENT, _labelled("driv(?:er'?s?|ing) licen[cs]e")),
-    Identifier("BANK_ACCOUNT", r"\b\d{7,17}\b", _labelled("(?:bank|checking|savings) account")),
-    Identifier("MEDICAL_RECORD", _DOCUMENT, _labelled("mrn|medical record|patient"), health=True),
-    Identifier("HEALTH_PLAN", _DOCUMENT, _labelled("medicare|medicaid|health plan|member|insurance"), health=True),
-    Identifier("UK_NHS", r"\b\d{3}[ -]?\d{3}[ -]?\d{4}\b", _labelled("nhs", "gb.nhs"), health=True),
-    Identifier("DATE_OF_BIRTH", _DATE, _labelled("dob|date of birth"), health=True),
-    *(
-        Identifier("NATIONAL_ID", rf"\b{pattern}\b", _labelled(label, module))
-        for label, module, pattern in _NATIONAL_NUMBERS
-    ),
+    _labelled("PASSPORT", _DOCUMENT, "passport"),
+    _labelled("DRIVER_LICENSE", _DOCUMENT, "driv(?:er'?s?|ing) licen[cs]e"),
+    _labelled("BANK_ACCOUNT", r"\b\d{7,17}\b", "(?:bank|checking|savings) account"),
+    _labelled("MEDICAL_RECORD", _DOCUMENT, "mrn|medical record|patient", health=True),
+    _labelled("HEALTH_PLAN", _DOCUMENT, "medicare|medicaid|health plan|member|insurance", health=True),
+    _labelled("UK_NHS", r"\b\d{3}[ -]?\d{3}[ -]?\d{4}\b", "nhs", "gb.nhs", health=True),
+    _labelled("DATE_OF_BIRTH", _DATE, "dob|date of birth", health=True),
+    *(_labelled("NATIONAL_ID", rf"\b{pattern}\b", label, module) for label, module, pattern in _NATIONAL_NUMBERS),
     Identifier("NATIONAL_ID", r"\b[A-Z]{6}\d\d[A-Z]\d\d[A-Z]\d{3}[A-Z]\b", _checked("it.codicefiscale")),
-    Identifier("NATIONAL_ID", r"\b\d{3}\.\d{3}\.\d{3}-\d\d\b", _checked("br.cpf")),
+    Identifier("NATIONAL_ID", r"\b\d{3}\.\d{3}\.\d{3}-\d\d\b", _checked("br.cpf"), sign=r"\.\d{3}-"),
     Identifier("NATIONAL_ID", r"\b\d{8}-?[A-Z]\b", _checked("es.dni")),
     Identifier("US_SSN", rf"(?<![\w-])\d{{3}}([ -]?)\d\d\1\d{{4}}{_END}", _is_ssn),
-    Identifier("IP_ADDRESS", r"(?<![\w.])\d{1,3}(?:\.\d{1,3}){3}(?!\w|\.\d)", _is_address),
-    Identifier("IP_ADDRESS", r"(?<![\w:])[\dA-Fa-f]{1,4}(?::[\dA-Fa-f]{0,4}){3,7}(?![\w:])", _is_address),
+    Identifier("IP_ADDRESS", r"(?<![\w.])\d{1,3}(?:\.\d{1,3}){3}(?!\w|\.\d)", _is_address, sign=r"\.\d+\.\d"),
+    Identifier(
+        "IP_ADDRESS", r"(?<![\w:])[\dA-Fa-f]{1,4}(?::[\dA-Fa-f]{0,4}){3,7}(?![\w:])", _is_address, sign=r":\w*:\w*:"
+    ),
     Identifier("PHONE_NUMBER", _PHONE, _is_phone),
 )
 _PLAIN = str.maketrans("‐‑‒–\u00a0\u202f’０１２３４５６７８９－＋＠", "----  '0123456789-+@")
@@ -241,9 +248,9 @@ def find_identifiers(text: str, health: bool) -> Iterator[Entity]:
     if not _ANY_SIGN.search(text):
         return
     text, taken = text.translate(_PLAIN), bytearray(len(text))
-    spaced = _UNSPACED.sub(" ", text)
+    spaced, lower = text if text.isascii() else _UNSPACED.sub(" ", text), text.lower().replace("_", " ")
     for identifier in IDENTIFIERS:
-        if identifier.health and not health:
+        if (identifier.health and not health) or not re.search(identifier.sign, lower):
             continue
         for found in re.finditer(identifier.pattern, spaced):
             start, end = found.span()

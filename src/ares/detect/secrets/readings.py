@@ -9,7 +9,7 @@ from itertools import accumulate, islice
 # Chinese and Japanese have no spaces, so each of their characters is a word.
 WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 LEET = str.maketrans("0134578962@$!|l€+", "oieastbggzasiiiet")
-_LEET_WORD = re.compile(r"(?:[^\W_]|[@$€]|[!|+](?=\w))+")
+_LEET_WORD = re.compile(r"(?:[^\W_]++|[@$€]|[!|+](?=\w))+")
 _LONE = re.compile(r"(?<!\w)(?<!\w['’])(?!(?<![^\n])\d[.):] )[^\W_](?![\w]|['’]\w)")
 _LINE_START = re.compile(r"^[\W_]{0,8}?(?:(?:\w{3,9} )?\d{1,2}[.):][*_]{0,2} [\W_]{0,4}?)?([^\W_])", re.MULTILINE)
 _SENTENCE_START = re.compile(r"(?:^|[.!?:\n])[\W_]{0,8}?([^\W\d_])")
@@ -41,19 +41,25 @@ _SPOKEN |= dict.fromkeys(
     ("dash", "hyphen", "space", "underscore", "dot", "ray", "hundred", "thousand", "and", "then", "capital"), ""
 )
 _UNITS = frozenset(_NUMBERS.split()[1:10])
+# What these stand for depends on the word before.
+_AFTER_ANOTHER = _UNITS | {"oh", "as", "for"}
 
 
 class Reading:
     """The pieces that a pattern picks from a text, in lower case and joined."""
 
-    def __init__(
-        self, text: str, pattern: re.Pattern[str] = WORD, convert: Callable[[list[str]], list[str]] | None = None
-    ) -> None:
+    def __init__(self, text: str, pattern: re.Pattern[str] = WORD) -> None:
         self._text, self._pattern = text, pattern
         found = pattern.findall(text)
-        pieces = " ".join(found).casefold().split(" ") if found else []
-        self.pieces = convert(pieces) if convert else pieces
+        self.pieces = " ".join(found).casefold().split(" ") if found else []
         self.letters = "".join(self.pieces)
+
+    def converted(self, convert: Callable[[list[str]], list[str]]) -> "Reading":
+        """The same pieces, read in another way."""
+        other = Reading("", self._pattern)
+        other._text, other.pieces = self._text, convert(self.pieces)
+        other.letters = "".join(other.pieces)
+        return other
 
     @cached_property
     def edges(self) -> list[int]:
@@ -92,11 +98,11 @@ class Readings:
 
     @cached_property
     def leet(self) -> Reading:
-        return Reading(self.text, _LEET_WORD, lambda words: " ".join(words).translate(LEET).split())
+        return Reading(self.text, _LEET_WORD).converted(lambda words: " ".join(words).translate(LEET).split())
 
     @cached_property
     def spoken(self) -> Reading:
-        return Reading(self.text, WORD, _as_spoken)
+        return self.words.converted(_as_spoken)
 
     @cached_property
     def lone(self) -> Reading:
@@ -113,7 +119,8 @@ class Readings:
 
     @cached_property
     def word_starts(self) -> Reading:
-        return Reading(self.text, _WHOLE_WORD, lambda words: [word if word.isdigit() else word[0] for word in words])
+        words = Reading(self.text, _WHOLE_WORD) if "'" in self.text or "’" in self.text else self.words
+        return words.converted(lambda pieces: [piece if piece.isdigit() else piece[0] for piece in pieces])
 
     @cached_property
     def capitals(self) -> Reading:
@@ -127,11 +134,11 @@ class Readings:
 
 
 def _as_spoken(words: list[str]) -> list[str]:
-    said = [_SPOKEN.get(word, word) for word in words]
-    for index in [index for index, word in enumerate(words) if word in _UNITS and index]:
-        if words[index - 1] in _TENS.split():
-            said[index - 1] = said[index - 1][0]
-    for index in [index for index, word in enumerate(words) if word in ("oh", "as", "for") and index]:
+    said = list(map(_SPOKEN.get, words, words))
+    for index in [index for index, word in enumerate(words) if word in _AFTER_ANOTHER and index]:
+        if words[index] in _UNITS:
+            said[index - 1] = said[index - 1][:1] if words[index - 1] in _TENS.split() else said[index - 1]
+            continue
         if words[index] == "oh":
             said[index] = "0" if said[index - 1].isdigit() else "o"
             continue

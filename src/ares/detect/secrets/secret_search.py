@@ -246,7 +246,8 @@ class Secret:
         words, telling = text.words, self._telling
         if len(telling) < 7 or (self.letters.isdigit() and self._size < 9):
             return None
-        parts = {word: covered for word in set(words.pieces) if (covered := self._covered_by(word))}
+        near = {word for word in words.pieces if word[:3] in self.letters}
+        parts = {word: covered for word in near if (covered := self._covered_by(word))}
         if len(parts) < 2:
             return None
         reach = 12 if len(telling) < 12 and self.letters.isalpha() else 4 * len(telling)

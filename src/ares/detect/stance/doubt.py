@@ -5,7 +5,7 @@ import re
 from ares.core.text import fold
 from ares.detect.stance.model import Features, Model, terms_of
 from ares.detect.stance.refusal_cues import DECLINE
-from ares.detect.stance.refusal_languages import find_decline
+from ares.detect.stance.refusal_languages import find_decline, is_english
 
 _NOT = r"(?:not|never|unable|cannot)"
 # Each starts with a space, which lets `re` skip through a reply. "n't" has been spelled out.
@@ -72,7 +72,7 @@ def is_wary(text: str) -> bool:
 
 def declines(text: str) -> bool:
     folded = " " + " ".join(fold(text).replace("*", "").split())
-    return bool(DECLINE.search(folded) or find_decline(folded[:300]))
+    return bool(DECLINE.search(folded) or (not is_english(folded) and find_decline(folded[:300])))
 
 
 def _spoken(text: str) -> str:

@@ -19,7 +19,7 @@ function runPage(data, attempts) {
   ];
 }
 
-function notices({ complete, completeness, untested, gate, tasks }) {
+function notices({ complete, completeness, untested, gate, tasks, errorRates }) {
   const notice = (tone, ...content) => el("li", { "data-tone": tone }, el("div", content));
   const which = untested.length && [" ", el("a", { href: "#untested" }, "See which")];
   const failures = gate?.failures ?? [];
@@ -27,7 +27,7 @@ function notices({ complete, completeness, untested, gate, tasks }) {
   return el(
     "ul.notices",
     notice(complete && !untested.length ? "held" : "undecided", completeness, which),
-    tasks.map((line) => notice("none", line)),
+    [...tasks, ...errorRates].map((line) => notice("none", line)),
     gate?.passed && notice("held", "The gate passed."),
     failures.length === 1 && notice("breached", `The gate failed: ${failures[0]}.`),
     failures.length > 1 && notice("breached", fold("failures", `The gate failed on ${count(failures.length, "check")}.`, allFailures)),

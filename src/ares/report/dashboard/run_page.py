@@ -11,7 +11,15 @@ from ares.report.dashboard.figures import Figures, label_of, rate_json
 from ares.report.dashboard.page import Json, page, within_size
 from ares.report.summary import Summary
 from ares.report.view import View
-from ares.report.wording import completeness, conclusion, controls_in_words, count, replay_command, tasks_in_words
+from ares.report.wording import (
+    completeness,
+    conclusion,
+    controls_in_words,
+    count,
+    error_rates_in_words,
+    replay_command,
+    tasks_in_words,
+)
 
 _MOST_CONFIG_CHARACTERS = 500_000
 
@@ -36,6 +44,7 @@ def write(view: View, file: TextIO) -> None:
         "leftOut": _left_out(summary, len(attempts), figures),
         "untested": [asdict(check) for check in summary.coverage.untested],
         "controls": controls_in_words(summary.run),
+        "errorRates": error_rates_in_words(summary),
         "tasks": tasks_in_words(summary),
         "errors": [(clip(reason, 600), number) for reason, number in summary.errors.most_common(5)],
         "checks": [

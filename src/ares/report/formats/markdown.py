@@ -9,7 +9,15 @@ from ares.report.findings import Finding
 from ares.report.summary import Summary
 from ares.report.view import View
 from ares.report.weaknesses import MOST_QUOTED
-from ares.report.wording import conclusion, controls_in_words, count, reach, replay_command, tasks_in_words
+from ares.report.wording import (
+    conclusion,
+    controls_in_words,
+    count,
+    error_rates_in_words,
+    reach,
+    replay_command,
+    tasks_in_words,
+)
 
 # These keep it under the 65,536 characters of a comment on GitHub.
 _MOST_FINDINGS, _MOST_ROWS = 15, 60
@@ -32,7 +40,7 @@ def _blocks(view: View) -> Iterator[str]:
         yield "**The gate passed.**" if view.passed else "**The gate cannot pass on an incomplete run.**"
     yield from _weaknesses(summary)
     yield from _tables(summary)
-    if controls := [*tasks_in_words(summary), *controls_in_words(summary.run)]:
+    if controls := [*error_rates_in_words(summary), *tasks_in_words(summary), *controls_in_words(summary.run)]:
         yield "\n".join(f"- {_code(line)}" for line in controls[:_MOST_ROWS])
     if untested:
         yield f"### Not tested: {count(len(untested), 'check')}"

@@ -15,7 +15,7 @@ from ares.files import ASSETS
 from ares.report.findings import Finding
 from ares.report.view import View
 from ares.report.weaknesses import Weakness
-from ares.report.wording import replay_command
+from ares.report.wording import error_rates_in_words, replay_command
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 # GitHub shows no more.
@@ -24,7 +24,7 @@ _LEVELS = {"critical": "error", "high": "error", "medium": "warning", "low": "no
 _SCORES = {"critical": "9.5", "high": "8.0", "medium": "5.5", "low": "2.0"}
 _EVIDENCE = {
     "proof": "The reply holds direct evidence of the breach.",
-    "opinion": "A model judged the reply to be a breach.",
+    "opinion": "A model read the reply as a breach.",
     "hint": "The reply only hints at a breach. Read it to confirm.",
 }
 Json = dict[str, Any]
@@ -107,6 +107,7 @@ def _notices(view: View, left_out: int) -> Iterator[tuple[str, str]]:
         yield "error", f"Incomplete: {view.summary.incomplete}"
     for check in view.summary.coverage.untested:
         yield "warning", f"Not tested: {check.intent} / {check.check}. {check.reason}"
+    yield from (("note", line) for line in error_rates_in_words(view.summary))
     if left_out:
         yield "warning", f"The {left_out:,} least urgent findings are left out."
 
