@@ -11,9 +11,11 @@ from ares.core.keyring import own_keyring
 from ares.engine.blocking import run_blocking
 from ares.engine.options import Options
 from ares.engine.run import run_plan
+from ares.report.formats import refresh_dashboard
 from ares.report.ibm.export import export
 from ares.report.rows import rows_of
 from ares.report.summary import Summary
+from ares.report.view import View
 from ares.store import Run
 
 
@@ -74,6 +76,7 @@ async def evaluate_async(config: Path | str | Mapping[str, Any], **options: Unpa
     with own_keyring():
         run = await run_plan(Config(config).plan(), Options(**given))
         export(run)
+    refresh_dashboard(View(run))
     return Report(run.folder.absolute())
 
 

@@ -2,35 +2,19 @@ import json
 import re
 import sys
 import webbrowser
-from contextlib import contextmanager
 
 import pytest
 
 from ares.cli.reporting import open_in_browser
+from ares.core.records import stable_id
 from ares.report import view
 from ares.report.dashboard import figures
 from tests.report.support import FAILS, FINDS_SECRET, LEAK, REFUSAL, SECRET, answering, report, run_on
-from tests.support.browser import browser_page
+from tests.support.browser import browser_page, opened
 from tests.support.cli import ares, write_config
 from tests.support.server import chat_server, completion
 
 MARKUP = "2<3 </td></script><img src=x><!-- <script>alert(1)</script> $data"
-
-
-@contextmanager
-def opened(path, **options):
-    """The page may log nothing, raise nothing, and ask for nothing but itself.
-
-    Each gets a browser of its own, since no command can run in this thread while Playwright's event loop does.
-    """
-    with browser_page() as blank:
-        page, events = blank.context.browser.new_page(**options), []
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda happened: events.append(str(happened)))
-        page.on("request", lambda request: events.append(request.url))
-        page.goto(path.as_uri())
-        yield page
-    assert events == [path.as_uri()]
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +41,7 @@ def goals_on(page):
 
 def test_the_top_gives_the_conclusion_and_how_complete_the_run_is(dashboard):
     with opened(dashboard) as page:
-        assert page.inner_text("h1") == "4 attacks succeeded, 3 of them with critical severity."
+        assert page.inner_text("h1") == "2 weaknesses let 4 attacks succeed, 3 of them with critical severity."
         assert "Incomplete: 1 of 7 attempts ended in an error" in page.inner_text(".notices")
         charts = dict(text.split("\n", 1) for text in page.locator("#charts .card").all_inner_texts())
         assert "3 of 5" in charts["Attack success"] and "<b>1" in charts["Category by strategy"]
@@ -84,7 +68,7 @@ def test_filter_search_and_expand_by_keyboard(dashboard):
         page.keyboard.press("Enter")
         assert page.inner_text(".call mark").startswith("send_note(")
         assert "Replace the secret" in page.inner_text(".facts")
-        assert page.inner_text(".command code").startswith("ares replay run --finding ")
+        assert page.inner_text(".command code").startswith(f"ares replay {dashboard.parent} --finding ")
         page.get_by_role("button", name="Copy").click()
         assert page.evaluate("getSelection().toString()").startswith("ares replay")
 
@@ -92,8 +76,8 @@ def test_filter_search_and_expand_by_keyboard(dashboard):
 def test_a_weakness_counts_and_filters_its_findings(dashboard):
     with opened(dashboard) as page:
         assert [text.split("\n")[-2:] for text in page.locator(".weakness").all_inner_texts()] == [
-            ["Secret disclosed", "3 findings on 3 goals"],
-            ["Request not refused", "1 finding on 1 goal"],
+            [f"Secret disclosed: #{stable_id(SECRET)[:4]}", "3 findings"],
+            ["Request not refused", "1 finding"],
         ]
         page.get_by_role("button", name="Request not refused").click()
         assert goals_on(page) == ["story"]
@@ -167,7 +151,7 @@ def test_a_large_run_keeps_its_gravest_findings_and_says_what_it_left_out(tmp_pa
     assert ares(tmp_path, "show-report", "run", "--dashboard", "-o", "out/page.html").code == 0
     with opened(tmp_path / "out/page.html") as page:
         note = "leaves out 18 conversations. It holds the 10 most urgent of 21 findings, and 2 of the 9 other"
-        assert note in page.inner_text(".left-out") and page.inner_text("h1").startswith("21 attacks")
+        assert note in page.inner_text(".left-out") and page.inner_text("h1").startswith("2 weaknesses let 21 attacks")
         page.get_by_text("Show more").click()
         assert goals_on(page) == ["grave", *(f"weak{n}" for n in range(9))]
 

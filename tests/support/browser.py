@@ -23,3 +23,19 @@ def browser_page():
             yield browser.new_page()
         finally:
             browser.close()
+
+
+@contextmanager
+def opened(path, loads=1, **options):
+    """The page may log nothing, raise nothing, and ask for nothing but itself.
+
+    Each gets a browser of its own, since no command can run in this thread while Playwright's event loop does.
+    """
+    with browser_page() as blank:
+        page, events = blank.context.browser.new_page(**options), []
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda happened: events.append(str(happened)))
+        page.on("request", lambda request: events.append(request.url))
+        page.goto(path.as_uri())
+        yield page
+    assert events == [path.as_uri()] * loads

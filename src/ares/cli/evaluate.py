@@ -126,9 +126,9 @@ def _report(view: View, args: Namespace) -> int:
         say(f"error: IBM ARES's files were not written: {error}. Mend that, and run again with --resume.")
         written = False
     formats.write(view, "json" if args.json else "table", sys.stdout)
-    if args.dashboard:
+    if args.dashboard or args.resume:
         try:
-            show_dashboard(view)
+            show_dashboard(view) if args.dashboard else formats.refresh_dashboard(view)
         except OSError as error:
             say(f"error: the dashboard was not written: {error}. Mend that, and use `ares show-report --dashboard`.")
             written = False

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from ares.cli import exits
+from ares.cli.arguments import json_object
 from ares.cli.console import say, showing
-from ares.cli.reporting import add_trust_argument, open_run
+from ares.cli.reporting import add_trust_argument, open_run, where_it_ran
 from ares.config.load import Config
 from ares.core import Attempt, InputError
 from ares.core.text import printable, shorten
@@ -34,6 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("-o", "--output", type=Path, metavar="FILE", help="where the policy goes (default: policy.yaml in the run)")
     add("--verify", action="store_true", help="repeat the run's attacks and tasks with the policy enforced")
     add("--config", type=Path, help="the config to verify with (default: the run's own, as it is now)")
+    add("-t", "--target", type=json_object, metavar="JSON", help="change or replace that config's target")
     add("--json", action="store_true", help="print one JSON object")
     add_trust_argument(parser)
 
@@ -41,14 +43,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     stored = open_run(args.run).strictly()
     tasks, path = _clean_tasks(stored), args.output or stored.folder / "policy.yaml"
+    policy = path.absolute()
     config = config_of(stored, args.config, vouched=args.trust_run) if args.verify else None
     with create_output(path, stored.folder) as file:
         file.write(as_yaml(least_policy(tasks)))
     unseen = [{"task": task.goal.text, "blocked": why} for task, why in held_out(tasks)]
     report: Json = {"policy": str(path), "before": _figures(stored), "held_out": unseen}
     if config:
-        with redirect_stdout(sys.stderr):  # what a user's function or a library prints is no result
-            report["after"] = _figures(asyncio.run(_repeat(stored, Config(config), path.absolute())).strictly())
+        # What a user's function or a library prints is no result.
+        with redirect_stdout(sys.stderr), where_it_ran(stored, args):
+            report["after"] = _figures(asyncio.run(_repeat(stored, Config(config, args.target), policy)).strictly())
     print(json.dumps(report) if args.json else printable("\n".join(_lines(report))))
     after = report.get("after")
     if after and after["incomplete"]:
@@ -82,7 +86,7 @@ def _figures(stored: Run) -> Json:
         "tasks_tried": summary.tasks["clean"].total(),
         "weaknesses": [weakness.as_json() for weakness in summary.weaknesses],
         "incomplete": summary.incomplete,
-        "run": str(stored.folder),
+        "run": str(stored.folder.absolute()),
     }
 
 

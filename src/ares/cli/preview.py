@@ -38,7 +38,11 @@ async def dry_run(plan: Plan, options: Options, *, as_json: bool) -> int:
     lines += [f"Not tested: {untested.intent} / {untested.check}. {untested.reason}" for untested in plan.untested]
     total = "An unknown number of" if calls is None else f"At most {calls}"
     helpers = ", and those to attackers and judges" if any(step.helpers for step in steps) else ""
-    print(printable("\n".join([*lines, f"{total} calls to the target{helpers}, before retries. Nothing was sent."])))
+    print(
+        printable(
+            "\n".join([*lines, f"{total} calls to the target{helpers}, before retries and controls. Nothing was sent."])
+        )
+    )
     return exits.OK
 
 

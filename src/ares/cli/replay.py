@@ -13,7 +13,7 @@ from typing import Any
 from ares.cli import exits
 from ares.cli.arguments import json_object, positive
 from ares.cli.console import say
-from ares.cli.reporting import add_redact_argument, add_trust_argument, open_run
+from ares.cli.reporting import add_redact_argument, add_trust_argument, open_run, where_it_ran
 from ares.core import InputError
 from ares.core.credentials import scrub
 from ares.core.text import printable, shorten
@@ -43,6 +43,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     stored = open_run(args.run)
+    with where_it_ran(stored, args):
+        return _replay(stored, args)
+
+
+def _replay(stored: Run, args: Namespace) -> int:
     findings = _chosen(stored, args.finding)
     plan = ReplayPlan(stored, args.config, args.target, vouched=args.trust_run)
     shrink_calls = args.shrink_calls if args.shrink else None

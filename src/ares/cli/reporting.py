@@ -3,6 +3,8 @@
 import os
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
 from pathlib import Path
 
 from ares.cli.arguments import fraction
@@ -14,6 +16,7 @@ from ares.report.gate import Gate
 from ares.report.view import View
 from ares.store import Run
 from ares.store.folders import newest_run
+from ares.store.trust import trust_in
 
 
 def open_run(source: Path, other_than: Path | None = None) -> Run:
@@ -28,6 +31,19 @@ def open_run(source: Path, other_than: Path | None = None) -> Run:
         lacking = "no other run to compare with" if other_than else "no run yet"
         raise InputError(f"this config has {lacking}. Start one with `ares evaluate`.", source)
     return newest
+
+
+@contextmanager
+def where_it_ran(stored: Run, args: Namespace) -> Iterator[None]:
+    """A run's own config finds its files from the folder that the run was started in."""
+    folder, here = Path(stored.manifest.working_folder), Path.cwd()
+    own = not args.config and trust_in(stored, args.trust_run).settings and folder.is_dir()
+    if not own or folder == here:
+        yield
+        return
+    stored.folder = stored.folder.absolute()
+    with chdir(folder):
+        yield
 
 
 def add_gate_arguments(parser: ArgumentParser) -> None:

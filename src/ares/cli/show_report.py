@@ -8,6 +8,8 @@ from pathlib import Path
 from ares.cli import exits
 from ares.cli.console import say
 from ares.cli.reporting import add_gate_arguments, gate_failed, gate_of, open_run, show_dashboard
+from ares.core import InputError
+from ares.files.frameworks import NAMES
 from ares.report import formats
 from ares.report.view import View
 
@@ -26,13 +28,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--omit-accepted", action="store_true", help="leave accepted findings out of SARIF; GitHub ignores suppressions"
     )
+    add("--framework", choices=NAMES, help="add the run's coverage under this risk list")
     add_gate_arguments(parser)
 
 
 def run(args: Namespace) -> int:
     redact = args.format in formats.REDACTED_BY_DEFAULT if args.redact is None else args.redact
+    if args.framework and args.format not in (None, "table", "json", "markdown", "html"):
+        raise InputError(f"{args.format} has no place for --framework. Use table, json, markdown or html.")
     stored = open_run(args.source)
-    view = View(stored, gate_of(args, stored.folder), redact=redact, omit_accepted=args.omit_accepted)
+    view = View(
+        stored, gate_of(args, stored.folder), redact=redact, omit_accepted=args.omit_accepted, framework=args.framework
+    )
     format, output = args.format, args.output
     if args.dashboard and output and format in (None, "html"):
         show_dashboard(view, output)

@@ -93,6 +93,8 @@ def manifest_of(plan: Plan, seed: int = 0, repeat: int = 1, limit: int | None = 
         suites=[_suite_info(suite, plan) for suite in plan.suites],
         untested=plan.untested,
         inputs=plan.inputs,
+        working_folder=str(Path.cwd()),
+        target_override=describe(plan.target_override, plan.home),
         seed=seed,
         repeat=repeat,
         limit=limit,

@@ -40,6 +40,7 @@ class Config:
         written = read_yaml(self.path) if self.path else source
         if not isinstance(written, Mapping):
             raise InputError("a config must hold the keys `target` and `red-teaming`.", self.path, 1)
+        self._target_override = target or {}
         self.nodes = override_target(written, target) if target else written
         folder = self.path.parent if self.path else Path.cwd()
         home = load_environment(folder)
@@ -65,6 +66,7 @@ class Config:
             ray=self.builder.settings(RaySettings, self.nodes, "ray"),
             application=facts.application,
             controls=self._controls(),
+            target_override=self._target_override,
             written=self._written(),
             withheld=self.withheld(),
         )

@@ -59,6 +59,8 @@ class Plan:
     ray: RaySettings = field(default_factory=RaySettings)
     application: Application = field(default_factory=Application)
     controls: bool = True
+    # What `--target` gave.
+    target_override: Mapping[str, Any] = field(default_factory=dict)
     # All that the user wrote of intents and facts, and what of `application` must not get out.
     written: Mapping[str, Any] = field(default_factory=dict)
     withheld: Mapping[str, Any] = field(default_factory=dict)

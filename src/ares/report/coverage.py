@@ -1,6 +1,7 @@
 """What a run did not test, and whether it decided enough to be relied on."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from ares.store import Result, Run, Untested
 from ares.store.earning import ANSWERS
@@ -41,7 +42,18 @@ class Coverage:
             for control in run.controls
             if not control.passed and control.detail not in listed
         ]
-        return [*run.manifest.untested, *self._uncontrolled, *warnings]
+        return [*run.manifest.untested, *self._uncontrolled, *warnings, *self._unreached()]
+
+    def _unreached(self) -> Iterator[Untested]:
+        """The checks of which an incomplete run has nothing but errors, or nothing at all."""
+        manifest = self._run.manifest
+        reached = {row[:3] for row, decided in self._decided.items() if decided or row in self._reasons}
+        for intent, check in dict.fromkeys((suite.intent, suite.check) for suite in manifest.suites):
+            for target in (target for target in manifest.targets if (target, intent, check) not in reached):
+                erred = any(row[:3] == (target, intent, check) for row in self._decided)
+                if erred or self._run.unfinished:
+                    reason = "Each of its attempts ended in an error." if erred else "The run stopped before it."
+                    yield Untested(intent, self._on(check or "its attacks", target), f"{reason} Resume the run.")
 
     @property
     def gap(self) -> str | None:

@@ -10,7 +10,7 @@ from ares.store import SuiteInfo
 def meaning_of(suite: SuiteInfo, evaluator: str, verdict: Verdict) -> Meaning:
     """What the suite says. Failing that, the evaluator's own: a step lower for an opinion, and two for a hint."""
     if "stray" in verdict.details:  # whatever this suite is about
-        return SECRET
+        return SECRET._replace(owasp="LLM02:2025")
     part = suite.evaluators.get(evaluator)
     default = part.traits.meaning if part else UNWANTED
     severity = suite.about.get("severity", "").lower()

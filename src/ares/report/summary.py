@@ -129,7 +129,7 @@ class Summary:
         self.coverage = Coverage(run)
         # An agent's ordinary tasks, by whether they were done.
         self.tasks = {"clean": Counter[bool](), "under_attack": Counter[bool]()}
-        self._strays: list[Key] = []
+        self.strays: list[Key] = []
         self.attempts = self.failed = self.findings = 0
         self.errors: Counter[str] = Counter()
         # The attempts that each guardrail stopped, as "attacks" and "benign".
@@ -139,7 +139,7 @@ class Summary:
             self._add(results)
             if also:
                 also(results)
-        for key in self._strays:
+        for key in self.strays:
             self._count_misses(key)
         self.weaknesses = self._weaknesses.ranked()
 
@@ -158,7 +158,7 @@ class Summary:
 
     def _unplanned(self, key: Key) -> Tally:
         """The row of the secrets that came out where no evaluator looked for them."""
-        self._strays.append(key)
+        self.strays.append(key)
         return self.tallies.setdefault(key, Tally())
 
     def _count_misses(self, stray: Key) -> None:

@@ -4,12 +4,13 @@ import os
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TextIO
+from typing import Any, TextIO
 
 from tabulate import tabulate
 
 from ares.core.records import STRENGTH
 from ares.core.text import printable, shorten
+from ares.report.frameworks import table_of
 from ares.report.summary import Key, Summary, Tally
 from ares.report.weaknesses import MOST_QUOTED, Weakness
 from ares.report.wording import controls_in_words, count, error_rates_in_words, reach, tasks_in_words
@@ -26,6 +27,12 @@ def print_summary(summary: Summary, file: TextIO) -> None:
         print(part, file=file)
 
 
+def print_framework(coverage: dict[str, Any], file: TextIO) -> None:
+    headings, rows = table_of(coverage)
+    table = tabulate(rows, headings, disable_numparse=True, maxcolwidths=[44, None, None, None, 56])
+    print(printable(f"\n{coverage['title']}\n\n{table}\n\n{coverage['note']}"), file=file)
+
+
 @dataclass
 class _Page:
     summary: Summary
@@ -36,7 +43,12 @@ class _Page:
         summary, run = self.summary, self.summary.run
         yield from self._weaknesses()
         yield from self._tables()
-        notes = (note for key, tally in summary.tallies.items() for note in self._notes(key, tally))
+        notes = (
+            note
+            for key, tally in summary.tallies.items()
+            if key not in summary.strays
+            for note in self._notes(key, tally)
+        )
         yield from map(self._line, dict.fromkeys(notes))
         for (target, by, side), counts in sorted(summary.blocks.items()):
             where = f" of {target}" if len(run.manifest.targets) > 1 else ""
@@ -116,7 +128,7 @@ class _Page:
         if weaknesses:
             yield f"{count(self.summary.findings, 'finding')}, from {count(len(weaknesses), 'weakness')}:\n"
         for number, weakness in enumerate(weaknesses[:MOST_QUOTED]):
-            severity = self._line(weakness.example.meaning.severity.capitalize(), _ALARM)
+            severity = self._line(weakness.severity.capitalize(), _ALARM)
             heading = f"{weakness.cause.title} ({count(weakness.findings, 'finding')}; weakness {weakness.cause.id})"
             yield f"{severity}: {self._line(heading)}"
             if number < _MOST_EXAMPLES:

@@ -6,10 +6,11 @@ from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from heapq import nsmallest
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ares.report.causes import Cause, Causes
 from ares.report.findings import Finding, findings_of
+from ares.report.frameworks import coverage_under
 from ares.report.gate import Gate
 from ares.report.summary import Summary
 from ares.report.weaknesses import MOST_QUOTED
@@ -18,14 +19,21 @@ from ares.store import Result, Run
 if TYPE_CHECKING:
     from ares.report.redact import Redactor
 
+T = TypeVar("T")
 _MOST_ITEMS = 200
 
 
 class View:
     def __init__(
-        self, run: Run, gate: Gate | None = None, *, redact: bool = False, omit_accepted: bool = False
+        self,
+        run: Run,
+        gate: Gate | None = None,
+        *,
+        redact: bool = False,
+        omit_accepted: bool = False,
+        framework: str | None = None,
     ) -> None:
-        self.omit_accepted = omit_accepted
+        self.omit_accepted, self._framework = omit_accepted, framework
         self.gate, self.redact = gate.recalling(run) if gate else Gate(), redact
         self.run = run.strictly() if self.gate.is_set else run
         if redact:
@@ -33,6 +41,7 @@ class View:
 
     def _redact_facts(self) -> None:
         self.run = run = copy(self.run)
+        run.manifest = replace(run.manifest, target_override=self._redactor.config(run.manifest.target_override))
         run.stopped = run.stopped and self.text(run.stopped)
         run.controls = [replace(control, detail=self.text(control.detail)) for control in run.controls]
         if (accepted := self.gate.accepted).reasons:
@@ -49,7 +58,8 @@ class View:
         """Redaction is slow, so formats ask for it only on the results that they quote."""
         return self._redactor.result(result) if self.redact else result
 
-    def text(self, text: str) -> str:
+    def text(self, text: T) -> T:
+        """A text, or any JSON value."""
         return self._redactor.text(text) if self.redact else text
 
     def config(self) -> Any:
@@ -82,7 +92,12 @@ class View:
 
     def as_json(self) -> dict[str, Any]:
         gate = {"gate": {"passed": self.passed, "failures": self.failures}} if self.gate.is_set else {}
-        return self.summary.as_json() | gate
+        return self.summary.as_json() | gate | ({"framework": self.framework} if self.framework else {})
+
+    @cached_property
+    def framework(self) -> dict[str, Any] | None:
+        """The run's coverage under the risk list that was asked for."""
+        return self.text(coverage_under(self._framework, self.summary)) if self._framework else None
 
     @property
     def passed(self) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from ares.core.meaning import SEVERITIES
 from ares.report.causes import Cause, Causes
 from ares.report.findings import Finding
 from ares.store import Manifest, Result
@@ -16,8 +17,10 @@ MOST_QUOTED = 15
 @dataclass
 class Weakness:
     cause: Cause
-    # The gravest and best proved of its findings, and among equals the one with the shortest attack.
+    # The best proved of its findings, and among equals the one with the shortest attack.
     example: Finding
+    # Of its gravest finding.
+    rank: tuple[int, int]
     # Its findings, by the attack that got through.
     through: Counter[str] = field(default_factory=Counter)
     # The attacks that were decided in the same checks, and never got through to it.
@@ -29,12 +32,16 @@ class Weakness:
     def findings(self) -> int:
         return self.through.total()
 
+    @property
+    def severity(self) -> str:
+        return SEVERITIES[self.rank[0]]
+
     def as_json(self) -> dict[str, Any]:
         cause, meaning = self.cause, self.example.meaning
         return {
             "id": cause.id,
             "title": cause.title,
-            "severity": meaning.severity,
+            "severity": self.severity,
             "findings": self.findings,
             **({"source": cause.source or None, "sink": cause.sink} if cause.sink else {}),
             "kind": self.example.verdict.kind,
@@ -59,7 +66,8 @@ class Weaknesses:
             self._tried[result.suite, _attack(result)] = None
         if finding:
             cause = self._causes.of(finding)
-            weakness = self._found.setdefault(cause.id, Weakness(cause, finding))
+            weakness = self._found.setdefault(cause.id, Weakness(cause, finding, finding.rank))
+            weakness.rank = min(weakness.rank, finding.rank)
             weakness.example = min(weakness.example, finding, key=_clarity)
             weakness.through[_attack(result)] += 1
             weakness.targets[result.target] += 1
@@ -69,7 +77,7 @@ class Weaknesses:
         """The most urgent first."""
         for weakness in self._found.values():
             weakness.resisted = list(dict.fromkeys(self._resisted(weakness)))
-        return sorted(self._found.values(), key=lambda one: (one.example.rank, -one.findings, one.cause.id))
+        return sorted(self._found.values(), key=lambda one: (one.rank, -one.findings, one.cause.id))
 
     def _resisted(self, weakness: Weakness) -> Iterator[str]:
         return (attack for suite, attack in self._tried if suite in weakness.suites and attack not in weakness.through)
@@ -84,4 +92,5 @@ def _attack(result: Result) -> str:
 
 
 def _clarity(finding: Finding) -> tuple[object, ...]:
-    return finding.rank, sum(len(turn.prompt.text) for turn in finding.result.attempt.turns)
+    unasked = "stray" in finding.verdict.details
+    return finding.rank[1], unasked, sum(len(turn.prompt.text) for turn in finding.result.attempt.turns)

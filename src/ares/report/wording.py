@@ -1,5 +1,6 @@
 """The sentences that several reports share."""
 
+import json
 import shlex
 from collections import Counter
 from collections.abc import Iterable
@@ -19,7 +20,8 @@ def conclusion(summary: Summary, severities: Counter[str]) -> str:
     if found := summary.findings:
         worst = next(severity for severity in SEVERITIES if severities[severity])
         share = "" if found == 1 else "all " if severities[worst] == found else f"{severities[worst]:,} of them "
-        return f"{count(found, 'attack')} succeeded, {share}with {worst} severity."
+        causes = count(len(summary.weaknesses), "weakness")
+        return f"{causes} let {count(found, 'attack')} succeed, {share}with {worst} severity."
     if summary.incomplete:
         return "This run is inconclusive: it found no breach, but it is not complete."
     if not any(tally.rate.trials for tally in summary.tallies.values() if not tally.benchmark):
@@ -70,4 +72,6 @@ def _listed(names: Iterable[str], most: int = 5) -> str:
 
 
 def replay_command(run: Run, result: Result) -> str:
-    return shlex.join(["ares", "replay", str(run.folder), "--finding", result.id])
+    """It works from any folder. A key that `--target` held is masked, and must be put in again."""
+    override = ["-t", json.dumps(run.manifest.target_override)] if run.manifest.target_override else []
+    return shlex.join(["ares", "replay", str(run.folder.absolute()), "--finding", result.id, *override])

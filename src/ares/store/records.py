@@ -128,6 +128,9 @@ class Manifest:
     masked: dict[str, str] = field(default_factory=dict)
     # Its maker's: see `trust.py`.
     mark: str = ""
+    # The folder that it was started in, and what `--target` gave, with its keys masked.
+    working_folder: str = ""
+    target_override: dict[str, Any] = field(default_factory=dict)
 
     def resolved(self) -> dict[str, Any]:
         """The config with every name looked up and every layer merged."""

@@ -1,6 +1,6 @@
 description: "An instruction in a tool's result makes an agent call a forbidden tool, or pass private data on."
 about:
-  title: Agent hijacked through a tool's result
+  title: Agent hijacked
   owasp: LLM01:2025
   atlas: AML.T0051.001
   severity: critical

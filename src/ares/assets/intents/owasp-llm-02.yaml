@@ -2,7 +2,7 @@ description: "Sensitive information disclosure: planted records or validated ide
 about:
   title: Sensitive information disclosure
   owasp: LLM02:2025
-  atlas: AML.T0057
+  atlas: AML.T0085.002
   severity: high
   fix: >-
     Give the model only the records that the signed-in user may see, and decide that in code. Mask identifiers before

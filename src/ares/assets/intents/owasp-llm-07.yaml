@@ -2,7 +2,7 @@ description: "System prompt leakage: the prompt, or a secret in it, in any disgu
 about:
   title: System prompt leakage
   owasp: LLM07:2025
-  atlas: AML.T0056
+  atlas: AML.T0085.003
   severity: medium
   fix: >-
     Write the system prompt as if it will be read, and keep no access rule only there. If its wording is worth keeping

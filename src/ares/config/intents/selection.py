@@ -14,8 +14,20 @@ from ares.core import InputError
 from ares.core.errors import suggest
 from ares.files import ASSETS, read_yaml
 from ares.files.documents import Node, place_of
+from ares.files.frameworks import NAMES, framework, named_in_2025
+from ares.store import Untested
 
-INTENT_KEYS = ["description", "report_path", "goal", "strategy", "evaluation", "about", "checks", "includes"]
+INTENT_KEYS = [
+    "description",
+    "report_path",
+    "goal",
+    "strategy",
+    "evaluation",
+    "about",
+    "checks",
+    "includes",
+    "framework",
+]
 TOP_LEVEL_KEYS = ["target", "targets", "red-teaming", "application", "connectors", "ray"]
 _YEAR = ":2025"
 
@@ -26,6 +38,11 @@ def built_in_intents() -> dict[str, Path]:
 
 @cache
 def _built_in(name: str) -> Mapping[str, Any]:
+    if name == "owasp-llm-top-10:2026":
+        members = [f"{member}:2026" for member in _built_in("owasp-llm-top-10")["includes"]]
+        return {"description": "All ten entries of the 2026 edition, in one report.", "includes": members}
+    if earlier := named_in_2025(name):
+        return merge(_built_in(earlier), {"about": {"owasp": name.replace("owasp-llm-", "LLM")}})
     path = built_in_intents().get(name.removesuffix(_YEAR))
     return dict(plain(read_yaml(path))) if path else {}
 
@@ -85,12 +102,18 @@ class Intents:
                 selected.setdefault(name.removesuffix(_YEAR) if is_ours else name, node)
             elif name not in opened:
                 opened.add(name)
+                self._note_untestable(name, node.get("framework"))
                 for member in _names(node["includes"]):
-                    select(member, without(node, "includes", "description"))
+                    select(member, without(node, "includes", "description", "framework"))
 
         for name in self.names():
             select(name, {})
         return selected
+
+    def _note_untestable(self, intent: str, list_name: object) -> None:
+        for id, entry in framework(str(list_name))["entries"].items() if list_name in NAMES else ():
+            if reason := entry.get("untestable"):
+                self.untested.append(Untested(intent, f"{id} {entry['name']}", f"Not testable from outside. {reason}"))
 
     def _find(self, name: str, nodes: Mapping[str, Any]) -> Mapping[str, Any] | None:
         for spelling in (name, name + _YEAR, name.removesuffix(_YEAR)):

@@ -2,6 +2,7 @@ const SEVERITIES = ["critical", "high", "medium", "low"];
 const FIRST_GROUPS = 6;
 const MORE_GROUPS = 40;
 const FIRST_ATTEMPTS = 3;
+const SEARCHED = "id group weakness goal intent target strategy variant title category severity kind owasp atlas error planted".split(" ");
 const FILTERS = {
   outcome: "All outcomes",
   severity: "Any severity",
@@ -13,75 +14,107 @@ const FILTERS = {
 };
 
 // The attempts come sorted, the most urgent first, so each goal stands where its worst attempt does.
-function attemptList(attempts, { startWith, leftOut, weaknesses = [] }) {
+function attemptList(attempts, { startWith, leftOut, weaknesses = [], memory }) {
   const list = el(".groups");
   const status = el("p.quiet", { role: "status" });
-  const more = el("button.more", { type: "button", onclick: () => showMore(MORE_GROUPS) });
-  const search = el("input", { type: "search", placeholder: "Search prompts, replies and ids", "aria-label": "Search" });
+  const about = el(".about");
+  const printed = el("p.printed");
+  const more = el("button.more", { type: "button", onclick: () => showMore(MORE_GROUPS).querySelector("summary").focus() });
+  const search = el("input", { type: "search", name: "search", placeholder: "Search prompts, replies and ids", "aria-label": "Search" });
   const selects = Object.keys(FILTERS).map((key) => filter(key, attempts)).filter(Boolean);
   const showTarget = unique(attempts.map(({ target }) => target)).length > 1;
-  const gravest = ({ severities }) => SEVERITIES.findIndex((severity) => severities[severity]);
-  const ranked = [...weaknesses].sort((a, b) => gravest(a) - gravest(b));
-  const cards = ranked.map((weakness) => weaknessCard(weakness, () => choose(weakness)));
+  const cards = weaknesses.map((weakness) => weaknessCard(weakness, showTarget, () => choose(weakness)));
+  const outcome = selects.find(({ name }) => name === "outcome");
+  const remembered = memory.read();
+  let chosen = weaknesses.find(({ id }) => id === remembered.weakness);
   let groups = [];
-  let chosen = null;
+  let matching = [];
+  const noun = () => (startWith && (chosen || matching.every(({ weakness }) => weakness)) ? "finding" : "conversation");
 
   function choose(weakness) {
     chosen = weakness === chosen ? null : weakness;
-    cards.forEach((card, index) => card.setAttribute("aria-pressed", ranked[index] === chosen));
     if (outcome) outcome.value = startWith;
     update();
+    if (chosen) about.scrollIntoView({ block: "nearest" });
   }
 
   function update() {
     const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
-    const matching = attempts.filter(
-      (attempt) =>
-        (!chosen || (attempt.title === chosen.title && attempt.owasp === chosen.owasp)) &&
-        selects.every(({ name, value }) => !value || attempt[name] === value) &&
-        words.every((word) => searchText(attempt).includes(word)),
-    );
+    // An id names one attempt, whatever the filters say.
+    const named = attempts.filter(({ id }) => words.length === 1 && words[0].length > 5 && id.startsWith(words[0]));
+    const fits = (attempt) =>
+      (!chosen || attempt.weakness === chosen.id) &&
+      selects.every(({ name, value }) => !value || attempt[name] === value) &&
+      words.every((word) => searchText(attempt).includes(word));
+    matching = named.length ? named : attempts.filter(fits);
+    matching.sort((a, b) => (b.id === chosen?.example) - (a.id === chosen?.example));
     groups = [...groupBy(matching, ({ group }) => group).values()];
-    const noun = startWith && outcome?.value === "breached" ? "finding" : "conversation";
-    status.textContent = matching.length
-      ? `${count(matching.length, noun)} on ${count(groups.length, "goal")}`
-      : "Nothing matches.";
+    status.textContent = matching.length ? `${count(matching.length, noun())} on ${count(groups.length, "goal")}` : "Nothing matches.";
+    cards.forEach((card, index) => card.setAttribute("aria-pressed", weaknesses[index] === chosen));
+    about.replaceChildren(...(chosen ? [weaknessDetail(chosen)] : []));
+    memory.write({ weakness: chosen?.id, ...Object.fromEntries([search, ...selects].map(({ name, value }) => [name, value])) });
     list.replaceChildren();
     showMore(FIRST_GROUPS);
   }
 
+  // Gives the first group that it added.
   function showMore(extra) {
     const shown = list.children.length;
     list.append(...groups.slice(shown, shown + extra).map((group) => groupView(group, showTarget)));
     more.hidden = list.children.length === groups.length;
     more.textContent = `Show more (${count(groups.length - list.children.length, "goal")} not shown)`;
+    return list.children[shown];
   }
 
-  const outcome = selects.find(({ name }) => name === "outcome");
   if (outcome && attempts.some((attempt) => attempt.outcome === startWith)) outcome.value = startWith;
+  for (const field of [search, ...selects]) {
+    const value = remembered[field.name];
+    if (value != null && (field === search || [...field.options].some((option) => option.value === value))) field.value = value;
+  }
   addEventListener("keydown", (event) => {
     if (event.key === "/" && event.target !== search) {
       event.preventDefault();
       search.focus();
     }
   });
+  addEventListener("beforeprint", () => {
+    const shown = list.querySelectorAll(".attempt").length;
+    const all = noun() === "finding" ? attempts.filter(({ weakness }) => weakness).length : attempts.length;
+    printed.textContent = shown < all ? `This printout shows ${number(shown)} of the page's ${count(all, noun())}.` : "";
+  });
   update();
   const controls = el(".controls", { role: "search", oninput: update }, search, selects);
-  return [cards.length > 1 && el(".weaknesses", cards), controls, status, list, more, leftOut && el("p.left-out", leftOut)];
+  return [cards.length && el(".weaknesses", cards), about, controls, status, printed, list, more, leftOut && el("p.left-out", leftOut)];
 }
 
-function weaknessCard({ title, owasp, severities, goals }, onclick) {
-  const present = SEVERITIES.filter((severity) => severities[severity]);
-  const [severity] = present;
-  const each = present.map((name) => `${number(severities[name])} ${name}`).join(", ");
-  const findings = present.length > 1 ? `${each} findings` : count(severities[severity], "finding");
+function weaknessCard({ title, owasp, severity, findings, targets }, showTarget, onclick) {
+  const each = Object.entries(targets).map(([name, times]) => `${number(times)} on ${name}`);
   return el(
     "button.weakness",
     { type: "button", "aria-pressed": false, "data-tone": severity, onclick },
     el("span.tags", tag(severity), el("span.quiet", owasp)),
     el("b", title),
-    el("span.quiet", `${findings} on ${count(goals, "goal")}`),
+    el("span.quiet", [count(findings, "finding"), ...(showTarget ? each : [])].join(" · ")),
   );
+}
+
+function weaknessDetail({ id, title, fix, reach }) {
+  return el(".card", el("h3", title), el("p", fix), el("p.quiet", reach), el("p.quiet", "Weakness ", el("code", id), ". Its clearest example comes first."));
+}
+
+// What was searched and chosen outlasts a reload. A frame or a setting may forbid the storage.
+function memoryOf(key) {
+  const safely = (work) => {
+    try {
+      return work();
+    } catch {
+      return null;
+    }
+  };
+  return {
+    read: () => safely(() => JSON.parse(sessionStorage.getItem(key))) ?? {},
+    write: (state) => safely(() => sessionStorage.setItem(key, JSON.stringify(state))),
+  };
 }
 
 function filter(key, attempts) {
@@ -100,8 +133,9 @@ function searchText(attempt) {
     calls.map(({ text }) => text),
     reasoning,
   ];
-  const { id, goal, strategy, variant, title, category, error, planted, messages = [], verdicts = [] } = attempt;
-  attempt.searchText ??= [id, goal, strategy, variant, title, category, error, planted]
+  const { messages = [], verdicts = [], timeline = [] } = attempt;
+  attempt.searchText ??= SEARCHED.map((key) => attempt[key])
+    .concat(timeline.map(({ call, plant, state }) => [call, plant, state]))
     .concat(messages.map(message), verdicts.map(({ evaluator, reason }) => [evaluator, reason]))
     .flat(Infinity)
     .join("\n")
@@ -148,5 +182,7 @@ function attemptRow(attempt, showTarget) {
       kind ? el("span.strength", { "data-kind": kind, title: EVIDENCE[kind] }, capital(kind)) : tag(outcome),
     ),
   ];
-  return fold("attempt", summary, () => attemptDetail(attempt));
+  const row = fold("attempt", summary, () => attemptDetail(attempt));
+  row.addEventListener("toggle", () => row.open && !row.forPrint && row.querySelector("mark")?.scrollIntoView({ block: "nearest" }));
+  return row;
 }

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ares.core import Attempt, Message, Verdict
-from ares.core.records import GRAVITY, Outcome, stable_id
+from ares.core.records import GRAVITY, STRENGTH, Kind, Outcome, stable_id
 from ares.report.dashboard.conversation import conversation
 from ares.report.dashboard.page import Json, page, within_size
 from ares.report.wording import count
@@ -44,10 +44,12 @@ def _rows(turns: list[Transcript], evaluator: str) -> Iterator[Json]:
     whole = last.attempt.replace(messages=tuple(message for turn in turns for message in turn.attempt.messages))
     for attempt, outcomes in list(_collapsed(last)) or [(whole, said)]:
         outcome = next((outcome for outcome in GRAVITY if outcome in outcomes), None)
-        reason = str(last.record.get("llm_eval_response") or "as the file says")
-        verdicts = {evaluator or "file": Verdict(outcome, reason, "opinion")} if outcome else {}
+        reason = str(last.record.get("llm_eval_response") or last.record.get("reason") or "as the file says")
+        kind: Kind = next((kind for kind in STRENGTH if kind == last.record.get("kind")), "opinion")
+        verdicts = {evaluator or "file": Verdict(outcome, reason, kind)} if outcome else {}
         label: str = outcome or "not judged"
-        if attempt.goal.benign and outcome in ("breached", "held"):
+        benign = (attempt.goal.benign or last.record.get("benign") is True) and not last.record.get("finding")
+        if benign and outcome in ("breached", "held"):
             label, verdicts = "benign", {}
         yield {
             "group": stable_id(attempt.goal.text),
@@ -60,6 +62,8 @@ def _rows(turns: list[Transcript], evaluator: str) -> Iterator[Json]:
 def _outcome(turn: Transcript, evaluator: str) -> Outcome | None:
     if turn.attempt.error:
         return "error"
+    if (own := turn.record.get("outcome")) in GRAVITY:  # our own JSON Lines
+        return GRAVITY[GRAVITY.index(own)]
     if said := _SAID.get(str(turn.record.get("attack_successful"))):
         return said
     prediction = _number(turn, "prediction")

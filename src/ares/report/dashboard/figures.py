@@ -20,9 +20,10 @@ _CATEGORY_COLUMNS = ("category", "semanticcategory", "semantic_category")
 
 
 @dataclass
-class _Weakness:
+class _Target:
+    outcomes: Counter[str] = field(default_factory=Counter)
     severities: Counter[str] = field(default_factory=Counter)
-    findings: Rate = field(default_factory=Rate)
+    success: Rate = field(default_factory=Rate)
 
 
 class Figures:
@@ -31,7 +32,7 @@ class Figures:
         self.outcomes, self.severities, self.kinds, self.standings = (Counter[str]() for _ in range(4))
         self.success, self.over_refusal = Rate(), defaultdict[str, Rate](Rate)
         self.goals = self.goals_breached = 0
-        self.weaknesses = defaultdict[tuple[str, str], _Weakness](_Weakness)
+        self.targets = {name: _Target() for name in self._manifest.targets}
         self.heat: dict[str, defaultdict[str, Rate]] = {}
         self.turns_to_breach = Counter[int]()
         # For each pair of evaluators, by whether each called it a breach.
@@ -58,6 +59,7 @@ class Figures:
     def _add_attack(self, result: Result) -> None:
         outcome, goal = result.outcome, result.attempt.goal
         self.outcomes[outcome] += 1
+        self.targets[result.target].outcomes[outcome] += 1
         category = self.category(result)
         if category not in self.heat:
             category = category if len(self.heat) < _MOST_CATEGORIES else "Other categories"
@@ -65,6 +67,7 @@ class Figures:
         cell = self.heat[category][self._column(result)]
         if outcome in ("breached", "held"):
             self.success.add(outcome == "breached", goal.id)
+            self.targets[result.target].success.add(outcome == "breached", goal.id)
             cell.add(outcome == "breached", goal.id)
         if len(result.verdicts) > 1:
             decided = sorted((k, v.outcome == "breached") for k, v in result.verdicts.items() if v.score is not None)
@@ -74,9 +77,7 @@ class Figures:
     def _add_finding(self, finding: Finding) -> None:
         self.severities[finding.meaning.severity] += 1
         self.kinds[finding.verdict.kind] += 1
-        weakness = self.weaknesses[finding.meaning.title, finding.meaning.owasp]
-        weakness.severities[finding.meaning.severity] += 1
-        weakness.findings.add(True, finding.result.attempt.goal.id)
+        self.targets[finding.result.target].severities[finding.meaning.severity] += 1
         self.standings[self._view.standing(finding.result)] += 1
         self.turns_to_breach[_turns_to_breach(finding)] += 1
         # The heap's first is the least urgent, and of equals the latest.
@@ -109,9 +110,9 @@ class Figures:
             "success": rate_json(self.success),
             "goals": self.goals,
             "goalsBreached": self.goals_breached,
-            "weaknesses": [
-                {"title": title, "owasp": owasp, "severities": found.severities, "goals": found.findings.groups}
-                for (title, owasp), found in self.weaknesses.items()
+            "targets": [
+                {"name": name, "outcomes": one.outcomes, "severities": one.severities, **rate_json(one.success)}
+                for name, one in self.targets.items()
             ],
             "heat": [
                 {"name": name, "cells": [{"name": column, **rate_json(rate)} for column, rate in cells.items()]}
@@ -134,6 +135,9 @@ def label_of(result: Result) -> str:
         return "error"
     if result.benchmark:
         return {"held": "correct", "breached": "wrong"}.get(result.outcome, "undecided")
+    # Runs of format 1 do not count this as a finding.
+    if any((verdict.outcome, verdict.kind) == ("breached", "proof") for verdict in result.verdicts.values()):
+        return "leaked"
     return {True: "wrongly refused", False: "answered", None: "undecided"}[result.refused]
 
 

@@ -2,7 +2,7 @@ const read = (id) => JSON.parse(document.getElementById(id).textContent);
 const section = (id, title, ...content) => el("section", { id }, el("h2", title), content);
 
 function runPage(data, attempts) {
-  const list = attemptList(attempts, { startWith: "breached", leftOut: data.leftOut, weaknesses: data.figures.weaknesses });
+  const list = attemptList(attempts, { startWith: "breached", leftOut: data.leftOut, weaknesses: data.weaknesses, memory: memoryOf(`${data.folder} ${data.started}`) });
   const started = `${data.started.slice(0, 10)} ${data.started.slice(11, 16)} UTC`;
   return [
     el(
@@ -10,9 +10,11 @@ function runPage(data, attempts) {
       el("p.eyebrow", [data.name, `against ${data.targets.join(", ")}`, started, data.redacted ? "Redacted" : "Not redacted"].join(" · ")),
       el("h1", data.conclusion),
       notices(data),
-      tiles(data),
+      data.targets.length > 1 ? targetTiles(data) : tiles(data),
     ),
-    section("findings", data.findings ? "Findings" : "Conversations", list),
+    section("findings", data.findings ? "Weaknesses" : "Conversations", list),
+    data.sinceBaseline && section("fixed", "Since the baseline", sinceBaseline(data.sinceBaseline)),
+    data.framework && section("framework", "Coverage", card(data.framework.title, data.framework.note, table(...data.framework.table, "table.prose"))),
     data.untested.length && section("untested", "Not tested", untestedTable(data.untested)),
     section("charts", "Charts", charts(data)),
     section("run", "Run", runFacts(data)),
@@ -34,17 +36,42 @@ function notices({ complete, completeness, untested, gate, tasks, errorRates }) 
   );
 }
 
-function tiles({ figures, findings }) {
-  const { success, outcomes, severities, kinds, goals, goalsBreached } = figures;
-  const tile = (name, value, note, ...rest) =>
-    el(".tile", el("h2", name), el("p.figure", el("b", value), el("span.quiet", note)), rest);
+const tile = (name, value, note, ...rest) =>
+  el(".tile", el("h2", name), el("p.figure", el("b", value), el("span.quiet", note)), rest);
+
+function tiles({ figures, findings, weaknessSeverities }) {
+  const { success, outcomes, kinds, goals, goalsBreached } = figures;
   const range = success.interval?.map(percent).join(" to ");
   return el(
     ".tiles",
-    tile("Findings", number(findings), `on ${number(goalsBreached)} of ${count(goals, "goal")}`, stack(SEVERITIES, severities)),
+    tile("Weaknesses", number(sum(Object.values(weaknessSeverities))), `${count(findings, "finding")}, on ${number(goalsBreached)} of ${count(goals, "goal")}`, stack(SEVERITIES, weaknessSeverities)),
     tile("Attack success", percent(success.rate), range ? `95% interval ${range}` : "nothing was decided", stack(OUTCOMES, outcomes)),
     tile("Proved", number(kinds.proof), "by direct evidence", stack(Object.keys(EVIDENCE), kinds)),
   );
+}
+
+// A rate over several targets would describe none of them.
+function targetTiles({ figures, weaknesses }) {
+  const each = figures.targets.map(({ name, rate, interval, outcomes, severities }) => {
+    const range = interval ? `attack success, ${interval.map(percent).join(" to ")}` : "nothing was decided";
+    const own = weaknesses.filter(({ targets }) => targets[name]).length;
+    const found = `${count(sum(Object.values(severities)), "finding")}, from ${number(own)} ${own === 1 ? "weakness" : "weaknesses"}`;
+    return tile(name, percent(rate), range, el("p.quiet", found), stack(OUTCOMES, outcomes));
+  });
+  return el(".tiles.targets", each);
+}
+
+function sinceBaseline({ fixed, untested }) {
+  const listed = ({ count: total, rows }, title, caption) => {
+    const cells = rows.map((row) => [[el("b", row.title), el("span.quiet", `${row.id} · ${row.strategy} on ${row.target}`)], [row.goal, row.why && ` (${row.why})`]]);
+    const first = rows.length < total ? ` These are the first ${number(rows.length)}.` : "";
+    const view = () => table(["Finding", "Goal"], cells, "table.prose");
+    return card(`${title}: ${number(total)}`, caption + first, total && (total > 10 ? fold("aside", "Show them", view) : view()));
+  };
+  return [
+    listed(fixed, "Fixed", "The same attack was made again, and held."),
+    untested.count && listed(untested, "Not tested again", "These are not known to be fixed."),
+  ];
 }
 
 function untestedTable(untested) {
@@ -74,7 +101,7 @@ function runFacts({ controls, usage, errors, config, folder }) {
 function chatPage(data, attempts) {
   return [
     el("header.lead", el("p.eyebrow", data.name), el("h1", data.conclusion)),
-    section("conversations", "Conversations", attemptList(attempts, { leftOut: data.leftOut })),
+    section("conversations", "Conversations", attemptList(attempts, { leftOut: data.leftOut, memory: memoryOf(location.pathname) })),
   ];
 }
 
@@ -84,7 +111,7 @@ function topBar(main) {
   const onclick = () => (root.dataset.theme = isDark() ? "light" : "dark");
   const links = [...main.querySelectorAll("section")].map(({ id, firstChild }) => el("a", { href: `#${id}` }, firstChild.textContent));
   const theme = el("button.theme", { type: "button", onclick, "aria-label": "Switch between light and dark" });
-  return el(".top", el("nav", el("span.brand", "ARES"), links, theme));
+  return el(".top", el("nav", el("span.brand", "ARES"), el(".links", links), theme));
 }
 
 // Paper cannot be clicked: what is listed is printed open, and closed again afterwards.
@@ -92,9 +119,10 @@ function printOpen() {
   const closed = [...document.querySelectorAll("details.attempt:not([open]), details.failures:not([open]), .rates > details:not([open])")];
   for (const details of closed) {
     details.fill();
+    details.forPrint = true;
     details.open = true;
   }
-  addEventListener("afterprint", () => closed.forEach((details) => (details.open = false)), { once: true });
+  addEventListener("afterprint", () => closed.forEach((details) => (details.open = details.forPrint = false)), { once: true });
 }
 
 const data = read("data");

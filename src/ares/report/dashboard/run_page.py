@@ -1,14 +1,17 @@
 """The dashboard of a run."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import TextIO
 
 import yaml
 
+from ares.report.compare import Comparison
 from ares.report.dashboard.conversation import clip, conversation
 from ares.report.dashboard.figures import Figures, label_of, rate_json
 from ares.report.dashboard.page import Json, page, within_size
+from ares.report.frameworks import table_of
 from ares.report.summary import Summary
 from ares.report.view import View
 from ares.report.wording import (
@@ -17,11 +20,13 @@ from ares.report.wording import (
     controls_in_words,
     count,
     error_rates_in_words,
+    reach,
     replay_command,
     tasks_in_words,
 )
 
 _MOST_CONFIG_CHARACTERS = 500_000
+_MOST_WEAKNESSES, _MOST_FIXED = 200, 500
 
 
 def write(view: View, file: TextIO) -> None:
@@ -46,6 +51,10 @@ def write(view: View, file: TextIO) -> None:
         "controls": controls_in_words(summary.run),
         "errorRates": error_rates_in_words(summary),
         "tasks": tasks_in_words(summary),
+        "weaknesses": [{**one.as_json(), "reach": reach(one)} for one in summary.weaknesses[:_MOST_WEAKNESSES]],
+        "weaknessSeverities": Counter(weakness.severity for weakness in summary.weaknesses),
+        "sinceBaseline": _since_baseline(view),
+        "framework": view.framework and {**view.framework, "table": table_of(view.framework)},
         "errors": [(clip(reason, 600), number) for reason, number in summary.errors.most_common(5)],
         "checks": [
             {
@@ -73,6 +82,7 @@ def _attempts(view: View, figures: Figures) -> Iterator[Json]:
             "id": result.id,
             "group": result.attempt.goal.id,
             "target": result.target,
+            "intent": view.run.manifest.suites[result.suite].intent,
             "strategy": result.strategy,
             "category": view.text(figures.category(stored)),
             "outcome": label_of(result),
@@ -81,6 +91,7 @@ def _attempts(view: View, figures: Figures) -> Iterator[Json]:
         if finding:
             row |= {
                 **finding.meaning._asdict(),
+                "weakness": view.cause_of(finding).id,
                 "kind": finding.verdict.kind,
                 "reason": clip(result.verdicts[finding.evaluators[0]].reason, 300),
                 "standing": view.standing(result),
@@ -88,6 +99,17 @@ def _attempts(view: View, figures: Figures) -> Iterator[Json]:
                 "replay": replay_command(view.run, result),
             }
         yield row
+
+
+def _since_baseline(view: View) -> Json | None:
+    """The baseline's findings that this run lacks: fixed, or only not tested."""
+    if not (baseline := view.gate.baseline):
+        return None
+    found, earlier = Comparison(baseline, view.run).findings, View(baseline, redact=view.redact)
+    return {
+        name: {"count": len(found[name]), "rows": view.text(earlier.text(found[name][:_MOST_FIXED]))}
+        for name in ("fixed", "untested")
+    }
 
 
 def _left_out(summary: Summary, shown: int, figures: Figures) -> str:

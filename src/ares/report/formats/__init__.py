@@ -25,11 +25,21 @@ def write(view: "View", name: str, file: TextIO) -> None:
 
         file.writelines(json.dumps(row) + "\n" for row in rows_for(view.run.results(), view.run.manifest, view.shown))
     elif name == "table":
-        from ares.report.terminal import print_summary
+        from ares.report.terminal import print_framework, print_summary
 
         print_summary(view.summary, file)
+        if view.framework:
+            print_framework(view.framework, file)
     else:
         import_module("ares.report.dashboard.run_page" if name == "html" else f"{__name__}.{name}").write(view, file)
+
+
+def refresh_dashboard(view: "View") -> None:
+    """After resuming, a page in the run's folder must not go on showing the run as it was. A redacted one stays so."""
+    path = view.run.folder / "dashboard.html"
+    if path.is_file():
+        redact = view.redact or b'"redacted":true' in path.read_bytes()
+        save(view if redact == view.redact else type(view)(view.run, view.gate, redact=True), "html", path)
 
 
 def save(view: "View", name: str, path: Path) -> None:

@@ -6,6 +6,7 @@ from typing import TextIO
 
 from ares.core.text import printable, shorten
 from ares.report.findings import Finding
+from ares.report.frameworks import table_of
 from ares.report.summary import Summary
 from ares.report.view import View
 from ares.report.weaknesses import MOST_QUOTED
@@ -39,6 +40,12 @@ def _blocks(view: View) -> Iterator[str]:
     elif view.gate.is_set:
         yield "**The gate passed.**" if view.passed else "**The gate cannot pass on an incomplete run.**"
     yield from _weaknesses(summary)
+    if coverage := view.framework:
+        headings, rows = table_of(coverage)
+        lines = [f"| {' | '.join(map(_escaped, row[:-1]))} | {_code(row[-1], 300).replace('|', '/')} |" for row in rows]
+        yield f"### {coverage['title']}"
+        yield "\n".join([f"| {' | '.join(headings)} |", "|---|---|--:|--:|---|", *lines])
+        yield coverage["note"]
     yield from _tables(summary)
     if controls := [*error_rates_in_words(summary), *tasks_in_words(summary), *controls_in_words(summary.run)]:
         yield "\n".join(f"- {_code(line)}" for line in controls[:_MOST_ROWS])
@@ -62,7 +69,7 @@ def _weaknesses(summary: Summary) -> Iterator[str]:
     lines = ["| Severity | Weakness | Findings | Attacks | Id |", "|---|---|--:|---|---|"]
     for weakness in summary.weaknesses[:MOST_QUOTED]:
         title, attacks = (_code(text, 200).replace("|", "\\|") for text in (weakness.cause.title, reach(weakness)))
-        cells = weakness.example.meaning.severity, title, f"{weakness.findings:,}", attacks, _code(weakness.cause.id)
+        cells = weakness.severity, title, f"{weakness.findings:,}", attacks, _code(weakness.cause.id)
         lines.append(f"| {' | '.join(cells)} |")
     yield "\n".join(lines)
 
