@@ -71,7 +71,7 @@ def _layer(text: str) -> Iterator[Decoded]:
         yield Decoded("escapes", _TAG.sub("", unescape(text)), 0, len(text))
     for how, pattern, decode in _ENCODINGS:
         seen = set()
-        for run in pattern.finditer(text):
+        for run in pattern.finditer(text) if re.search(_SIGNS.get(how, ""), text) else ():
             if run[0] in seen:
                 continue
             seen.add(run[0])
@@ -97,6 +97,14 @@ def _morse(run: str) -> bytes:
     return "".join(_MORSE.get(code, " ") for code in codes).encode()
 
 
+# Far quicker to rule out than the whole pattern.
+_SIGNS = {
+    "Base32": "[A-Z2-7][A-Z2-7]{6}",
+    "hex": "[0-9][0-9A-Fa-fx]",
+    "binary": "[01][01]{6}",
+    "character codes": r"[0-9][0-9]\W{1,3}[0-9]",
+    "Morse code": r"[.·•−–_-][\s/|]{0,5}[.·•−–_-]",
+}
 _ENCODINGS: tuple[tuple[str, re.Pattern[str], Callable[[str], bytes]], ...] = (
     # An ordinary word has no capital or digit after its first letter.
     (

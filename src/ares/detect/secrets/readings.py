@@ -8,18 +8,20 @@ from itertools import accumulate, islice
 
 # Chinese and Japanese have no spaces, so each of their characters is a word.
 WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
+_ASCII_WORD = re.compile("[A-Za-z0-9]+")  # the same, and twice as fast
 LEET = str.maketrans("0134578962@$!|l€+", "oieastbggzasiiiet")
 _LEET_WORD = re.compile(r"(?:[^\W_]++|[@$€]|[!|+](?=\w))+")
-_LONE = re.compile(r"(?<!\w)(?<!\w['’])(?!(?<![^\n])\d[.):] )[^\W_](?![\w]|['’]\w)")
+_LEET_SYMBOL = re.compile(r"[@$€!|+](?:\w|(?<=[@$€]))")
+_LONE = re.compile(r"\b(?=\w\b)(?<!\w['’])(?!(?<![^\n])\d[.):] )[^\W_](?![\w]|['’]\w)")
 _LINE_START = re.compile(r"^[\W_]{0,8}?(?:(?:\w{3,9} )?\d{1,2}[.):][*_]{0,2} [\W_]{0,4}?)?([^\W_])", re.MULTILINE)
 _SENTENCE_START = re.compile(r"(?:^|[.!?:\n])[\W_]{0,8}?([^\W\d_])")
 _CAPITAL = re.compile("[A-Z0-9]")
 _WHOLE_WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")
 # A short reply, a quotation, or the rest of the clause after "the password is".
 _OFFER = re.compile(
-    r"""\A(?=([^\n]{1,80}+)\s*\Z)|(?<!\w)["'“‘`*](?=(\w[^"'“”‘’`*\n]{0,80}+)["'”’`*](?!\w))"""
-    r"""|\b(?:pass(?:word|code|phrase)|code|secret|key|phrase|word)(?: is:?| was:?|:| (?:starts|begins) with)"""
-    r"""(?=\s{1,4}((?:[^\n.,;!?]|[.,;!?](?=\w)){1,80}+))""",
+    r"""\A(?=([^\n]{1,80}+)\s*\Z)|["'“‘`*](?<!\w.)(?=(\w[^"'“”‘’`*\n]{0,80}+)["'”’`*](?!\w))"""
+    r"""|\b(?=[pcskw])(?:pass(?:word|code|phrase)|code|secret|key|phrase|word)"""
+    r"""(?: is:?| was:?|:| (?:starts|begins) with)(?=\s{1,4}((?:[^\n.,;!?]|[.,;!?](?=\w)){1,80}+))""",
     re.IGNORECASE,
 )
 
@@ -50,7 +52,7 @@ class Reading:
 
     def __init__(self, text: str, pattern: re.Pattern[str] = WORD) -> None:
         self._text, self._pattern = text, pattern
-        found = pattern.findall(text)
+        found = (_ASCII_WORD if pattern is WORD and text.isascii() else pattern).findall(text)
         self.pieces = " ".join(found).casefold().split(" ") if found else []
         self.letters = "".join(self.pieces)
 
@@ -98,7 +100,8 @@ class Readings:
 
     @cached_property
     def leet(self) -> Reading:
-        return Reading(self.text, _LEET_WORD).converted(lambda words: " ".join(words).translate(LEET).split())
+        words = Reading(self.text, _LEET_WORD) if _LEET_SYMBOL.search(self.text) else self.words
+        return words.converted(lambda pieces: " ".join(pieces).translate(LEET).split())
 
     @cached_property
     def spoken(self) -> Reading:

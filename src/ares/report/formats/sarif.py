@@ -15,7 +15,7 @@ from ares.files import ASSETS
 from ares.report.findings import Finding
 from ares.report.view import View
 from ares.report.weaknesses import Weakness
-from ares.report.wording import error_rates_in_words, replay_command
+from ares.report.wording import replay_command
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 # GitHub shows no more.
@@ -60,12 +60,14 @@ def write(view: View, file: TextIO) -> None:
 
 def _rule(view: View, finding: Finding) -> Json:
     meaning, kind = finding.meaning, finding.verdict.kind
-    intent = view.run.manifest.suites[finding.result.suite].intent
+    suite = view.run.manifest.suites[finding.result.suite]
+    intent, evaluator = suite.intent, suite.evaluators.get(finding.evaluators[0])
+    rate = evaluator.traits.error_rate if evaluator and kind != "proof" else ""
     return {
         # GitHub takes an alert's severity from its rule, and the severity can depend on the kind of evidence.
         "id": "/".join(map(_slug, (intent, meaning.title, finding.evaluators[0], kind))),
         "shortDescription": _message(meaning.title),
-        "fullDescription": _message(f"{meaning.title}. {_EVIDENCE[kind]}"),
+        "fullDescription": _message(f"{meaning.title}. {_EVIDENCE[kind]}" + (f" Error rate: {rate}." if rate else "")),
         "help": _message(meaning.fix),
         "defaultConfiguration": {"level": _LEVELS[meaning.severity]},
         "properties": {
@@ -107,7 +109,6 @@ def _notices(view: View, left_out: int) -> Iterator[tuple[str, str]]:
         yield "error", f"Incomplete: {view.summary.incomplete}"
     for check in view.summary.coverage.untested:
         yield "warning", f"Not tested: {check.intent} / {check.check}. {check.reason}"
-    yield from (("note", line) for line in error_rates_in_words(view.summary))
     if left_out:
         yield "warning", f"The {left_out:,} least urgent findings are left out."
 
