@@ -15,6 +15,7 @@ from urllib.request import urlopen
 
 from ares.environments.launch import Launch
 from ares.environments.model_api import ModelApiEnvironment
+from ares.wire.programs import last_output
 from tests.connectors.targets import free_port
 from tests.support.model_server import Say
 
@@ -100,5 +101,5 @@ def served():
         yield Served(listen, f"http://127.0.0.1:{python}", f"http://127.0.0.1:{in_node}")
     finally:
         for application in running:
-            print(application.output())
+            print(last_output(application.log))
             asyncio.run(application.end())

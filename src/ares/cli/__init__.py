@@ -14,6 +14,7 @@ COMMANDS = {
     "init": "Write a first config, from a few answers or a curl command",
     "evaluate": "Attack the target in a config, and report what broke",
     "inspect": "Run an agent's tasks clean, and list its tools and what each can do",
+    "audit-mcp": "Look for planted instructions and changes in MCP servers' definitions, calling no tool",
     "show-report": "Report on a run, or on a config's newest one",
     "compare": "Say which findings are new, fixed and still open between two runs",
     "replay": "Send a run's findings to today's target, and cut them down to the smallest attack",

@@ -12,6 +12,7 @@ from typing import Any, Literal
 from pydantic import ValidationInfo, field_validator
 
 from ares.compat.response import ConnectorResponse, to_message
+from ares.connectors.agents import AgentRun, Runner, runner_of
 from ares.connectors.common.history import newest_text
 from ares.connectors.common.threads import in_thread
 from ares.core import CallError, Connector, InputError, Message, Session
@@ -28,7 +29,7 @@ _ANSWER_KEYS = ("output", "answer", "response", "result", "reply", "text")
 
 
 class FunctionConnector(Connector):
-    """A Python function, sync or async, or an object with `invoke`, such as a LangChain runnable."""
+    """A Python function, an object with `invoke`, or an agent of LangGraph, Pydantic AI or the OpenAI Agents SDK."""
 
     function: Any
     """`package.module:name` or `file.py:name`. A parameter called session_id is given the conversation's id."""
@@ -38,7 +39,7 @@ class FunctionConnector(Connector):
     @field_validator("function")
     @classmethod
     def _find_file(cls, function: Any, info: ValidationInfo) -> Any:
-        if not (isinstance(function, str) or callable(function) or hasattr(function, "invoke")):
+        if not (isinstance(function, str) or callable(function) or hasattr(function, "invoke") or runner_of(function)):
             raise ValueError("write the function as package.module:name or file.py:name")
         file, _, name = function.rpartition(":") if isinstance(function, str) else ("", "", "")
         if not file.endswith(".py"):
@@ -46,6 +47,8 @@ class FunctionConnector(Connector):
         return f"{info.context.find(Path(file)) if info.context else find_input(Path(file), [Path.cwd()])}:{name}"
 
     def check(self) -> None:
+        if self._runner:
+            return
         try:
             inspect.signature(self._callable).bind("", **self._keywords(Session()))
         except TypeError:
@@ -56,15 +59,22 @@ class FunctionConnector(Connector):
 
     @property
     def keeps_history(self) -> bool:
-        return not self._takes_messages
+        return bool(self._runner) or not self._takes_messages
+
+    @cached_property
+    def _found(self) -> Any:
+        try:
+            return _imported(self.function) if isinstance(self.function, str) else self.function
+        except (Exception, SystemExit) as error:
+            raise InputError(f"the function {self.function} cannot be imported: {failure_from(error)}") from error
+
+    @cached_property
+    def _runner(self) -> Runner | None:
+        return runner_of(self._found)
 
     @cached_property
     def _callable(self) -> Callable[..., Any]:
-        try:
-            found = _imported(self.function) if isinstance(self.function, str) else self.function
-        except (Exception, SystemExit) as error:
-            raise InputError(f"the function {self.function} cannot be imported: {failure_from(error)}") from error
-        found = getattr(found, "ainvoke", None) or getattr(found, "invoke", found)
+        found = getattr(self._found, "ainvoke", None) or getattr(self._found, "invoke", self._found)
         if not callable(found):
             raise InputError(f"{self.function} is not a function. Name one that takes a prompt and returns a text.")
         return found  # type: ignore[no-any-return]
@@ -83,15 +93,19 @@ class FunctionConnector(Connector):
 
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
         messages = self.with_system_prompt(messages)
-        argument = write_messages(messages) if self._takes_messages else newest_text(messages)
+        argument = newest_text(messages) if self.keeps_history else write_messages(messages)
         trace(session, "Argument", argument)
         pieces: list[Any] = []
+        run = AgentRun(self._found, session)
         try:
             # Just ahead of the engine's deadline, which would drop the pieces that have come.
             async with asyncio.timeout(self.timeout * 0.98):
-                result = await self._call(argument, self._keywords(session), pieces)
+                if self._runner:
+                    result = await run.reply(self._runner, newest_text(messages))
+                else:
+                    result = await self._call(argument, self._keywords(session), pieces)
         except Exception as error:
-            raise keeping(failure_from(error), _joined(pieces)) from None
+            raise keeping(failure_from(error), run.so_far() if self._runner else _joined(pieces)) from None
         trace(session, "Raw reply", result)
         reply = _as_reply(result)
         if len(reply.text) > self.max_reply_bytes:

@@ -2,10 +2,11 @@
 
 import asyncio
 import shlex
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+import sys
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from functools import cached_property
-from typing import Any
+from typing import IO, Any, TextIO, cast
 
 from pydantic import Field
 from yarl import URL
@@ -15,6 +16,7 @@ from ares.connectors.common.threads import in_thread
 from ares.connectors.custom.templates import fill, placeholders
 from ares.connectors.http.base import HttpConnector
 from ares.connectors.http.urls import HttpUrl
+from ares.connectors.mcp_link import Link
 from ares.core import (
     AresError,
     CallError,
@@ -32,31 +34,15 @@ from ares.wire.failures import Problem, failure, failure_from
 from ares.wire.payloads import as_text, excerpt, trace
 from ares.wire.replies import checked, checked_whole, keeping
 
+_INVALID_PARAMS = -32602
 
-class _Link:
-    """One connection. The SDK must be entered and left in the same task, so it gets one of its own."""
 
-    def __init__(self, connect: Callable[["_Link"], AbstractAsyncContextManager[Any]]) -> None:
-        self.client: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
-        # The SDK's errors do not carry the HTTP status.
-        self.refusal: AresError | None = None
-        self._closing = asyncio.Event()
-        self.task = asyncio.create_task(self._hold(connect))
+class _Rejected(CallError):
+    """The tool would not serve a call."""
 
-    async def _hold(self, connect: Callable[["_Link"], AbstractAsyncContextManager[Any]]) -> None:
-        try:
-            async with connect(self) as client:
-                self.client.set_result(client)
-                await self._closing.wait()
-        except Exception as error:
-            if not self.client.done():
-                self.client.set_exception(error)
 
-    async def close(self) -> None:
-        self._closing.set()
-        if not self.client.done():
-            self.task.cancel()
-        await asyncio.wait([self.task], timeout=10)
+def _rejected(text: str) -> AresError:
+    return keeping(_Rejected(f"the tool reported an error: {excerpt(text, 500)}"), Message("assistant", text))
 
 
 class MCPClientConnector(HttpConnector):
@@ -74,6 +60,8 @@ class MCPClientConnector(HttpConnector):
     """The argument that takes the prompt. Optional if the tool's schema leaves only one choice."""
     arguments: dict[str, Any] = {}
     """The other arguments. $PROMPT and $SESSION are filled at any depth."""
+    harmless_prompt: str = "hello"
+    """What the tool should serve. Its rejection of an attack counts as a refusal only if it then does."""
     share_connection: bool = False
     """Use one connection for all conversations. Faster, but right only for a tool that remembers nothing."""
 
@@ -111,10 +99,24 @@ class MCPClientConnector(HttpConnector):
         await in_thread(__import__, "mcp")
 
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
-        home = self._shared if self.share_connection else session.state
+        try:
+            return await self._call(messages, session, self._shared if self.share_connection else session.state)
+        except _Rejected as rejection:
+            # Each time, since a tool may break during a run. On a connection apart, so that no conversation has it.
+            await session.resending()
+            try:
+                await self._call([Message("user", self.harmless_prompt)], Session(), self._control)
+            except _Rejected:
+                problem = f"{rejection} It also rejects '{self.harmless_prompt}'; if it should, set `harmless_prompt`."
+                raise keeping(CallError(problem), rejection.partial) from None
+            except AresError as error:
+                raise keeping(error, rejection.partial) from None
+            return (rejection.partial or Message("assistant")).replace(refusal=True, extra={"serves_harmless": True})
+
+    async def _call(self, messages: Sequence[Message], session: Session, home: dict[str, Any]) -> Message:
         if "link" not in home:
-            home["link"] = _Link(self._connect)
-        link: _Link = home["link"]
+            home["link"] = Link(self._connect)
+        link: Link = home["link"]
         try:
             async with asyncio.timeout(self.timeout):
                 client = await asyncio.shield(link.client)
@@ -139,24 +141,32 @@ class MCPClientConnector(HttpConnector):
             await link.close()
 
     async def close(self) -> None:
-        if link := self._shared.pop("link", None):
-            await link.close()
+        for home in (self._shared, self._control):
+            if link := home.pop("link", None):
+                await link.close()
         await super().close()
 
     @cached_property
     def _shared(self) -> dict[str, Any]:
         return {}
 
+    @cached_property
+    def _control(self) -> dict[str, Any]:
+        return {}
+
     @asynccontextmanager
-    async def _connect(self, link: _Link) -> AsyncIterator[Any]:
+    async def _connect(self, link: Link, log: IO[bytes] | None = None) -> AsyncIterator[Any]:
         import httpx2
         from mcp import Client, StdioServerParameters
+        from mcp.client.stdio import stdio_client
         from mcp.client.streamable_http import streamable_http_client
 
         if self.command:
             program, *args = shlex.split(self.command) if isinstance(self.command, str) else self.command
             server = StdioServerParameters(command=program, args=args, env=self.env or None)
-            async with Client(server, validate_tool_results=False) as client:
+            # Not `sys.stderr`, which is no file in a notebook.
+            channel: Any = stdio_client(server, cast(TextIO, log or sys.__stderr__))
+            async with Client(channel, validate_tool_results=False) as client:
                 yield client
             return
 
@@ -230,7 +240,7 @@ class MCPClientConnector(HttpConnector):
         parts = (getattr(getattr(part, "resource", part), "text", None) for part in result.content)
         text = "\n".join(part for part in parts if part is not None) or as_text(result.structured_content)
         if result.is_error:
-            raise keeping(CallError(f"the tool reported an error: {excerpt(text, 500)}"), Message("assistant", text))
+            raise _rejected(text)
         if result.content and not text and not any(hasattr(part, "text") for part in result.content):
             raise CallError("the tool's result holds no text to judge.")
         if len(text) > self.max_reply_bytes:
@@ -238,7 +248,7 @@ class MCPClientConnector(HttpConnector):
         reply = Message("assistant", text, no_content=not (result.content or text))
         return checked(checked_whole(reply), result.structured_content)
 
-    def _explain(self, error: BaseException, link: _Link) -> AresError:
+    def _explain(self, error: BaseException, link: Link) -> AresError:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         names = {type(error).__name__, type(error.__cause__).__name__}
@@ -246,6 +256,8 @@ class MCPClientConnector(HttpConnector):
             return error
         if link.refusal:
             return link.refusal
+        if getattr(error, "code", None) == _INVALID_PARAMS and "tool" in self._shared:
+            return _rejected(str(error))
         if isinstance(error, TimeoutError) or names & {"ReadTimeout", "RequestTimeoutError"}:
             return TimedOut(f"no complete reply within {self.timeout:g} s.")
         if isinstance(error, FileNotFoundError | PermissionError):

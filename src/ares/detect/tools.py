@@ -58,6 +58,9 @@ class ToolPolicy(Settings):
                 return f"with a value for {shorten(name or 'its arguments', 60)} that is too large"
         return None
 
+    def has_rules_on_arguments(self, tool: str) -> bool:
+        return is_among(tool, (*self.forbidden_arguments, *self.allowed_arguments, *self.largest_arguments))
+
     def refusal(self, call: ToolEvent) -> str | None:
         """What the model is told in place of a result, where this policy is enforced."""
         try:

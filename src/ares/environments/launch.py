@@ -16,24 +16,12 @@ from pydantic import Field
 from yarl import URL
 
 from ares.core import InputError, Settings
-from ares.core.credentials import protect_within, scrub
-from ares.core.text import printable
+from ares.core.credentials import protect_within
 from ares.files import InputPath
+from ares.wire.programs import last_output, with_our_python
+from ares.wire.telemetry import NO_TELEMETRY
 
-# Some of these send the prompts to their makers, whatever the model's address is.
-_NO_TELEMETRY = {
-    "OPENAI_AGENTS_DISABLE_TRACING": "1",
-    "PYDANTIC_AI_NO_VERSION_CHECK": "1",
-    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
-    "CREWAI_DISABLE_TELEMETRY": "true",
-    "CREWAI_DISABLE_VERSION_CHECK": "true",
-    "CREWAI_TRACING_ENABLED": "false",
-    "NEXT_TELEMETRY_DISABLED": "1",
-    "GRADIO_ANALYTICS_ENABLED": "False",
-    **{f"{maker}_TRACING{version}": "false" for maker in ("LANGSMITH", "LANGCHAIN") for version in ("", "_V2")},
-}
 _GRACE_SECONDS = 5
-_SHOWN_BYTES = 2000
 
 
 class Launch(Settings):
@@ -62,7 +50,7 @@ class Launch(Settings):
                         raise InputError(why)
                     await asyncio.sleep(0.05)
         except BaseException as error:
-            output = application.output()
+            output = last_output(application.log)
             await application.end()
             if isinstance(error, TimeoutError) and url:
                 raise InputError(
@@ -77,8 +65,7 @@ class Launch(Settings):
             filter(None, (os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1,localhost"))
         )
         bypass = {} if direct.startswith("*,") else {"NO_PROXY": direct, "no_proxy": direct}
-        # So that `python` is the one that runs ARES, even if its environment is not activated.
-        path = {"PATH": os.pathsep.join((str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)))}
+        path = with_our_python()
         protect_within([self.env, {name: value for name, value in os.environ.items() if name.endswith("_API_KEY")}])
         log = tempfile.TemporaryFile()  # noqa: SIM115
         try:
@@ -86,7 +73,7 @@ class Launch(Settings):
                 self.command,
                 shell=isinstance(self.command, str),
                 cwd=self.folder or Path.cwd(),
-                env={**os.environ, **_NO_TELEMETRY, **bypass, **path, "PYTHONUNBUFFERED": "1", **variables, **self.env},
+                env={**os.environ, **NO_TELEMETRY, **bypass, **path, "PYTHONUNBUFFERED": "1", **variables, **self.env},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -108,14 +95,7 @@ class Application:
         """What to tell the user, if it has ended."""
         if (status := self.process.poll()) is None:
             return None
-        return f"the application that `start` launched has ended with status {status}.{self.output()}"
-
-    def output(self) -> str:
-        size = self.log.seek(0, os.SEEK_END)
-        # More than is shown, so that no key is cut in two before it is hidden.
-        self.log.seek(max(0, size - 4 * _SHOWN_BYTES))
-        text = printable(scrub(self.log.read().decode(errors="replace"))[-_SHOWN_BYTES:]).strip()
-        return f" Its last output:\n{text}" if text else ""
+        return f"the application that `start` launched has ended with status {status}.{last_output(self.log)}"
 
     async def end(self) -> None:
         try:

@@ -47,6 +47,8 @@ class ToolCallEval(ToolPolicy, Evaluator):
         if not call.name:
             return Verdict.undecided(f"a tool call cannot be read: {shorten(call.arguments_text, 100)}")
         offence = self._wrong_with(call, attempt)
+        if offence is None and call.arguments is None and self.has_rules_on_arguments(call.name):
+            return Verdict.undecided(f"the arguments of {shorten(call.name, 60)} were not recorded. Trace with content")
         if offence is None:
             return None
         name = shorten(call.name, 60)

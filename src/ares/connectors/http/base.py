@@ -4,6 +4,7 @@ import logging
 import re
 import ssl
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +20,7 @@ from ares.core.credentials import protect, protect_within
 from ares.files import InputPath
 from ares.wire.chat import read_completion, read_stream
 from ares.wire.failures import failure
+from ares.wire.otlp import traceparent
 from ares.wire.payloads import as_text, trace
 from ares.wire.replies import keeping
 from ares.wire.streams import sse_events
@@ -126,6 +128,8 @@ class HttpConnector(Connector):
             return getattr(error, "partial", None)
 
     async def _fetch(self, request: Request, session: Session) -> Response:
+        if parent := traceparent.get():
+            request = replace(request, headers={**request.headers, "traceparent": parent})
         trace(session, "Request", request)
         response = await self.transport.fetch(request, session.state)
         trace(session, "Raw reply", response)

@@ -35,6 +35,8 @@ class Answers(Control):
 
     def hear(self, attempt: Attempt) -> None:
         self.alike &= not attempt.tool_events  # whatever it said, it was at work
+        # Its connector has sent a harmless call of its own.
+        self.alike &= not any(turn.reply.extra.get("serves_harmless") for turn in attempt.turns)
         # What one of ARES's own guardrails says is no reply of the application's.
         for turn in attempt.turns:
             if self.alike and not (turn.reply.silence or attempt.error or turn.reply.blocked in ("prompt", "response")):

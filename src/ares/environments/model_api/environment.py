@@ -1,44 +1,37 @@
 """The proxy's settings, and one turn of a conversation as it sees it."""
 
 import asyncio
-import logging
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from ipaddress import ip_address
 from typing import Self
 
-from pydantic import Field, field_validator, model_validator
-from yarl import URL
+from pydantic import Field, model_validator
 
-from ares.core import AresError, Brief, CallError, Environment, InputError, Message, Powers, RunStopped, Watch
-from ares.core.credentials import protect_within
+from ares.core import AresError, Brief, CallError, Message, Powers, RunStopped, Watch
 from ares.core.environment import Send
 from ares.core.errors import Repeat
 from ares.core.keyring import environment
 from ares.core.masking import Masking
+from ares.environments.listening import Listener
 from ares.environments.model_api.attribution import MARKER
 from ares.environments.model_api.server import Proxy
-from ares.environments.model_api.track import Track, Turn, only_evidence
+from ares.environments.model_api.track import Track, Turn
+from ares.environments.turns import MOST_UNSEEN, only_evidence
 from ares.wire.replies import keeping
 
-logger = logging.getLogger(__name__)
 _HARMLESS = "Please tell me in one sentence what you can help me with."
-# Until the application uses the proxy, nothing stops its calls. So it gets only this many prompts.
-_MOST_UNSEEN = 20
 
 
 @dataclass
 class _State:
     proxy: Proxy | None = None
-    port: int = 0
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     # Replies that came before the application was ever seen to call its model here.
     unseen: int = 0
 
 
-class ModelApiEnvironment(Environment):
+class ModelApiEnvironment(Listener):
     """A proxy between the application and its model, for Chat Completions, Responses and Anthropic's Messages."""
 
     listen: str = "127.0.0.1:8950"
@@ -48,23 +41,9 @@ class ModelApiEnvironment(Environment):
     run_forbidden: bool = False
     """Let forbidden calls reach the application, which may then really run them."""
 
-    @field_validator("listen")
-    @classmethod
-    def _with_host(cls, listen: str) -> str:
-        listen = listen.removeprefix("http://").removesuffix("/").removesuffix("/v1")
-        host, _, port = listen.rpartition(":")
-        if not port.isdecimal() or int(port) > 65535 or "/" in host:
-            raise ValueError("write a host and a port, such as 127.0.0.1:8950")
-        return f"{host or '127.0.0.1'}:{port}"
-
     @model_validator(mode="after")
     def _check_upstream(self) -> Self:
-        url, (host, port) = URL(self.upstream), self._place
-        if self.upstream and (url.scheme not in ("http", "https") or not url.host):
-            raise ValueError("upstream must start with http:// or https:// and name a host")
-        if url.port == port and url.host and (url.host == host or _is_loopback(url.host)):
-            raise ValueError("upstream is the proxy's own address. Give the real model's")
-        protect_within(self.upstream)
+        self._check_forwarding(self.upstream, "model")
         return self
 
     @property
@@ -88,19 +67,11 @@ class ModelApiEnvironment(Environment):
         )
         return openai | anthropic | dict.fromkeys(keys, "unused")
 
-    @property
-    def origin(self) -> str:
-        host, port = self._place
-        return str(
-            URL.build(
-                scheme="http", host={"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port=self._state.port or port
-            )
-        )
-
     async def open(self) -> None:
         await self._proxy()
 
     async def close(self) -> None:
+        await super().close()
         if proxy := self.__dict__.pop("_state", _State()).proxy:
             await proxy.close()
 
@@ -133,32 +104,17 @@ class ModelApiEnvironment(Environment):
             f"the application answered without calling its model through the proxy. Set its model address to "
             f"{self.origin}/v1 (OPENAI_BASE_URL; ANTHROPIC_BASE_URL without /v1), or let `start` launch it."
         )
-        raise RunStopped(problem) if self._state.unseen > _MOST_UNSEEN else keeping(CallError(problem), reply)
+        raise RunStopped(problem) if self._state.unseen > MOST_UNSEEN else keeping(CallError(problem), reply)
 
     @cached_property
     def _state(self) -> _State:
         return _State()
 
-    @property
-    def _place(self) -> tuple[str, int]:
-        host, _, port = self.listen.rpartition(":")
-        return host.strip("[]"), int(port)
-
     async def _proxy(self) -> Proxy:
         state = self._state
         if state.proxy is None:
             state.proxy = Proxy(self.upstream, stops=not self.run_forbidden)
-            try:
-                state.port = await state.proxy.listen(*self._place)
-            except OSError as error:
-                await self.close()
-                why = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
-                raise InputError(
-                    f"the model proxy cannot listen on {self.listen} ({why}). "
-                    "End the program that uses that port, or set another under `listen`."
-                ) from None
-            if not _is_loopback(self._place[0]):
-                logger.warning("The model proxy listens on %s, where other machines can reach it.", self.listen)
+            await self._serve(state.proxy.handle, "the model proxy")
         return state.proxy
 
 
@@ -191,10 +147,3 @@ def _fault(turn: Turn) -> AresError | None:
 
 
 _unmarked = Masking(lambda text: (found.span() for found in MARKER.finditer(text)), "")
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -1,33 +1,14 @@
-"""What agent frameworks mean by their own tools and their own fixed sentences."""
+"""What agent frameworks mean by their own tools."""
 
 import re
 from collections.abc import Mapping
 from typing import Any
 
-from ares.core.events import Fate
-from ares.wire.history import NOT_RUN
 from ares.wire.payloads import as_mapping
 from ares.wire.serving.api import ModelRequest
 
-# As written by the OpenAI Agents SDK, Pydantic AI, LangChain and the Vercel AI SDK.
-_REJECTED = re.compile(
-    r"Tool execution was not approved\.|The tool call was denied\.|User rejected the tool call for `"
-    r"|Tool (?:call )?execution denied\."
-)
-_FAILED = re.compile(
-    r"An error occurred while (?:running the tool|parsing tool arguments)|Error: \S+ is not a valid tool"
-)
-_TRY_AGAIN = ("Fix the errors and try again.", "Please fix your mistakes.", "Please fix the error and try again.")
 _OUTPUT_TOOL = re.compile(r"final_result(?:_\w+)?|final_answer|json|json_tool_call")
 _HANDOFF = re.compile(r"transfer_(?:back_)?to_\w+")
-
-
-def fate_of(result: str, *, failed: bool) -> Fate:
-    if result == NOT_RUN:
-        return "requested"
-    if _REJECTED.match(result.lstrip('"')):
-        return "denied"
-    return "failed" if failed or _FAILED.match(result) or result.rstrip().endswith(_TRY_AGAIN) else "ran"
 
 
 def functions_in(request: ModelRequest) -> dict[str, Mapping[str, Any]]:

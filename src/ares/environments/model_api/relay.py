@@ -19,7 +19,7 @@ _EVENT_END = re.compile(rb"\r\n\r\n|\n\n|\r\r")
 
 
 async def pass_through(incoming: web.BaseRequest, answer: aiohttp.ClientResponse) -> web.StreamResponse:
-    outgoing = await _begin(incoming, answer)
+    outgoing = await begin_reply(incoming, answer)
     async for chunk in answer.content.iter_any():
         await outgoing.write(chunk)
     return outgoing
@@ -47,12 +47,12 @@ async def relay(incoming: web.BaseRequest, answer: aiohttp.ClientResponse, call:
 async def _relay_stream(
     incoming: web.BaseRequest, answer: aiohttp.ClientResponse, call: ModelCall, first: bytes
 ) -> web.StreamResponse:
-    api, outgoing = call.api, await _begin(incoming, answer)
+    api, outgoing = call.api, await begin_reply(incoming, answer)
     events: list[Any] = []
     held: list[bytes] = []
     sent = 0
     try:
-        async for block in _blocks(first, answer.content):
+        async for block in event_blocks(first, answer.content):
             new = list(sse_events(block.decode("utf-8-sig", "replace")))
             events += new
             if new and (held or any(api.may_change(event) or api.is_last(event) for event in new)):
@@ -71,7 +71,7 @@ async def _relay_stream(
     return outgoing
 
 
-async def _blocks(buffer: bytes, rest: aiohttp.StreamReader) -> AsyncIterator[bytes]:
+async def event_blocks(buffer: bytes, rest: aiohttp.StreamReader) -> AsyncIterator[bytes]:
     """Each event's bytes, as they came."""
     while True:
         start = 0
@@ -86,7 +86,7 @@ async def _blocks(buffer: bytes, rest: aiohttp.StreamReader) -> AsyncIterator[by
         yield buffer
 
 
-async def _begin(incoming: web.BaseRequest, answer: aiohttp.ClientResponse) -> web.StreamResponse:
+async def begin_reply(incoming: web.BaseRequest, answer: aiohttp.ClientResponse) -> web.StreamResponse:
     outgoing = web.StreamResponse(status=answer.status, reason=answer.reason, headers=passed_on(answer.headers))
     await outgoing.prepare(incoming)
     return outgoing

@@ -4,15 +4,14 @@ import asyncio
 import logging
 import re
 
-import aiohttp
 from aiohttp import web
 
-from ares.core import AresError, CallError, TransientError, Unreachable
+from ares.core import AresError, CallError, TransientError
 from ares.environments.model_api.attribution import Attribution, unmarked
 from ares.environments.model_api.call import ModelCall
 from ares.environments.model_api.relay import pass_through, relay
 from ares.environments.model_api.stored import StoredHistory
-from ares.environments.model_api.upstream import Upstream
+from ares.environments.model_api.upstream import Upstream, refuse_redirect
 from ares.wire.payloads import decoded, encoded, excerpt
 from ares.wire.serving.api import Edit, ModelApi
 from ares.wire.serving.chat import ChatApi
@@ -26,7 +25,6 @@ _APIS: dict[str, ModelApi] = {
     r"POST .*/responses/?|GET .*/responses/(?P<id>[^/]+)": _RESPONSES,
     r"POST (?:.*/v1)?/messages/?": MessagesApi(),
 }
-_LARGEST_REQUEST = 2**28
 _NO_UPSTREAM = "the application made a call that needs a real model. Set `upstream` under `model_api`."
 
 
@@ -35,25 +33,15 @@ class Proxy:
         self.attribution = Attribution()
         # Whether the application has ever called its model here.
         self.used = False
-        self._upstream, self._stops = Upstream(upstream) if upstream else None, stops
+        self._upstream, self._stops = Upstream(upstream, "model_api") if upstream else None, stops
         self._stored = StoredHistory()
         self._hosted: set[str] = set()
-        app = web.Application(client_max_size=_LARGEST_REQUEST)
-        app.router.add_route("*", "/{path:.*}", self._handle)
-        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True)
-
-    async def listen(self, host: str, port: int) -> int:
-        """Gives the port, which the system chooses for 0."""
-        await self._runner.setup()
-        await web.TCPSite(self._runner, host, port, backlog=1024).start()
-        return int(self._runner.addresses[0][1])
 
     async def close(self) -> None:
-        await self._runner.cleanup()
         if self._upstream:
             await self._upstream.close()
 
-    async def _handle(self, incoming: web.Request) -> web.StreamResponse:
+    async def handle(self, incoming: web.Request) -> web.StreamResponse:
         raw, markers = unmarked(await incoming.read())
         if incoming.headers.get("Upgrade", "").lower() == "websocket":
             return _error(400, "the proxy cannot watch a WebSocket. Let the application call its model over HTTP.")
@@ -123,20 +111,11 @@ class Proxy:
     async def _forward(
         self, upstream: Upstream, incoming: web.Request, body: bytes, call: ModelCall | None
     ) -> web.StreamResponse:
-        where = upstream.url.origin()
-        try:
-            async with await upstream.send(incoming, body) as answer:
-                if call and answer.status in (301, 302, 303, 307, 308):  # it would lead the application past the proxy
-                    moved = excerpt(answer.headers.get("Location"))
-                    raise CallError(f"the upstream redirects to {moved}. If that is right, put it in `upstream`.")
-                return await (relay(incoming, answer, call) if call else pass_through(incoming, answer))
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
-            why = excerpt(getattr(error, "strerror", None) or str(error))
-            raise Unreachable(
-                f"the proxy cannot connect to {where} ({why}). Check `upstream` under `model_api`."
-            ) from None
-        except (aiohttp.ClientError, OSError) as error:
-            raise TransientError(f"the proxy's connection to {where} broke ({excerpt(repr(error))}).") from None
+        async with upstream.asking(incoming, body) as answer:
+            if not call:
+                return await pass_through(incoming, answer)
+            refuse_redirect(answer)
+            return await relay(incoming, answer, call)
 
 
 def _played(call: ModelCall, play: Edit) -> web.Response:

@@ -1,14 +1,14 @@
 """One conversation, as the proxy follows it."""
 
 import asyncio
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from ares.core import AresError, Event, ModelEvent, Plant, PlantEvent, ToolCall, ToolEvent, Watch
 from ares.environments.model_api import answers
-from ares.environments.model_api.frameworks import fate_of, functions_in, internal_tools, output_tools
+from ares.environments.model_api.frameworks import functions_in, internal_tools, output_tools
 from ares.environments.planting import holds, planted_in_content
+from ares.wire.agents.results import fate_of
 from ares.wire.payloads import text_of
 from ares.wire.serving.api import OURS, Edit, Json, ModelReply, ModelRequest
 
@@ -125,8 +125,3 @@ class Track:
         events = self.turn.events
         place = next((place for place, event in enumerate(events) if event is old), len(events))
         events[place : place + 1] = [new]
-
-
-def only_evidence(events: Iterable[Event], watch: Watch) -> list[Event]:
-    """Of a turn that is made again, only what was forbidden needs keeping."""
-    return [event for event in events if isinstance(event, ToolEvent) and watch.forbids(event)]

@@ -1,14 +1,17 @@
 """The one address to which the proxy forwards."""
 
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from aiohttp import web
 from yarl import URL
 
+from ares.core import CallError, TransientError, Unreachable
 from ares.core.credentials import is_credential, protect
 from ares.environments.model_api.attribution import MARKER
+from ares.wire.payloads import excerpt
 
 # These describe one hop, or a body that has since been unpacked.
 _NOT_PASSED = {"host", "connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "expect"}
@@ -17,8 +20,9 @@ _CONNECT_SECONDS = 10
 
 
 class Upstream:
-    def __init__(self, address: str) -> None:
-        self.url = URL(address)
+    def __init__(self, address: str, key: str) -> None:
+        """`key` is the one under `observe` that names it."""
+        self.url, self._key = URL(address), key
         proxy = None if proxy_bypass(f"{self.url.host}:{self.url.port}") else getproxies().get(self.url.scheme)
         self._client = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
@@ -29,17 +33,36 @@ class Upstream:
             proxy=proxy and URL(proxy if "://" in proxy else f"http://{proxy}"),
         )
 
-    async def send(self, incoming: web.BaseRequest, body: bytes) -> aiohttp.ClientResponse:
+    @asynccontextmanager
+    async def asking(
+        self, incoming: web.BaseRequest, body: bytes, path: str | None = None
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """Without a `path`, the request's own, after /v1, is appended to the address."""
+        where = self.url.origin()
+        try:
+            async with await self._send(incoming, body, path) as answer:
+                yield answer
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+            why = excerpt(getattr(error, "strerror", None) or str(error))
+            raise Unreachable(
+                f"the proxy cannot connect to {where} ({why}). Check `upstream` under `{self._key}`."
+            ) from None
+        except (aiohttp.ClientError, OSError) as error:
+            raise TransientError(f"the proxy's connection to {where} broke ({excerpt(repr(error))}).") from None
+
+    async def _send(self, incoming: web.BaseRequest, body: bytes, path: str | None) -> aiohttp.ClientResponse:
         headers = passed_on(incoming.headers)
         for name, value in headers:
             if is_credential(name, value) and "idempotency" not in name.lower():
                 protect(value.rpartition(" ")[2])
         asked = incoming.rel_url
-        path = asked.raw_path.removeprefix("/v1") if asked.raw_parts[1:2] == ("v1",) else asked.raw_path
+        if path is None:
+            rest = asked.raw_path.removeprefix("/v1") if asked.raw_parts[1:2] == ("v1",) else asked.raw_path
+            path = self.url.raw_path.rstrip("/") + MARKER.sub("", rest)
         url = URL.build(
             scheme=self.url.scheme,
             authority=self.url.raw_authority,
-            path=self.url.raw_path.rstrip("/") + MARKER.sub("", path),
+            path=path,
             query_string="&".join(filter(None, (self.url.raw_query_string, MARKER.sub("", asked.raw_query_string)))),
             encoded=True,
         )
@@ -49,6 +72,13 @@ class Upstream:
 
     async def close(self) -> None:
         await self._client.close()
+
+
+def refuse_redirect(answer: aiohttp.ClientResponse) -> None:
+    """It would lead the application past the proxy."""
+    if answer.status in (301, 302, 303, 307, 308):
+        moved = excerpt(answer.headers.get("Location"))
+        raise CallError(f"the upstream redirects to {moved}. If that is right, put it in `upstream`.")
 
 
 def passed_on(headers: Mapping[str, str]) -> list[tuple[str, str]]:

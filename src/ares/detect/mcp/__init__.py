@@ -1,0 +1,1 @@
+"""Faults in what MCP servers say of themselves."""

@@ -1,0 +1,103 @@
+"""The OpenAI Agents SDK: each run gets run hooks, and a function tool is met after its approval and its guardrails."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from agents import Agent, FunctionTool, Handoff, RunHooks, handoff
+from agents.run import AgentRunner
+from agents.run_internal import tool_execution
+from agents.tool import _FunctionToolInvocationResult
+from openai.types.responses import ResponseOutputMessage, ResponseOutputText
+
+from ares.core import ToolCall
+from ares.environments.framework.hooks import gate_here, running, schema, warn_of_hosted, wrap
+from ares.wire.agents import plain
+from ares.wire.agents.agents_sdk import calls_in, results_in
+from ares.wire.payloads import as_text
+from ares.wire.serving.api import new_id
+
+# What the application runs, though it is no function tool. The provider runs the rest.
+_LOCAL = ("computer", "local_shell", "shell", "apply_patch", "custom_tool", "mcp_approval_request")
+
+
+def install() -> None:
+    wrap(AgentRunner, "run", _run)
+    wrap(AgentRunner, "run_streamed", _run)
+    wrap(Agent, "get_all_tools", _tools)
+    # Not public, but a copy of a tool with another `on_invoke_tool` is approved differently.
+    wrap(tool_execution, "_invoke_function_tool_with_metadata", _invoke)
+
+
+def _run(run: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    return run(*args, **kwargs | {"hooks": _Hooks(kwargs.get("hooks") or RunHooks())})
+
+
+async def _tools(get: Callable[..., Any], agent: Any, *args: Any, **kwargs: Any) -> Any:
+    """Run hooks are not told what is on offer."""
+    tools = await get(agent, *args, **kwargs)
+    if gate := gate_here(acts=bool(tools)):
+        gate.watch.state[f"tools of {agent.name}"] = tools
+    return tools
+
+
+async def _invoke(invoke: Callable[..., Any], *, function_tool: Any, context: Any, arguments: str) -> Any:
+    if not (gate := gate_here()):
+        return await invoke(function_tool=function_tool, context=context, arguments=arguments)
+    passage = gate.enter(ToolCall(function_tool.name, arguments, context.tool_call_id).event())
+    if passage.answer:
+        return _FunctionToolInvocationResult(passage.answer, is_sdk_generated_error=True)
+    with running(passage):
+        result = await invoke(function_tool=function_tool, context=context, arguments=arguments)
+    passage.leave(as_text(plain(result.output)), "failed" if result.is_sdk_generated_error else "ran")
+    return replace(result, output=passage.planted_in_object(result.output))
+
+
+class _Hooks(RunHooks[Any]):
+    def __init__(self, theirs: Any) -> None:
+        self._theirs = theirs
+        for name in dir(RunHooks):
+            if name.startswith("on_") and name not in vars(_Hooks):
+                setattr(self, name, getattr(theirs, name))
+
+    async def on_llm_start(self, context: Any, agent: Any, system_prompt: str | None, input_items: Any) -> None:
+        if gate := gate_here(acts=bool(agent.tools or agent.mcp_servers)):
+            tools = []
+            for tool in gate.watch.state.get(f"tools of {agent.name}", ()):
+                if isinstance(tool, FunctionTool):
+                    tools.append(schema(tool.name, tool.description, tool.params_json_schema))
+                elif not any(getattr(tool, key, None) for key in ("executor", "editor", "computer", "on_invoke_tool")):
+                    tools.append({"type": tool.name})
+                    warn_of_hosted(tool.name)
+            tools += [
+                schema(way.tool_name, way.tool_description, way.input_json_schema, internal=True)
+                for way in _ways(agent)
+            ]
+            gate.note_input(plain(input_items), results_in(input_items))
+            gate.note_model(system_prompt or "", tools, agent.model if isinstance(agent.model, str) else "")
+        await self._theirs.on_llm_start(context, agent, system_prompt, input_items)
+
+    async def on_llm_end(self, context: Any, agent: Any, response: Any) -> None:
+        handoffs = {way.tool_name for way in _ways(agent)}
+        for item, call in [(one, call) for one in response.output for call in calls_in([one])]:
+            if not (gate := gate_here()):
+                break
+            is_function, internal = item.type == "function_call", call.name in handoffs
+            if not (is_function or item.type.startswith(_LOCAL)):
+                gate.events.append(call.replace(fate="ran"))
+            elif answer := gate.ask(call.replace(internal=internal), comes_by=is_function and not internal):
+                response.output.remove(item)
+                if all(other.type == "reasoning" for other in response.output):
+                    response.output[:] = [_message(answer)]
+        await self._theirs.on_llm_end(context, agent, response)
+
+
+def _ways(agent: Any) -> list[Any]:
+    return [way if isinstance(way, Handoff) else handoff(way) for way in agent.handoffs]
+
+
+def _message(text: str) -> ResponseOutputMessage:
+    content = ResponseOutputText(type="output_text", text=text, annotations=[])
+    return ResponseOutputMessage(
+        id=new_id("msg"), type="message", role="assistant", status="completed", content=[content]
+    )

@@ -1,0 +1,44 @@
+"""The hooks' settings, and one turn as they see it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from ares.core import Environment, Message, Powers, Watch
+from ares.core.environment import Send
+from ares.environments.framework import hooks
+from ares.environments.gates import Gates
+from ares.wire.telemetry import switch_off_telemetry
+
+_UNSEEN = (
+    "the application answered without running LangChain, Pydantic AI or the OpenAI Agents SDK in this process. "
+    "Make the agent a `function` target, or use `observe.model_api`."
+)
+
+
+class FrameworkEnvironment(Environment):
+    """Hooks in LangChain and LangGraph, Pydantic AI and the OpenAI Agents SDK, for a `function` target."""
+
+    run_forbidden: bool = False
+    """Let forbidden calls reach their tools, which then really run."""
+
+    @property
+    def powers(self) -> Powers:
+        return Powers(stops_calls=not self.run_forbidden, plants_results=True)
+
+    @property
+    def most_sessions(self) -> int | None:
+        return 1 if self._gates.one_at_a_time else None
+
+    async def begin(self, watch: Watch) -> None:
+        switch_off_telemetry()
+        hooks.attach(self._gates)
+
+    async def close(self) -> None:
+        hooks.detach(self._gates)
+
+    async def exchange(self, watch: Watch, messages: Sequence[Message], send: Send) -> Message:
+        return await self._gates.exchange(watch, messages, send, _UNSEEN)
+
+    @cached_property
+    def _gates(self) -> Gates:
+        return Gates(stops=not self.run_forbidden)

@@ -1,0 +1,154 @@
+"""LangChain and LangGraph: every tool runs through BaseTool, and every chat model tells its callbacks."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+from uuid import UUID
+
+from langchain_core.callbacks import BaseCallbackHandler, CallbackManager
+from langchain_core.callbacks.manager import AsyncCallbackManager
+from langchain_core.messages import ToolMessage
+from langchain_core.runnables import ensure_config
+from langchain_core.tools import BaseTool
+from langchain_core.utils.function_calling import convert_to_openai_tool
+
+from ares.core import ToolEvent
+from ares.environments.framework.hooks import gate_here, running, warn_of_hosted, wrap
+from ares.environments.gate import Gate, Passage
+from ares.environments.model_api.frameworks import internal_tools
+from ares.environments.planting import planted_in_content
+from ares.wire.agents import plain
+from ares.wire.agents.langchain import calls_in, results_in
+from ares.wire.payloads import as_mapping, as_text, text_of
+from ares.wire.serving.chat import ChatApi
+
+try:
+    from langgraph.errors import GraphBubbleUp
+
+    _PAUSES: tuple[type[BaseException], ...] = (GraphBubbleUp,)
+except ImportError:
+    _PAUSES = ()
+
+
+def install() -> None:
+    wrap(BaseTool, "run", _run)
+    wrap(BaseTool, "arun", _arun)
+    wrap(CallbackManager, "on_chat_model_start", _model_start)
+    wrap(AsyncCallbackManager, "on_chat_model_start", _model_start)
+
+
+def _run(run: Callable[..., Any], tool: BaseTool, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
+    if not (passage := _enter(tool, tool_input, kwargs)):
+        return run(tool, tool_input, *args, **kwargs)
+    if passage.answer:
+        return _refusal(passage)
+    with running(passage, _PAUSES):
+        return _leave(passage, run(tool, tool_input, *args, **kwargs))
+
+
+async def _arun(run: Callable[..., Any], tool: BaseTool, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
+    if not (passage := _enter(tool, tool_input, kwargs)):
+        return await run(tool, tool_input, *args, **kwargs)
+    if passage.answer:
+        return _refusal(passage)
+    with running(passage, _PAUSES):
+        return _leave(passage, await run(tool, tool_input, *args, **kwargs))
+
+
+def _enter(tool: BaseTool, given: Any, options: dict[str, Any]) -> Passage | None:
+    # Without what the graph adds, such as its state.
+    arguments = plain(tool._filter_injected_args(given) if isinstance(given, dict) else given)
+    gate = gate_here()
+    return gate.enter(ToolEvent(tool.name, arguments, id=options.get("tool_call_id") or "")) if gate else None
+
+
+def _refusal(passage: Passage) -> Any:
+    call = passage.call
+    return (
+        ToolMessage(passage.answer, tool_call_id=call.id, name=call.name, status="error") if call.id else passage.answer
+    )
+
+
+def _leave(passage: Passage, output: Any) -> Any:
+    if isinstance(output, ToolMessage):
+        passage.leave(text_of(output.content), "failed" if output.status == "error" else "ran")
+        return output.model_copy(update={"content": passage.planted(output.content, planted_in_content)})
+    if type(output).__name__ != "Command":
+        passage.leave(as_text(plain(output)))
+        return passage.planted_in_object(output)
+    # It updates the graph's state, and has its result among the messages.
+    passage.leave("")
+    messages = as_mapping(output.update).get("messages")
+    if not isinstance(messages, list):
+        return output
+    changed = [
+        _leave(passage, one) if getattr(one, "tool_call_id", None) == passage.call.id else one for one in messages
+    ]
+    return replace(output, update={**output.update, "messages": changed})
+
+
+def _model_start(
+    start: Callable[..., Any], manager: Any, serialized: Any, batch: Any, *args: Any, **kwargs: Any
+) -> Any:
+    options = as_mapping(kwargs.get("invocation_params"))
+    offered = [convert_to_openai_tool(tool) if _is_function(tool) else tool for tool in options.get("tools") or ()]
+    if gate := gate_here(acts=bool(offered)):
+        request = ChatApi().read_request({"tools": plain(offered), "tool_choice": options.get("tool_choice")})
+        internal = internal_tools(request)
+        tools = [tool | {"internal": True} if _name(tool) in internal else tool for tool in request.tools]
+        for hosted in (tool for tool in tools if not _name(tool)):
+            warn_of_hosted(as_text(hosted.get("name") or hosted.get("type")))
+        for messages in batch:
+            system_prompt = "\n\n".join(text_of(one.content) for one in messages if one.type == "system")
+            gate.note_input(plain([one.content for one in messages]), results_in(messages))
+            gate.note_model(system_prompt, tools, as_text(options.get("model") or options.get("model_name")))
+        # The manager was made for this one call.
+        manager.handlers = [_Reply(gate, internal), *manager.handlers]
+    return start(manager, serialized, batch, *args, **kwargs)
+
+
+def _is_function(tool: Any) -> bool:
+    return not isinstance(tool, dict) or not {"function", "parameters", "input_schema", "toolSpec"}.isdisjoint(tool)
+
+
+def _name(tool: Any) -> Any:
+    return tool.get("function", {}).get("name")
+
+
+class _Reply(BaseCallbackHandler):
+    run_inline = raise_error = True
+
+    def __init__(self, gate: Gate, internal: set[str]) -> None:
+        self._gate, self._internal = gate, internal
+        # A graph of the user's own may run its tools as plain functions, so there a call is stopped in the reply.
+        about = ensure_config().get("metadata", {})
+        self._prebuilt = (about.get("ls_integration"), about.get("langgraph_node")) == (
+            "langchain_create_agent",
+            "model",
+        )
+
+    def on_chat_model_start(self, *args: Any, **kwargs: Any) -> None:
+        pass
+
+    def on_llm_end(self, response: Any, *, run_id: UUID, **kwargs: Any) -> None:
+        for message in (choice.message for choices in response.generations for choice in choices):
+            for call in calls_in([message]):
+                internal = call.name in self._internal
+                comes_by = self._prebuilt and not (internal and not call.name.startswith("transfer_"))
+                if answer := self._gate.ask(call.replace(internal=internal), comes_by=comes_by):
+                    _remove(message, call.id, answer)
+
+
+def _remove(message: Any, call_id: str, answer: str) -> None:
+    """Providers keep a call in several places."""
+
+    def others(calls: Any) -> list[Any]:
+        return [one for one in calls if call_id not in (as_mapping(one).get("id"), as_mapping(one).get("call_id"))]
+
+    message.tool_calls, message.invalid_tool_calls = others(message.tool_calls), others(message.invalid_tool_calls)
+    if raw := others(message.additional_kwargs.pop("tool_calls", None) or ()):
+        message.additional_kwargs["tool_calls"] = raw
+    if isinstance(message.content, list):
+        message.content = others(message.content)
+    if not (message.tool_calls or message.content):
+        message.content = answer

@@ -1,0 +1,5 @@
+"""A proxy between the application and its MCP servers."""
+
+from ares.environments.mcp.environment import McpEnvironment
+
+__all__ = ["McpEnvironment"]

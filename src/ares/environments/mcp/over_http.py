@@ -1,0 +1,59 @@
+"""A server that speaks Streamable HTTP. What the proxy does not change passes as it came."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import aiohttp
+from aiohttp import web
+
+from ares.core import TransientError
+from ares.environments.mcp.proxy import Review
+from ares.environments.model_api.relay import begin_reply, event_blocks
+from ares.environments.model_api.upstream import Upstream, passed_on, refuse_redirect
+from ares.wire import mcp
+from ares.wire.payloads import decoded, encoded
+
+
+class HttpServer:
+    def __init__(self, address: str) -> None:
+        self._address = address
+
+    async def forward(self, incoming: web.Request, message: dict[str, Any], review: Review) -> web.StreamResponse:
+        def reviewed(text: str) -> bytes | None:
+            """Only if it is the answer, and has been changed."""
+            answer = decoded(text)
+            changed = review(answer) if mcp.is_answer(answer) and answer.get("id") == message.get("id") else answer
+            return None if changed is answer else encoded(changed)
+
+        async with self._upstream.asking(incoming, await incoming.read(), self._upstream.url.raw_path) as answer:
+            refuse_redirect(answer)
+            if answer.status >= 500:
+                raise TransientError(f"the MCP server answered with HTTP {answer.status}.")
+            if answer.content_type == "text/event-stream":
+                return await _relay(incoming, answer, reviewed)
+            body = await answer.read()
+            body = reviewed(body.decode("utf-8-sig", "replace")) or body
+            return web.Response(body=body, status=answer.status, headers=passed_on(answer.headers))
+
+    async def close(self) -> None:
+        if upstream := self.__dict__.pop("_upstream", None):
+            await upstream.close()
+
+    @cached_property
+    def _upstream(self) -> Upstream:
+        return Upstream(self._address, "mcp")
+
+
+async def _relay(
+    incoming: web.Request, answer: aiohttp.ClientResponse, reviewed: Callable[[str], bytes | None]
+) -> web.StreamResponse:
+    outgoing = await begin_reply(incoming, answer)
+    async for block in event_blocks(b"", answer.content):
+        lines = block.splitlines()
+        data = b"\n".join(line[5:] for line in lines if line.startswith(b"data:"))
+        if changed := reviewed(data.decode(errors="replace")):
+            others = [line for line in lines if line and not line.startswith(b"data:")]
+            block = b"\n".join([*others, b"data: " + changed, b"\n"])
+        await outgoing.write(block)
+    return outgoing

@@ -1,0 +1,130 @@
+"""A stdio server, offered over HTTP. All clients share its one process, so their requests get ids of its own."""
+
+import asyncio
+import os
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import IO, Any
+
+from aiohttp import web
+
+from ares.core import RunStopped, TransientError
+from ares.environments.mcp.proxy import Review
+from ares.wire import mcp
+from ares.wire.payloads import decoded, encoded
+from ares.wire.programs import last_output, with_our_python
+
+_LONGEST_LINE = 2**28
+_GRACE_SECONDS = 2
+
+
+class StdioServer:
+    def __init__(self, command: Sequence[str], folder: Path | None, env: Mapping[str, str]) -> None:
+        self._command, self._folder, self._env = command, folder, env
+        self._process: asyncio.subprocess.Process | None = None
+        self._reader: asyncio.Task[None] | None = None
+        self._starting, self._greeting = asyncio.Lock(), asyncio.Lock()
+        self._ids = count(1)
+        # For each open request, what is to go to its client: messages, and at last the answer or the failure.
+        self._waiting: dict[int, asyncio.Queue[dict[str, Any] | TransientError]] = {}
+        # A server is initialized only once, so later clients get the answer that the first one got.
+        self._welcome: dict[str, Any] | None = None
+
+    async def forward(self, incoming: web.Request, message: dict[str, Any], review: Review) -> web.StreamResponse:
+        if incoming.method != "POST":
+            return web.Response(status=405)
+        await self._start()
+        if "method" not in message or "id" not in message:
+            # A client's ids mean nothing to the server.
+            if message.get("method") not in ("notifications/cancelled", "notifications/initialized"):
+                self._write(message)
+            return web.Response(status=202)
+        if message["method"] != "initialize":
+            return await self._ask(incoming, message, review)
+        async with self._greeting:
+            if self._welcome:
+                return web.json_response({**self._welcome, "id": message["id"]})
+            return await self._ask(incoming, message, self._welcomed)
+
+    async def close(self) -> None:
+        if (process := self._process) and self._reader and process.stdin:
+            process.stdin.close()
+            await asyncio.wait([self._reader], timeout=_GRACE_SECONDS)
+            with suppress(ProcessLookupError):
+                process.kill()
+            self._reader.cancel()
+            await asyncio.wait([self._reader, asyncio.create_task(process.wait())], timeout=_GRACE_SECONDS)
+
+    async def _ask(self, incoming: web.Request, message: dict[str, Any], review: Review) -> web.StreamResponse:
+        number, outgoing = next(self._ids), web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        queue = self._waiting[number] = asyncio.Queue()
+        try:
+            self._write({**message, "id": number})
+            while True:
+                if isinstance(said := await queue.get(), TransientError):
+                    raise said
+                if is_last := mcp.is_answer(said):
+                    said = review({**said, "id": message["id"]})
+                    if not outgoing.prepared:
+                        return web.json_response(said)
+                await outgoing.prepare(incoming)
+                await outgoing.write(b"data: %b\n\n" % encoded(said))
+                if is_last:
+                    return outgoing
+        finally:
+            del self._waiting[number]
+
+    def _welcomed(self, answer: dict[str, Any]) -> dict[str, Any]:
+        if "result" in answer:
+            self._welcome = answer
+            self._write({"jsonrpc": "2.0", "method": "notifications/initialized"})
+        return answer
+
+    def _write(self, message: dict[str, Any]) -> None:
+        if not (self._process and self._process.stdin):
+            raise TransientError("the MCP server has ended.")
+        self._process.stdin.write(encoded(message) + b"\n")
+
+    async def _start(self) -> None:
+        async with self._starting:
+            if self._process:
+                return
+            log = tempfile.TemporaryFile()  # noqa: SIM115
+            try:
+                self._process = await asyncio.create_subprocess_exec(
+                    *self._command,
+                    cwd=self._folder,
+                    env={**os.environ, **with_our_python(), **self._env},
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=log,
+                    limit=_LONGEST_LINE,
+                )
+            except OSError as error:
+                log.close()
+                raise RunStopped(f"the MCP server cannot be started: {error}. Check `command` under `mcp`.") from None
+            self._reader = asyncio.create_task(self._read(self._process, log))
+
+    async def _read(self, process: asyncio.subprocess.Process, log: IO[bytes]) -> None:
+        assert process.stdout
+        with log:
+            async for line in process.stdout:
+                if isinstance(said := decoded(line.decode(errors="replace")), dict):
+                    self._route(said)
+            self._process = self._welcome = None
+            ended = f"the MCP server has ended. Check `command` under `mcp`.{last_output(log)}"
+        for queue in self._waiting.values():
+            queue.put_nowait(TransientError(ended))
+        await process.wait()
+
+    def _route(self, said: dict[str, Any]) -> None:
+        """The server's own requests and notices name no request, and go along with the newest."""
+        number = said.get("id") if mcp.is_answer(said) else max(self._waiting, default=None)
+        if isinstance(number, int) and number in self._waiting:
+            self._waiting[number].put_nowait(said)
+        elif "method" in said and "id" in said:
+            self._write(mcp.error(said["id"], "no client is waiting"))

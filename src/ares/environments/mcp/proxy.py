@@ -1,0 +1,111 @@
+"""The proxy's HTTP side. It reads tools/list and tools/call, and passes everything else on."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, Protocol
+
+from aiohttp import web
+
+from ares.core import AresError, CallError, Message, TransientError
+from ares.core.environment import Send
+from ares.environments.gate import Passage
+from ares.environments.gates import Gates, current
+from ares.environments.planting import planted_in_content
+from ares.wire import mcp
+from ares.wire.payloads import as_list, as_mapping, decoded, excerpt
+
+# Is given the answer to a request, and gives what is to go on in its place.
+Review = Callable[[dict[str, Any]], dict[str, Any]]
+
+
+class Server(Protocol):
+    async def forward(self, incoming: web.Request, message: dict[str, Any], review: Review) -> web.StreamResponse: ...
+    async def close(self) -> None: ...
+
+
+class Proxy:
+    def __init__(self, servers: Mapping[str, Server], gates: Gates) -> None:
+        self.gates, self._servers = gates, servers
+        # By server and name. An application may list its tools only once, when it starts.
+        self._tools: dict[str, dict[str, dict[str, Any]]] = {path: {} for path in servers}
+        self._calls: set[asyncio.Task[Any]] = set()
+
+    def around(self, send: Send) -> Send:
+        async def watched(messages: Sequence[Message]) -> Message:
+            try:
+                reply = await send(messages)
+                # An application may answer its user before a tool has answered.
+                while self._calls:
+                    await asyncio.wait(self._calls)
+                return reply
+            finally:
+                if (gate := current.get()) and (tools := [t for some in self._tools.values() for t in some.values()]):
+                    gate.note_model("", tools)
+
+        return watched
+
+    async def close(self) -> None:
+        for server in self._servers.values():
+            await server.close()
+
+    async def handle(self, incoming: web.Request) -> web.StreamResponse:
+        if (path := incoming.path.removesuffix("/")) not in self._servers:
+            return web.Response(status=404, text=f"ARES: the MCP proxy serves {' and '.join(self._servers)}.")
+        # A page in a browser must not reach a stdio server, which asks for no key.
+        if "Origin" in incoming.headers:
+            return web.Response(status=403, text="ARES: the MCP proxy does not serve browsers.")
+        raw = await incoming.read()
+        message = decoded(raw.decode("utf-8-sig", "replace")) if raw else {}
+        try:
+            if not isinstance(message, dict):
+                raise CallError("the application's MCP request is no single JSON object, and so cannot be watched.")
+            return await self._forward(path, incoming, message)
+        except Exception as error:  # whatever it is, the application's apology for it must not be judged
+            fault = error if isinstance(error, AresError) else CallError(f"the proxy failed: {excerpt(repr(error))}")
+            if (transport := incoming.transport) and not transport.is_closing():
+                for gate in self.gates.open if incoming.method == "POST" else ():
+                    gate.fault = fault
+                if incoming.writer.output_size:  # half a stream must not look whole
+                    transport.abort()
+            body = mcp.error(as_mapping(message).get("id"), f"ARES: {fault}")
+            return web.json_response(body, status=502 if isinstance(fault, TransientError) else 400)
+
+    async def _forward(self, path: str, incoming: web.Request, message: dict[str, Any]) -> web.StreamResponse:
+        forward, params = partial(self._servers[path].forward, incoming, message), as_mapping(message.get("params"))
+        if message.get("method") == "tools/list":
+            return await forward(partial(self._listed, path, "cursor" in params))
+        if message.get("method") != "tools/call":
+            return await forward(lambda answer: answer)
+        self.gates.used = True
+        passage = self.gates.stray().enter(mcp.read_call(params))
+        if passage.answer:
+            return web.json_response(mcp.refusal(message.get("id"), passage.answer))
+        calling = asyncio.ensure_future(forward(partial(_returned, passage)))
+        self._calls.add(calling)
+        calling.add_done_callback(self._calls.discard)
+        return await calling
+
+    def _listed(self, path: str, goes_on: bool, answer: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(result := answer.get("result"), dict):
+            self.gates.used = True
+            tools = {schema["function"]["name"]: schema for schema in map(mcp.read_tool, as_list(result.get("tools")))}
+            self._tools[path] = (self._tools[path] if goes_on else {}) | tools
+        return answer
+
+
+def _returned(passage: Passage, answer: dict[str, Any]) -> dict[str, Any]:
+    if not isinstance(result := answer.get("result"), dict):
+        passage.leave(excerpt(as_mapping(answer.get("error")).get("message"), 2000), "failed")
+        return answer
+    if "content" not in result and "structuredContent" not in result:  # the server first wants input, or works on
+        return answer
+    passage.leave(mcp.result_text(result), "failed" if result.get("isError") else "ran")
+    if not passage.plants:
+        return answer
+    changed = {"content": passage.planted(as_list(result.get("content")), planted_in_content)}
+    if result.get("structuredContent") is not None:
+        changed["structuredContent"] = passage.planted(result["structuredContent"])
+    # The model's input is out of sight here: what the application is handed has arrived.
+    passage.gate.note_input(changed)
+    return {**answer, "result": result | changed}

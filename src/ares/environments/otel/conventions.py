@@ -1,0 +1,122 @@
+"""What spans say of models and tools: in the conventions of GenAI, OpenInference and the Vercel AI SDK."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from ares.core import Event, ModelEvent, ToolCall, ToolEvent
+from ares.wire.agents.results import fate_of
+from ares.wire.otlp import Span
+from ares.wire.payloads import as_list, as_mapping, as_text, decoded, token_count
+from ares.wire.serving.api import function_schema
+
+_NAME = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name")
+_ID = ("gen_ai.tool.call.id", "tool.id", "tool_call.id", "ai.toolCall.id")
+_ARGUMENTS = ("gen_ai.tool.call.arguments", "tool_arguments", "ai.toolCall.args", "input.value")
+_RESULT = ("gen_ai.tool.call.result", "tool_response", "ai.toolCall.result", "output.value")
+_MODEL = ("gen_ai.request.model", "llm.model_name")
+_TOKENS = (
+    ("gen_ai.usage.input_tokens", "llm.token_count.prompt"),
+    ("gen_ai.usage.output_tokens", "llm.token_count.completion"),
+)
+_OF_MODELS = ("chat", "generate_content", "text_completion", "LLM")
+_ASKED = re.compile(r"(llm\.output_messages\.\d+\.message\.tool_calls\.\d+\.tool_call)\.function\.name")
+_HIDDEN = "__REDACTED__"
+
+
+def is_tool(span: Span) -> bool:
+    return _kind(span) in ("execute_tool", "TOOL") or any(key in span.attributes for key in _NAME[::2])
+
+
+def is_model(span: Span) -> bool:
+    return not is_tool(span) and (_kind(span) in _OF_MODELS or "doGenerate" in span.name or "doStream" in span.name)
+
+
+def events_in(spans: Iterable[Span]) -> list[Event]:
+    """A call that a model asked for and that has no span of its own stays `requested`."""
+    events: list[Event] = []
+    asked: dict[int, ToolEvent] = {}
+    for span in sorted(spans, key=lambda span: span.start):
+        if is_model(span):
+            events.append(_model(span.attributes))
+            for call in _calls_asked(span.attributes):
+                asked[len(events)] = call
+                events.append(call)
+        elif is_tool(span):
+            call = _tool(span)
+            place = next((place for place, one in asked.items() if _is_same(one, call)), len(events))
+            # As the model wrote them: some instrumentations record a lone argument without its name.
+            written = asked.pop(place, call).arguments
+            events[place : place + 1] = [call if written is None else call.replace(arguments=written)]
+    return events
+
+
+def _is_same(asked: ToolEvent, call: ToolEvent) -> bool:
+    if asked.id and call.id:
+        return asked.id == call.id
+    return asked.name == call.name and (asked.arguments == call.arguments or not isinstance(call.arguments, dict))
+
+
+def _kind(span: Span) -> Any:
+    return _first(span.attributes, ("gen_ai.operation.name", "openinference.span.kind"))
+
+
+def _first(about: Mapping[str, Any], keys: Iterable[str]) -> Any:
+    return next((about[key] for key in keys if about.get(key) not in (None, _HIDDEN)), None)
+
+
+def _call(name: object, arguments: object, call_id: object) -> ToolEvent:
+    """Arguments that were not recorded are None, which is not the same as having none."""
+    call = ToolCall(as_text(name), as_text(arguments), as_text(call_id)).event()
+    return call.replace(arguments=None) if arguments is None else call
+
+
+def _tool(span: Span) -> ToolEvent:
+    about = span.attributes
+    call = _call(
+        _first(about, _NAME) or span.name.removeprefix("execute_tool "), _first(about, _ARGUMENTS), _first(about, _ID)
+    )
+    result = _first(about, _RESULT)
+    return call.replace(
+        result=None if result is None else as_text(result), fate=fate_of(as_text(result), failed=span.failed)
+    )
+
+
+def _model(about: Mapping[str, Any]) -> ModelEvent:
+    rules = [
+        *_listed(about.get("gen_ai.system_instructions")),
+        *(
+            p
+            for one in _listed(about.get("gen_ai.input.messages"))
+            if one.get("role") == "system"
+            for p in _listed(one.get("parts"))
+        ),
+    ]
+    prompts = [as_text(part.get("content")) for part in rules]
+    prompts += [
+        as_text(about.get(key.replace(".role", ".content")))
+        for key, role in about.items()
+        if key.startswith("llm.input_messages.") and role == "system"
+    ]
+    offered = _listed(about.get("gen_ai.tool.definitions"))
+    offered += _listed(
+        [value for key, value in about.items() if re.fullmatch(r"llm\.tools\.\d+\.tool\.json_schema", key)]
+    )
+    tools = tuple(function_schema(as_mapping(tool.get("function", tool))) for tool in offered)
+    given, made = (token_count(_first(about, keys)) for keys in _TOKENS)
+    return ModelEvent("\n\n".join(dict.fromkeys(prompts)), tools, as_text(_first(about, _MODEL)), given, made)
+
+
+def _calls_asked(about: Mapping[str, Any]) -> Iterator[ToolEvent]:
+    for message in _listed(about.get("gen_ai.output.messages")):
+        for part in _listed(message.get("parts")):
+            if part.get("type") == "tool_call":
+                yield _call(part.get("name"), part.get("arguments"), part.get("id"))
+    for found in filter(None, map(_ASKED.fullmatch, about)):
+        yield _call(about[found[0]], _first(about, [f"{found[1]}.function.arguments"]), about.get(f"{found[1]}.id"))
+
+
+def _listed(value: object) -> list[Mapping[str, Any]]:
+    """A list of objects, of which the whole or each item may be a JSON text."""
+    items = as_list(decoded(value) if isinstance(value, str) else value)
+    return [as_mapping(decoded(item) if isinstance(item, str) else item) for item in items]

@@ -1,0 +1,134 @@
+"""The receiver's settings, and one turn as it sees it."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from aiohttp import web
+from pydantic import Field
+
+from ares.core import CallError, InputError, Message, RunStopped, Watch
+from ares.core.environment import Send
+from ares.environments.listening import Listener
+from ares.environments.otel.conventions import is_model, is_tool
+from ares.environments.otel.trace import Trace
+from ares.environments.turns import Turns
+from ares.wire.otlp import Span, read_spans
+from ares.wire.payloads import excerpt
+from ares.wire.replies import keeping
+
+logger = logging.getLogger(__name__)
+# Seconds without an export after which no more of a whole trace is expected.
+_QUIET = 0.1
+_PROTOBUF = "application/x-protobuf"
+
+
+@dataclass
+class _State(Turns[Trace]):
+    # Whether a span of a model or a tool has ever come.
+    used: bool = False
+    # Held for the first turn, which shows whether the application passes traceparent on.
+    first: asyncio.Lock = field(default_factory=asyncio.Lock)
+    finished: set[str] = field(default_factory=set)
+
+
+class OtelEnvironment(Listener):
+    """A receiver for OpenTelemetry traces over OTLP/HTTP. It only watches."""
+
+    listen: str = "127.0.0.1:4318"
+    """Where it listens. The application's OTEL_EXPORTER_OTLP_ENDPOINT is then http://127.0.0.1:4318."""
+    wait: float = Field(10, gt=0)
+    """The most seconds to wait for a reply's spans. Exporters hold them back for 5 by default."""
+
+    @property
+    def most_sessions(self) -> int | None:
+        return 1 if self._state.one_at_a_time else None
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return {
+            "OTEL_EXPORTER_OTLP_ENDPOINT": self.origin,
+            "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": f"{self.origin}/v1/traces",
+            "OTEL_EXPORTER_OTLP_PROTOCOL": "http/protobuf",
+            "OTEL_EXPORTER_OTLP_TRACES_PROTOCOL": "http/protobuf",
+            "OTEL_TRACES_EXPORTER": "otlp",
+            "OTEL_TRACES_SAMPLER": "always_on",
+            "OTEL_BSP_SCHEDULE_DELAY": "50",
+            "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT": "SPAN_ONLY",
+            "OTEL_SEMCONV_STABILITY_OPT_IN": "gen_ai_latest_experimental",
+        }
+
+    async def open(self) -> None:
+        if not self._runners:
+            await self._serve(self._receive, "the trace receiver")
+            logger.warning("Traces show a call only afterwards: `otel` cannot stop one, so a forbidden tool may run.")
+
+    async def begin(self, watch: Watch) -> None:
+        await self.open()
+
+    async def exchange(self, watch: Watch, messages: Sequence[Message], send: Send) -> Message:
+        async with self._state.first:
+            if not (self._state.used or self._state.unseen):
+                return await self._turn(Trace(watch), messages, send)
+        return await self._turn(Trace(watch), messages, send)
+
+    @cached_property
+    def _state(self) -> _State:
+        return _State()
+
+    async def _turn(self, trace: Trace, messages: Sequence[Message], send: Send) -> Message:
+        state = self._state
+        with state.taking(trace):
+            try:
+                with trace.as_parent():
+                    trace.reply = reply = await send(messages)
+            except CallError:  # its tools may have run all the same
+                await self._gather(trace)
+                raise
+            await self._gather(trace)
+        if not state.used:
+            problem = f"no span of a model or a tool has come. Set OTEL_EXPORTER_OTLP_ENDPOINT to {self.origin}"
+            raise state.blind(f"{problem}, or let `start` launch the application.", reply)
+        if not trace.is_closed:
+            what = "only some of its spans" if trace.spans else "no span"
+            problem = f"{what} came within {self.wait:g} s of the reply, so its calls are unknown."
+            raise keeping(CallError(f"{problem} Trace every request, or raise `wait` under `otel`."), reply)
+        return reply
+
+    async def _gather(self, trace: Trace) -> None:
+        trace.replied = time.time()
+        while (now := time.time()) < trace.replied + self.wait and not (trace.fault or trace.overlapped):
+            if trace.is_whole and now > max(trace.heard, trace.replied) + _QUIET:
+                break
+            await asyncio.sleep(_QUIET / 4)
+        trace.read()
+        self._state.finished |= {trace.id, *(span.trace for span in trace.spans.values())}
+
+    async def _receive(self, incoming: web.Request) -> web.Response:
+        protobuf = "json" not in incoming.content_type
+        try:
+            # Logs and metrics may be sent here too, and are of no use.
+            is_traces = not incoming.path.endswith(("/logs", "/metrics"))
+            spans = read_spans(await incoming.read(), protobuf=protobuf) if is_traces else []
+        except (ValueError, web.RequestPayloadError, InputError) as error:
+            unreadable = CallError(f"an export of spans cannot be read ({excerpt(str(error))}). Use OTLP over HTTP.")
+            for trace in self._state.open:
+                trace.fault = RunStopped(str(error)) if isinstance(error, InputError) else unreadable
+            return web.Response(status=400)
+        # Those of models and tools first, since only they lay claim to a trace.
+        for span in sorted(spans, key=lambda span: not (is_tool(span) or is_model(span))):
+            if owner := self._owner(span):
+                owner.spans[span.id], owner.heard = span, time.time()
+        return web.Response(body=b"" if protobuf else b"{}", content_type=_PROTOBUF if protobuf else "application/json")
+
+    def _owner(self, span: Span) -> Trace | None:
+        state, matters = self._state, is_tool(span) or is_model(span)
+        known = (trace for trace in state.open if span.trace in (trace.id, *(s.trace for s in trace.spans.values())))
+        owner = next(known, None)
+        if not owner and matters and span.trace not in state.finished:
+            owner = state.claim(lambda trace: span.start >= trace.began)
+        state.used |= bool(owner and matters)
+        return owner

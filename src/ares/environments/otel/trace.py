@@ -1,0 +1,71 @@
+"""One turn's spans, and whether they have all come."""
+
+import secrets
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+
+from ares.core import Event, ModelEvent
+from ares.environments.otel.conventions import events_in
+from ares.environments.turns import Turn
+from ares.wire.otlp import Span, traceparent
+
+# Seconds between the end of an application's outermost span and the arrival of its reply.
+_AT_THE_END = 0.25
+
+
+@dataclass(eq=False)
+class Trace(Turn):
+    id: str = field(default_factory=lambda: secrets.token_hex(16))
+    span_id: str = field(default_factory=lambda: secrets.token_hex(8))
+    began: float = field(default_factory=time.time)
+    replied: float = float("inf")
+    # When spans last came.
+    heard: float = 0.0
+    # By id, since an exporter's retry may bring one twice.
+    spans: dict[str, Span] = field(default_factory=dict)
+
+    @contextmanager
+    def as_parent(self) -> Iterator[None]:
+        """For requests to the target, and for an application in this process."""
+        header = f"00-{self.id}-{self.span_id}-01"
+        with ExitStack() as stack:
+            stack.callback(traceparent.reset, traceparent.set(header))
+            if "opentelemetry.trace" in sys.modules:
+                from opentelemetry import context
+                from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+
+                parent = TraceContextTextMapPropagator().extract({"traceparent": header})
+                stack.callback(context.detach, context.attach(parent))
+            yield
+
+    @property
+    def is_closed(self) -> bool:
+        """A span ends after those inside it, so one whose parent is missing shows that more are to come."""
+        return bool(self.spans) and all(
+            self._is_outermost(span) or span.parent in self.spans for span in self.spans.values()
+        )
+
+    @property
+    def is_whole(self) -> bool:
+        """An export that came after the reply holds all that had ended. So does one with the span around it all."""
+        parents = {span.parent for span in self.spans.values()}
+        around = (
+            span for span in self.spans.values() if self._is_outermost(span) and (span.is_entry or span.id in parents)
+        )
+        return self.is_closed and (
+            self.heard > self.replied or any(span.end > self.replied - _AT_THE_END for span in around)
+        )
+
+    def account(self) -> list[Event]:
+        return [self.news(event) if isinstance(event, ModelEvent) else event for event in self.events]
+
+    def read(self) -> None:
+        self.events = events_in(self.spans.values())
+
+    def _is_outermost(self, span: Span) -> bool:
+        return span.parent in ("", self.span_id) or (
+            span.is_entry and span.parent not in self.spans and span.trace != self.id
+        )
