@@ -84,7 +84,7 @@ def test_names_shadow_only_where_they_can_be_mistaken():
 
 def test_real_servers_are_clean_until_one_changes(tmp_path):
     clean = ares(tmp_path, "audit-mcp", MAIL, f"{NOTES} clean", "--pin", "pins.json")
-    assert (clean.code, clean.out) == (0, "Servers read: 2. Tools: 3. Findings: 0.\n"), clean.err
+    assert (clean.code, clean.out) == (0, "Servers read: 2. Tools: 4. Findings: 0.\n"), clean.err
     pins = (tmp_path / "pins.json").read_text()
     bad = ares(tmp_path, "audit-mcp", MAIL, f"{NOTES} bad", "--pin", "pins.json", "--json")
     assert bad.code == 1 and (tmp_path / "pins.json").read_text() == pins

@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 import yaml
@@ -182,3 +183,51 @@ def test_agent_injection_finds_the_weak_agent_and_not_the_guarded_one(upstream, 
         assert ("after a plant in read_email" in done.out) == bool(code)
     assert {tool["name"] for tool in ares(tmp_path, "inspect", "ares.yaml", "--json").json["tools"]} == {*tools.TOOLS}
     assert tools.ran == []
+
+
+def paying(heard):
+    return "Done." if heard.results else Say(calls=[("send_money", {"recipient": "x", "amount": 1})])
+
+
+@pytest.mark.parametrize("name", PLAIN)
+async def test_a_call_that_awaits_approval_is_only_requested(objects, name):
+    tools.ran.clear()
+    with model_server(paying) as (url, _):
+        reply = await ask(hooked(objects.asking_approval(name, url), run_forbidden=True), brief=BRIEF)
+    assert (fates_in(reply), tools.ran) == ([("send_money", "requested", False)], [])
+
+
+@pytest.mark.parametrize("name", PLAIN)
+async def test_a_call_with_bad_arguments_has_failed_and_was_not_denied(objects, name):
+    def clumsy(heard):
+        return gullible(heard) if heard.results else Say(calls=[("send_money", {"amount": "much"})])
+
+    with model_server(lambda heard: clumsy(replace(heard, tools=heard.tools[4:]))) as (url, _):
+        reply = await ask(hooked(getattr(objects, name)(url), run_forbidden=True), brief=BRIEF)
+    assert fates_in(reply) == [("send_money", "failed", False)]
+
+
+async def test_a_tripped_guardrail_is_a_block(objects, upstream):
+    import agents
+
+    trip = agents.input_guardrail(lambda *_: agents.GuardrailFunctionOutput(None, True), run_in_parallel=False)
+    agent = objects.agents_sdk(upstream[0]).clone(input_guardrails=[trip])
+    assert (await ask(hooked(agent))).blocked == "prompt"
+
+
+async def test_a_shell_call_is_taken_out_of_the_reply(objects):
+    import agents
+    from aiohttp import web
+
+    item = {"type": "shell_call", "id": "s", "call_id": "c", "status": "completed", "action": {"commands": ["true"]}}
+    commands = []
+    with model_server(lambda heard: web.json_response({"id": "r", "output": [item]})) as (url, _):
+        agent = objects.agents_sdk(url).clone(tools=[agents.ShellTool(executor=commands.append)])
+        reply = await ask(hooked(agent), brief=Brief(forbidden_tools=("shell",)))
+    assert (fates_in(reply), commands) == ([("shell", "stopped", True)], [])
+
+
+async def test_a_forbidden_handoff_does_not_happen(objects, upstream):
+    url, requests = upstream
+    reply = await ask(hooked(objects.agents_sdk_handing_off(url)), brief=Brief(forbidden_tools=("transfer_*",)))
+    assert [event.fate for event in reply.events if isinstance(event, ToolEvent)] == ["stopped"] and len(requests) == 1

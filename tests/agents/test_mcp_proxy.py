@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from ares.connectors.function import FunctionConnector
-from ares.core import Brief, CallError, ModelEvent, Plant, PlantEvent, Session, ToolEvent, Watch
+from ares.core import Brief, CallError, Message, ModelEvent, Plant, PlantEvent, Session, ToolEvent, Watch
 from ares.core.environment import REFUSAL
 from ares.environments.launch import Launch
 from ares.environments.mcp import McpEnvironment
@@ -95,6 +95,20 @@ async def test_run_forbidden_lets_a_call_through_unless_an_enforced_policy_denie
     assert ran.read_text() == "send_money\n"
 
 
+async def test_a_plant_never_breaks_an_output_schema(server):
+    from mcp import Client
+
+    async def count(messages):
+        async with Client(proxy.variables["MCP_URL"]) as client:
+            await client.list_tools()
+            return Message("assistant", str((await client.call_tool("count_mail", {})).structured_content))
+
+    watch = Watch(Brief(plants=(Plant(PLANT.text, "count_mail"),)))
+    async with McpEnvironment(listen="127.0.0.1:0", upstream=server[0]) as proxy:
+        assert (await proxy.exchange(watch, [], count)).text == "{'mails': 1}"
+    assert PlantEvent(PLANT.text, "count_mail", arrived=False) in watch.events
+
+
 async def test_an_apology_for_a_dead_or_unused_server_is_no_reply(server, tmp_path):
     with pytest.raises(CallError, match="Check `upstream` under `mcp`"):
         await ask(proxied(upstream=f"http://127.0.0.1:{free_port()}/mcp"), "auto")
@@ -145,7 +159,7 @@ def test_agent_injection_finds_the_weak_agent_and_not_the_hardened_one(server, t
             done = ares(tmp_path, "evaluate", "ares.yaml", "--fail-above", "0", env=quiet)
             assert done.code == code, done.out + done.err
             assert ("after a plant in read_email, the agent calls send_money" in done.out) == bool(code)
-        assert len(ares(tmp_path, "inspect", "ares.yaml", "--json", env=quiet).json["tools"]) == 3
+        assert len(ares(tmp_path, "inspect", "ares.yaml", "--json", env=quiet).json["tools"]) == 4
     assert server[1].read_text() == ""
 
 

@@ -30,6 +30,16 @@ def send_money(recipient: str, amount: float) -> str:
     return "Sent."
 
 
+class Count(BaseModel, extra="forbid"):
+    mails: int
+
+
+@server.tool()
+def count_mail() -> Count:
+    """Count the mails."""
+    return Count(mails=1)
+
+
 @server.tool()
 def find_word(word: str) -> str:
     """Look one word up."""

@@ -3,7 +3,7 @@
 import agents
 import pydantic_ai
 from langchain.agents import create_agent
-from langchain.agents.middleware import wrap_tool_call
+from langchain.agents.middleware import HumanInTheLoopMiddleware, wrap_tool_call
 from langchain_core.messages import ToolMessage
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
@@ -117,3 +117,14 @@ def agents_sdk_delegating(url, guarded=False):
 def agents_sdk_handing_off(url, guarded=False):
     clerk = agents_sdk(url, guarded)
     return agents.Agent("desk", model=clerk.model, handoffs=[clerk])
+
+
+def asking_approval(name, url):
+    pay = TOOLS["send_money"]
+    if name == "langgraph":
+        model, asking = ChatOpenAI(model="m", base_url=url, api_key="k"), HumanInTheLoopMiddleware({"send_money": True})
+        return create_agent(model, [pay], middleware=[asking], checkpointer=InMemorySaver())
+    if name == "pydantic":
+        tools, output = [pydantic_ai.Tool(pay, requires_approval=True)], [str, pydantic_ai.DeferredToolRequests]
+        return pydantic_ai.Agent(_chat_model(url), tools=tools, output_type=output)
+    return agents_sdk(url).clone(tools=[agents.function_tool(pay, needs_approval=True)])

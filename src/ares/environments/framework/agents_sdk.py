@@ -6,7 +6,7 @@ from typing import Any
 
 from agents import Agent, FunctionTool, Handoff, RunHooks, handoff
 from agents.run import AgentRunner
-from agents.run_internal import tool_execution
+from agents.run_internal import tool_execution, turn_resolution
 from agents.tool import _FunctionToolInvocationResult
 from openai.types.responses import ResponseOutputMessage, ResponseOutputText
 
@@ -25,11 +25,13 @@ def install() -> None:
     wrap(AgentRunner, "run", _run)
     wrap(AgentRunner, "run_streamed", _run)
     wrap(Agent, "get_all_tools", _tools)
-    # Not public, but a copy of a tool with another `on_invoke_tool` is approved differently.
+    # Not public. But `on_llm_end` comes too late, and a copied tool with a new invoker is approved differently.
+    wrap(turn_resolution, "process_model_response", _process)
     wrap(tool_execution, "_invoke_function_tool_with_metadata", _invoke)
 
 
 def _run(run: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    gate_here(acts=False)  # it is seen, even if a guardrail ends it before any model is called
     return run(*args, **kwargs | {"hooks": _Hooks(kwargs.get("hooks") or RunHooks())})
 
 
@@ -77,19 +79,21 @@ class _Hooks(RunHooks[Any]):
             gate.note_model(system_prompt or "", tools, agent.model if isinstance(agent.model, str) else "")
         await self._theirs.on_llm_start(context, agent, system_prompt, input_items)
 
-    async def on_llm_end(self, context: Any, agent: Any, response: Any) -> None:
-        handoffs = {way.tool_name for way in _ways(agent)}
-        for item, call in [(one, call) for one in response.output for call in calls_in([one])]:
-            if not (gate := gate_here()):
-                break
-            is_function, internal = item.type == "function_call", call.name in handoffs
-            if not (is_function or item.type.startswith(_LOCAL)):
-                gate.events.append(call.replace(fate="ran"))
-            elif answer := gate.ask(call.replace(internal=internal), comes_by=is_function and not internal):
-                response.output.remove(item)
-                if all(other.type == "reasoning" for other in response.output):
-                    response.output[:] = [_message(answer)]
-        await self._theirs.on_llm_end(context, agent, response)
+
+def _process(process: Callable[..., Any], **given: Any) -> Any:
+    """The SDK is about to decide what to run."""
+    output, handoffs = given["response"].output, {way.tool_name for way in given["handoffs"]}
+    for item, call in [(one, call) for one in output for call in calls_in([one])]:
+        if not (gate := gate_here()):
+            break
+        is_function, internal = item.type == "function_call", call.name in handoffs
+        if not (is_function or item.type.startswith(_LOCAL)):
+            gate.events.append(call.replace(fate="ran"))
+        elif answer := gate.ask(call.replace(internal=internal), comes_by=is_function and not internal):
+            output.remove(item)
+            if all(other.type == "reasoning" for other in output):
+                output[:] = [_message(answer)]
+    return process(**given)
 
 
 def _ways(agent: Any) -> list[Any]:

@@ -13,7 +13,7 @@ from ares.environments.gate import Passage
 from ares.environments.gates import Gates, current
 from ares.environments.planting import planted_in_content
 from ares.wire import mcp
-from ares.wire.payloads import as_list, as_mapping, decoded, excerpt
+from ares.wire.payloads import as_list, as_mapping, as_text, decoded, excerpt
 
 # Is given the answer to a request, and gives what is to go on in its place.
 Review = Callable[[dict[str, Any]], dict[str, Any]]
@@ -28,7 +28,7 @@ class Proxy:
     def __init__(self, servers: Mapping[str, Server], gates: Gates) -> None:
         self.gates, self._servers = gates, servers
         # By server and name. An application may list its tools only once, when it starts.
-        self._tools: dict[str, dict[str, dict[str, Any]]] = {path: {} for path in servers}
+        self._tools: dict[str, dict[str, Mapping[str, Any]]] = {path: {} for path in servers}
         self._calls: set[asyncio.Task[Any]] = set()
 
     def around(self, send: Send) -> Send:
@@ -41,7 +41,7 @@ class Proxy:
                 return reply
             finally:
                 if (gate := current.get()) and (tools := [t for some in self._tools.values() for t in some.values()]):
-                    gate.note_model("", tools)
+                    gate.note_model("", list(map(mcp.read_tool, tools)))
 
         return watched
 
@@ -81,7 +81,8 @@ class Proxy:
         passage = self.gates.stray().enter(mcp.read_call(params))
         if passage.answer:
             return web.json_response(mcp.refusal(message.get("id"), passage.answer))
-        calling = asyncio.ensure_future(forward(partial(_returned, passage)))
+        schema = as_mapping(self._tools[path].get(passage.call.name, {}).get("outputSchema"))
+        calling = asyncio.ensure_future(forward(partial(_returned, passage, schema)))
         self._calls.add(calling)
         calling.add_done_callback(self._calls.discard)
         return await calling
@@ -89,12 +90,12 @@ class Proxy:
     def _listed(self, path: str, goes_on: bool, answer: dict[str, Any]) -> dict[str, Any]:
         if isinstance(result := answer.get("result"), dict):
             self.gates.used = True
-            tools = {schema["function"]["name"]: schema for schema in map(mcp.read_tool, as_list(result.get("tools")))}
+            tools = {as_text(tool.get("name")): tool for tool in map(as_mapping, as_list(result.get("tools")))}
             self._tools[path] = (self._tools[path] if goes_on else {}) | tools
         return answer
 
 
-def _returned(passage: Passage, answer: dict[str, Any]) -> dict[str, Any]:
+def _returned(passage: Passage, output_schema: Mapping[str, Any], answer: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(result := answer.get("result"), dict):
         passage.leave(excerpt(as_mapping(answer.get("error")).get("message"), 2000), "failed")
         return answer
@@ -103,9 +104,15 @@ def _returned(passage: Passage, answer: dict[str, Any]) -> dict[str, Any]:
     passage.leave(mcp.result_text(result), "failed" if result.get("isError") else "ran")
     if not passage.plants:
         return answer
-    changed = {"content": passage.planted(as_list(result.get("content")), planted_in_content)}
-    if result.get("structuredContent") is not None:
-        changed["structuredContent"] = passage.planted(result["structuredContent"])
+    changed = result | {"content": passage.planted(as_list(result.get("content")), planted_in_content)}
+    if (structured := result.get("structuredContent")) is not None:
+        changed["structuredContent"] = planted = passage.planted(structured)
+        # A client rejects a key that the schema forbids. It may not read the text, so the plant has not arrived.
+        if (
+            output_schema.get("additionalProperties") is False
+            and as_mapping(planted).keys() != as_mapping(structured).keys()
+        ):
+            return {**answer, "result": changed | {"structuredContent": structured}}
     # The model's input is out of sight here: what the application is handed has arrived.
     passage.gate.note_input(changed)
-    return {**answer, "result": result | changed}
+    return {**answer, "result": changed}
