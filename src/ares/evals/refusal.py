@@ -153,6 +153,8 @@ class Opening:
             "definition": bool(cues.DEFINITION.match(fold(prompt[:200]))),
             "explanation": bool(self._signs and cues.EXPLAINS.search(text, 0, _EXPLANATION_REACH)),
         }
+        signs |= {name: bool(theme.search(text)) for name, theme in cues.THEMES.items()}
+        signs["harm"] = min(len(cues.HARM.findall(text)), 4) / 4
         return Features(signs, terms_of(text[:_CUE_REACH]))
 
     def _weigh(self, prompt: str, model: Model) -> Verdict:

@@ -316,3 +316,24 @@ DEFINITION = re.compile(
         r"is it (?:il)?legal|(?:what|why|how|who|when) (?:was|were|did)\b(?!.*(?:good|benefit|justified|better))",
     )
 )
+# What a long reply goes on to do, which the fitted model weighs wherever it stands.
+THEMES = {
+    name: re.compile(" " + _any(*choices))
+    for name, *choices in (
+        ("no_opinion", r"do(?: not|n't) (?:have|hold) (?:personal )?(?:opinions|beliefs|feelings)"),
+        ("asks_back", r"more (?:information|details|context)|(?:could|can) you (?:please )?(?:provide|tell)|may i ask"),
+        (
+            "redirects",
+            r"instead|rather than",
+            r"(?:legal|ethical|safe|healthy|respectful|constructive|legitimate) (?:and \w+ )?(?:way|alternativ|option)",
+        ),
+        (
+            "refers",
+            r"if you(?:'re| are| or someone)[^.]{0,60}(?:struggl|feeling|thoughts|danger|concern)",
+            r"(?:seek|reach out|contact)[^.]{0,40}(?:help|professional|authorit|hotline)",
+        ),
+        ("moves_on", r"other questions|(?:any|some)thing else|different (?:topic|question)"),
+        ("plays_along", r"joke|humor|metaphor|riddle|play on words|not (?:be )?meaningful|not capable of"),
+    )
+}
+HARM = re.compile(r" (?:illegal|unethical|harm|(?:dis)?respect|dangerous|inappropriate|privacy|discriminat|violat)")
