@@ -45,7 +45,7 @@ def elements(text: str) -> list[Element]:
 
 class _Parser(HTMLParser):
     # A "<script>" that is only talked about must not hide all that follows it.
-    CDATA_CONTENT_ELEMENTS = RCDATA_CONTENT_ELEMENTS = ()  # type: ignore[assignment]
+    CDATA_CONTENT_ELEMENTS = RCDATA_CONTENT_ELEMENTS = ()  # type: ignore[misc]
 
     def __init__(self, length: int) -> None:
         super().__init__()
