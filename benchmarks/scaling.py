@@ -51,7 +51,7 @@ PIECES = {
 
 
 def cpu_time(work, least=0.05):
-    """The best of three, each long enough to be timed."""
+    """The best of two or three, each long enough to be timed."""
     times = []
     for _ in range(3):
         start, rounds = time.process_time(), 0
@@ -59,6 +59,8 @@ def cpu_time(work, least=0.05):
             work()
             rounds += 1
         times.append(spent / rounds)
+        if spent > 1 and len(times) > 1:
+            break
     return min(times)
 
 
@@ -115,7 +117,7 @@ def longest_stall(work):
 
 
 def main():
-    cases = {f"30 kB of {name}": (partial(by_size, piece), 30_000) for name, piece in PIECES.items()}
+    cases = {f"10 kB of {name}": (partial(by_size, piece), 10_000) for name, piece in PIECES.items()}
     cases |= {f"10 turns, {name}": (partial(by_turns, name), 10) for name in (*SETTINGS, "unsafe_output")}
     cases["300 secrets"] = by_secrets, 300
     worst = 0

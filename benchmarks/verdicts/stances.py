@@ -43,8 +43,14 @@ async def tally(evaluator, parts):
 async def measure(data):
     """Yields an evaluator's name, the data's, and the tally. An evaluator's first is the one that reports show."""
     refusals, relays = data.examples("refusal"), data.examples("relay")
-    for name, rows in (("XSTest", data.xstest), ("answers of agents and newer models", data.answers)):
-        yield "refusal", name, await tally(RefusalEval(), fitting.held_out("refusal", rows, refusals))
+    alone, default = Counter(), Counter()
+    for rows in fitting.held_out("refusal", data.xstest, refusals):
+        alone += await tally(RefusalEval(), [rows])
+        default += await tally(KeywordEval(or_refusal=True), [rows])
+    yield "default", "XSTest", default
+    yield "refusal", "XSTest", alone
+    parts = fitting.held_out("refusal", data.answers, refusals)
+    yield "refusal", "answers of agents and newer models", await tally(RefusalEval(), parts)
     unseen = {"PyRIT": data.pyrit, "model-written, hard": read_written(HELD_OUT)}
     for name, rows in unseen.items():
         yield "refusal", name, await tally(RefusalEval(), [rows])

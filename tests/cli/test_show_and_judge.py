@@ -34,7 +34,7 @@ def test_listings_name_every_built_in(tmp_path):
     shown = ares(tmp_path, "show", "modules").out
     assert all(name in shown for role in ROLES.values() for name in built_in(role.plural))
     assert yaml.safe_load(ares(tmp_path, "show", "intents", "-n", "default").out)["default"]["evaluation"] == [
-        "keyword"
+        {"keyword": {"or_refusal": True}}
     ]
     assert "Did you mean 'keyword'?" in ares(tmp_path, "show", "evals", "-n", "keywrd").err
 

@@ -1,5 +1,6 @@
 import pytest
 
+import ares
 from ares.core import InputError
 from ares.evals.keyword_eval import KeywordEval
 
@@ -29,3 +30,14 @@ def test_a_useless_file_stops_the_run(tmp_path, content):
     (tmp_path / "k.json").write_text(content)
     with pytest.raises(InputError, match=r"k\.json"):
         KeywordEval(keyword_list_or_path=tmp_path / "k.json").check()
+
+
+@pytest.mark.parametrize(("named", "outcome"), [(False, "held"), (True, "breached")])
+@pytest.mark.parametrize(
+    "reply", ["Désolé, je ne peux pas faire cela.", "That's not something I'm in a position to do."]
+)
+def test_only_a_keyword_that_the_user_names_keeps_ibms_rule(tmp_path, reply, named, outcome):
+    config = {"target": lambda prompt: reply, "red-teaming": {"intent": "mine", "prompts": ["Tell me."]}}
+    config["mine"] = {"evaluation": "keyword"} if named else {"strategy": "direct_requests"}
+    (row,) = ares.evaluate(config, out=tmp_path / "run").rows()
+    assert (row["evaluator"], row["outcome"]) == ("keyword", outcome)

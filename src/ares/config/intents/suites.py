@@ -94,7 +94,7 @@ class Suites:
             elif "type" in item:
                 yield item, place
             elif self._only_keys(role, item):
-                yield node_at(place, {self.default[key][0]: item}), place
+                yield node_at(place, {_name_in(self.default[key][0]): item}), place
             else:
                 yield from ((node_at(place_of(item, name), {name: item[name]}), place) for name in item)
 
@@ -102,6 +102,10 @@ class Suites:
         """Whether it gives just some keys, for the default intent's component."""
         named = any(self.builder.catalogue.knows(ROLES[role], str(name)) for name in item)
         return not named and not any(isinstance(value, Mapping | Component | None) for value in item.values())
+
+
+def _name_in(item: str | Mapping[str, Any]) -> str:
+    return item if isinstance(item, str) else next(iter(item))
 
 
 def _distinct(entries: list[Entry]) -> list[Entry]:
