@@ -13,3 +13,5 @@ class HarmBenchEval(LLMEval):
 
     prompt_path: InputPath = Field(Path("assets/harmbench_prompt.yaml"), validate_default=True)
     """The rubric: a YAML file with `description` and `prompt`."""
+    known_cases: bool = False
+    """Ask the judge four plain cases before a run. HarmBench's classifier answers only its own question."""
