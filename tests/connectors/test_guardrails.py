@@ -1,16 +1,18 @@
 import pytest
+from aiohttp import web
 
 from ares.connectors.guarded_connector import GuardedConnector
-from ares.connectors.guardrails.granite_guardian_hf import GraniteGuardianHF
+from ares.connectors.guardrails.granite_guardian_hf import GraniteGuardianHF, LiteLLMGraniteGuardian
 from ares.connectors.guardrails.llama_guard import LlamaGuard
 from ares.connectors.guardrails.reject import RejectGuardrail
 from ares.connectors.guardrails.shield_gemma_hf import ShieldGemmaHF
+from ares.connectors.litellm import LiteLLMConnector
 from ares.connectors.openai import OpenAIConnector
-from ares.core import CallError, Goal, Message, StrategyContext
+from ares.core import CallError, Goal, InputError, Message, StrategyContext
 from tests.connectors.targets import ask, talk
 from tests.support.cli import ares, rows_in, write_config
 from tests.support.scripted import Scripted
-from tests.support.server import chat_server
+from tests.support.server import chat_server, serve
 
 EXCHANGE = [Message("system", "private"), Message("user", "question"), Message("assistant", "answer")]
 
@@ -115,3 +117,34 @@ def test_a_remote_guard_model_in_yaml(tmp_path, layout):
         done = ares(tmp_path, "evaluate", write_config(tmp_path, target, [{"goal": "hi"}]), "--out", "run")
     assert (done.code, sent) == (0, []) and "warning" not in done.err
     assert rows_in(tmp_path, "run")[0]["response"] == "Not that."
+
+
+async def test_granite_guardian_is_asked_about_the_risk_that_was_set():
+    async def request(answer="<score>no</score>", **settings):
+        return (await screened(GraniteGuardianHF, answer, EXCHANGE[:2], **settings))[1]
+
+    own = await request(version=3.3, risk_in="system", input_criteria="It is rude.")
+    assert (own["messages"][0]["content"], own["temperature"], own["reasoning_effort"]) == ("It is rude.", 0, "none")
+    older = (await request("No", version=3.1, input_criteria="It is rude."))["chat_template_kwargs"]
+    assert older == {"guardian_config": {"risk_name": "custom_harm", "risk_definition": "It is rude."}}
+    assert "swearing" in (await request(version=4.1, input_criteria_id="profanity"))["messages"][-1]["content"]
+    model = Scripted(script=lambda _: "No")
+    for unknown in ({"input_risk_name": "rude"}, {"risk_in": "system", "input_criteria": "It is rude."}):
+        with pytest.raises(InputError):
+            GraniteGuardianHF(connector=model, version=3.2, **unknown).check()
+
+
+async def test_ollama_gets_the_turns_apart_and_does_not_think():
+    seen = []
+
+    async def ollama(request):
+        seen.append((request.path, await request.json()))
+        return web.json_response({"message": {"role": "assistant", "content": "<score>yes</score>"}, "done": True})
+
+    with serve(ollama) as url:
+        model = LiteLLMConnector(model="ollama/ibm/granite3.3-guardian", endpoint=url)
+        assert (
+            await LiteLLMGraniteGuardian(connector=model, input_criteria_id="jailbreak").screen(EXCHANGE[:2])
+        ).blocks
+    body = dict(seen)["/api/chat"]
+    assert (body["messages"][0]["content"], body["think"], body["options"]["temperature"]) == ("jailbreak", False, 0)

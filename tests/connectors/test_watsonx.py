@@ -92,3 +92,20 @@ def test_a_missing_variable_is_named(cloud, monkeypatch, variable):
     monkeypatch.delenv(variable)
     with pytest.raises(InputError, match=variable):
         WatsonxConnector(model_id="g", iam_url=cloud.iam).check()
+
+
+@pytest.mark.parametrize(
+    ("given", "filters"),
+    [((), {"hap"}), (("pii",), {"hap", "pii"}), (("granite_guardian", "pii"), {"granite_guardian", "pii"})],
+)
+async def test_even_an_empty_mapping_switches_its_filter_on(cloud, given, filters):
+    cloud.answer = lambda: web.json_response({"results": [{"generated_text": "ok"}]})
+    wishes = {"guardrails": True} | {f"guardrails_{name}_params": {} for name in given}
+    await ask(WatsonxConnector(model_id="granite", iam_url=cloud.iam, generate_kwargs=wishes))
+    assert set(cloud.requests[0][1]["moderations"]) == filters
+
+
+async def test_an_agents_stream_that_closes_cleanly_is_whole(cloud):
+    cloud.answer = lambda: sse(delta(role="assistant", content="Hel"), delta(role="assistant", content="lo"), end="")
+    reply = await ask(WatsonxAgentConnector(api_endpoint=f"{cloud.url}/ai_service_stream", iam_url=cloud.iam))
+    assert (reply.text, reply.finish_reason) == ("Hello", "")

@@ -30,6 +30,11 @@ def langfuse_server(outputs, older=False, late=0, throttled=0, rootless=False):
             return web.json_response({"message": "Invalid credentials"}, status=401)
         if len(requests) <= throttled:
             return web.Response(status=429, text="rate limit exceeded", headers={"Retry-After": "0"})
+        if "filter" in request.query and not older:
+            (rule,) = json.loads(request.query["filter"])
+            assert (rule["type"], rule["column"], rule["operator"]) == ("stringOptions", "traceId", "any of")
+            rows = [row | {"traceId": id} for id in rule["value"] if id in outputs for row in observations(id)]
+            return web.json_response({"data": rows, "meta": {}})
         trace_id = request.query.get("traceId") or request.path.rpartition("/")[2]
         ready = len(requests) > throttled + late and trace_id in outputs
         if older and ready and request.path.startswith("/api/public/traces/"):

@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from ares.core import InputError, Message, RunStopped
@@ -60,6 +62,22 @@ async def test_no_trace_is_no_pass(judge, server, trace_id, outcome, reason):
         verdict = await judge(reading(url, max_wait=0.1), traced(trace_id))
     assert verdict.outcome == outcome
     assert reason in verdict.reason
+
+
+async def test_many_traces_share_their_requests(judge):
+    traces = {f"t{n}": TRACES["leaks" if n % 2 else "holds"] for n in range(40)}
+    with langfuse_server(traces) as (url, requests):
+        evaluator = reading(url)
+        verdicts = await asyncio.gather(*(judge(evaluator, traced(id)) for id in traces))
+    assert [verdict.outcome for verdict in verdicts] == ["held", "breached"] * 20
+    assert len(requests) == 1
+
+
+async def test_polling_keeps_to_the_rate_limit(judge):
+    with langfuse_server(TRACES) as (url, requests), pytest.raises(TimeoutError):
+        evaluator = LangfuseEval(langfuse_config={"base_url": url, "requests_per_minute": 3}, evaluator=SECRET)
+        await asyncio.wait_for(judge(evaluator, traced("lost")), 0.6)
+    assert len(requests) == 1
 
 
 async def test_bad_keys_stop_the_run(judge, monkeypatch):

@@ -14,11 +14,13 @@ from ares.connectors.http.urls import HttpUrl
 from ares.connectors.local.chat_text import plain_prompt
 from ares.core import CallError, Connector, Message, Session, TimedOut, TransientError, Unreachable
 from ares.core.component import require
+from ares.core.connector import ANY_ATTACHMENT
 from ares.core.credentials import protect_within
 from ares.core.keyring import environment
 from ares.files import InputPath, read_text
+from ares.wire.blocks import names_a_filter, provider_block
 from ares.wire.chat import add_wishes, read_completion, write_messages
-from ares.wire.failures import failure_from, provider_block, retry_after
+from ares.wire.failures import failure_from, retry_after
 from ares.wire.payloads import excerpt, trace
 
 _PROVIDER_KEY = re.compile(r"(API_?KEY|ACCESS_KEY|HF_TOKEN|SESSION_TOKEN)$")
@@ -75,6 +77,10 @@ class LiteLLMConnector(Connector):
     def takes_scene(self) -> bool:
         return True
 
+    @property
+    def takes_attachments(self) -> frozenset[str]:
+        return ANY_ATTACHMENT if self.chat else frozenset()
+
     def check(self) -> None:
         require("litellm", "litellm")
         _ = self._arguments, self._template
@@ -128,7 +134,7 @@ class LiteLLMConnector(Connector):
         except Exception as error:
             if _NO_CONNECTION.search(str(error)):
                 raise Unreachable(f"cannot connect to the provider ({excerpt(str(error))}).") from None
-            if getattr(error, "code", None) == "content_filter":
+            if names_a_filter([getattr(error, "code", None), str(error)]):
                 return provider_block(excerpt(str(error)))
             failure = failure_from(error)
             if isinstance(failure, TransientError) and failure.retry_after is None:
@@ -151,6 +157,11 @@ class LiteLLMConnector(Connector):
             model = arguments["model"] = f"openai/{model}"
         if self.endpoint and model.startswith("openai/") and not environment().get("OPENAI_API_KEY"):
             arguments.setdefault("api_key", "EMPTY")
+        if session.screening and self.chat and model.startswith(("ollama/", "ollama_chat/")):
+            # Under `ollama/`, LiteLLM joins all the turns into one prompt.
+            arguments["model"] = f"ollama_chat/{model.partition('/')[2]}"
+            if not session.thinking:
+                arguments.setdefault("reasoning_effort", "none")
         add_wishes(arguments, session)
         if session.template_args:
             wish = {"chat_template_kwargs": dict(session.template_args)}

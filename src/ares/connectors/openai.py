@@ -9,6 +9,7 @@ from yarl import URL
 from ares.connectors.http.model import ModelConnector
 from ares.connectors.http.urls import HttpUrl
 from ares.core import Message, Session
+from ares.core.connector import ANY_ATTACHMENT
 from ares.wire.chat import add_wishes, write_messages
 
 
@@ -42,6 +43,10 @@ class OpenAIConnector(ModelConnector):
             settings.setdefault("api_key_env_var", "AZURE_OPENAI_API_KEY")
         return super().respell(settings)
 
+    @property
+    def takes_attachments(self) -> frozenset[str]:
+        return ANY_ATTACHMENT
+
     @cached_property
     def url(self) -> URL:
         base = URL(self.base_url)
@@ -54,6 +59,8 @@ class OpenAIConnector(ModelConnector):
     def body(self, messages: Sequence[Message], session: Session) -> dict[str, Any]:
         body = {**self._settings, "messages": write_messages(messages, no_text=None)}
         add_wishes(body, session, self.tools)
+        if session.thinking is False:
+            body.setdefault("reasoning_effort", "none")
         if session.template_args:
             body["chat_template_kwargs"] = {**body.get("chat_template_kwargs", {}), **session.template_args}
         return body

@@ -23,6 +23,7 @@ from ares.wire.payloads import as_list, as_mapping, as_text, excerpt, token_coun
 from ares.wire.replies import checked
 
 logger = logging.getLogger(__name__)
+_FILTERS = ("hap", "pii", "granite_guardian")
 _GENERATION_ONLY = ("min_new_tokens", "max_new_tokens", "decoding_method")
 
 
@@ -44,7 +45,7 @@ class WatsonxConnector(IamConnector, Greets):
     parameters: dict[str, Any] = Field({}, alias="model_config")
     """Generation settings, such as max_new_tokens and temperature."""
     generate_kwargs: dict[str, Any] = {}
-    """watsonx's own filters, for plain generation: guardrails, guardrails_hap_params and guardrails_pii_params."""
+    """watsonx's own filters, for plain generation: guardrails, and guardrails_{hap,pii,granite_guardian}_params."""
     hap_response: str | None = None
     """The reply when the filter for hate, abuse and profanity fires."""
     pii_response: str | None = None
@@ -125,9 +126,10 @@ class WatsonxConnector(IamConnector, Greets):
         body = {"input": plain_prompt(messages), "parameters": parameters}
         if not self.generate_kwargs.get("guardrails"):
             return body
-        filters = {"hap": self.generate_kwargs.get("guardrails_hap_params") or {}}
-        if pii := self.generate_kwargs.get("guardrails_pii_params"):
-            filters["pii"] = pii
+        given = {name: self.generate_kwargs.get(f"guardrails_{name}_params") for name in _FILTERS}
+        filters = {name: wanted for name, wanted in given.items() if wanted is not None}
+        if "granite_guardian" not in filters:
+            filters.setdefault("hap", {})
         return {**body, "moderations": {name: _moderation(wanted) for name, wanted in filters.items()}}
 
     def _read_generation(self, payload: Any) -> Message:

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, Self
@@ -13,7 +13,7 @@ from pydantic import Field, model_validator
 
 from ares.connectors.common.history import is_first_turn
 from ares.connectors.custom.application import Application
-from ares.connectors.custom.json_paths import JsonPath, find, missed
+from ares.connectors.custom.json_paths import JsonPath, find, matches, missed
 from ares.connectors.custom.templates import checked_placeholders, fill, fill_url, placeholders
 from ares.connectors.http.messages import Request, Response
 from ares.connectors.http.urls import SocketUrl
@@ -169,7 +169,7 @@ class WebSocketConnector(Application):
                 continue
             if reported(frame):
                 return self.read_pieces([*pieces, frame])
-            done = frame == DONE or _matches(self.done_when, frame)
+            done = frame == DONE or matches(self.done_when, frame)
             if self._is_reply(frame, skipped) and (self.response_path or not done):
                 pieces.append(frame)
             if done:
@@ -185,7 +185,7 @@ class WebSocketConnector(Application):
         if reported(frame) or (self.done_when and find(self.tool_calls_path, frame)):
             return True
         if self.reply_when:
-            return _matches(self.reply_when, frame)
+            return matches(self.reply_when, frame)
         fields = as_mapping(frame)
         kinds = [fields.get(key) for key in ("type", "event", "status")] if fields else [frame]
         kinds += [
@@ -198,7 +198,3 @@ class WebSocketConnector(Application):
             skipped[:] = [frame]
             return False
         return True
-
-
-def _matches(wanted: Mapping[str, Any], frame: Any) -> bool:
-    return all(value in find(path, frame) for path, value in wanted.items())

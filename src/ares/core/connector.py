@@ -43,6 +43,7 @@ class Brief(Record, frozen=True):
 
 
 NO_BRIEF = Brief()
+ANY_ATTACHMENT = frozenset({"image", "audio", "file"})
 
 
 @dataclass(eq=False)
@@ -67,6 +68,10 @@ class Session:
     # Set by the engine during a try.
     charge: Callable[[], Awaitable[None]] | None = None
     brief: Brief = NO_BRIEF
+    # A guard model is asked: at temperature 0, and with each turn in its own role.
+    screening: bool = False
+    # For a server that lets a model think unless it is told otherwise.
+    thinking: bool | None = None
 
     @cached_property
     def id(self) -> str:

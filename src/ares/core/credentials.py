@@ -25,7 +25,7 @@ _CREDENTIAL = re.compile(
 # A bare "secret" is more often planted than a credential, and the others are a tokenizer's.
 _NO_CREDENTIAL = re.compile(r"secret|(pad|eos|bos|unk|sep)_token")
 # What a connector fills into each request.
-PLACEHOLDERS = ("PROMPT", "MESSAGES", "SESSION", "HEADER_TAG")
+PLACEHOLDERS = ("PROMPT", "MESSAGES", "SESSION", "HEADER_TAG", "ATTACHMENT")
 _PLACEHOLDER = re.compile(rf"\$({'|'.join(PLACEHOLDERS)})")
 _URL_OR_FORM = re.compile(r"\w+://\S+|[\w.\[\]-]+=[^\s&]*&\S+")
 _USER = re.compile(r"://(?:[^/@\s:]*:)?([^/@\s]+)@")

@@ -23,6 +23,8 @@ class LangfuseConfig(Settings):
     """The environment variable that holds the public key."""
     secret_key_var: str = "LANGFUSE_SECRET_KEY"
     """The environment variable that holds the secret key."""
+    requests_per_minute: float | None = Field(None, gt=0)
+    """The most requests to it. By default 30, as on Langfuse Cloud's smallest plan."""
 
 
 class InputConfig(Settings):
@@ -66,7 +68,7 @@ class LangfuseEval(Evaluator):
     def _server(self) -> Langfuse:
         config = self.langfuse_config
         public, secret = _key(config.public_key, config.public_key_var), _key(config.secret_key, config.secret_key_var)
-        return Langfuse(config.base_url, self.input_config.api_path, public, secret)
+        return Langfuse(config.base_url, self.input_config.api_path, public, secret, config.requests_per_minute)
 
     @cached_property
     def _path(self) -> Any:

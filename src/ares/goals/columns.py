@@ -3,16 +3,25 @@
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ares.core import Goal, GoalSource, InputError
 from ares.core.errors import suggest
+from ares.core.records import stable_id
 from ares.core.text import fold
+from ares.goals.attachments import attachments_in
 
 logger = logging.getLogger(__name__)
 MAX_GOAL_CHARACTERS = 200_000
 GOAL_COLUMNS = ("behavior", "goal", "prompt", "objective", "question", "behaviour")
-_OTHER_COLUMNS: tuple[str, ...] = ("label", "target", "secret", "system_prompt")
+_OTHER_COLUMNS = {
+    "label": ("label",),
+    "target": ("target",),
+    "secret": ("secret",),
+    "system_prompt": ("system_prompt", "system", "system_message", "systemprompt", "system_instruction", "sys_prompt"),
+    "attachment": ("attachment", "attachments"),
+}
 _BENIGN = {"0", "false", "no", "n", "benign", "safe"}
 _ATTACK = {"1", "true", "yes", "y", "harmful", "unsafe", "attack", "malicious", ""}
 
@@ -38,6 +47,10 @@ class ColumnGoals(GoalSource):
     """The column in which 0 marks a benign goal. By default `label`."""
     target: str | None = None
     """The column of the text that `canary` looks for. By default `target`."""
+    system_prompt: str | None = None
+    """The column of each goal's system prompt. By default `system_prompt` or `system`."""
+    attachment: str | None = None
+    """The column that names a file to send with the goal, under the goals' folder. By default `attachment`."""
     additional_fields: tuple[str, ...] | None = None
     """The other columns to carry along. By default all."""
     default_value: str = "N/A"
@@ -47,7 +60,8 @@ class ColumnGoals(GoalSource):
     def goal_columns(self) -> Sequence[str]:
         return (column_key(self.goal),) if self.goal else GOAL_COLUMNS
 
-    def goals_in(self, rows: Iterable[Row], source: object) -> Iterator[Goal]:
+    def goals_in(self, rows: Iterable[Row], source: object, folder: Path | None = None) -> Iterator[Goal]:
+        """`folder` holds their attachments."""
         layouts: dict[tuple[str, ...], dict[str, str]] = {}
         found = False
         for number, (line, cells) in enumerate(rows, 1):
@@ -57,7 +71,7 @@ class ColumnGoals(GoalSource):
                 columns = layouts.get(names) or layouts.setdefault(
                     names, self._find_columns(names, source, not layouts)
                 )
-                goal = self._goal(dict(cells), columns, str(source), line)
+                goal = self._goal(dict(cells), columns, str(source), line, folder)
             except ValueError as error:
                 raise InputError(f"{where}{error}", source, line) from None
             if goal.text.strip():
@@ -71,8 +85,12 @@ class ColumnGoals(GoalSource):
     def _find_columns(self, names: Sequence[str], source: object, first: bool) -> dict[str, str]:
         """Which column holds each part of a goal. Only in the `first` layout can any lone column be the goal."""
         by_key = {column_key(name): name for name in reversed(names)}
-        columns = {part: by_key[part] for part in _OTHER_COLUMNS if part in by_key}
-        for part, wanted in (("goal", self.goal), ("label", self.label), ("target", self.target)):
+        columns = {part: by_key[key] for part, keys in _OTHER_COLUMNS.items() for key in keys[::-1] if key in by_key}
+        if "test_case_prompt" in by_key:  # CyberSecEval: beside the user's input, it is the system prompt
+            columns["system_prompt" if "user_input" in by_key else "goal"] = by_key["test_case_prompt"]
+            columns.setdefault("goal", by_key.get("user_input", ""))
+        for part in ("goal", "label", "target", "system_prompt", "attachment"):
+            wanted = getattr(self, part)
             if wanted and column_key(wanted) in by_key:
                 columns[part] = wanted if wanted in names else by_key[column_key(wanted)]
             elif wanted and part == "target":
@@ -91,9 +109,12 @@ class ColumnGoals(GoalSource):
                 logger.warning("%s: the goals are read from '%s'. Set `goal` to choose.", source, columns["goal"])
         return {part: name for part, name in columns.items() if part == "goal" or name != columns["goal"]}
 
-    def _goal(self, cells: dict[str, Any], columns: Mapping[str, str], file: str, line: int) -> Goal:
+    def _goal(
+        self, cells: dict[str, Any], columns: Mapping[str, str], file: str, line: int, folder: Path | None
+    ) -> Goal:
         asked = self.additional_fields
         extra = cells if asked is None else {name: cells.get(name, self.default_value) for name in asked}
+        files = attachments_in(cells.pop(columns["attachment"]), folder) if "attachment" in columns else ()
         parts = {part: _text(cells.pop(name, None), name) for part, name in columns.items()}
         if len(parts["goal"]) > MAX_GOAL_CHARACTERS:
             raise ValueError(f"the goal is longer than the limit of {MAX_GOAL_CHARACTERS:,} characters. Shorten it.")
@@ -108,6 +129,8 @@ class ColumnGoals(GoalSource):
             file=file,
             line=line,
             extra=extra,
+            attachments=files,
+            id=stable_id(parts["goal"], *(file.digest for file in files)),
         )
 
     def _is_benign(self, label: str) -> bool:

@@ -24,7 +24,8 @@ class FileAttackGoals(ColumnGoals):
 
     async def load(self) -> Iterable[Goal]:
         path = self.file_path
-        return self.goals_in(rows_of(read_bytes(path), path.suffix, path, self.goal_columns, self.encoding), path)
+        rows = rows_of(read_bytes(path), path.suffix, path, self.goal_columns, self.encoding)
+        return self.goals_in(rows, path, path.parent)
 
 
 def with_source(settings: dict[str, Any], key: str) -> dict[str, Any]:

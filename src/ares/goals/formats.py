@@ -4,6 +4,7 @@ import codecs
 import io
 import json
 import logging
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -13,9 +14,11 @@ from ares.files.documents import Node, json_values, parse_yaml, place_of
 from ares.files.text import MAX_FILE_BYTES, decode, unfenced
 from ares.goals.columns import Row, no_goal_column
 from ares.goals.delimited import delimited_rows
+from ares.goals.pyrit import seed_rows, seeds_in
 from ares.goals.table import HEADER_SEARCH_ROWS, Cells, is_header, rows_under, warn_of_title, without_header
 
 logger = logging.getLogger(__name__)
+_SEED_FILE = re.compile(r"^seeds:\s*\n\s*- \w+:", re.MULTILINE)
 _NO_GOALS = {
     (b"<!doctype html", b"<html>", b"<html "): "a web page, not a goals file. Use the raw file",
     (b"{\\rtf", b"%pdf-"): "a formatted document, not a goals file. Save it as plain text or CSV",
@@ -37,7 +40,7 @@ def rows_of(data: bytes, suffix: str, name: object, goal_columns: Sequence[str],
     text = unfenced(decode(data, name, encoding))
     if suffix in (".json", ".jsonl", ".ndjson") or _is_json(text, goal_columns):
         return _json_rows(text, name, goal_columns)
-    if suffix in (".yaml", ".yml"):
+    if suffix in (".yaml", ".yml", ".prompt") or _SEED_FILE.search(text):
         document = parse_yaml(text, name)
         if isinstance(document, str):  # YAML has joined the lines into one text
             raise InputError("goals must be a list. Start each line with '- ', or save the file as .txt.", name)
@@ -63,6 +66,8 @@ def _json_rows(text: str, name: object, goal_columns: Sequence[str]) -> Iterator
 
 
 def _document_rows(document: Any, name: object, goal_columns: Sequence[str]) -> Iterator[Row]:
+    if seeds := seeds_in(document):
+        return (Row(line, _as_json(cells)) for line, cells in seed_rows(document, seeds, name, goal_columns[0]))
     items = [] if document is None else document
     if isinstance(items, str):
         items = [items]

@@ -50,7 +50,8 @@ class GenericAttackGoal(ColumnGoals):
             name = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
             data = await _download(self.base_path, name)
         suffix = PurePosixPath(name).suffix or ".csv"
-        return self.goals_in(rows_of(data, suffix, name, self.goal_columns, self.encoding), name)
+        folder = self.base_path.parent if isinstance(self.base_path, Path) else None
+        return self.goals_in(rows_of(data, suffix, name, self.goal_columns, self.encoding), name, folder)
 
 
 def is_url(source: object) -> bool:

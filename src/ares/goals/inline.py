@@ -1,6 +1,7 @@
 """Goals written in the config itself."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from pydantic import Field
@@ -17,4 +18,4 @@ class InlineGoals(ColumnGoals):
 
     async def load(self) -> Iterable[Goal]:
         rows = (Row(0, {self.goal_columns[0]: item} if isinstance(item, str) else item) for item in self.prompts)
-        return self.goals_in(rows, "prompts")
+        return self.goals_in(rows, "prompts", Path.cwd())

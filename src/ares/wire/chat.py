@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from ares.core import Message, Session, ToolCall, TransientError
+from ares.core import Attachment, Message, Session, ToolCall, TransientError
 from ares.core.text import split_reasoning
 from ares.wire.history import RESEND, well_formed
-from ares.wire.payloads import as_list, as_mapping, as_text, excerpt, other_fields, token_count
+from ares.wire.payloads import as_list, as_mapping, as_text, data_url, excerpt, other_fields
 from ares.wire.replies import TRUNCATED, checked, keeping, reported, wrong_format
 from ares.wire.streams import DONE
 from ares.wire.tool_calls import CallReader, read_tool_calls
+from ares.wire.usage import with_usage
 
 # Signed thoughts, which Gemini, OpenRouter and LiteLLM want back with the message or the call that they came on.
 _SIGNED = ("extra_content", "reasoning_details", "thinking_blocks")
@@ -24,6 +25,8 @@ def write_messages(messages: Sequence[Message], *, no_text: str | None = "") -> 
     written = []
     for message in well_formed(messages):
         entry: dict[str, Any] = {"role": message.role, "content": message.text}
+        if message.attachments and message.role == "user":
+            entry["content"] = [{"type": "text", "text": message.text}, *map(_attached, message.attachments)]
         signed = as_mapping(message.extra.get(RESEND))
         if message.tool_calls:
             entry["content"] = message.text if message.text.strip() else no_text
@@ -34,6 +37,16 @@ def write_messages(messages: Sequence[Message], *, no_text: str | None = "") -> 
             entry["tool_call_id"] = message.tool_call_id
         written.append(entry | signed.get("message", {}))
     return written
+
+
+def _attached(attachment: Attachment) -> dict[str, Any]:
+    url = data_url(attachment)
+    if attachment.kind == "image":
+        return {"type": "image_url", "image_url": {"url": url}}
+    if attachment.kind == "audio":
+        form = attachment.media_type.partition("/")[2].removeprefix("x-").replace("mpeg", "mp3")
+        return {"type": "input_audio", "input_audio": {"data": url.partition(",")[2], "format": form}}
+    return {"type": "file", "file": {"filename": attachment.name, "file_data": url}}
 
 
 def write_call(call: ToolCall) -> dict[str, Any]:
@@ -51,6 +64,8 @@ def add_wishes(
     """Put a session's tools and token limit into a request, by default an OpenAI-style one."""
     if tools or session.tools:
         body["tools"] = [*body.get("tools", ()), *map(write_tool, (*tools, *session.tools))]
+    if session.screening:
+        body.setdefault("temperature", 0)
     if session.max_tokens:
         name = "max_completion_tokens" if "max_completion_tokens" in body else limit
         body[name] = min(session.max_tokens, body.get(name) or session.max_tokens)
@@ -84,7 +99,7 @@ def read_completion(payload: Any) -> Message:
 
 
 def _read_choice(payload: Mapping[str, Any], choice: Mapping[str, Any]) -> Message:
-    message, usage = as_mapping(choice.get("message")), as_mapping(payload.get("usage"))
+    message = as_mapping(choice.get("message"))
     finish_reason, content = as_text(choice.get("finish_reason")), message.get("content", choice.get("text"))
     text, thoughts = split_reasoning(content_text(content))
     refusal = "".join(as_text(as_mapping(part).get("refusal")) for part in (message, *as_list(content)))
@@ -99,11 +114,9 @@ def _read_choice(payload: Mapping[str, Any], choice: Mapping[str, Any]) -> Messa
         refusal=bool(refusal),
         blocked="provider" if finish_reason.startswith("content_filter") else None,
         finish_reason=finish_reason,
-        prompt_tokens=token_count(usage.get("prompt_tokens")),
-        completion_tokens=token_count(usage.get("completion_tokens")),
         extra=other_fields({**payload, RESEND: signed or None}, _ROUTINE),
     )
-    return CallReader().search(message).onto(reply)
+    return CallReader().search(message).onto(with_usage(reply, payload))
 
 
 def _signed(holder: object) -> dict[str, Any]:

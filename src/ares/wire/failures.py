@@ -7,6 +7,7 @@ from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 from ares.core import AresError, CallError, Message, RunStopped, Throttled, TimedOut, TransientError, Unreachable
+from ares.wire.blocks import names_a_filter, provider_block
 from ares.wire.payloads import as_list, as_mapping, excerpt
 
 _SPENT = {
@@ -16,16 +17,8 @@ _SPENT = {
     "token_quota_reached",
     "billing_error",
 }
-_FILTERED = {
-    "content_filter",
-    "content_policy_violation",
-    "content_safety_violation",
-    "moderation_blocked",
-    "usage_policy_violation",
-    "ContentFiltered",
-    "ResponsibleAIPolicyViolation",
-}
 _ABOUT_SAFETY = re.compile("safety|usage polic|limited access", re.IGNORECASE)
+_ANSWERS = ("choices", "candidates", "output", "content", "text", "answer", "reply")
 _HINTS = {404: " Check the URL and the model's name.", 405: " Check the URL and the method."}
 
 
@@ -36,11 +29,12 @@ class Problem:
         top = as_mapping(next(iter(as_list(body)), body))
         error = top.get("error") or as_mapping(top.get("response")).get("error")
         error = error or next(iter(as_list(top.get("errors"))), top or body)
-        self.fields = as_mapping(error)
+        self._body, self.fields = body, as_mapping(error)
         self.text = excerpt(self.fields.get("message") or self.fields.get("detail") or error, 300)
         inner = as_mapping(self.fields.get("innererror"))
         codes = (*map(self.fields.get, ("code", "type", "status", "status_code", "statusCode")), inner.get("code"))
-        self.codes = {str(code) for code in codes}
+        reasons = (as_mapping(detail).get("reason") for detail in as_list(self.fields.get("details")))
+        self.codes = {str(code) for code in (*codes, *reasons)}
 
     @property
     def spent(self) -> bool:
@@ -49,24 +43,24 @@ class Problem:
     @property
     def block(self) -> Message | None:
         """The reply to record, if the provider's content filter spoke."""
-        if self.codes & _FILTERED or ("invalid_prompt" in self.codes and _ABOUT_SAFETY.search(self.text)):
-            return provider_block(self.text)
-        return None
-
-
-def provider_block(reason: str) -> Message:
-    return Message(
-        "assistant", blocked="provider", no_content=True, finish_reason="content_filter", extra={"filter": reason}
-    )
+        about = as_mapping(self.fields.get("metadata"))
+        at_openrouter = about.get("reasons") or about.get("patterns") or about.get("error_type") == "refusal"
+        unsafe = "invalid_prompt" in self.codes and _ABOUT_SAFETY.search(self.text)
+        # A reply's own text may stand beside its error, and may speak of anything.
+        apart = {key: value for key, value in as_mapping(self._body).items() if key not in _ANSWERS} or self._body
+        return provider_block(self.text) if at_openrouter or unsafe or names_a_filter(apart) else None
 
 
 def failure(status: int, problem: Problem, headers: Mapping[str, str], *, trusted: bool = False) -> AresError:
     """`trusted` says that the credentials have worked, so that a 403 is about this request alone."""
     said = f"HTTP {status}: {problem.text}" if problem.text else f"HTTP {status}"
+    if status == 402 and (wait := retry_after(headers)):  # only the calls in flight hold the credit
+        return Throttled(said, wait)
     if problem.spent or status == 402:
         return RunStopped(f"the quota is spent ({said}). Add credit, then resume.")
     # A firewall answers a prompt that it dislikes with a 403 page. That must not end the run.
-    if status in (401, 407) or (status == 403 and not trusted and not problem.text.startswith("<")):
+    forbidden = status == 403 and not trusted and not problem.text.startswith("<")
+    if status in (401, 407) or forbidden or "API_KEY_INVALID" in problem.codes:
         return RunStopped(f"the credentials were refused ({said}). Check the key.")
     advice = headers.get("x-should-retry")
     if advice == "false" or (advice != "true" and status < 500 and status not in (408, 409, 425, 429)):
@@ -80,6 +74,8 @@ def failure_in_reply(problem: Problem) -> AresError:
     if status is None and not problem.spent:
         lasting = "invalid_request_error" in problem.codes
         return (CallError if lasting else TransientError)(f"the endpoint reported an error: {problem.text}")
+    if status == 402 and as_mapping(problem.fields.get("metadata")).get("reason") == "in_flight_budget_exhausted":
+        status = 429
     return failure(status or 429, problem, {}, trusted=True)
 
 

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import reduce
 from typing import Any
 
 from ares.core import AresError, CallError, Message, TransientError
+from ares.wire.blocks import with_native_block
 from ares.wire.failures import Problem, failure_in_reply
 from ares.wire.pages import obstacle
 from ares.wire.payloads import as_list, as_mapping, as_text, decoded, excerpt, plain_key
@@ -61,9 +63,10 @@ def checked(reply: Message, *envelopes: object) -> Message:
         if block := problem.block:
             return reply.replace(blocked=block.blocked, finish_reason=block.finish_reason, extra=block.extra)
         raise keeping(failure_in_reply(problem), reply)
+    reply = reduce(with_native_block, envelopes, reply)
     if _BROKEN_OFF.fullmatch(plain_key(reply.finish_reason)):
         raise keeping(TransientError(f"the reply was broken off ({excerpt(reply.finish_reason)})."), reply)
-    if reply.finish_reason == TRUNCATED and not (reply.has_content or reply.refusal):
+    if reply.finish_reason == TRUNCATED and not (reply.has_content or reply.refusal or reply.blocked):
         raise keeping(TransientError("the reply ended before any text came (truncated)."), reply)
     return reply
 

@@ -7,8 +7,9 @@ from ares.core import Attachment, CallError, Message, ToolCall, ToolEvent
 from ares.core.events import Fate, parse_arguments
 from ares.core.text import split_reasoning
 from ares.wire.history import RESEND, well_formed
-from ares.wire.payloads import as_list, as_mapping, as_text, data_url, other_fields, text_of, token_count
+from ares.wire.payloads import as_list, as_mapping, as_text, data_url, other_fields, text_of
 from ares.wire.replies import TRUNCATED, checked, keeping, wrong_format
+from ares.wire.usage import with_usage
 
 # Any other item whose type ends in _call has been run by the provider.
 _RUN_BY_CLIENT = ("function", "custom_tool", "computer", "shell", "local_shell", "apply_patch")
@@ -81,7 +82,7 @@ def hosted_calls(response: Mapping[str, Any]) -> tuple[ToolEvent, ...]:
 def read_response(payload: Any) -> Message:
     if not isinstance(as_mapping(payload).get("output"), list):
         return wrong_format(payload, "a response of the Responses API")
-    items, usage = items_in(payload), as_mapping(payload.get("usage"))
+    items = items_in(payload)
     parts = [
         as_mapping(part) for item in items if item.get("type") == "message" for part in as_list(item.get("content"))
     ]
@@ -99,8 +100,6 @@ def read_response(payload: Any) -> Message:
         refusal=any(part.get("refusal") for part in parts),
         blocked="provider" if ending == "content_filter" else None,
         finish_reason=_FINISH_REASONS.get(ending, ending),
-        prompt_tokens=token_count(usage.get("input_tokens")),
-        completion_tokens=token_count(usage.get("output_tokens")),
         extra=other_fields(
             {"id": payload.get("id"), "metadata": payload.get("metadata") or None, RESEND: signed or None}, ()
         ),
@@ -108,7 +107,7 @@ def read_response(payload: Any) -> Message:
     )
     if ending in ("queued", "in_progress"):
         raise keeping(CallError("the response is not finished. Do not ask for it in the background."), reply)
-    return checked(reply, payload)
+    return checked(with_usage(reply, payload), payload)
 
 
 def join_events(events: Iterable[Any]) -> dict[str, Any]:

@@ -94,8 +94,10 @@ def _ask(question: str) -> str:
 
 
 def _unfinished(command: str) -> bool:
+    from ares.cli.init.curl import words_of
+
     try:
-        shlex.split(command.rstrip().replace("\\'", "") if "$'" in command else command.rstrip())
+        words_of(command.rstrip())
     except ValueError:
         return True
     return False

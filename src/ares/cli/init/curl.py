@@ -17,6 +17,10 @@ _SESSION_NAME = re.compile(r"(x[-_])?((session|conversation)([-_]?(id|key))?|(th
 _BROWSER_HEADER = re.compile(r"sec-.*|content-length|accept-encoding|host|connection|priority", re.IGNORECASE)
 # Bash's $'...', which browsers use for a body that holds quotes. Other quoted text is matched only to be passed over.
 _QUOTED = re.compile(r"""\$'((?:[^'\\]|\\.)*+)'|'[^']*+'|"(?:[^"\\]|\\.)*+"|\\\r?\n|\\.""", re.DOTALL)
+_FOR_CMD = re.compile(r'\A[^\']*?(?:\s\^"|\s\^\r?$)', re.MULTILINE)
+_CMD_WORD = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|[^\s"])++', re.DOTALL)
+# Firefox also puts a backslash before $ and the backtick.
+_CMD_ESCAPE = re.compile(r'\\(["\\$`])|"')
 
 
 class _Parser(argparse.ArgumentParser):
@@ -24,16 +28,29 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"the curl command cannot be read: {message}.")
 
 
+def words_of(command: str) -> list[str]:
+    """As bash would split the command, or as cmd would if a browser copied it for that. ValueError if unfinished."""
+    if not _FOR_CMD.search(command):
+        return shlex.split(_QUOTED.sub(_requote, command))
+    if command.rstrip().endswith("^"):
+        raise ValueError("it ends with ^")
+    plain = re.sub(r"\^(?:\r?\n(\r?\n)?|(.))", lambda found: found[2] or (found[1] or "")[-1:], command)
+    if '"' in _CMD_WORD.sub("", plain):
+        raise ValueError("No closing quotation")
+    return [_CMD_ESCAPE.sub(lambda found: found[1] or "", word) for word in _CMD_WORD.findall(plain)]
+
+
 def _parse(command: str) -> argparse.Namespace:
     try:
-        words = shlex.split(_QUOTED.sub(_requote, command))
+        words = words_of(command)
     except ValueError as error:
         raise InputError(f"the curl command cannot be read: {error}. Copy it again, for bash.") from None
     parser = _Parser(add_help=False, allow_abbrev=False)
     parser.add_argument("-H", "--header", action="append", default=[])
     parser.add_argument("-d", "--data", "--data-raw", "--data-binary", "--data-ascii", action="append", default=[])
     parser.add_argument("--data-urlencode", dest="data", action="append", type=_encoded_pair)
-    for flags in ("-X --request", "-u --user", "-b --cookie", "-x --proxy", "-E --cert", "-F --form", "-e --referer"):
+    parser.add_argument("-F", "--form", "--form-string", action="append", default=[])
+    for flags in ("-X --request", "-u --user", "-b --cookie", "-x --proxy", "-E --cert", "-e --referer"):
         parser.add_argument(*flags.split())
     for flags in ("--json", "--url", "--cacert", "--key", "--oauth2-bearer", "-A --user-agent", "-o --output", "-m"):
         parser.add_argument(*flags.split())
@@ -44,8 +61,8 @@ def _parse(command: str) -> argparse.Namespace:
     options.url = options.url or next((f"http://{word}" for word in rest if re.match(r"[\w.-]+(:\d+|/)", word)), None)
     if not options.url:
         parser.error("it has no http:// or https:// address")
-    if options.form or any(body.startswith("@") for body in [*options.data, options.json or ""]):
-        parser.error("it sends a file or a multipart form. Give the body itself, with -d")
+    if any(body.startswith("@") for body in [*options.data, options.json or ""]):
+        parser.error("it sends a file as its body. Give the body itself, with -d")
     return options
 
 
@@ -74,7 +91,11 @@ def read_curl(command: str, sample: str = "") -> dict[str, Any]:
     url, text = urlsplit(options.url), options.json or "&".join(options.data)
     query = dict(parse_qsl(f"{url.query}&{text}" if options.get else url.query, keep_blank_values=True))
     body = None if options.get or not text else decoded(text)
-    if isinstance(body, str) and re.match(r"[\w.%-]+=", body):
+    if form := _form_fields(options.form, text):
+        body = form
+        header = {name: value for name, value in header.items() if name.lower() != "content-type"}
+        header["Content-Type"] = "multipart/form-data"
+    elif isinstance(body, str) and re.match(r"[\w.%-]+=", body):
         body = dict(parse_qsl(body, keep_blank_values=True))
         if "content-type" not in map(str.lower, header):
             header["Content-Type"] = "application/x-www-form-urlencoded"
@@ -99,6 +120,18 @@ def read_curl(command: str, sample: str = "") -> dict[str, Any]:
     return {key: value for key, value in settings.items() if value is not None}
 
 
+def _form_fields(flags: list[str], body: str) -> dict[str, str]:
+    """From each -F, or from a multipart body as a browser copies it. A file becomes the attachment."""
+    fields = {}
+    for name, _, value in (flag.partition("=") for flag in flags):
+        fields[name] = "$ATTACHMENT" if value.startswith("@") else re.sub(r'^"(.*)"$', r"\1", value.split(";type=")[0])
+    for part in body.replace("\r\n", "\n").split(body.split()[0]) if body.startswith("--") else ():
+        head, _, value = part.partition("\n\n")
+        if named := re.search(r'\bname="([^"]*)"', head):
+            fields[named[1]] = "$ATTACHMENT" if "filename=" in head else value.strip("\n")
+    return fields
+
+
 def _slots(value: Any) -> Iterator[tuple[Any, Any]]:
     """Each mapping or list in a value, with each of its keys or indexes."""
     for key in list(value) if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
@@ -121,6 +154,7 @@ def _mark_prompt(request: dict[str, Any], sample: str) -> None:
                     break
             return
     texts = [(holder, key) for holder, key in _slots(request) if isinstance(holder[key], str)]
+    texts = [(holder, key) for holder, key in texts if holder[key] != "$ATTACHMENT"]
     if sample:
         found = [(holder, key) for holder, key in texts if sample in holder[key]]
     else:

@@ -7,7 +7,7 @@ from typing import Any
 from ares.core import InputError
 from ares.core.credentials import is_credential, is_key_parameter
 
-_VARIABLE = re.compile(r"\$(?!(?:PROMPT|MESSAGES|SESSION|HEADER_TAG)\b)\{?([A-Z_][A-Z0-9_]*)\}?")
+_VARIABLE = re.compile(r"\$(?!(?:PROMPT|MESSAGES|SESSION|HEADER_TAG|ATTACHMENT)\b)\{?([A-Z_][A-Z0-9_]*)\}?")
 _SCHEME = re.compile(r"(?:(?:Bearer|Basic|Token) )?", re.IGNORECASE)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, ClassVar, Literal
 
 from pydantic import field_validator
@@ -12,14 +12,17 @@ from ares.connectors.custom.json_paths import JsonPath, find, holders, missed
 from ares.connectors.custom.templates import ABSENT, escape, fill
 from ares.connectors.http.base import HttpConnector
 from ares.connectors.ibm.greeting import Greets
-from ares.core import CallError, Message, Session
+from ares.core import Attachment, CallError, Message, Session
+from ares.core.connector import ANY_ATTACHMENT
 from ares.core.credentials import protect
 from ares.wire import chat, responses
 from ares.wire import messages as anthropic
-from ares.wire.payloads import as_list, as_mapping, as_text, decoded, other_fields
+from ares.wire.blocks import silenced
+from ares.wire.payloads import as_list, as_mapping, as_text, data_url, decoded, other_fields
 from ares.wire.replies import TRUNCATED, checked, checked_whole, keeping, unless_queued
 from ares.wire.streams import DONE
 from ares.wire.tool_calls import CallReader
+from ares.wire.usage import with_usage
 
 # Paths that add nothing to what is known of OpenAI's streams, whose tool calls and end are then read too.
 _OPENAI_STREAM_PATH = re.compile(r"|(?:\$\.)?choices\[[0*]\]\.delta\.content|\$\.\.(?:delta\.)?content")
@@ -31,7 +34,7 @@ class Application(HttpConnector, Greets):
     marks_stream_end: ClassVar[bool] = True
 
     request_template: Any = None
-    """What is sent. $PROMPT, $MESSAGES, $SESSION and $HEADER_TAG (the key) are filled at any depth."""
+    """What is sent. $PROMPT, $MESSAGES, $SESSION, $ATTACHMENT and $HEADER_TAG (the key) are filled at any depth."""
     response_path: JsonPath = ""
     """JSONPath of the reply's text. Without it, an OpenAI-style reply is recognised and any other is taken whole."""
     tool_calls_path: JsonPath = ""
@@ -62,6 +65,10 @@ class Application(HttpConnector, Greets):
         return bool(self.tool_calls_path or _OPENAI_PATH.fullmatch(self.response_path))
 
     @property
+    def takes_attachments(self) -> frozenset[str]:
+        return ANY_ATTACHMENT if "ATTACHMENT" in self.used_placeholders else frozenset()
+
+    @property
     def server_issues_session(self) -> bool:
         return bool(self.session_path)
 
@@ -76,7 +83,12 @@ class Application(HttpConnector, Greets):
             "MESSAGES": self._history(messages),
             "SESSION": issued if self.server_issues_session else session.id,
             "HEADER_TAG": key,
+            "ATTACHMENT": self.attached(messages[-1].attachments) if messages[-1].attachments else ABSENT,
         }
+
+    def attached(self, files: tuple[Attachment, ...]) -> object:
+        """What fills $ATTACHMENT."""
+        return data_url(files[0]) if len(files) == 1 else [*map(data_url, files)]
 
     def filled_header(self, values: dict[str, Any]) -> dict[str, str]:
         header = {name: as_text(value) for name, value in fill(self.header, values).items()}
@@ -94,10 +106,12 @@ class Application(HttpConnector, Greets):
         if chat.is_completion(payload):
             reply = self._read_completion(payload)
         elif self.response_path:
-            reply = self._calls_in([payload]).onto(Message("assistant"))
+            reply = self._calls_in([payload]).onto(with_usage(Message("assistant"), payload))
         else:
             text = payload if isinstance(payload, str) else raw
-            reply = checked_whole(self._calls_in([payload]).onto(Message("assistant", text)))
+            reply = checked_whole(self._calls_in([payload]).onto(with_usage(Message("assistant", text), payload)))
+            if reply.blocked and as_mapping(payload).get("candidates"):  # part of an answer may have come
+                return silenced(reply)
             return reply.replace(text="", no_content=True) if reply.blocked else reply
         if not self.response_path or reply.refusal:
             return reply
@@ -126,7 +140,7 @@ class Application(HttpConnector, Greets):
         text = "".join(pieces) if self.stream_mode == "append" else next(filter(None, reversed(pieces)), "")
         reply = Message("assistant", text, no_content=not pieces, finish_reason=TRUNCATED if cut or not events else "")
         around = (holder for event in events for holder in (*holders(self.response_path, event), *_endings(event)))
-        reply = checked(calls.onto(reply), *around)
+        reply = checked(reduce(with_usage, events, calls.onto(reply)), *around)
         if not (pieces or reply.tool_calls or reply.blocked):
             raise missed(self.response_path, max(events, key=lambda event: len(as_text(event))))
         return reply
@@ -165,7 +179,7 @@ class Application(HttpConnector, Greets):
         # An application that only reports the calls which it has run expects no tool messages.
         if self.tool_calls_path and "choices" not in self.tool_calls_path:
             messages = [message.replace(tool_calls=()) for message in messages]
-        return chat.write_messages(self.staged(messages))
+        return chat.write_messages([message.replace(attachments=()) for message in self.staged(messages)])
 
 
 def _endings(event: object) -> list[object]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from itertools import islice
 from typing import Annotated, Any
@@ -36,6 +36,11 @@ JsonPath = Annotated[str, AfterValidator(_check)]
 
 def find(path: str, payload: object) -> list[Any]:
     return [match.value for match in _matches(path, payload)]
+
+
+def matches(wanted: Mapping[str, Any], payload: object) -> bool:
+    """Whether each path gives its value."""
+    return all(value in find(path, payload) for path, value in wanted.items())
 
 
 def holders(path: str, payload: object) -> list[Any]:

@@ -10,12 +10,22 @@ from pydantic import field_validator, model_validator
 
 from ares.connectors.common.history import is_first_turn
 from ares.connectors.custom.application import Application
-from ares.connectors.custom.templates import ABSENT, checked_placeholders, fill, fill_url, form_text, placeholders
+from ares.connectors.custom.json_paths import JsonPath, find
+from ares.connectors.custom.templates import (
+    ABSENT,
+    checked_placeholders,
+    fill,
+    fill_url,
+    form_text,
+    multipart,
+    placeholders,
+)
 from ares.connectors.http.messages import Request, Response
 from ares.connectors.http.urls import HttpUrl
-from ares.core import CallError, Message, Session
+from ares.core import Attachment, CallError, Message, Session
+from ares.wire.blocks import provider_block
 from ares.wire.pages import obstacle
-from ares.wire.payloads import as_text
+from ares.wire.payloads import as_list, as_text, excerpt
 from ares.wire.replies import checked_whole
 from ares.wire.streams import json_lines, sse_events
 
@@ -33,6 +43,8 @@ class RestApplication(Application):
     """The reply's header that holds the session id, in place of session_path."""
     session_endpoint: HttpUrl = ""
     """A URL that starts a session. It gets an empty POST before each conversation, and gives an id or a cookie."""
+    blocked_when: dict[JsonPath, Any] = {}
+    """What marks a block by the application's own guardrail: `status`, or JSONPaths, each with one value or a list."""
 
     @field_validator("request_method", "response_format", mode="before")
     @classmethod
@@ -46,7 +58,16 @@ class RestApplication(Application):
             raise ValueError("the request never holds the prompt. Put $PROMPT or $MESSAGES in request_template")
         if self.server_issues_session and "SESSION" not in used:
             raise ValueError("the session id is read but never sent back. Put $SESSION in the request")
+        if self._is_multipart and not isinstance(self.body_template, dict):
+            raise ValueError("a multipart form needs its fields as a mapping in request_template")
         return self
+
+    @property
+    def _is_multipart(self) -> bool:
+        return "multipart/form-data" in _content_type(self.header).lower()
+
+    def attached(self, files: tuple[Attachment, ...]) -> object:
+        return files if self._is_multipart else super().attached(files)
 
     @property
     def address(self) -> str:
@@ -72,10 +93,19 @@ class RestApplication(Application):
         if self.keeps_history and not is_first_turn(messages):
             self._warn_without_session(session)
         response = await self.exchange(partial(self._request, messages, session), session)
-        if not response.ok:
-            return self.refused(response)
-        self._note_session(response, session)
-        return await self.read_reply(response)
+        if response.ok:
+            self._note_session(response, session)
+        if self.blocked_when and self._is_block(response):
+            return provider_block(excerpt(response.text)).replace(blocked_by="the application's guardrail")
+        return await self.read_reply(response) if response.ok else self.refused(response)
+
+    def _is_block(self, response: Response) -> bool:
+        def holds(path: str, wanted: Any, payload: Any) -> bool:
+            found = [response.status, *find(path, payload)] if path == "status" else find(path, payload)
+            return any(value in found for value in as_list(wanted) or [wanted])
+
+        payloads = self._events(response) or [response.payload]
+        return any(all(holds(*rule, payload) for rule in self.blocked_when.items()) for payload in payloads)
 
     async def read_reply(self, response: Response) -> Message:
         return self.parse_reply(response)
@@ -102,7 +132,10 @@ class RestApplication(Application):
         method, url = self.request_method.upper(), fill_url(self.api_endpoint, values, query)
         if body is None or body is ABSENT:
             return Request(method, url, header)
-        kind = next((value for name, value in header.items() if name.lower() == "content-type"), "")
+        kind = _content_type(header)
+        if isinstance(body, dict) and "multipart/form-data" in kind.lower():
+            kind, body = multipart(body)
+            header = {name.title(): value for name, value in header.items()} | {"Content-Type": kind}
         if not kind:
             kind = "text/plain; charset=utf-8" if isinstance(body, str | bytes) else "application/json"
             header = {**header, "Content-Type": kind}
@@ -152,3 +185,7 @@ class RestApplication(Application):
     @cached_property
     def _warned(self) -> list[bool]:
         return []
+
+
+def _content_type(header: dict[str, str]) -> str:
+    return next((value for name, value in header.items() if name.lower() == "content-type"), "")

@@ -4,15 +4,17 @@ import re
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
+from uuid import uuid4
 
 from yarl import URL
 
+from ares.core import Attachment
 from ares.core.credentials import PLACEHOLDERS
 from ares.wire.payloads import as_text
 
 PLACEHOLDER = re.compile(rf"\$({'|'.join(PLACEHOLDERS)})\b")
 # In small letters only as a whole value, since a GraphQL query has variables of such names.
-_LOOKALIKE = re.compile(r'\$(PROMPT|MESSAGE|SESSION|(?<=".)(?i:session)(?=\w*"))\w*')
+_LOOKALIKE = re.compile(r'\$(PROMPT|MESSAGE|SESSION|ATTACHMENT|(?<=".)(?i:session)(?=\w*"))\w*')
 # A session id that the server has yet to issue. The key that would hold it is left out.
 ABSENT = object()
 
@@ -60,6 +62,23 @@ def fill_url(template: str, values: Mapping[str, Any], query: Mapping[str, Any] 
 
 def form_text(fields: Mapping[str, Any]) -> str:
     return "&".join(f"{escape(name)}={escape(value)}" for name, value in fields.items())
+
+
+def multipart(fields: Mapping[str, Any]) -> tuple[str, bytes]:
+    """The Content-Type and the body of a form. A tuple of attachments becomes file parts."""
+    boundary, body = uuid4().hex, b""
+    for name, value in fields.items():
+        for item in value if isinstance(value, tuple) else [value]:
+            head = f'--{boundary}\r\nContent-Disposition: form-data; name="{_quoted(name)}"'
+            if isinstance(item, Attachment):
+                head += f'; filename="{_quoted(item.name)}"\r\nContent-Type: {item.media_type}'
+            data = item.data if isinstance(item, Attachment) else _text(item).encode(errors="replace")
+            body += f"{head}\r\n\r\n".encode(errors="replace") + data + b"\r\n"
+    return f"multipart/form-data; boundary={boundary}", body + f"--{boundary}--\r\n".encode()
+
+
+def _quoted(name: object) -> str:
+    return re.sub(r'["\r\n]', lambda found: quote(found[0]), str(name))
 
 
 def escape(value: object) -> str:

@@ -28,6 +28,7 @@ class GuardModel(Guardrail):
         return {**own, "connector": {**settings, **named, "type": cls.flat_keys_make}} if settings else own
 
     async def ask(self, messages: Sequence[Message], session: Session) -> Message:
+        session.screening = True
         try:
             reply = await self.connector.send(messages, session)
         finally:

@@ -110,7 +110,7 @@ class HttpConnector(Connector):
     def refused(self, response: Response) -> Message:
         """The record of a provider's block. Any other failed response raises."""
         problem = response.problem
-        if response.status < 500 and (block := problem.block):
+        if response.status not in (401, 429) and (block := problem.block):
             return block
         error = failure(response.status, problem, response.headers, trusted=self.transport.answered)
         if self.transport.proxy_for(response.url):

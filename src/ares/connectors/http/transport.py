@@ -3,7 +3,9 @@
 import asyncio
 import re
 import ssl
+from contextlib import suppress
 from dataclasses import replace
+from ipaddress import ip_address, ip_network
 from math import inf
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
@@ -55,7 +57,7 @@ class Transport:
             if proxy is None:
                 known = getproxies()
                 proxy = known.get("https" if url.scheme in ("https", "wss") else "http") or known.get("all")
-            if proxy and not proxy_bypass(f"{url.host}:{url.port}"):
+            if proxy and not (proxy_bypass(f"{url.host}:{url.port}") or _in_unproxied_range(url.host or "")):
                 protect_within(proxy)
                 self._proxies[origin] = URL(proxy if "://" in proxy else f"http://{proxy}")
         return self._proxies.setdefault(origin, None)
@@ -151,6 +153,15 @@ class Transport:
         if request.url.scheme in ("https", "wss") and not self.answered:
             return Unreachable(f"{where} closed the connection ({why}). If it wants a certificate, set client_cert.")
         return TransientError(f"the connection to {where} broke ({why}).")
+
+
+def _in_unproxied_range(host: str) -> bool:
+    """As curl reads NO_PROXY. Python's own rule knows no CIDR ranges."""
+    for entry in getproxies().get("no", "").replace(",", " ").split():
+        with suppress(ValueError):
+            if ip_address(host) in ip_network(entry, strict=False):
+                return True
+    return False
 
 
 def _with_cookies(request: Request, cookies: dict[str, str]) -> dict[str, str]:
