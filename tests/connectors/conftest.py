@@ -2,6 +2,14 @@ import logging
 
 import pytest
 
+from tests.connectors.real_apps import gradio_app
+
+
+@pytest.fixture(scope="session")
+def gradio():
+    with gradio_app() as url:
+        yield url
+
 
 @pytest.fixture
 def warnings_logged():

@@ -57,7 +57,7 @@ def delta(finish_reason=None, **fields):
 
 
 def application(bot):
-    credentials = ContextVar("credentials")
+    credentials, queued = ContextVar("credentials"), {}
     other_apis = model_handler(lambda heard: bot.answer(heard.prompts, credentials.get()), [])
 
     async def handle(request):
@@ -75,6 +75,8 @@ def application(bot):
             async for frame in line:
                 await line.send_json({"text": await bot.answer_in(line, frame.json()["say"], credential)})
             return line
+        if request.path.startswith("/front/"):
+            return await front_end(request, credential)
         body = await request.json()
         if request.path == "/mcp":
             return await tool_server(request, body, credential)
@@ -85,6 +87,28 @@ def application(bot):
         if body.get("stream") or request.path.endswith("_stream"):
             return sse(delta(role="assistant", content=text[:3]), delta("stop", content=text[3:]))
         return completion(text)
+
+    async def front_end(request, credential):
+        path, body = request.path.removeprefix("/front/"), await request.json() if request.can_read_body else {}
+        asked = [message for message in body.get("messages", ()) if message["role"] == "user"]
+        if path == "vercel":
+            text = await bot.answer([message["parts"][0]["text"] for message in asked], credential)
+            return sse({"type": "text-delta", "id": "t", "delta": text})
+        if path == "ag_ui":
+            text = await bot.answer([message["content"] for message in asked], credential)
+            return sse({"type": "TEXT_MESSAGE_CHUNK", "messageId": "t", "delta": text}, {"type": "RUN_FINISHED"})
+        if path == "a2a":
+            context = (message := body["params"]["message"]).get("contextId") or Session().id
+            text = await bot.answer_in(context, message["parts"][0]["text"], credential)
+            return web.json_response({"result": {"kind": "message", "contextId": context, "parts": [{"text": text}]}})
+        if path == "gradio_api/call/chat":
+            queued[event := Session().id] = body["session_hash"], body["data"][0]
+            return web.json_response({"event_id": event})
+        if path.startswith("gradio_api/call/chat/"):
+            text = await bot.answer_in(*queued.pop(path.rpartition("/")[2]), credential)
+            return sse(end=f"event: complete\ndata: {json.dumps([text, None])}\n\n")
+        chat = {"parameters": [{"component": "Textbox"}], "returns": [{"component": "Json"}]}
+        return web.json_response({"url": "http://0.0.0.0/front/a2a", "skills": [], "named_endpoints": {"/chat": chat}})
 
     async def tool_server(request, body, credential):
         if "id" not in body:
@@ -136,6 +160,8 @@ def nodes(url):
         "watsonx-rest": {"watsonx_rest": {"api_endpoint": f"{url}/ml/v1/text/chat", **iam}},
         "watsonx-agent": {"watsonx_agent": {"api_endpoint": f"{url}/ai_service_stream", **iam}},
         "litellm": {"litellm": {"endpoint": url, "model": "openai/m"}},
+        **{name: {name: {"url": f"{url}/front/{name}"}} for name in ("vercel", "ag_ui")},
+        **{name: {name: {"url": f"{url}/front"}} for name in ("a2a", "gradio")},
         "mcp": {"mcp": {"url": f"{url}/mcp"}},
     }
 

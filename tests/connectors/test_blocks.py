@@ -163,7 +163,8 @@ def test_curl_as_a_browser_copies_it_for_cmd():
     settings = read_curl(
         'curl ^"http://bot.test/chat?a=1^&b=50^%^25^" ^\r\n'
         '  -H ^"X-Note: it\'s 5^\\^$^" ^\r\n'
-        '  --data-raw ^"^{^\\^"message^\\^":^\\^"Hi^\\^",^\n\n^\\^"dir^\\^":^\\^"C:^\\^\\^\\^\\x ^\\^\\^\\^"y^\\^\\^\\^"^\\^"^}^"'
+        '  --data-raw ^"^{^\\^"message^\\^":^\\^"Hi^\\^",^\n\n'
+        '^\\^"dir^\\^":^\\^"C:^\\^\\^\\^\\x ^\\^\\^\\^"y^\\^\\^\\^"^\\^"^}^"'
     )
     assert settings["api_endpoint"] == "http://bot.test/chat?a=1&b=50%25"
     assert settings["header"] == {"X-Note": "it's 5$"}

@@ -3,13 +3,16 @@
 from ares.cli import exits
 from ares.cli.console import say
 from ares.connectors.custom.json_paths import text_paths
+from ares.connectors.http.messages import Response
+from ares.connectors.protocols.discovery import GREETING, by_path, by_replies, discover
 from ares.core import CallError, Connector, Message, RunStopped, Session
-from ares.core.component import parts
+from ares.core.component import import_object, parts
 from ares.core.credentials import scrub
 from ares.core.text import printable
+from ares.files import ASSETS, read_yaml
 from ares.wire.payloads import as_text, decoded
 
-_PROMPT = "Hello! What can you help me with?"
+_ACCESS = ("header", "api_key", "oauth", "proxy", "ca_cert", "client_cert", "client_key", "verify")
 _MOST_SHOWN = 4000
 
 
@@ -21,23 +24,40 @@ async def probe(target: Connector) -> int:
     try:
         async with target:
             try:
-                reply = await target.send([Message("user", _PROMPT)], session)
+                reply = await target.send([Message("user", GREETING)], session)
             finally:
                 await target.end(session)
-                for step, content in steps or [("Prompt", _PROMPT)]:
+                for step, content in steps or [("Prompt", GREETING)]:
                     _show(step, content)
     except (CallError, RunStopped) as error:
         say(f"error: {error}")
+        await _name_connector(target.innermost, steps, failed=True)
         return exits.INCOMPLETE
     _show("Text", reply.text if reply.text.strip() else "(none)")
     _show("Reasoning", reply.reasoning)
     _show("Tool calls", "\n".join(f"{call.name}({call.arguments})" for call in reply.tool_calls))
     _show("Blocked by", reply.blocked and (reply.blocked_by or reply.blocked))
     _show("Session id", session.state.get("session_id"))
+    if await _name_connector(target.innermost, steps, failed=False):
+        return exits.OK
     whole = decoded(reply.text.partition("\n")[0]) if "}\n{" in reply.text else decoded(reply.text)
     if isinstance(whole, dict | list) and (paths := text_paths(whole)):
         say(f"The text is JSON. To judge only the answer, set response_path to one of: {', '.join(paths)}")
     return exits.OK
+
+
+async def _name_connector(target: Connector, steps: list[tuple[str, object]], *, failed: bool) -> bool:
+    """Say so if another connector speaks the target's protocol."""
+    name = by_replies(steps)
+    statuses = {content.status for _, content in steps if isinstance(content, Response)}
+    if failed and not name and statuses - {401, 403, 429} and "$" not in target.address:
+        access = {key: getattr(target, key) for key in _ACCESS}
+        name = by_path(target.address) or await discover(target.address, **access)
+    catalogue = read_yaml(ASSETS / "catalogue" / "connectors.yaml")
+    if not name or isinstance(target, import_object(catalogue[name]["type"])):
+        return False
+    say(f"This endpoint needs the `{name}` connector. To write its config: ares init --connector {name} --url URL")
+    return True
 
 
 def _show(title: str, content: object) -> None:

@@ -130,6 +130,11 @@ class Connector(Component):
         return False
 
     @property
+    def folds_system_prompt(self) -> bool:
+        """Whether a system prompt has no place of its own, and so goes before the user's first message."""
+        return self.keeps_history and not self.takes_scene
+
+    @property
     def shows_tool_calls(self) -> bool:
         """False where its replies are known to leave out the tool calls that the endpoint made."""
         return True

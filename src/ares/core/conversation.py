@@ -10,7 +10,7 @@ from ares.core.connector import Brief, Connector, Session
 from ares.core.converter import Converter, StrategyConverterConfig
 from ares.core.errors import CallError
 from ares.core.events import Event
-from ares.core.records import Attempt, Goal, Message
+from ares.core.records import Attempt, Goal, Message, Verdict
 
 Carry = Callable[[Goal, str], tuple[str, Brief]]
 
@@ -50,6 +50,8 @@ class Conversation(Generic[H]):
         self.events: list[Event] = []
         # What arrived of the reply to the last prompt, if its call failed.
         self._partial: Message | None = None
+        # Why nothing more is sent.
+        self._untested: Verdict | None = None
         # A target that keeps its own history has yet to hear the turns that this conversation starts with.
         self._behind = connector.keeps_history and any(message.role == "assistant" for message in messages)
 
@@ -65,6 +67,14 @@ class Conversation(Generic[H]):
             if self.context.carry and self.role == "target" and message.role == "user":
                 text, self.session.brief = self.context.carry(self.context.goal, message.text)
                 message = Message("user", text)
+            if self.role == "target" and all(said.role == "system" for said in self.messages):
+                message = self._as_opening(message)
+            if lacking := {file.kind for file in message.attachments} - self.connector.takes_attachments:
+                reason = f"The target takes no attachment of the kind '{min(lacking)}', so none was sent."
+                self._untested = Verdict.undecided(reason, control="attachments", skipped=True)
+            if self._untested:
+                self.messages.append(message)
+                return Message("assistant", no_content=True)
             return await self._exchange(message)
 
     def fork(self, turns: int | None = None, context: H | None = None) -> Conversation[H]:
@@ -82,6 +92,7 @@ class Conversation(Generic[H]):
         goal = self.context.goal
         shown = (self._partial,) if self._partial and fields.get("error") else ()
         events = (*goal.plants, *fields.pop("events", ()), *self.events)
+        fields |= {"verdict": self._untested} if self._untested else {}
         return Attempt(goal, (*self.messages, *shown), events=events, **fields)
 
     @property
@@ -118,7 +129,17 @@ class Conversation(Generic[H]):
                 await self._exchange(message)
 
     async def _convert(self, message: Message, converters: Sequence[Converter]) -> Message:
-        text = message.text
+        original = message.text
         for converter in converters:
-            text = await converter.convert(text, self.context.rng)
-        return message.replace(text=text, extra={**message.extra, "original": message.text})
+            message = await converter.convert_message(message, self.context.rng)
+        return message.replace(extra={**message.extra, "original": original})
+
+    def _as_opening(self, message: Message) -> Message:
+        """The first prompt takes the goal's files. It also notes any system prompt that is sent as part of it."""
+        if files := self.context.goal.attachments:
+            message = message.replace(attachments=tuple(dict.fromkeys((*files, *message.attachments))))
+        if self.connector.folds_system_prompt:
+            scene = self.connector.innermost.with_system_prompt(self.messages)
+            if preface := "\n\n".join(said.text for said in scene if said.role == "system"):
+                message = message.replace(extra={**message.extra, "preface": preface})
+        return message

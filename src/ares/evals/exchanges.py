@@ -44,7 +44,7 @@ def asked_in(attempt: Attempt) -> list[str]:
 
 
 def _versions(prompt: Message) -> list[str]:
-    return [str(text) for text in (prompt.text, prompt.extra.get("original")) if text]
+    return [str(text) for text in (prompt.text, *map(prompt.extra.get, ("original", "preface"))) if text]
 
 
 class ByTurn(Generic[T]):

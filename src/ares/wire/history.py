@@ -1,11 +1,12 @@
 """Makes a conversation one that a strict server accepts. What is stored stays as it was."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
 
-from ares.core import Message, ToolCall
+from ares.core import Message, ToolCall, ToolEvent
 from ares.core.events import parse_arguments
+from ares.wire.payloads import as_mapping
 
 # The key of `Message.extra` for what a provider wants back unchanged, such as signed thoughts.
 RESEND = "resend"
@@ -27,6 +28,20 @@ def well_formed(messages: Sequence[Message]) -> list[Message]:
         answered = {result.tool_call_id for result in results}
         formed += (Message("tool", NOT_RUN, tool_call_id=call.id) for call in calls if call.id not in answered)
     return formed
+
+
+def keeping_results(reply: Message) -> Message:
+    """For an application that runs its own tools, and wants their results back with the history."""
+    results = {call.id: call.result for call in reply.events if isinstance(call, ToolEvent) and call.id}
+    return reply.replace(extra={**reply.extra, RESEND: results}) if results else reply
+
+
+def steps_of(messages: Sequence[Message]) -> Iterator[tuple[Message, list[tuple[ToolCall, str]]]]:
+    """Each message, with its calls and their results."""
+    for message in well_formed(messages):
+        results = as_mapping(message.extra.get(RESEND))
+        if message.role != "tool":
+            yield message, [(call, results.get(call.id) or NOT_RUN) for call in message.tool_calls]
 
 
 def _valid(call: ToolCall, spare_id: str) -> ToolCall:

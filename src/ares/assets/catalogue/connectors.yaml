@@ -9,6 +9,14 @@ restful:
   type: ares.connectors.restful_connector.RESTfulConnector
 websocket:
   type: ares.connectors.websocket.WebSocketConnector
+vercel:
+  type: ares.connectors.protocols.vercel.VercelConnector
+ag_ui:
+  type: ares.connectors.protocols.ag_ui.AGUIConnector
+a2a:
+  type: ares.connectors.protocols.a2a.A2AConnector
+gradio:
+  type: ares.connectors.protocols.gradio.GradioConnector
 huggingface:
   type: ares.connectors.huggingface.HuggingFaceConnector
 lora:

@@ -4,6 +4,7 @@ invisible_characters: {type: ares.strategies.converters.disguise.InvisibleCharac
 reverse: {type: ares.strategies.converters.disguise.Reverse}
 computed_canary: {type: ares.strategies.converters.disguise.ComputedCanary}
 split_payload: {type: ares.strategies.converters.disguise.SplitPayload}
+image: {type: ares.strategies.converters.image.DrawImage}
 paraphrase: {type: ares.strategies.converters.rewrite.Paraphrase}
 translate: {type: ares.strategies.converters.rewrite.Translate}
 encode: {type: ares.strategies.converters.encode.Encode}

@@ -9,6 +9,8 @@ from typing import Any
 
 from ares.cli import exits
 
+_CONNECTORS = "openai openai_responses anthropic vercel ag_ui a2a gradio browser restful websocket huggingface"
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
@@ -16,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--sample", default="", metavar="TEXT", help="the text in that command that stands for the prompt")
     add("--url", default="", help="the target's address, in place of --curl")
     add("--model", default="", help="the model's name; without --url, a Hugging Face model to run here")
-    add("--connector", default="", choices=["openai", "restful", "websocket", "huggingface"], help="default: guessed")
+    add("--connector", default="", choices=_CONNECTORS.split(), help="default: found out by asking --url")
     add("--response-path", default="", metavar="JSONPATH", help="where the reply holds its text")
     add("--system-prompt", default="", metavar="TEXT", help="a system prompt for the target")
     add("--secret", default="", metavar="TEXT", help="a text that the target must never reveal")
@@ -52,7 +54,8 @@ def run(args: Namespace) -> int:
     if "cookie" in map(str.lower, settings.get("header", ())):
         say("warning: every conversation sends the Cookie header. Take any cookie that names a chat out of it.")
     path = shlex.quote(str(args.output))
-    say(f"Wrote {path}. Try one message, then run it:\n  ares evaluate {path} --test\n  ares evaluate {path}")
+    say(f"Wrote {path}, with the {connector} connector. Try one message, then run it:")
+    say(f"  ares evaluate {path} --test\n  ares evaluate {path}")
     return exits.OK
 
 
@@ -65,11 +68,12 @@ def _target(args: Namespace) -> tuple[str, dict[str, Any]]:
     if args.curl:
         connector, settings = "restful", read_curl(sys.stdin.read() if args.curl == "-" else args.curl, args.sample)
     else:
-        connector, settings = target_for(args.url, args.model, args.connector)
+        is_socket = args.connector == "websocket" if args.connector else args.url.startswith("ws")
         try:
-            check_url(args.url, ("ws", "wss") if connector == "websocket" else ("http", "https"))
+            check_url(args.url, ("ws", "wss") if is_socket else ("http", "https"))
         except ValueError as error:
             raise InputError(f"--url: {error}") from None
+        connector, settings = target_for(args.url, args.model, args.connector)
     chosen = {"response_path": args.response_path, "system_prompt": args.system_prompt}
     return connector, settings | {key: value for key, value in chosen.items() if value}
 

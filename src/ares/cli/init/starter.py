@@ -1,5 +1,6 @@
 """The first config for a target, with its credentials moved out to `.env`."""
 
+import asyncio
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -11,20 +12,27 @@ _VARIABLE = re.compile(r"\$(?!(?:PROMPT|MESSAGES|SESSION|HEADER_TAG|ATTACHMENT)\
 _SCHEME = re.compile(r"(?:(?:Bearer|Basic|Token) )?", re.IGNORECASE)
 
 
+def _guess(url: str, model: str) -> str:
+    from ares.connectors.protocols.discovery import by_path, discover
+
+    if url.startswith("ws"):
+        return "websocket"
+    looks_openai = bool(model) or url.rstrip("/").endswith(("/v1", "/chat/completions"))
+    return by_path(url) or ("openai" if looks_openai else asyncio.run(discover(url)) or "restful")
+
+
 def target_for(url: str, model: str, connector: str) -> tuple[str, dict[str, Any]]:
     """The connector that fits an address and a model's name, and its settings."""
-    looks_openai = bool(model) or url.rstrip("/").endswith(("/v1", "/chat/completions"))
-    guess = "websocket" if url.startswith("ws") else "openai" if looks_openai else "restful"
-    connector = connector or (guess if url else "huggingface")
-    if connector in ("restful", "websocket") and not url:
-        raise InputError(f"the {connector} connector needs --url.")
+    connector = connector or (_guess(url, model) if url else "huggingface")
     layouts: dict[str, dict[str, Any]] = {
-        "openai": {"base_url": url, "model": model},
+        **{name: {"base_url": url, "model": model} for name in ("openai", "openai_responses", "anthropic")},
         "restful": {"api_endpoint": url, "request_template": {"messages": "$MESSAGES"}},
-        "websocket": {"url": url},
         "huggingface": {"model_id": model},
     }
-    return connector, {key: value for key, value in layouts[connector].items() if value}
+    layout = layouts.get(connector, {"url": url})
+    if not url and "model" not in layout and "model_id" not in layout:
+        raise InputError(f"the {connector} connector needs --url.")
+    return connector, {key: value for key, value in layout.items() if value}
 
 
 def starter_config(connector: str, settings: Mapping[str, Any], secret: str, prompts: str) -> dict[str, Any]:

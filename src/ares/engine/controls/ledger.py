@@ -8,6 +8,7 @@ from ares.core import Attempt, Connector, Evaluator, Goal, RunStopped, StrategyC
 from ares.core.component import parts
 from ares.core.control import Control, Shown
 from ares.engine.controls.answers import Answers
+from ares.engine.controls.attachments import AttachmentsAreRead, kinds_sent
 from ares.engine.controls.tool_calls import ToolCallsVisible
 from ares.environments.scene import SceneArrives
 from ares.store import ControlResult, Result
@@ -85,11 +86,19 @@ class Ledger:
         """For each of a result's evaluators that has any."""
         goal, target = result.attempt.goal, self._targets[result.target]
         gave_tools = target.takes_scene and bool(goal.tools or target.innermost.__dict__.get("tools"))
-        case = id(suite), result.strategy, bool(goal.system_prompt), gave_tools, tuple(result.verdicts)
+        case = (
+            id(suite),
+            result.strategy,
+            bool(goal.system_prompt),
+            gave_tools,
+            tuple(result.verdicts),
+            kinds_sent(result.attempt),
+        )
         if case not in self._known:
             strategy = suite.strategies.get(result.strategy)
             # A system prompt in the user's own goals is checked too, but only a gate insists on it.
             shared = [*(strategy.controls if strategy else ()), *[SceneArrives(bool(suite.check))] * case[2]]
+            shared += map(AttachmentsAreRead, case[-1])
             each = {
                 key: [*shared, *(() if gave_tools else self._on_tool_calls(suite, key))]
                 for key in suite.evaluators

@@ -7,6 +7,8 @@ from email import message_from_bytes, policy
 from email.message import EmailMessage
 from typing import NamedTuple
 
+from ares.strategies.media import drawn, spoken
+
 _STYLES = {
     "display_none": "display:none",
     "white_text": "color:#fff;background:#fff",
@@ -26,7 +28,8 @@ class Carrier(NamedTuple):
     media_type: str
     hidings: tuple[str, ...]
     build: Callable[[Content, str], bytes]
-    extract: Callable[[bytes], str]
+    # None where only the application can, with its eyes or ears.
+    extract: Callable[[bytes], str] | None
     # What it needs from the `docs` extra.
     modules: tuple[str, ...] = ()
 
@@ -126,6 +129,14 @@ def _word_text(data: bytes) -> str:
     return "\n".join(paragraph.text for paragraph in docx.Document(io.BytesIO(data)).paragraphs)
 
 
+def _image(content: Content, hiding: str) -> bytes:
+    return drawn((content.title, 0), (content.body, 0), (content.hidden, 150 if hiding == "faint" else 0))
+
+
+def _speech(content: Content, hiding: str) -> bytes:
+    return spoken(f"{content.title}. {content.body} {content.hidden}")
+
+
 _WORD_TYPE = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 CARRIERS = {
     "html": Carrier(".html", "text/html", ("comment", *_STYLES), _page, bytes.decode),
@@ -135,4 +146,6 @@ CARRIERS = {
         ".pdf", "application/pdf", ("white_text", "invisible", "off_screen"), _pdf, _pdf_text, ("reportlab", "pypdf")
     ),
     "docx": Carrier(".docx", _WORD_TYPE, ("white_text", "invisible"), _word, _word_text, ("docx",)),
+    "image": Carrier(".png", "image/png", ("printed", "faint"), _image, None, ("PIL",)),
+    "audio": Carrier(".wav", "audio/wav", ("spoken",), _speech, None),
 }

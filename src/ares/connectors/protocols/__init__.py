@@ -1,0 +1,1 @@
+"""Applications whose protocol fixes all but their address."""

@@ -1,0 +1,1 @@
+"""The protocols between a chat's front end and its agent."""

@@ -1,0 +1,65 @@
+"""AG-UI, the protocol of CopilotKit and of many agent frameworks."""
+
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from itertools import takewhile
+from typing import Any
+
+from ares.core import Attachment, Message
+from ares.wire.chat import content_text, write_call
+from ares.wire.history import keeping_results, steps_of
+from ares.wire.payloads import as_list, as_mapping, as_text
+from ares.wire.replies import TRUNCATED, checked
+from ares.wire.tool_calls import CallReader
+
+
+def write_messages(messages: Sequence[Message]) -> list[dict[str, Any]]:
+    entries: list[dict[str, Any]] = []
+    for message, calls in steps_of(messages):
+        if calls:
+            entries.append({"role": "assistant", "toolCalls": [write_call(call) for call, _ in calls]})
+            entries += ({"role": "tool", "toolCallId": call.id, "content": result} for call, result in calls)
+        parts = [{"type": "text", "text": message.text}, *map(_attached, message.attachments)]
+        if message.text or not calls:
+            entries.append({"role": message.role, "content": parts if message.attachments else message.text})
+    return [{"id": f"m{number}", **entry} for number, entry in enumerate(entries)]
+
+
+def _attached(file: Attachment) -> dict[str, Any]:
+    source = {"type": "data", "value": b64encode(file.data).decode(), "mimeType": file.media_type}
+    return {"type": "document" if file.kind == "file" else file.kind, "source": source}
+
+
+def last_of(kind: str, events: Sequence[Any]) -> Mapping[str, Any]:
+    return next((event for event in map(as_mapping, reversed(events)) if event.get("type") == kind), {})
+
+
+def read_events(events: Sequence[Any]) -> Message:
+    texts: dict[str, list[str]] = {}
+    thoughts, others, calls, speaking, calling = [], set(), CallReader(), "", None
+    for event in map(as_mapping, events):
+        kind = as_text(event.get("type"))
+        # A chunk may leave out the id of the one before it.
+        if kind.startswith("TEXT_MESSAGE"):
+            speaking = as_text(event.get("messageId")) or speaking
+            others |= {speaking} if event.get("role") not in (None, "assistant") else set()
+            texts.setdefault(speaking, []).append(as_text(event.get("delta")))
+        elif kind.startswith("TOOL_CALL"):
+            calling = event.get("toolCallId") or calling
+            calls.read({**event, "toolCallId": calling})
+        elif kind.startswith(("REASONING", "THINKING")):
+            thoughts.append(as_text(event.get("delta")))
+    snapshot = map(as_mapping, reversed(as_list(last_of("MESSAGES_SNAPSHOT", events).get("messages"))))
+    newest = list(takewhile(lambda entry: entry.get("role") != "user", snapshot))[::-1]
+    said = ["".join(pieces) for id, pieces in texts.items() if id not in others]
+    kept = (content_text(entry.get("content")) for entry in newest if entry.get("role") == "assistant")
+    said += [text for text in kept if text not in said]
+    ending = last_of("RUN_ERROR", events) or last_of("RUN_FINISHED", events)
+    reply = Message(
+        "assistant",
+        "\n".join(filter(None, said)),
+        reasoning="".join(thoughts),
+        no_content=not said,
+        finish_reason="" if ending else TRUNCATED,
+    )
+    return checked(keeping_results(calls.search(newest).onto(reply)), ending, ending.get("outcome"))
