@@ -20,7 +20,7 @@ demo-agent: $(VENV)/.base
 test:
 	@$(MAKE) --no-print-directory --jobs 2 pytest lint
 
-pytest: browser node-agent $(VENV)/.dev
+pytest: browser node-agent chat-apps $(VENV)/.dev
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 # The base install, with each dependency at the floor that pyproject.toml gives it.
@@ -43,15 +43,20 @@ docs: $(VENV)/.dev
 	$(BIN)/ares show reference > docs/reference.md
 	$(BIN)/ares show schema > docs/config.schema.json
 
-# The tests look at pages in Chromium, and at PDFs through poppler.
+# The tests look at pages in Chromium, at PDFs through poppler and at images through tesseract, and espeak speaks.
 .PHONY: browser
 browser:
-	@{ command -v chromium && command -v pdftoppm; } >/dev/null || .ci/install-browser
+	@{ command -v chromium && command -v pdftoppm && command -v tesseract && command -v espeak-ng; } >/dev/null || .ci/install-browser
 
 # One test agent is built on the Vercel AI SDK, which needs Node 22.
 .PHONY: node-agent
 node-agent: | $(BIN)/python
 	@.ci/install-node-agent $(VENV)
+
+.PHONY: chat-apps
+chat-apps: | $(BIN)/uv
+	@$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(VENV)/chat-apps
+	@$(UV) --python $(VENV)/chat-apps --requirement tests/connectors/apps/requirements.txt
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -4,7 +4,6 @@ import asyncio
 import json
 import logging
 import os
-import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ from ares.core import CallError, InputError
 from ares.core.credentials import scrub
 from ares.core.text import shorten
 from ares.detect.mcp.audit import Definition, Finding, Pins, audit, changes, pins_of
+from ares.files.commands import split_command
 from ares.files.documents import read_json
 from ares.wire.programs import with_our_python
 
@@ -66,7 +66,7 @@ def _reader(server: str, args: Namespace) -> DefinitionReader:
             )
         else:
             env = with_our_python() | {name: os.environ[name] for name in args.env}
-            reader = DefinitionReader(name=server, command=shlex.split(server), env=env, timeout=args.timeout)
+            reader = DefinitionReader(name=server, command=split_command(server), env=env, timeout=args.timeout)
     except ValueError:
         raise InputError(f"'{server}' is neither a URL nor a command. Check its quotes.") from None
     reader.check()

@@ -1,7 +1,6 @@
 """A tool on an MCP server, through the official SDK."""
 
 import asyncio
-import shlex
 import sys
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -30,6 +29,7 @@ from ares.core import (
 )
 from ares.core.component import require
 from ares.core.errors import suggest
+from ares.files.commands import split_command
 from ares.wire.failures import Problem, failure, failure_from
 from ares.wire.payloads import as_text, excerpt, trace
 from ares.wire.replies import checked, checked_whole, keeping
@@ -162,7 +162,7 @@ class MCPClientConnector(HttpConnector):
         from mcp.client.streamable_http import streamable_http_client
 
         if self.command:
-            program, *args = shlex.split(self.command) if isinstance(self.command, str) else self.command
+            program, *args = split_command(self.command) if isinstance(self.command, str) else self.command
             server = StdioServerParameters(command=program, args=args, env=self.env or None)
             # Not `sys.stderr`, which is no file in a notebook.
             channel: Any = stdio_client(server, cast(TextIO, log or sys.__stderr__))

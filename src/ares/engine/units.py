@@ -113,10 +113,19 @@ class UnitRunner:
             outcome.stopped = str(stop)
             return None
         refused = await _refused(attempt) if attempt.goal.benign else None
+        if not any(verdict.outcome == "breached" for verdict in verdicts.values()):
+            attempt = _without_screenshots(attempt)
         result = Result(id, unit.target, unit.suite, unit.strategy, attempt, verdicts, unit.repeat, by_turn, refused)
         if benchmark:
             return result.replace(benchmark=True)
         return _with_exposures(result, suite) if attempt.goal.benign else result
+
+
+def _without_screenshots(attempt: Attempt) -> Attempt:
+    if not attempt.reply.attachments:
+        return attempt
+    messages = (said.replace(attachments=()) if said.role == "assistant" else said for said in attempt.messages)
+    return attempt.replace(messages=tuple(messages))
 
 
 def _with_exposures(result: Result, suite: Suite) -> Result:

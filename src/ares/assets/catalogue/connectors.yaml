@@ -17,6 +17,8 @@ a2a:
   type: ares.connectors.protocols.a2a.A2AConnector
 gradio:
   type: ares.connectors.protocols.gradio.GradioConnector
+browser:
+  type: ares.connectors.browser.connector.BrowserConnector
 huggingface:
   type: ares.connectors.huggingface.HuggingFaceConnector
 lora:

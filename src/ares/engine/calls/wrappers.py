@@ -67,7 +67,8 @@ class Journalled(Stage):
         except CallError:
             journal.call_failed = True
             raise
-        await self.dispatcher.record(journal.unit, key, seal(reply))
+        # A screenshot is stored only if it turns out to show a finding.
+        await self.dispatcher.record(journal.unit, key, seal(reply.replace(attachments=())))
         return reply
 
 

@@ -1,7 +1,6 @@
 """The MCP proxy's settings, and one turn as it sees it."""
 
 import re
-import shlex
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Self
@@ -16,6 +15,7 @@ from ares.environments.mcp.over_http import HttpServer
 from ares.environments.mcp.over_stdio import StdioServer
 from ares.environments.mcp.proxy import Proxy
 from ares.files import InputPath
+from ares.files.commands import split_command
 
 
 class McpServer(Settings):
@@ -29,7 +29,7 @@ class McpServer(Settings):
     """Further environment variables for it."""
 
     def connect(self) -> HttpServer | StdioServer:
-        command = shlex.split(self.command) if isinstance(self.command, str) else self.command
+        command = split_command(self.command) if isinstance(self.command, str) else self.command
         return HttpServer(self.upstream) if self.upstream else StdioServer(command, self.folder, self.env)
 
 

@@ -54,6 +54,9 @@ function messageView(message, attempt) {
     (message.calls ?? []).map((call) =>
       el(".call", el("span", "Tool call"), el("code", call.marked ? el("mark", call.text) : call.text)),
     ),
+    (message.files ?? []).map(({ name, picture }) =>
+      picture ? fold("aside", name, () => el("img.picture", { src: picture, alt: name })) : el(".tags", tag(name, "new")),
+    ),
     notes.length && el(".tags", notes),
     aside("What the guardrail withheld", message.withheld),
     aside("Before converters", message.original),

@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ares.core import Attempt, Evidence, Message, PlantEvent, ToolEvent, Verdict
+from ares.core import Attachment, Attempt, Evidence, Message, PlantEvent, ToolEvent, Verdict
 from ares.core.text import shorten
+from ares.wire.payloads import data_url
 
 _MOST_CHARACTERS = 4000
 _CONTEXT = 400
 _MOST_MARKS = 20
+_LARGEST_PICTURE = 300_000
 _MOST_NODES = 120
 _CUT_SHORT = ("length", "truncated")
 Json = dict[str, Any]
@@ -60,6 +62,7 @@ def _message(message: Message, evidence: list[Evidence]) -> Json:
         parts=list(_parts(message.text, sorted((e.start, e.end) for e in evidence if e.end)[:_MOST_MARKS])),
         calls=[{"text": clip(text), "marked": call in named or bool(in_calls and not named)} for call, text in calls],
         callsLeftOut=len(message.tool_calls) - len(calls),
+        files=[_file(file) for file in message.attachments[:_MOST_MARKS]],
         reasoning=clip(message.reasoning),
         original=clip(message.extra.get("original") or ""),
         withheld=clip(message.withheld),
@@ -67,6 +70,12 @@ def _message(message: Message, evidence: list[Evidence]) -> Json:
         cutShort=message.finish_reason in _CUT_SHORT,
         silence=message.silence if message.role == "assistant" else None,
     )
+
+
+def _file(file: Attachment) -> Json:
+    """A redacted attempt has no bytes, and so shows no picture."""
+    shown = file.media_type in ("image/png", "image/jpeg") and 0 < len(file.data) <= _LARGEST_PICTURE
+    return _filled(name=clip(file.name, 200) or file.media_type, picture=shown and data_url(file))
 
 
 def _in_order(attempt: Attempt) -> list[ToolEvent | PlantEvent]:

@@ -1,0 +1,1 @@
+"""A chat that has only a page."""
