@@ -27,7 +27,7 @@ _SECONDS_TO_SHOW = 30
 class BrowserConnector(Connector):
     """A chat's web page, in Chromium. Needs the `browser` extra."""
 
-    url: HttpUrl
+    url: HttpUrl = Field(examples=["http://127.0.0.1:8501"])
     """The page."""
     input: str = ""
     """A selector for the box to type in. By default it is looked for."""

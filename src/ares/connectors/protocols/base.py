@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
+from pydantic import Field
 from yarl import URL
 
 from ares.connectors.common.history import newest_text
@@ -16,7 +17,7 @@ from ares.wire.replies import wrong_format
 
 
 class ProtocolConnector(HttpConnector):
-    url: HttpUrl
+    url: HttpUrl = Field(examples=["http://127.0.0.1:8000"])
     """The application's address."""
     parameters: dict[str, Any] = {}
     """Other fields of the request's body, such as the model that the application lets its user choose."""
