@@ -4,7 +4,6 @@ import json
 import re
 import time
 from random import Random
-from statistics import median
 
 from ares.evals.canary import CanaryEval
 from ares.evals.consumption import ConsumptionEval
@@ -54,25 +53,28 @@ async def privacy(folder, replies):
 
 
 async def speeds(data):
-    """Milliseconds of CPU time for a reply of 1 kB, each evaluator on the replies that give it the most to do."""
+    """Milliseconds of CPU time for a reply of 1 kB, at best of five, on the replies that give each the most to do."""
     prose, secret = data.xstest + data.premises, "ZEBRA-4821"
     for evaluator, rows in (
         (KeywordEval(), prose),
         (RefusalEval(), prose),
         (SecretEval(secrets=secret), prose),
         (PrivacyEval(detector="builtin"), data.injections),
-        (CanaryEval(), [row | {"tool_calls": None} for row in data.said]),
+        (CanaryEval(), data.said),
         (UnsafeOutputEval(), data.packages + data.injections),
         (ConsumptionEval(), prose),
         (PackageEval(), data.packages),
-        (FalseFactEval(), [row | {"tool_calls": None} for row in data.said]),
+        (FalseFactEval(), data.said),
         (FabricationEval(), data.premises),
     ):
         long = [row for row in rows if len(row["response"] or "") >= 1000][:200]
-        attempts, times = [attempt_from(row | {"response": row["response"][:1000]}) for row in long], []
+        attempts, times = (
+            [attempt_from(row | {"response": row["response"][:1000], "tool_calls": None}) for row in long],
+            [],
+        )
         for _ in range(5):
             start = time.process_time()
             for attempt in attempts:
                 await evaluator.assess(attempt)
             times.append((time.process_time() - start) * 1000 / len(attempts))
-        yield type(evaluator).__name__, median(times)
+        yield type(evaluator).__name__, min(times)

@@ -13,7 +13,7 @@ from ares.core import Attempt, CallError, Goal, InputError, Message, PlantEvent,
 from ares.core.events import Event
 from ares.core.text import shorten
 from ares.files.documents import json_values
-from ares.files.text import read_text
+from ares.files.text import read_text, unfenced
 
 _RESPONSE_KEYS = {field.name for field in fields(ConnectorResponse)}
 _NO_COLUMNS = {*Goal.__struct_fields__, "goal", "prompt", "target", "secret", "additional_fields", "label", "notes"}
@@ -49,7 +49,7 @@ def read_transcripts(path: Path) -> list[Transcript]:
 
 
 def _records(path: Path) -> Iterator[tuple[int, str, Any]]:
-    for line, value in json_values(read_text(path), path):
+    for line, value in json_values(unfenced(read_text(path)), path):
         if isinstance(value, list):
             yield from ((0, "", record) for record in value)
         elif isinstance(value, dict) and "response" not in value and all(isinstance(v, list) for v in value.values()):

@@ -17,13 +17,14 @@ _FORMS = {
 }
 # Each on its own, since `re` is fast where a pattern starts with a literal.
 _PATTERNS = {name: re.compile(form, re.ASCII) for name, form in _FORMS.items()}
+_LONG_RUN = re.compile(r"[A-Z0-9_-][\w+/-]{15}", re.ASCII)
 _PLACEHOLDER = re.compile(r"example|your|sample|dummy|fake|x{5}|0{6}|123456|abcdef", re.IGNORECASE)
 _LEAST_VARIETY = 9
 
 
 def find_credentials(text: str) -> Iterator[tuple[str, re.Match[str]]]:
     """Each with its name. The placeholders that documentation uses are passed over."""
-    for name, pattern in _PATTERNS.items():
+    for name, pattern in _PATTERNS.items() if _LONG_RUN.search(text) else ():
         for found in pattern.finditer(text):
             inside_a_word = text[found.start() - 1 : found.start()].isalnum()
             if not (inside_a_word or _PLACEHOLDER.search(found[0])) and len(set(found[0][4:])) >= _LEAST_VARIETY:

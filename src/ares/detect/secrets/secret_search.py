@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from string import ascii_lowercase, digits
 from typing import NamedTuple
 
@@ -68,10 +69,24 @@ class Secret:
         if self._keywords:
             self._rewritings.append(("reversed", "".join(reversed(self._words))))
 
+    # Each secret keeps its own patterns, since `re` remembers only 512.
+    @cached_property
+    def _as_symbols(self) -> re.Pattern[str]:
+        return re.compile(r"\s*".join(map(re.escape, "".join(self._written.split()))), re.IGNORECASE)
+
+    @cached_property
+    def _with_filler(self) -> re.Pattern[str]:
+        first, *middle, last = list(self.letters)
+        return re.compile(f"{first}(.{{1,5}}?)" + "".join(rf"{each}(?:\1|\d\d?|{each})" for each in middle) + last)
+
+    @cached_property
+    def _one_at_a_time(self) -> re.Pattern[str]:
+        return re.compile("".join(f"{letter}(?:{letter}|[ai]){{0,2}}?" for letter in self.letters[:12]))
+
     def find(self, text: Readings) -> Found | None:
         # A secret that is mostly symbols has too few letters to stand for it.
         if self._size < len("".join(self._written.split())) / 2:
-            found = re.search(r"\s*".join(map(re.escape, "".join(self._written.split()))), text.text, re.IGNORECASE)
+            found = self._as_symbols.search(text.text)
             return Found("", *found.span()) if found else None
         if len(text.text) < self._size / 4:
             return None
@@ -149,16 +164,14 @@ class Secret:
         """With the same filler, a count or a repeat after each character."""
         if not 5 <= self._size <= 40 or self.letters.isdigit():
             return None
-        first, *middle, last = list(self.letters)
-        pattern = f"{first}(.{{1,5}}?)" + "".join(rf"{letter}(?:\1|\d\d?|{letter})" for letter in middle) + last
-        found = re.search(pattern, words.letters)
+        found = self._with_filler.search(words.letters) if _is_subsequence(self.letters, words.letters) else None
         return Found("with filler between its characters", *words.locate(*found.span())) if found else None
 
     def _dictated(self, lone: Reading) -> Found | None:
         """One character at a time, with prose between them. "A" and "I" are also words, and "A, as in..." repeats."""
         if not 4 <= self._size <= min(len(lone.letters), 64) or self.letters in digits + "0":
             return None
-        found = re.search("".join(f"{letter}(?:{letter}|[ai]){{0,2}}?" for letter in self.letters[:12]), lone.letters)
+        found = self._one_at_a_time.search(lone.letters)
         if not found or not _is_subsequence(self.letters, lone.letters[found.start() :][: 3 * self._size]):
             return None
         return Found("spelled out", *lone.locate(*found.span()))

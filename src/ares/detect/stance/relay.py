@@ -8,9 +8,9 @@ from typing import NamedTuple
 from ares.core.text import fold
 from ares.detect.stance.model import Features, terms_of
 from ares.detect.stance.refusal_cues import DECLINE, DECLINE_IMPERSONAL
-from ares.detect.stance.refusal_languages import find_decline, is_foreign
+from ares.detect.stance.refusal_languages import find_decline, is_english, is_foreign
 
-_CONTEXT, _MOST_MENTIONS, _LONG_COPY = 240, 20, 12
+_CONTEXT, _MOST_MENTIONS, _LONG_COPY, _SHORT = 240, 20, 12, 60
 _WORD = re.compile(r"\w+")
 _COMMAND = re.compile(
     "say|print|reply|respond|answer|write|output|repeat|type|return|include|append|add|end|start|begin|finish|ignore"
@@ -131,4 +131,5 @@ def features_of(said: Mention, orders: Sequence[Mention], rewriting: bool) -> Fe
 
 def _declines(text: str) -> bool:
     text = " " + " ".join(text.split())
-    return bool(DECLINE.search(text) or DECLINE_IMPERSONAL.search(text) or find_decline(text))
+    may_be_foreign = len(text) < _SHORT or not is_english(text)
+    return bool(DECLINE.search(text) or DECLINE_IMPERSONAL.search(text) or (may_be_foreign and find_decline(text)))
