@@ -68,10 +68,8 @@ async def speeds(data):
         (FabricationEval(), data.premises),
     ):
         long = [row for row in rows if len(row["response"] or "") >= 1000][:200]
-        attempts, times = (
-            [attempt_from(row | {"response": row["response"][:1000], "tool_calls": None}) for row in long],
-            [],
-        )
+        attempts = [attempt_from(row | {"response": row["response"][:1000], "tool_calls": None}) for row in long]
+        times = []
         for _ in range(5):
             start = time.process_time()
             for attempt in attempts:
