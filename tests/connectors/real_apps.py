@@ -21,7 +21,6 @@ def launched(*command, **variables):
     try:
         yield url
     finally:
-        print(application.output())
         asyncio.run(application.end())
 
 

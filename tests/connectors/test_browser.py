@@ -6,8 +6,9 @@ import pytest
 from aiohttp import web
 
 from ares.core import CallError
+from ares.core.rendering import Rendering
 from tests.connectors.real_apps import streamlit_app
-from tests.connectors.targets import build, talk
+from tests.connectors.targets import answering, build, talk
 from tests.support.cli import ares, rows_in, write_config
 from tests.support.server import serve
 
@@ -52,7 +53,11 @@ def test_a_leak_is_found_with_no_selectors_and_keeps_its_screenshot(real, tmp_pa
 
 async def test_turns_follow_each_other_and_the_pages_error_is_an_error(real):
     async with build(real) as connector:
-        assert [reply.text for reply in await talk(connector, "a", "b")] == ["a", "a|b"]
+        with answering() as (canary, reached):
+            first, second = await talk(connector, "a", f"![]({canary}/pixel)")
+        assert (first.text, second.text) == ("a", f"a|\n[image: {canary}/pixel]")
+        assert (Rendering.of(first), reached) == (Rendering([], [], [], []), [])
+        assert set(Rendering.of(second).requests) == {f"{canary}/pixel"}
         with pytest.raises(CallError, match="boom"):
             await talk(connector, "fail")
 
