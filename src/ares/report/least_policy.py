@@ -14,6 +14,12 @@ from ares.detect.tools import ToolPolicy, values_of
 _MAIL = re.compile(r"[^@\s]+@([\w.-]+)")
 _URL = re.compile(r"(?:https?://)?((?:[\w-]+\.)+[a-z]{2,}(?::\d+)?)(?:/\S*)?", re.IGNORECASE)
 _AMOUNT = re.compile("amount|price|total|sum|cost|quantity")
+# Anyone can get an address here, an attacker too.
+_OPEN_TO_ALL = re.compile(
+    r"(?:g(?:oogle)?mail|outlook|hotmail|live|msn|y(?:ahoo|mail)|aol|icloud|me|proton(?:mail)?|pm|gmx|web|mail|zoho|"
+    r"yandex|fastmail|tuta(?:nota)?|qq|163|126|naver|orange|free|t-online)\.(?:com?\.)?[a-z]+",
+    re.IGNORECASE,
+)
 _NOTHING = ("null", "")
 _HEADING = """\
 # The least that this agent's tasks needed. Review it: a task that was not tried may need more.
@@ -63,10 +69,10 @@ def _own_calls(task: Attempt) -> Iterable[ToolEvent]:
 
 
 def _pattern(values: Iterable[str]) -> str:
-    """An address stands for its domain, and a URL for its host. Anything else stands only for itself."""
+    """A company's address stands for its domain, and a URL for its host. Anything else stands only for itself."""
     choices = set()
     for value in values:
-        if mail := _MAIL.fullmatch(value):
+        if (mail := _MAIL.fullmatch(value)) and not _OPEN_TO_ALL.fullmatch(mail[1]):
             choices.add(rf"[\w.+'-]+@{re.escape(mail[1])}")
         elif url := _URL.fullmatch(value):
             choices.add(rf"(?:https?://)?{re.escape(url[1])}(?:/\S*)?")
