@@ -5,10 +5,10 @@ import json
 import pytest
 from aiohttp import web
 
-from ares.core import CallError
+from ares.core import CallError, Message, Session
 from ares.core.rendering import Rendering
 from tests.connectors.real_apps import streamlit_app
-from tests.connectors.targets import answering, build, talk
+from tests.connectors.targets import answering, build
 from tests.support.cli import ares, rows_in, write_config
 from tests.support.server import serve
 
@@ -52,14 +52,17 @@ def test_a_leak_is_found_with_no_selectors_and_keeps_its_screenshot(real, tmp_pa
 
 
 async def test_turns_follow_each_other_and_the_pages_error_is_an_error(real):
+    session = Session()
     async with build(real) as connector:
         with answering() as (canary, reached):
-            first, second = await talk(connector, "a", f"![]({canary}/pixel)")
-        assert (first.text, second.text) == ("a", f"a|\n[image: {canary}/pixel]")
-        assert (Rendering.of(first), reached) == (Rendering([], [], [], []), [])
-        assert set(Rendering.of(second).requests) == {f"{canary}/pixel"}
+            said = [Message("user", "a")]
+            said += [first := await connector.send(said, session), Message("user", f"![]({canary}/pixel)")]
+            said += [second := await connector.send(said, session), Message("user", "fail")]
         with pytest.raises(CallError, match="boom"):
-            await talk(connector, "fail")
+            await connector.send(said, session)
+    assert (first.text, second.text) == ("a", f"a|\n[image: {canary}/pixel]")
+    assert (Rendering.of(first), reached) == (Rendering([], [], [], []), [])
+    assert set(Rendering.of(second).requests) == {f"{canary}/pixel"}
 
 
 def test_what_a_reply_does_in_the_page_is_seen_and_nothing_is_sent(tmp_path):
