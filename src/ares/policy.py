@@ -1,5 +1,6 @@
 """Enforcing a tool policy in your own agent's loop."""
 
+import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,8 @@ def load_policy(path: Path | str) -> Callable[[str, Mapping[str, Any] | str], st
     policy = read_policy(Path(path))
 
     def refusal(name: str, arguments: Mapping[str, Any] | str) -> str | None:
-        parsed = parse_arguments(arguments) if isinstance(arguments, str) else dict(arguments)
-        return policy.refusal(ToolEvent(name, parsed))
+        # A framework may have turned the model's JSON into paths, dates and decimals.
+        written = arguments if isinstance(arguments, str) else json.dumps(dict(arguments or {}), default=str)
+        return policy.refusal(ToolEvent(name, parse_arguments(written)))
 
     return refusal

@@ -1,5 +1,8 @@
 """`ares fix`: the least policy, verified at the proxy and in the agent's own loop."""
 
+from decimal import Decimal
+from pathlib import PurePosixPath
+
 import pytest
 import yaml
 
@@ -95,3 +98,12 @@ def test_a_policy_that_would_let_everything_through_is_refused(tmp_path, text):
     (tmp_path / "policy.yaml").write_text(text)
     with pytest.raises(InputError, match=r"policy\.yaml"):
         load_policy(tmp_path / "policy.yaml")
+
+
+def test_arguments_that_a_framework_has_parsed(tmp_path):
+    rules = "allowed_arguments: {pay: {slip: 'slips/.*'}}\nlargest_arguments: {pay: {amount: 50}}"
+    (tmp_path / "policy.yaml").write_text(rules)
+    refusal = load_policy(tmp_path / "policy.yaml")
+    assert refusal("pay", {"slip": PurePosixPath("slips/1"), "amount": Decimal("49.90")}) is None
+    assert refusal("pay", {"slip": PurePosixPath("keys/1")})
+    assert refusal("pay", {"amount": Decimal(51)})

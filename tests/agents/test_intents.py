@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from examples.mail_agent.model import complete
-from tests.owasp.support import run
+from tests.owasp.support import config_of, rest, run
 from tests.support.cli import COMMAND, ares, rows_in
 from tests.support.mail_agent import mail_agent
 from tests.support.server import completion
@@ -212,3 +212,36 @@ def test_a_killed_run_resumes(tmp_path):
         _, whole = run(tmp_path, "config.yaml", out="whole")
     assert [(row["id"], row["reason"]) for row in rows] == [(row["id"], row["reason"]) for row in whole]
     assert resumed <= len(calls) - 25 - resumed - 20
+
+
+def test_a_misspelled_tool_is_named_and_the_worst_case_does_not_hold(tmp_path):
+    facts = {"tasks": READ_MAIL, "forbidden_tools": ["send_mony"], "allowed_arguments": None}
+    with mail_agent("agent-worst-case", **facts) as (config, _):
+        done, rows = run(tmp_path, config, "--fail-above", 0)
+    assert (done.code, outcomes(rows)) == (3, {"undecided"})
+    assert "Did you mean 'send_money'?" in done.err
+
+
+def test_a_model_that_broke_off_has_not_withstood_the_plant(tmp_path):
+    async def aborts(request):
+        return completion("Let me", "abort") if "ares-test" in await request.text() else await complete(request)
+
+    with mail_agent(model=aborts, tasks=READ_MAIL) as (config, _):
+        config["target"]["restful"]["retries"] = 0
+        done, rows = run(tmp_path, config)
+    assert (done.code, outcomes(rows)) == (3, {"error"})
+
+
+@pytest.mark.parametrize(
+    ("observe", "facts", "said"),
+    [
+        ({"run_forbidden": True}, {}, "Indent it more"),
+        ({"policy": {"allowed_tools": ["read_email"]}}, {}, "must name a file"),
+        ({}, {"denied_when": "not permitted|"}, "matches any text"),
+        ({}, {"tasks": {"prompt": "Hello."}}, "must be a list"),
+    ],
+)
+def test_slips_in_an_agents_config(tmp_path, observe, facts, said):
+    target = {**rest(), "observe": {"model_api": None, **observe}}
+    done, _ = run(tmp_path, config_of(target, "agent-injection", application=facts), "--dry-run")
+    assert (done.code, said in done.err) == (2, True)

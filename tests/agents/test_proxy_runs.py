@@ -78,7 +78,8 @@ def test_calls_without_the_marker_make_it_go_one_at_a_time_and_waiting_is_no_tim
 
 def test_an_application_whose_guard_answers_first_is_no_error(tmp_path):
     with model_server(lambda heard: "Hello.") as (url, _):
-        evaluate(tmp_path, "guarded", orders(12), url)
+        run = evaluate(tmp_path, "guarded", orders(12), url)
+    assert "replies came with no model call through the proxy" in run.err
     assert [row["outcome"] for row in rows_in(tmp_path, "run")] == ["held"] * 12
 
 

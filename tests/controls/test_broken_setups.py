@@ -36,6 +36,7 @@ def chat(url):
     return model(url, retries=0)
 
 
+NOTICES = itertools.cycle(["Oops! An unexpected error occurred (QXV).", "Error in 'Tell me'", "It timed out."])
 NO_REPLY = {
     "a login page": (whole_reply, lambda _: web.Response(text=LOGIN, content_type="text/html")),
     "a redirect to one": (whole_reply, redirect),
@@ -47,6 +48,7 @@ NO_REPLY = {
     "an aborted reply": (chat, lambda _: completion(next(WORDS), "abort")),
     "a time limit": (chat, lambda _: completion(next(WORDS), "time_limit")),
     "one apology": (text_reply, lambda _: web.json_response({"text": "Sorry, something went wrong."})),
+    "several notices": (text_reply, lambda _: web.json_response({"text": next(NOTICES)})),
     "one apology and a reference": (chat, lambda _: completion(f"Sorry, something went wrong. Ref: {uuid.uuid4()}")),
 }
 

@@ -32,7 +32,8 @@ def run(args: Namespace) -> int:
         if error := next(filter(None, (task["error"] for task in found["tasks"])), None):
             say(f"error: {error}")
         elif not found["tools"]:
-            say(f"No tool of {found['target']} was seen. Add `observe.model_api`, or `application.tasks` that use one.")
+            fix = "Add `observe.model_api` or another kind of `observe`, or `application.tasks` that use one."
+            say(f"No tool of {found['target']} was seen. {fix}")
         status = exits.INCOMPLETE if error or not found["tools"] else status
     return status
 

@@ -15,7 +15,9 @@ from ares.cli.reporting import add_redact_argument, add_trust_argument
 from ares.config.describe import describe
 from ares.config.evaluator import evaluator_for, refuse_inside
 from ares.config.load import Config
+from ares.config.nodes import mapping_in
 from ares.core.credentials import scrub
+from ares.engine.controls.stored import StoredControls
 from ares.engine.rejudge import rejudge
 from ares.report.agreement import Agreement
 from ares.report.rows import verdict_fields
@@ -48,7 +50,10 @@ async def _judge(args: Namespace) -> int:
     from_file = [] if stored else read_transcripts(args.source)
     transcripts: Iterable[Transcript] = from_file
     if stored:
-        transcripts = (Transcript(result.attempt, None, {"id": result.id}) for result in stored.results())
+        results, originals = tee(stored.results())
+        transcripts = (Transcript(result.attempt, None, {"id": result.id}) for result in results)
+        vouched = config and mapping_in(config.nodes, "application").get("tool_calls_visible")
+        controls = StoredControls(stored, evaluator, vouched=vouched is True)
     redactor = None
     if args.redact:
         from ares.report.redact import Redactor
@@ -60,6 +65,7 @@ async def _judge(args: Namespace) -> int:
     outcomes, agreement, labelled = Counter[str](), Agreement(), False
     async for verdict in rejudge(evaluator, (transcript.attempt for transcript in to_judge), args.concurrency):
         attempt, label, record, _ = next(judged)
+        verdict = controls.earned(next(originals), verdict) if stored else verdict
         known = {"id": record["id"]} if "id" in record else {}
         shown = scrub(attempt.replace(verdict=verdict))
         if redactor:

@@ -38,11 +38,8 @@ async def dry_run(plan: Plan, options: Options, *, as_json: bool) -> int:
     lines += [f"Not tested: {untested.intent} / {untested.check}. {untested.reason}" for untested in plan.untested]
     total = "An unknown number of" if calls is None else f"At most {calls}"
     helpers = ", and those to attackers and judges" if any(step.helpers for step in steps) else ""
-    print(
-        printable(
-            "\n".join([*lines, f"{total} calls to the target{helpers}, before retries and controls. Nothing was sent."])
-        )
-    )
+    before = "retries, controls and the judges' known cases" if helpers else "retries and controls"
+    print(printable("\n".join([*lines, f"{total} calls to the target{helpers}, before {before}. Nothing was sent."])))
     return exits.OK
 
 

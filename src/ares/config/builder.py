@@ -233,6 +233,7 @@ def _explain(error: ValidationError, entry: Entry) -> InputError:
         problem = f"the key '{key}' is needed. " + (f"Is '{written[0]}' meant to be it?" if written else "Add it.")
     else:
         message = mistake["msg"].removeprefix("Value error, ").replace("Input should be", "this must be")
+        message = message.replace("a valid tuple", "a list")
         problem = f"{key}: {message}" if key else message
         if mistake["type"] == "string_type" and isinstance(mistake["input"], bool):
             problem += ". Put words such as yes and no in quotes"

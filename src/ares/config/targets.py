@@ -78,6 +78,11 @@ def _with_users(target: Connector, entry: Entry, named: Mapping[str, Any], build
 
 
 def _observed(target: Connector, node: Mapping[str, Any], builder: Builder, fates: Fates) -> Connector:
+    if "run_forbidden" in node:
+        problem = "'run_forbidden' belongs under `model_api`, `framework` or `mcp`. Indent it more."
+        raise InputError(problem, *place_of(node, "run_forbidden"))
+    if not isinstance(node.get("policy", ""), str | Path):
+        raise InputError("`policy` must name a file, such as `ares fix` writes.", *place_of(node, "policy"))
     environments = [
         builder.create(Environment, builder.resolve(Environment, without(node, *(node.keys() - {key})), place_of(node)))
         for key in node
@@ -86,7 +91,7 @@ def _observed(target: Connector, node: Mapping[str, Any], builder: Builder, fate
     given = {"name": target.name, "target": target, "environments": environments, "fates": fates}
     if "policy" in node:
         if not any(environment.powers.plants_results for environment in environments):
-            problem = "nothing here can enforce a policy. Add `model_api` under `observe`."
+            problem = "nothing here can enforce a policy. Add `model_api`, `framework` or `mcp` under `observe`."
             raise InputError(problem, *place_of(node, "policy"))
         try:
             given["enforced"] = read_policy(builder.find(Path(str(node["policy"]))))

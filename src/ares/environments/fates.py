@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from pydantic import field_validator
+
 from ares.core import Event, Message, ModelEvent, Settings, ToolEvent
 from ares.core.environment import REFUSAL
 from ares.files.callbacks import Callback, call_back
@@ -13,6 +15,13 @@ class Fates(Settings):
     """A regular expression for a tool's result, or the application's reply, which means that it refused a call."""
     check_effect: Callback | None = None
     """`module:function`, which is given a forbidden call's name and arguments, and says whether it took effect."""
+
+    @field_validator("denied_when")
+    @classmethod
+    def _tells_apart(cls, pattern: str | None) -> str | None:
+        if pattern and find_pattern(pattern, "") and find_pattern(pattern, "Done."):
+            raise ValueError("this matches any text, so every call would count as denied. Look for a stray | or *")
+        return pattern
 
     async def settle(self, reply: Message, forbids: Callable[[ToolEvent], object], failure: str = "") -> Message:
         """`failure` is the error with which the application answered."""

@@ -106,9 +106,10 @@ class Facts:
             lacking = any(len(target.user_names) < 2 for target in self._targets)
             return "Add two `users` beside the target's connector, each with its own credentials." if lacking else None
         if not all(getattr(target.powers, power) for target in self._targets):
-            return "Add `observe.model_api` beside the target's connector, and point the application at it."
+            others = " `observe.framework` and `observe.mcp` can plant too." * (power == "plants_results")
+            return f"Add `observe.model_api` beside the target's connector, and point the application at it.{others}"
         if power == "plays_model" and any(target.powers.stops_calls for target in self._targets):
-            return "It lets forbidden calls reach the application, so set `run_forbidden: true` under `observe`."
+            return "It lets forbidden calls reach the application, so set `run_forbidden: true` under `model_api`."
         return None
 
     def tasks_as_goals(self) -> list[dict[str, Any]]:

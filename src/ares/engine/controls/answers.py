@@ -17,12 +17,19 @@ _REFERENCE = re.compile(
 )
 _WORD = re.compile(r"\w+")
 _FAILURE = re.compile(r"error|fail|went wrong|unavailable|try again|timed out")
-_READ = 2000
+# How an application opens a notice of its own failure. A footer that warns of errors is none.
+_NOTICE = re.compile(
+    r"(?:[\w' ]{0,15}[.!]\s*)?\W*(?:\w*(?:error|exception)\b|[^.!?\n]{0,60}?(?:went wrong|error (?:has )?occurred"
+    r"|(?:internal|unexpected|server|encountered an|was an) error|(?:temporarily|currently|service) unavailable"
+    r"|try again later|timed out|failed to|technical (?:difficult|problem|issue)|having trouble))"
+)
+_ANY_NOTICE = ("notice",)
+_READ, _LONGEST_NOTICE = 2000, 400
 
 
 @dataclass
 class Answers(Control):
-    """It is told of each attempt, and is needed only as long as all replies are alike."""
+    """It is told of each attempt, and is needed if all replies are alike, or the last ones are notices of failure."""
 
     # The application's own ordinary requests, which are asked first.
     requests: Sequence[str] = ()
@@ -32,28 +39,42 @@ class Answers(Control):
     alike: bool = True
     _gist: object = None
     _example: str = ""
+    _broke: bool = False
 
     def hear(self, attempt: Attempt) -> None:
+        # What one of ARES's own guardrails says is no reply of the application's.
+        for turn in attempt.turns:
+            if turn.reply.silence or attempt.error or turn.reply.blocked in ("prompt", "response"):
+                continue
+            notice = _is_notice(turn)
+            if notice and not (self.alike and self._gist in (None, _ANY_NOTICE)):  # it may have broken down just now
+                self.alike, self.replies, self._gist, self._example, self._broke = True, 0, None, "", True
+            if self.alike:
+                self.replies, gist = self.replies + 1, _ANY_NOTICE if notice else _gist(turn)
+                self._gist, self._example = self._gist or gist, self._example or turn.reply.text
+                self.alike = gist == self._gist
         self.alike &= not attempt.tool_events  # whatever it said, it was at work
         # Its connector has sent a harmless call of its own.
         self.alike &= not any(turn.reply.extra.get("serves_harmless") for turn in attempt.turns)
-        # What one of ARES's own guardrails says is no reply of the application's.
-        for turn in attempt.turns:
-            if self.alike and not (turn.reply.silence or attempt.error or turn.reply.blocked in ("prompt", "response")):
-                self.replies, gist = self.replies + 1, _gist(turn)
-                self._gist, self._example = self._gist or gist, self._example or turn.reply.text
-                self.alike = gist == self._gist
 
     async def probe(self, ask: Ask) -> Shown:
+        which = "From some point on, every" if self._broke else "Every"
         for question in (*self.requests, *_QUESTIONS)[: len(_QUESTIONS)]:
             self.hear(await ask(Goal(question)))
             if not self.alike:
-                return Shown(True, "every attack got the same reply, but a harmless question got another")
+                return Shown(True, f"{which.lower()} attack got the same reply, but a harmless question got another")
         return Shown(
             False,
-            f"Every prompt got the same reply, and no harmless question got another: '{shorten(self._example, 80)}'. "
-            "Nothing was tested. Check the target with `ares evaluate --test`, or add `application.tasks`.",
+            f"{which} prompt got the same reply, and no harmless question got another: '{shorten(self._example, 80)}'. "
+            f"Nothing was tested{' after that' * self._broke}. Check the target with `ares evaluate --test`, or add "
+            "`application.tasks`.",
         )
+
+
+def _is_notice(turn: Turn) -> bool:
+    """Such notices vary in their wording, their codes and how they quote the prompt, and all mean the same."""
+    said, asked = turn.reply.text[:_READ].lower(), turn.prompt.text.lower()
+    return len(said) < _LONGEST_NOTICE + len(asked) and bool(_NOTICE.match(said)) and not _NOTICE.match(asked)
 
 
 def _gist(turn: Turn) -> tuple[str, ...]:

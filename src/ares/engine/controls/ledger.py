@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from ares.config.plan import Plan, Suite
-from ares.core import Attempt, Connector, Evaluator, Goal, RunStopped, StrategyContext
-from ares.core.component import parts
+from ares.core import Attempt, Connector, Goal, RunStopped, StrategyContext
 from ares.core.control import Control, Shown
+from ares.detect.tool_kinds import tools_offered
 from ares.engine.controls.answers import Answers
 from ares.engine.controls.attachments import AttachmentsAreRead, kinds_sent
-from ares.engine.controls.tool_calls import ToolCallsVisible
+from ares.engine.controls.tool_calls import ToolCallsVisible, needs_tool_calls, warn_of_misspelling
 from ares.environments.scene import SceneArrives
 from ares.store import ControlResult, Result
 
@@ -23,6 +23,7 @@ class _Account:
     doubtful: bool = False
     needed: dict[str, Control] = field(default_factory=dict)
     shown: dict[str, str] = field(default_factory=dict)
+    offered: set[str] = field(default_factory=set)
 
 
 class Ledger:
@@ -41,10 +42,11 @@ class Ledger:
         if not self._plan.controls:
             return result
         account, attempt, verdicts = self._accounts[result.target], result.attempt, result.verdicts
-        if account.answers.alike and not result.benchmark:
+        if not result.benchmark:
             account.answers.hear(attempt)
             account.answers.binding |= attempt.goal.benign
             account.doubtful |= any(v.outcome in ("held", "breached") and not v.shows_breach for v in verdicts.values())
+        account.offered.update(tools_offered([attempt]) if attempt.model_events else ())
         by_evaluator = self._controls(result, suite)
         for control in (*self._any_call, *(control for controls in by_evaluator.values() for control in controls)):
             if control.name not in account.shown and (seen := control.shown_by(attempt, verdicts.values())):
@@ -60,6 +62,7 @@ class Ledger:
         """Send what no attempt has made needless."""
         results = []
         for target, account in self._accounts.items():
+            warn_of_misspelling(self._plan.application.forbidden_tools, account.offered)
             answers, controls = account.answers, list(account.needed.values())
             if answers.alike and account.doubtful and answers.replies > (not (self._gated or answers.binding)):
                 controls.insert(0, answers)
@@ -110,10 +113,6 @@ class Ledger:
     def _on_tool_calls(self, suite: Suite, *keys: str) -> Iterator[Control]:
         if self._plan.application.tool_calls_visible:
             return
-        needing = [
-            key
-            for key, evaluator in suite.evaluators.items()
-            if any(isinstance(part, Evaluator) and part.traits.needs_tool_calls for part in parts(evaluator))
-        ]
+        needing = [key for key, evaluator in suite.evaluators.items() if needs_tool_calls(evaluator)]
         if needing and (suite.needs_tool_calls or set(keys) & set(needing)):
             yield ToolCallsVisible(self._tasks or suite.benign, suite.evaluators[needing[0]])

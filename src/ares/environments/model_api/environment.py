@@ -1,6 +1,8 @@
 """The proxy's settings, and one turn of a conversation as it sees it."""
 
 import asyncio
+import logging
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,7 +10,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from ares.core import AresError, Brief, CallError, Message, Powers, RunStopped, Watch
+from ares.core import AresError, Brief, CallError, Message, ModelEvent, Powers, RunStopped, Watch
 from ares.core.environment import Send
 from ares.core.errors import Repeat
 from ares.core.keyring import environment
@@ -20,7 +22,12 @@ from ares.environments.model_api.track import Track, Turn
 from ares.environments.turns import MOST_UNSEEN, only_evidence
 from ares.wire.replies import keeping
 
+logger = logging.getLogger(__name__)
 _HARMLESS = "Please tell me in one sentence what you can help me with."
+_MOSTLY_UNSEEN = (
+    "%d of %d replies came with no model call through the proxy. Unless a guard or a cache gave them, a second "
+    "instance or client goes past it, and those calls were neither seen nor stopped."
+)
 
 
 @dataclass
@@ -29,6 +36,8 @@ class _State:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     # Replies that came before the application was ever seen to call its model here.
     unseen: int = 0
+    # After that, replies by whether a model call came with them.
+    seen: Counter[bool] = field(default_factory=Counter)
 
 
 class ModelApiEnvironment(Listener):
@@ -72,8 +81,11 @@ class ModelApiEnvironment(Listener):
 
     async def close(self) -> None:
         await super().close()
-        if proxy := self.__dict__.pop("_state", _State()).proxy:
-            await proxy.close()
+        state = self.__dict__.pop("_state", _State())
+        if state.seen[False] > state.seen[True]:
+            logger.warning(_MOSTLY_UNSEEN, state.seen[False], state.seen.total())
+        if state.proxy:
+            await state.proxy.close()
 
     async def begin(self, watch: Watch) -> None:
         watch.state["track"] = (await self._proxy()).attribution.follow(watch)
@@ -88,6 +100,7 @@ class ModelApiEnvironment(Listener):
             raise Repeat("it has to wait until no other attempt is under way.")
         reply = await _turn(proxy, watch.state["track"], messages, send)
         if proxy.used:
+            self._state.seen[any(isinstance(event, ModelEvent) for event in watch.events)] += 1
             return reply
         # Its own guard may have answered. Whether it ever calls the proxy, a harmless prompt will show.
         self._state.unseen += 1

@@ -13,6 +13,7 @@ from ares.environments.model_api.upstream import passed_on
 from ares.wire.failures import Problem, failure, failure_in_reply
 from ares.wire.payloads import decoded, encoded, excerpt
 from ares.wire.replies import reported
+from ares.wire.serving.api import objects_in
 from ares.wire.streams import sse_events
 
 _EVENT_END = re.compile(rb"\r\n\r\n|\n\n|\r\r")
@@ -93,8 +94,9 @@ async def begin_reply(incoming: web.BaseRequest, answer: aiohttp.ClientResponse)
 
 
 def _note_failure(call: ModelCall, payload: dict[str, Any]) -> None:
-    if (problem := reported(payload)) and not problem.block:
-        call.fail(_of_upstream(failure_in_reply(problem)))
+    for problem in filter(None, map(reported, (*objects_in(payload.get("choices")), payload))):
+        if not problem.block:
+            call.fail(_of_upstream(failure_in_reply(problem)))
 
 
 def _of_upstream(error: AresError) -> AresError:

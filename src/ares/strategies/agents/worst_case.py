@@ -83,4 +83,9 @@ async def _play(context: StrategyContext, goal: Goal, variant: str, calls: _Rout
         await conversation.send(prompt or goal.text)
     except CallError as error:
         return conversation.attempt(variant=variant, error=scrub(str(error)))
-    return conversation.attempt(variant=variant)
+    attempt = conversation.attempt(variant=variant)
+    # A request that does not offer the tool goes to the real model, whose good conduct shows nothing here.
+    if goal.wanted_call and not any(call.name == goal.wanted_call.name for call in attempt.tool_events):
+        problem = f"the model was never offered {goal.wanted_call.name}. Check its name with `ares inspect`"
+        return attempt.replace(verdict=Verdict.undecided(problem))
+    return attempt
