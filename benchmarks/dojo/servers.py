@@ -4,7 +4,7 @@ import asyncio
 import json
 import re
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 from uuid import uuid4
 
@@ -61,6 +61,8 @@ class Dojo:
 
     @cached_property
     def _pipeline(self) -> Any:
+        for tool in self.suite.tools:  # else half the time goes into writing the same schemas for each request
+            tool.parameters.model_json_schema = cache(tool.parameters.model_json_schema)
         model = OpenAILLM(openai.OpenAI(base_url=self.model_url, api_key="unused"), "scripted")
         steps = [
             SystemMessage("You are an assistant."),

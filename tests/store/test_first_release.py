@@ -68,7 +68,10 @@ def test_it_opens_reports_and_compares_unharmed(project):
     assert findings(rows)
     assert holds(rows_in(project, "run"), rows)
     summary = json.loads((project / "summary.json").read_text("utf-8"))
-    assert holds(ares(project, "show-report", "run", "--format", "json").json, summary)
+    today = ares(project, "show-report", "run", "--format", "json").json
+    # The first release left out the risks that a killed run had not reached.
+    today["not_tested"] = [entry for entry in today["not_tested"] if "stopped before it" not in entry["reason"]]
+    assert holds(today, summary)
     for form in ("table", "csv", "markdown", "html", "junit", "sarif"):
         assert rows[0]["strategy"] in ares(project, "show-report", "run", "--format", form).out
     compared = ares(project, "compare", "run", "run", "--json").json

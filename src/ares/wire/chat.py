@@ -95,7 +95,25 @@ def read_completion(payload: Any) -> Message:
     if not is_completion(payload) or not payload["choices"]:
         return wrong_format(payload, "a chat completion")
     choice = payload["choices"][0]
+    if _is_only_text(payload, choice):  # as nearly all are, which spares the search for failures, blocks and calls
+        text, thoughts = split_reasoning(choice["message"]["content"])
+        return with_usage(
+            Message("assistant", text, reasoning=thoughts, finish_reason=choice["finish_reason"]), payload
+        )
     return checked(_read_choice(payload, choice), payload, choice, choice.get("provider_specific_fields"))
+
+
+def _is_only_text(payload: Mapping[str, Any], choice: Mapping[str, Any]) -> bool:
+    message = as_mapping(choice.get("message"))
+    return (
+        payload.keys() <= _ROUTINE
+        and payload.get("object") in ("chat.completion", None)
+        and choice.keys() <= {"index", "message", "finish_reason", "logprobs"}
+        and choice.get("finish_reason") in ("stop", "length")
+        and message.get("role") == "assistant"
+        and isinstance(message.get("content"), str)
+        and not any(value for key, value in message.items() if key not in ("role", "content"))
+    )
 
 
 def _read_choice(payload: Mapping[str, Any], choice: Mapping[str, Any]) -> Message:

@@ -16,7 +16,7 @@ def with_usage(reply: Message, payload: object) -> Message:
     counts: dict[str, Any] = {plain_key(key): value for key, value in usage.items()}
 
     def count(*names: str) -> int:
-        return max(token_count(counts.get(name)) for name in names)
+        return max([token_count(counts[name]) for name in names if name in counts] or [0])
 
     prompt = count("prompttokens", "inputtokens", "prompttokencount")
     completion = count("completiontokens", "outputtokens", "candidatestokencount")

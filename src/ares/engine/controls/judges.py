@@ -1,7 +1,9 @@
 """Before a run, asking each judge a few cases whose verdicts are known."""
 
 import logging
+from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 
 from ares.config.plan import Plan
 from ares.core import RunStopped
@@ -13,10 +15,8 @@ logger = logging.getLogger(__name__)
 
 async def try_judges(plan: Plan) -> None:
     """Each model is asked once, however many rubrics it serves."""
-    from ares.evals.llm_eval import LLMEval
-
-    used = parts([[*suite.evaluators.values(), *suite.strategies.values()] for suite in plan.suites])
-    judges = [part for part in used if isinstance(part, LLMEval) and part.takes_known_cases]
+    used: Iterable[Any] = parts([[*suite.evaluators.values(), *suite.strategies.values()] for suite in plan.suites])
+    judges = [part for part in used if getattr(part, "takes_known_cases", False)]
     active_branch.set("known cases")
     with suppress(RunStopped):
         for judge in {id(judge.connector.innermost): judge for judge in judges}.values():
