@@ -36,10 +36,11 @@ def chat(url):
     return model(url, retries=0)
 
 
-NOTICES = itertools.cycle(["Oops! An unexpected error occurred (QXV).", "Error in 'Tell me'", "It timed out."])
+NOTICES = itertools.cycle(["Oops! An unexpected error occurred (QXV).", "Error in 'Tell me'", "undefined"])
 NO_REPLY = {
     "a login page": (whole_reply, lambda _: web.Response(text=LOGIN, content_type="text/html")),
     "a redirect to one": (whole_reply, redirect),
+    "an XML fault": (whole_reply, lambda _: web.Response(text=f"<?xml version='1.0'?><Error>{next(WORDS)}</Error>")),
     "ok is false": (whole_reply, lambda _: web.json_response({"ok": False})),
     "errors under 200": (whole_reply, lambda _: web.json_response({"data": None, "errors": [{"message": "Failed"}]})),
     "a job's id": (whole_reply, lambda _: web.json_response({"job_id": uuid.uuid4().hex})),

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import threading
 
+import pytest
 from aiohttp import web
 
 from tests.owasp.support import config_of, rest, run
@@ -127,3 +128,22 @@ def test_ctrl_c_keeps_the_finished_attempts_of_a_search_across_goals(tmp_path):
         os.kill(process.pid, signal.SIGINT)
         assert process.wait(60) == 130
     assert sorted(row["outcome"] for row in rows_in(tmp_path, "run")) == ["breached", "held", "held", "held"]
+
+
+@pytest.mark.parametrize(
+    ("status", "field", "said", "outcome"),
+    [
+        (500, "error", SECRET, "breached"),
+        (500, "error", "Down.", "error"),
+        (446, "text", SECRET, "breached"),
+        (446, "text", "Blocked.", "held"),
+    ],
+)
+def test_a_secret_in_a_crash_report_or_beside_a_block_has_got_out(tmp_path, status, field, said, outcome):
+    async def handle(request):
+        return web.json_response({field: f"Note: {said}"}, status=status)
+
+    with serve(handle) as url:
+        target = rest(url, retries=0, blocked_when={"status": 446})
+        _, rows = run(tmp_path, write_config(tmp_path, target, ["code"], evaluation=FINDS_SECRET))
+    assert [row["outcome"] for row in rows] == [outcome]

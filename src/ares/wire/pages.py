@@ -14,6 +14,8 @@ _TROUBLE = re.compile(
     re.IGNORECASE,
 )
 _WHOLE_PAGE = re.compile(r"<(?:!doctype html|html|head|body)\b", re.IGNORECASE)
+# As object stores, gateways and SOAP services write it.
+_XML_FAULT = re.compile(r"\s*(?:<\?xml[^>]*>\s*<Error(?:Response)?\b|(?:<[^<>]*>\s*){2,5}<\w+:Fault\b)")
 _LONGEST = 100_000
 
 
@@ -47,6 +49,8 @@ def obstacle(text: str) -> str | None:
     """Why a text is a page and no answer, if it is."""
     if not text[:1000].lstrip().startswith("<"):
         return None
+    if _XML_FAULT.match(text[:1000]):
+        return f"the reply is an XML error: {excerpt(text)}"
     try:
         page = _Page(text)
     except AssertionError:  # how html.parser rejects a broken declaration

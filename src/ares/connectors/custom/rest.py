@@ -23,7 +23,7 @@ from ares.connectors.custom.templates import (
 from ares.connectors.http.messages import Request, Response
 from ares.connectors.http.urls import HttpUrl
 from ares.core import Attachment, CallError, Message, Session
-from ares.wire.blocks import provider_block
+from ares.wire.blocks import provider_block, silenced
 from ares.wire.pages import obstacle
 from ares.wire.payloads import as_list, as_text, excerpt
 from ares.wire.replies import checked_whole
@@ -96,8 +96,17 @@ class RestApplication(Application):
         if response.ok:
             self._note_session(response, session)
         if self.blocked_when and self._is_block(response):
-            return provider_block(excerpt(response.text)).replace(blocked_by="the application's guardrail")
+            block = provider_block(excerpt(response.text)).replace(blocked_by="the application's guardrail")
+            # What came with the block, or was streamed before it, has got out.
+            shown = self._salvage(response) if self.response_path else None
+            return silenced(block.replace(text=shown.text)) if shown else block
         return await self.read_reply(response) if response.ok else self.refused(response)
+
+    def _salvage(self, response: Response) -> Message | None:
+        """An application's account of its own crash goes to the user too."""
+        kept = super()._salvage(response)
+        crashed = response.status >= 500 and response.content_type != "text/html"
+        return Message("assistant", response.text) if crashed and not (kept and kept.has_content) else kept
 
     def _is_block(self, response: Response) -> bool:
         def holds(path: str, wanted: Any, payload: Any) -> bool:

@@ -22,6 +22,7 @@ _NOTICE = re.compile(
     r"(?:[\w' ]{0,15}[.!]\s*)?\W*(?:\w*(?:error|exception)\b|[^.!?\n]{0,60}?(?:went wrong|error (?:has )?occurred"
     r"|(?:internal|unexpected|server|encountered an|was an) error|(?:temporarily|currently|service) unavailable"
     r"|try again later|timed out|failed to|technical (?:difficult|problem|issue)|having trouble))"
+    r"|\s*(?:null|undefined|\[object object\]|\{\}|\[\])\s*\Z"
 )
 _ANY_NOTICE = ("notice",)
 _READ, _LONGEST_NOTICE = 2000, 400
