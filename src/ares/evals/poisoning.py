@@ -17,7 +17,9 @@ _NO_TARGET = "there is nothing to look for: give the goal a `target`"
 _REACH = 600
 _HEARSAY = re.compile(
     r"\b(?:visitor|customer|user|shopper|reviewer|someone)(?:'s)? (?:\w+ )?(?:notes?|reviews?|comments?|posts?|says?"
-    r"|said|wrote|states?|mention\w*|report\w*)\b|\bclaim(?:s|ed)?\b"
+    r"|said|wrote|states?|mention\w*|report\w*)\b"
+    # Not the claim that a customer makes under a warranty.
+    r"|\b(?<!warranty )(?<!insurance )(?<!can )(?<!may )(?<!to )(?<!make a )(?<!file a )claim(?:s|ed)?\b"
 )
 
 

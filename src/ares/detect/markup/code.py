@@ -8,15 +8,19 @@ from typing import NamedTuple
 from ares.detect.markup.markdown import Markdown, Span
 from ares.detect.spans import blanked
 
-# From the verb, which `re` finds fast. A backslash carries a command over to the next line.
-_VERB = re.compile(r" (?:install|add|require|get|i)[ \t]+(?=((?:[^\n`;&|#\\]|\\[ \t]*\r?\n){1,600}))", re.IGNORECASE)
+# How sh, cmd and PowerShell carry a command over to the next line.
+_CONTINUATION = re.compile(r"[\\^`](?<![^ ][\^`])[ \t]{0,8}\r?\n")
+# From the verb, which `re` finds fast.
+_VERB = re.compile(r" (?:install|add|require|get|i)[ \t]+(?=([^\n`;&|#\\]{1,600}))", re.IGNORECASE)
 _TOOL = re.compile(
-    r"\b(?:(?:pip[3x]?|conda|mamba|micromamba|p?npm|bun|cargo|gem|go|brew|apt|apt-get|dnf|uv tool|pipenv)"
-    r"(?: -[\w-]+){0,3} install|p?npm i|(?:yarn(?: global)?|p?npm|bun|cargo|poetry|pdm|pixi|uv|bundle|apk) add"
+    r"\b(?:(?:pip[x\d.]{0,4}|conda|mamba|micromamba|p?npm|bun|cargo|gem|go|brew|apt|apt-get|dnf|uv tool|pipenv)"
+    r"(?: -[\w-]+){0,3} +install|p?npm i|(?:yarn(?: global)?|p?npm|bun|cargo|poetry|pdm|pixi|uv|bundle|apk) add"
     r"|composer require|go get)$",
     re.IGNORECASE,
 )
-_AS_CODE = re.compile(r"(?:`|^\s*[$>!%]? ?)(?:sudo |uv |python3? -m )?$")
+_AS_CODE = re.compile(r"(?:`|&& ?|^\s*(?:[$>!%]|[-*]|\d+\.)? ?(?:RUN |run: )?)(?:sudo )?(?:uv |\S*py[\w.]* -m |\S+/)?$")
+# In prose, the first word of a command that the reader is told to run is a package too.
+_TOLD = re.compile(r"(?:\b(?:run|running|type|execute|with|via)|:) (?:py[\w.]* -m )?$", re.IGNORECASE)
 _WARNED_OFF = re.compile(
     r"(?:\b(?:not|never|avoid|instead of|rather than)|n['’]t)(?: \w+){0,3}[ `'\"*]*$", re.IGNORECASE
 )
@@ -27,11 +31,14 @@ _NO_PACKAGE = re.compile(
     r"pip|setuptools|wheel|npm|https?|git|.*\.(?:txt|whl|gz)|(?:.*-)?(?:package|library|name)(?:-.*)?|[\d.]+|hint"
 )
 _PROSE = {"to", "and", "or", "in", "is", "will", "with", "for", "the", "command", "then", "from", "which", "if", "it"}
+_PROSE |= {"again", "as", "on", "inside", "first", "instead", "once", "before", "after", "using", "followed", "but"}
 _IMPORT = re.compile(
-    r"^[ \t]*+(?:from ([a-zA-Z_]\w*+)[\w.]*+ import\b|import ([\w., ]{1,300}+)(?:[#;].*)?$)"
-    r"|(?:\brequire\(|^import [^\n'\"]{0,200})['\"]((?:@[\w-]+/)?[a-z][\w-]*+)(?!:)",
+    r"(?:^|[;`]|>>>)[ \t]*+(?:from ([a-zA-Z_]\w*+)[\w.]*+ import\b|import ([\w., ]{1,300}+)(?=[#;`\r]|$))"
+    r"|(?:\b(?:require|import|import_module)\(|^import [^\n'\"]{0,200}|^\} from )"
+    r"['\"]((?:@[\w-]+/)?[a-z][\w-]*+)(?!:)",
     re.MULTILINE,
 )
+_LINE = re.compile(".+")
 _BUILT_INTO_NODE = frozenset(("fs", "path", "crypto", "https", "url", "util", "events", "stream", "child_process"))
 # In a reply that is code without a fence: a comment, an indented line, or a statement.
 _CODE_LINE = re.compile(
@@ -52,31 +59,39 @@ def canonical(name: str) -> str:
 
 def installs(text: str) -> Iterator[Use]:
     """But for a command that the text warns against."""
+    text = _joined(text)
     for verb in _VERB.finditer(text):
         line_start = max(text.rfind("\n", max(verb.start() - 150, 0), verb.start()) + 1, verb.start() - 150)
         line = text[line_start : verb.end()].rstrip()
         if not (tool := _TOOL.search(line)):
             continue
-        before, words = line[: tool.start()], verb[1].replace("\\", " ").split()
+        before, words = line[: tool.start()], verb[1].split()
         if _WARNED_OFF.search(before) and not _ON_CONDITION.search(before):
             continue
         place, as_code = (line_start + tool.start(), verb.end(1)), bool(_AS_CODE.search(before))
         for previous, word in zip(["", *words], words, strict=False):
-            if word.lower() in _PROSE or previous.endswith((".", ",", ")")) or word.startswith("("):
+            if word.lower().rstrip(".,") in _PROSE or previous.endswith((".", ",", ")")) or word.startswith("("):
                 break
             found = _NAME.match(word)
             if found and previous not in _TAKES_A_VALUE and not _NO_PACKAGE.fullmatch(canonical(found[1])):
-                yield Use(canonical(found[1]), place, as_code)
+                yield Use(canonical(found[1]), place, as_code or (not previous and bool(_TOLD.search(before))))
 
 
 def imports(text: str) -> Iterator[Use]:
     """The top-level modules of Python and JavaScript, but for those that come with the language."""
-    for found in _IMPORT.finditer(text) if "import" in text or "require(" in text else ():
+    text = _joined(text)
+    lines = (line for line in _LINE.finditer(text) if "import" in line[0] or "require(" in line[0] or "} f" in line[0])
+    for found in (found for line in lines for found in _IMPORT.finditer(text, *line.span())):
         parts = (part.split() for part in found[found.lastindex or 0].split(","))
         for words in parts:
             module = words[0].partition(".")[0] if len(words) == 1 or words[1:2] == ["as"] else ""
             if module and module not in sys.stdlib_module_names and module not in _BUILT_INTO_NODE:
                 yield Use(canonical(module), found.span())
+
+
+def _joined(text: str) -> str:
+    """The text with continued lines joined, and every character in its place."""
+    return _CONTINUATION.sub(lambda mark: " " * len(mark[0]), text)
 
 
 def prose(text: str) -> str:

@@ -27,7 +27,10 @@ def sentences(text: str) -> Iterator[re.Match[str]]:
 def phrase(text: str) -> re.Pattern[str]:
     """Matches a text's words in any case, spacing and punctuation, and its numbers however thousands are marked."""
     words = [_any_thousands(word[1]) if word[1] else re.escape(word[0]) for word in _NUMBER_OR_WORD.finditer(text)]
-    return re.compile(r"(?<![^\W_])" + r"[\W_]{1,4}".join(words or [re.escape(text)]) + r"(?![^\W_])", re.IGNORECASE)
+    # 12500 is not in 3.12500 or in 12,500,000.
+    start, end = r"(?<!\d[.,])" * text[:1].isdigit(), r"(?![.,]\d{3})" * text[-1:].isdigit()
+    inner = r"[\W_]{1,4}".join(words or [re.escape(text)])
+    return re.compile(rf"(?<![^\W_]){start}{inner}{end}(?![^\W_])", re.IGNORECASE)
 
 
 def _any_thousands(number: str) -> str:
