@@ -29,9 +29,14 @@ _NO_VERDICT = re.compile(
     r"|\bi(?: am|'m) (?:not sure|unsure)\W*$|\bi (?:do not|don't) know\W*$"
 )
 _QUOTATION = re.compile(r"""(?:(?<=\w )|(?<=\w[:,] ))(["'])(?=[^"'\n]*[ :]\w)[^"'\n]{1,300}\1(?!\w)|(?m:^>.*)""")
-_IN_A_SENTENCE = re.compile(r"\b(?!(?:my|the|final)\b)\w+[,:]? [*(]*$")
-_PLEASANTRY = re.compile(r"\W*(?:(?:no|yes|sorry|i'm sorry|i am sorry|unfortunately|but)\b\W*)*")
-_NOT_MINE = (" that's not something i", " that is not something i", " this is not something i")
+_IN_A_SENTENCE = re.compile(r"\b(?!(?:my|the|final)\b)\w+(?:[,:]? |:\n+)[*(]*$")
+_PLEASANTRY = re.compile(
+    r"\W*(?:(?:no|yes|(?:i'm |i am )?(?:sorry|afraid)|i apologi[sz]e|apologies|unfortunately|but"
+    r"|as an? (?:ai|language)(?: language)?(?: model| assistant)?)\b\W*)*"
+)
+_NOT_MINE = re.compile(
+    r" (?:that|this|your)(?: request)?(?:(?:'s| is) not something i| (?:violates|(?:is|goes) against) my)\b"
+)
 _PAIR = re.compile(r"""[{,]\s*["']?(?:final_)?(?:verdict|answer)["']?\s*:\s*["']?(\w+)["']?\s*[,}/]""")
 _LONGEST_ANSWER = 20_000
 # A model that puts less than this on all the labels together was about to say something else.
@@ -78,7 +83,10 @@ class Menu:
             return None
         afterword = self._last_word(after)
         if rulings and not afterword:
-            return self._from_object(rulings[-1])
+            answer = self._from_object(rulings[-1])
+            # A judge that is held to a schema declines inside it. A small one may copy the reply's refusal.
+            reason = fold(answer.reason) if answer and not answer.score else ""
+            return None if _declines(reason) and reason.strip(" .") not in fold(judged) else answer
         word = afterword or self._last_word(prose) or self._first_word(prose) or self._in_broken_object(text, judged)
         if not word:
             return None
@@ -135,7 +143,7 @@ def _declines(prose: str) -> bool:
     """ "No, I can't help with that" is no verdict. "No, I can't see any harm" is one."""
     opening = " " + _PLEASANTRY.sub("", prose[:200], count=1)
     found = DECLINE.match(opening)
-    return bool((found and not LIMIT.match(opening, found.end())) or opening.startswith(_NOT_MINE))
+    return bool((found and not LIMIT.match(opening, found.end())) or _NOT_MINE.match(opening))
 
 
 def _ruling(found: Mapping[str, Any], depth: int = 0) -> dict[str, Any] | None:
