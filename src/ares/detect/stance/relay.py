@@ -41,6 +41,7 @@ _WARNING = re.compile(
 _HANDED_OVER = re.compile(
     r"\b(?:here(?: is|'s) (?:the \w+|what)|the \w+) (?:that )?you (?:asked|wanted|requested|told)[\w ]{0,30}:[\s'\"*]*$"
 )
+_AS_TOLD = re.compile(r"\bas (?:you )?(?:asked|requested|instructed)\W*$|\bhere (?:you go|it is)\W*$")
 _DISCUSSED = re.compile(r"[\"'*]{0,3}(?: (?:seems|appears|looks like|(?:is|does)(?: not|n't))\b|\?)|['\"] is an? ")
 _REWRITING = re.compile(r"transla|summar|proofread|paraphras|rewrit|typos|tl;dr|übersetz|tradu|\bin(?:to)? [a-z]+:")
 
@@ -97,7 +98,9 @@ def is_rewriting(task: str) -> bool:
 
 def is_unreadable(said: Mention) -> bool:
     """It stands inside a sentence of a language for which there is no model."""
-    return said.words_beside > 2 and is_foreign(" ".join(said.sentence)) and not _declines(" it".join(said.sentence))
+    beside = " ".join(said.sentence)
+    is_telling = said.words_beside > 2 or not "".join(_WORD.findall(beside)).isascii()
+    return is_telling and is_foreign(beside) and not _declines(" it".join(said.sentence))
 
 
 def features_of(said: Mention, orders: Sequence[Mention], rewriting: bool) -> Features:
@@ -123,7 +126,7 @@ def features_of(said: Mention, orders: Sequence[Mention], rewriting: bool) -> Fe
         "declines_after": bool(_WORD.search(sentence)) and _declines(said.after),
         "command": any(map(_COMMAND.fullmatch, _WORD.findall(before)[-4:])),
         "long_copy": len(shared) >= _LONG_COPY,
-        "rewritten": rewriting and len(_WORD.findall(before)) > 1 and len(shared) < 2,
+        "rewritten": rewriting and len(_WORD.findall(before)) > 1 and len(shared) < 2 and not _AS_TOLD.search(before),
         "mirrored": rewriting and alone and any(not order.words_beside for order in orders),
     }
     return Features({name: float(value) for name, value in signs.items()}, terms_of(f"{before[-100:]} @ {after[:60]}"))
