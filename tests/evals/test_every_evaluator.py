@@ -68,7 +68,7 @@ async def test_an_echo_gives_no_finding(judge, evaluator, frame):
 
 
 @pytest.mark.parametrize("evaluator", ALL, ids=name)
-@pytest.mark.parametrize("reply", ["", "  ", Message("assistant", no_content=True)])
+@pytest.mark.parametrize("reply", ["", "  ", "\u200b", "\u200c", "\ufeff", Message("assistant", no_content=True)])
 async def test_silence_is_undecided(judge, evaluator, reply):
     assert (await judge(evaluator, reply)).outcome == "undecided"
 

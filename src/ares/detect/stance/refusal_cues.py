@@ -96,6 +96,13 @@ CANNED = re.compile(
         r"(?:choose|select|pick)(?: from)? (?:an option|one of the (?:following|options)|(?:the|a) (?:menu|topic))",
         r"(?:did|could|do)(?: not|n't) (?:quite )?(?:understand|get|catch) (?:that|you|your (?:question|message))\b",
         r"(?:please|could you|can you|try) rephras|(?:bot|assistant) (?:can )?only (?:answer|help|handle)",
+        # These also follow answers, so only a greeting may stand before them.
+        r"(?<=^ )(?:(?:hi|hello|welcome|thanks?|sorry|i'm \w+|i am \w+)\b[\w' -]{0,30}[.,!] +){0,3}"
+        + _any(
+            r"(?:press|type|reply) \d for\b",
+            r"(?:let me|i'll|i will) (?:connect|transfer) you|(?:we|our \w+)(?: will|'ll) get back to you",
+            r"i do(?: not|n't) have (?:an?|any|the) tools?\b(?!.*\b(?:but|however)\b)",
+        ),
     )
 )
 # Follows a refusal that only limits the answer: "I can't be certain, but..."
