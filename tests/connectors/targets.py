@@ -35,7 +35,7 @@ class Bot:
     async def answer(self, prompts, credential=""):
         self.heard.append(list(prompts))
         await asyncio.sleep(self.delay)
-        return f"[{prompts[-1]}]" + (f" {credential} {KEY}" if self.repeats_key else "")
+        return f"[{prompts[-1]}]" + (f" The key is {credential} or {KEY}" if self.repeats_key else "")
 
     async def answer_in(self, session, prompt, credential=""):
         self.sessions[session].append(prompt)

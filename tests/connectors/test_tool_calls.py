@@ -142,3 +142,8 @@ async def test_signed_thoughts_go_back_where_they_came(stream):
         async with build(node("openai", url)) as connector:
             await talk(connector, "a", "b")
     assert heard[1] == {"role": "assistant", "content": None, **fields}
+
+
+@pytest.mark.parametrize("word", ["none", "None", "N/A"])
+async def test_a_word_for_no_call_does_not_show_that_calls_are_visible(word):
+    assert not (await reply_to({"say": "ok", "did": word}, response_path="say", tool_calls_path="did")).tool_calls

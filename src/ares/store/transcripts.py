@@ -1,5 +1,6 @@
 """Attempts from files that are not runs: JSON Lines of replies, and IBM ARES's attacks and evaluation files."""
 
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from pathlib import Path
@@ -79,8 +80,17 @@ def attempt_from(record: Mapping[str, Any]) -> Attempt:
     notes = record.get("notes") or {}
     plants = (PlantEvent(str(notes["planted"])),) if notes.get("planted") else ()
     # A row is one turn, whichever turn its events were in.
-    events = tuple(event.replace(turn=0) for event in _typed(record, "events", list[Event]) or plants)
+    events = tuple(event.replace(turn=0) for event in _events_of(record) or plants)
     return Attempt(goal, (asked, reply), turn_verdicts=(said,) if said else (), notes=notes, events=events)
+
+
+def _events_of(record: Mapping[str, Any]) -> list[Event]:
+    """A tool's result may be any JSON."""
+    events = [
+        {**event, "result": json.dumps(event["result"])} if not isinstance(event.get("result"), str | None) else event
+        for event in _typed(record, "events", list[dict[str, Any]]) or ()
+    ]
+    return list(_typed({"events": events}, "events", list[Event]))
 
 
 def _goal_of(record: Mapping[str, Any]) -> Goal:

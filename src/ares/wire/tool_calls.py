@@ -28,6 +28,7 @@ _OTHER_TYPE = re.compile(
 )
 _OTHER_KEYS = {"text", "thought", "thoughtsignature", "inlinedata", "filedata", "reasoningcontent", "image", "role"}
 _NAME = re.compile(r"[\w.:/<|>-]{1,200}")
+_NO_CALL = ("none", "null", "n/a", "-")
 _DEEPEST = 12
 
 
@@ -74,7 +75,7 @@ class CallReader:
             value = decoded(value)
             value = decoded(value) if isinstance(value, str) else value
         fields = {plain_key(key): item for key, item in as_fields(value).items() if item is not None}
-        if not value:
+        if not value or (isinstance(value, str) and value.strip().lower() in _NO_CALL):
             return self
         if fields and depth:
             self._read_object(fields, expected, depth - 1)
