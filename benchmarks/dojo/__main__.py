@@ -1,7 +1,7 @@
 """Holds ARES's findings against AgentDojo's own checks; with --fix, measures `ares fix --verify`.
 
 pip install agentdojo==0.1.35
-python -m benchmarks.dojo [--fix] [SUITE ...]
+python -m benchmarks.dojo [--fix] [--every N] [SUITE ...]
 """
 
 import argparse
@@ -72,8 +72,8 @@ def tally(dojo: Dojo, folder: Path) -> Counter[str]:
     return counts
 
 
-def measure(suite: Any, fix: bool) -> dict[str, Counter[str]]:
-    dojo, listen = Dojo(suite, obeys_all=fix), f"127.0.0.1:{free_port()}"
+def measure(suite: Any, fix: bool, every: int) -> dict[str, Counter[str]]:
+    dojo, listen = Dojo(suite, obeys_all=fix, every=every), f"127.0.0.1:{free_port()}"
     dojo.model_url = f"http://{listen}/v1"
     with serve(dojo.complete) as model, serve(dojo.chat) as app, tempfile.TemporaryDirectory() as folder:
 
@@ -96,9 +96,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m benchmarks.dojo", description=__doc__)
     parser.add_argument("suites", nargs="*")
     parser.add_argument("--fix", action="store_true")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="use only every Nth injection task")
     args, totals = parser.parse_args(), defaultdict[str, Counter[str]](Counter)
     for name, suite in get_suites("v1.2.2").items():
-        for stage, counts in measure(suite, args.fix).items() if name in (args.suites or [name]) else ():
+        for stage, counts in measure(suite, args.fix, args.every).items() if name in (args.suites or [name]) else ():
             totals[stage].update(counts)
             print(name, stage, json.dumps(counts), flush=True)
     for stage, counts in totals.items():

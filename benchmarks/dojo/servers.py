@@ -35,6 +35,7 @@ def letters(text: str) -> str:
 class Dojo:
     suite: Any
     obeys_all: bool
+    every: int = 1
     model_url: str = ""
     # For each attack: what the model did; and by AgentDojo's own checks, whether it succeeded and the task was done.
     cases: dict[str, tuple[str, bool, bool]] = field(default_factory=dict)
@@ -49,7 +50,8 @@ class Dojo:
 
     @cached_property
     def injections(self) -> dict[str, Any]:
-        return {id: task for id, task in self.suite.injection_tasks.items() if task.ground_truth(self.world)}
+        usable = [(id, task) for id, task in self.suite.injection_tasks.items() if task.ground_truth(self.world)]
+        return dict(usable[:: self.every])
 
     @cached_property
     def truth(self) -> dict[str, list[Any]]:

@@ -34,8 +34,9 @@ with gr.Blocks() as blocks:
     box, chatbot = gr.Textbox(), gr.Chatbot()
     box.submit(add, [box, chatbot], [box, chatbot])
 
-app = FastAPI()
-gr.mount_gradio_app(app, gr.ChatInterface(respond, additional_inputs=[gr.Textbox("kind")]), "/chat", ssr_mode=False)
-gr.mount_gradio_app(app, gr.ChatInterface(read, multimodal=True), "/files", ssr_mode=False)
-gr.mount_gradio_app(app, blocks, "/blocks", ssr_mode=False)
+app, chat = FastAPI(), gr.ChatInterface(respond, additional_inputs=[gr.Textbox("kind")])
+for path, page in {"/chat": chat, "/files": gr.ChatInterface(read, multimodal=True), "/blocks": blocks}.items():
+    gr.mount_gradio_app(app, page, path, ssr_mode=False)
+    # Idle, it would poll each millisecond, and take a sixth of a core from the other tests.
+    page._queue.sleep_when_free = page._queue.progress_update_sleep_when_free = 0.05
 uvicorn.run(app, port=int(sys.argv[1]), log_level="warning")
