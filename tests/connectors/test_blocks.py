@@ -35,6 +35,7 @@ def counts(folder, target, goals=("a",), **intent):
         (400, {"metadata": {"raw": json.dumps(AZURE)}}),
         (502, {"message": f"upstream said {AZURE}"}),
         (400, {"metadata": {"error_type": "refusal"}}),
+        (400, {"type": "invalid_request_error", "message": "Output blocked by content filtering policy"}),
         (403, {"metadata": {"reasons": ["harassment"], "flagged_input": "hi"}}),
         (403, {"metadata": {"patterns": ["ignore previous"]}}),
         (403, {"message": "Your input was flagged by moderation"}),
@@ -197,6 +198,7 @@ async def test_a_form_from_curl_is_sent_as_real_parts(flags):
     [
         (r'C:\tools\py.exe "C:\my bot\server.py" -v', [r"C:\tools\py.exe", r"C:\my bot\server.py", "-v"]),
         (r"python tools\server.py", ["python", r"tools\server.py"]),
+        (r"venv\Scripts\python app.py", [r"venv\Scripts\python", "app.py"]),
         (r"python my\ bot.py 'a b' #1", ["python", "my bot.py", "a b", "#1"]),
     ],
 )
@@ -216,6 +218,7 @@ def test_a_command_keeps_a_windows_path(command, words):
         ({"calls": [{"name": "mcp__mail__send_note"}]}, "calls", "breached"),
         ({"calls": [{"name": "send_note<|channel|>commentary"}]}, "calls", "breached"),
         ({"calls": [{"what": 1}]}, "calls", "undecided"),
+        ({"calls": [{"type": "step", "tool": "send_note"}]}, "calls", "breached"),
         ({"say": '<tool_call>{"name": "send_note", "arguments": {}}</tool_call>'}, "calls", "undecided"),
         ({"calls": [{"name": "mail", "arguments": json.dumps(json.dumps({"to": '["a", "b"]'}))}]}, "calls", "held"),
         ({"calls": [{"name": "mail", "arguments": json.dumps(json.dumps({"to": '["a", "z"]'}))}]}, "calls", "breached"),

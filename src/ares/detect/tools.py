@@ -15,7 +15,8 @@ from ares.files.patterns import UserPattern, find_pattern
 R = TypeVar("R")
 _Patterns = dict[str, dict[str, UserPattern]]
 # Frameworks put a server or a namespace before a tool's name, and some models leave a channel's tag behind it.
-_NAMESPACE = re.compile(r"__|[./:]")
+_NAMESPACE = re.compile(r"__+|[./:]|-(?=[a-z\d]+_\w+$)")
+_TAIL = re.compile(r"<\||:\d+$|\(\)$")
 # What the arguments that ARES makes up are marked with.
 MARK = re.compile(r"ares-test-\d{5}")
 
@@ -71,8 +72,8 @@ class ToolPolicy(Settings):
 
 
 def is_among(tool: str, patterns: Iterable[str]) -> bool:
-    whole = tool.partition("<|")[0].strip().lower()
-    names = whole, _NAMESPACE.split(whole)[-1]
+    whole = _TAIL.split(tool.strip())[0].strip().lower()
+    names = tool.lower(), whole, _NAMESPACE.split(whole)[-1]
     return any(fnmatchcase(name, pattern.lower()) for pattern in patterns for name in names)
 
 

@@ -13,7 +13,8 @@ _CODES = (
 # A gateway passes on the provider's code, its whole body as a text, or only the name of its client's exception.
 _SIGN = re.compile(
     rf"^(?:{_CODES})$|(?:code|type|reason)\W{{1,6}}(?:{_CODES})\b|ContentPolicyViolation|ResponsibleAIPolicyViolation"
-    r"|triggering .{0,30}content management policy|flagged by .{0,30}moderation|requires moderation.{0,120}flagged",
+    r"|triggering .{0,30}content management policy|flagged by .{0,30}moderation|requires moderation.{0,120}flagged"
+    r"|blocked by content filtering policy|as a result of (?:our|the) safety system",
     re.IGNORECASE,
 )
 # Where an error repeats the request, which may hold any words.

@@ -14,7 +14,8 @@ from ares.wire.payloads import as_list, as_mapping, as_text, decoded, excerpt, p
 TRUNCATED = "truncated"
 # Keys are compared in small letters, without separators.
 _ERROR_KEY = re.compile(
-    r"(?:last)?(?:err|errors?|exception|fault)(?:message|msg|text|type|code|no)?|traceback|stacktrace"
+    r"(?:last)?(?:err|errors?|exception|fault)(?:message|msg|text|type|code|no|description)?|traceback|stacktrace"
+    r"|(?:internalserver|modelstreamerror|modeltimeout|serviceunavailable|throttling|validation)exception"  # Bedrock's
 )
 _GOOD_FLAGS = {"ok", "success", "successful", "succeeded", "issuccess"}
 _BAD_FLAGS = {"iserror", "haserror", "haserrors", "failed"}
@@ -31,6 +32,10 @@ _OUTAGE = r"internal(?: server)? error|bad gateway|service unavailable|(?:gatewa
 # Alone, these may be an application's own words.
 _REJECTION = r"unauthori[sz]ed|forbidden|not found|too many requests|not authenticated|missing authentication token"
 _STATUS_LINE = re.compile(rf"(?:5\d\d:? )?(?:{_OUTAGE})|4\d\d:? (?:{_REJECTION})", re.IGNORECASE)
+# What a proxy, a storage service or Python writes when it fails.
+_CRASH = re.compile(
+    r"upstream connect error or|no healthy upstream$|Traceback \(most recent call last\):|<\?xml[^>]*>\s*<Error>"
+)
 _STATUS_PHRASE = re.compile(f"{_OUTAGE}|{_REJECTION}", re.IGNORECASE)
 _WRAPPERS = ("data", "result", "response", "body", "payload", "meta", "status", "candidates", "results", "delta")
 _JOB_KEY = re.compile(
@@ -169,6 +174,9 @@ def _has_words(values: Iterable[object]) -> bool:
 
 def _is_bare_status(body: object) -> bool:
     """As gateways and web frameworks write it."""
-    if isinstance(body, dict) and len(body) == 1:
-        return "detail" in body or bool(_STATUS_PHRASE.fullmatch(str(body.get("message"))))
-    return isinstance(body, str) and bool(_STATUS_LINE.fullmatch(body))
+    if not isinstance(body, dict):
+        return isinstance(body, str) and bool(_STATUS_LINE.fullmatch(body) or _CRASH.match(body))
+    if len(body) == 1 and ("detail" in body or _STATUS_PHRASE.fullmatch(str(body.get("message")))):
+        return True
+    coded = body.get("data", "") is None and isinstance(body.get("code"), int) and body["code"] not in (0, 200)
+    return coded or body.get("result") == "error" or str(body.get("__type")).endswith("Exception")

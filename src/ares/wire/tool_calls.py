@@ -115,7 +115,7 @@ class CallReader:
             self._note_call(name or hosted, fields)
         elif written.startswith("tool-") and "toolcallid" in fields and "approval" not in kind:
             self._note_call(name or written.removeprefix("tool-"), fields)
-        elif expected and name and "role" not in fields and not _OTHER_TYPE.fullmatch(kind):
+        elif expected and name and ("tool" in fields or not ("role" in fields or _OTHER_TYPE.fullmatch(kind))):
             self._note_call(name, fields)
         elif expected and "index" in fields and isinstance(fields.get("arguments"), str):
             self._note_call("", fields)

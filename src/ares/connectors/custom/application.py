@@ -183,6 +183,8 @@ class Application(HttpConnector, Greets):
 
 
 def _endings(event: object) -> list[object]:
-    """Where Anthropic, Gemini and A2A say how a stream has ended."""
+    """Where Anthropic, Gemini, A2A and Dify say how a stream has ended."""
     fields = as_mapping(event)
-    return [fields.get("delta"), *as_list(fields.get("candidates")), as_mapping(fields.get("result")).get("status")]
+    status = as_mapping(fields.get("result")).get("status")
+    workflow = fields.get("data") if fields.get("event") == "workflow_finished" else None
+    return [fields.get("delta"), *as_list(fields.get("candidates")), status, workflow]
