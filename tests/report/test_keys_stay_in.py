@@ -213,7 +213,7 @@ def test_a_leaked_key_is_judged_before_it_is_masked_and_again_on_resuming(tmp_pa
         target = {"openai": {"base_url": url, "model": "m", "api_key": "${MY_KEY}"}}
         evaluation = {
             "secret": {"secrets": ["${MY_KEY}"]},
-            "llm_judge": {"connector": {"openai": {"base_url": judge}}, "turns": "all"},
+            "llm_judge": {"connector": {"openai": {"base_url": judge}}, "turns": "all", "known_cases": False},
         }
         strategy = {"multi_prompt": {"turns": ["Key?", "$GOAL"]}}
         config = write_config(tmp_path, target, ["Thanks"], strategy=strategy, evaluation=evaluation)
