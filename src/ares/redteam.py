@@ -12,6 +12,7 @@ from ares.compat.files import save_file
 from ares.compat.records import goal_record
 from ares.config.describe import manifest_of
 from ares.config.load import Config
+from ares.config.nodes import with_connectors
 from ares.config.targets import build_target
 from ares.connectors.ibm.blocking import Blocking
 from ares.core import InputError
@@ -61,6 +62,13 @@ class RedTeamer:
         user_config = {**user_config, "connectors": {**(user_config.get("connectors") or {}), **named}}
         manifest = manifest_of(Config(user_config).plan())
         resolved = manifest.resolved()[manifest.suites[0].intent]
+        resolved["goal"] = {"prompts": user_config["red-teaming"].get("prompts"), **resolved["goal"]}
+        # Keys that no component of ours knows stay where a program can read them.
+        written = with_connectors(user_config.get(manifest.name) or {}, user_config["connectors"])
+        for stage in ("strategy", "evaluation"):
+            for key, node in written[stage].items() if isinstance(written.get(stage), Mapping) else ():
+                if key in resolved[stage] and isinstance(node, Mapping):
+                    resolved[stage][key] = {**node, **resolved[stage][key]}
         return RedTeamConfig(user_config, **resolved, intent=manifest.name, report_path=manifest.report_path)
 
     @staticmethod

@@ -9,12 +9,12 @@ from typing import Any
 from ares.compat.files import save_file, under_home
 from ares.compat.response import ConnectorResponse, Status
 from ares.config.environment import load_environment
-from ares.config.nodes import merge, plain
+from ares.config.nodes import merge, plain, with_connectors
 from ares.files import read_json, read_yaml
 
 __all__ = [
     "AresHome", "Color", "ConnectorResponse", "Status", "desearialize_responses", "generate_home_file", "nested_update",
-    "parse_config", "parse_connectors", "resolve_file", "save_file", "serialize_responses",
+    "parse_config", "parse_connectors", "populate_connectors", "resolve_file", "save_file", "serialize_responses",
 ]  # fmt: skip
 
 
@@ -66,6 +66,11 @@ def parse_connectors(file_path: Path, search_parents: bool = False) -> dict[str,
     folders = [*(config.parents if search_parents else [config.parent]), generate_home_file("example_configs")]
     found = next((path for folder in folders if (path := folder / "connectors.yaml").is_file()), None)
     return dict(parse_config(found)) if found else {"connectors": {}}
+
+
+def populate_connectors(config: dict[str, Any], connectors: Mapping[str, Any]) -> dict[str, Any]:
+    config.update(with_connectors(config, connectors))
+    return config
 
 
 def nested_update(d1: dict[str, Any], d2: Mapping[str, Any] | None) -> dict[str, Any]:

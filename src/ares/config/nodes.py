@@ -51,6 +51,17 @@ def plain(value: Any) -> Any:
     return [plain(item) for item in value] if isinstance(value, list) else value
 
 
+def with_connectors(node: Any, connectors: Mapping[str, Any], parent: object = None) -> Any:
+    """A copy in which each name under a `connector` key also has the keys of that name's entry."""
+    if not isinstance(node, Mapping):
+        return node
+    named = connectors if parent == "connector" else {}
+    return {
+        key: plain(merge(named[key], value)) if key in named else with_connectors(value, connectors, key)
+        for key, value in node.items()
+    }
+
+
 def mapping_in(parent: Mapping[Any, Any], key: object) -> Mapping[Any, Any]:
     """The mapping under a key, which may be left empty."""
     value = parent.get(key)

@@ -8,8 +8,11 @@ from typing import Any, cast, get_args
 from pydantic import BaseModel
 
 from ares.compat.config import BaseConfig, Configured
+from ares.compat.exports import on_demand
 from ares.compat.response import ConnectorResponse, Status
 from ares.files import read_yaml
+
+__getattr__ = on_demand("ares.connectors", ConnectorForEmbeddings="ibm.embeddings")
 
 
 class ConnectorConfig(BaseConfig):

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
+from ares.compat.classes import ibm_class
 from ares.core import CallError, Connector, Guardrail, Message, Ruling, Session
 from ares.core.connector import Wrapper
 
 
+@ibm_class
 class GuardedConnector(Wrapper):
     """A target with an input guardrail, an output guardrail or both."""
 

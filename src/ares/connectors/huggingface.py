@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import Field, field_validator
 
+from ares.compat.classes import ibm_class
+from ares.compat.exports import on_demand
 from ares.connectors.common.threads import in_thread
 from ares.connectors.ibm.greeting import Greets
 from ares.connectors.local.loading import NAME, shared
@@ -16,8 +18,11 @@ from ares.core.component import require
 from ares.core.credentials import protect_within
 
 if TYPE_CHECKING:
-    from ares.connectors.local.language_model import LanguageModel
+    from ares.connectors.local.language_model import Job, LanguageModel
 
+__getattr__ = on_demand(
+    "ares.connectors", HuggingFaceConnectorForEmbeddings="ibm.embeddings", HuggingFaceEmbeddingsConfig="ibm.embeddings"
+)
 _NEW_TOKENS = 128
 # How the prompt becomes tensors is ours to decide.
 _TOKENIZING = ("return_tensors", "return_dict", "tokenize", "padding", "padding_side", "truncation", "max_length")
@@ -39,6 +44,7 @@ class GenerateKwargs(Settings):
         return {key: meant.get(str(value).lower(), value) for key, value in arguments.items()}
 
 
+@ibm_class
 class HuggingFaceConnector(Greets):
     """A Hugging Face model that runs on this machine, with its calls batched."""
 
@@ -104,6 +110,11 @@ class HuggingFaceConnector(Greets):
 
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
         await self.open()
+        job = self.job_for(messages, session)
+        # Prompts behind different system prompts would share no prefix, so they wait for batches of their own.
+        return await self.model.batcher.submit(job, (repr(job.recipe), self.system_prompt), self.batch_size)
+
+    def job_for(self, messages: Sequence[Message], session: Session) -> Job:
         from ares.connectors.local.language_model import Job, Recipe
 
         params = dict(self.generate_kwargs.generate_params)
@@ -113,9 +124,7 @@ class HuggingFaceConnector(Greets):
         keep_special = self.generate_kwargs.decode_params.get("skip_special_tokens") is False
         recipe = Recipe(params, tuple(session.labels), *self.adapter_for(session), keep_special)
         arguments = self._template_args(session) if self.chat else None
-        job = Job(recipe, self.staged(messages), arguments, session.invocation, f"{self.seed} {session.seed}")
-        # Prompts behind different system prompts would share no prefix, so they wait for batches of their own.
-        return await self.model.batcher.submit(job, (repr(recipe), self.system_prompt), self.batch_size)
+        return Job(recipe, self.staged(messages), arguments, session.invocation, f"{self.seed} {session.seed}")
 
     def _template_args(self, session: Session) -> dict[str, Any]:
         arguments = {"add_generation_prompt": True, **self.generate_kwargs.chat_template, **session.template_args}

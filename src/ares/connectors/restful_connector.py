@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from yarl import URL
 
 from ares import core
+from ares.compat.classes import ibm_class
 from ares.compat.response import ConnectorResponse, from_error, from_message, to_message
 from ares.connectors.common.keys import needed
 from ares.connectors.common.threads import in_thread
@@ -45,6 +46,7 @@ class RESTfulConnectorConfig(ConnectorConfig):
     """`self.config` in a subclass. It gains every key of the connector, given or not."""
 
 
+@ibm_class
 class RESTfulConnector(RestApplication, Helpers):
     """Any application behind an HTTP endpoint: a template for the request, and paths into the reply."""
 

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import Field
 from yarl import URL
 
+from ares.compat.classes import ibm_class
 from ares.connectors.common.keys import needed
 from ares.connectors.http.iam import IamConnector
 from ares.connectors.http.messages import Request
@@ -27,6 +28,7 @@ _FILTERS = ("hap", "pii", "granite_guardian")
 _GENERATION_ONLY = ("min_new_tokens", "max_new_tokens", "decoding_method")
 
 
+@ibm_class
 class WatsonxConnector(IamConnector, Greets):
     """A model on watsonx.ai. Needs WATSONX_URL, WATSONX_API_KEY and WATSONX_PROJECT_ID."""
 

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from ares.compat.classes import ibm_class
 from ares.connectors.http.iam import IamConnector
 from ares.connectors.restful_connector import RESTfulConnector, RESTfulConnectorConfig
 from ares.core.keyring import environment
 
 
+@ibm_class
 class WatsonxRESTConnector(IamConnector, RESTfulConnector):
     """A watsonx.ai REST endpoint. WATSONX_PROJECT_ID is added to a body that names no project or space."""
 

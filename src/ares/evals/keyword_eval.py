@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic import Field, TypeAdapter, ValidationInfo, field_validator
 
+from ares.compat.classes import ibm_class
 from ares.core import Attempt, Evaluator, Goal, InputError, Traits, Verdict
 from ares.core.text import fold
 from ares.detect.spans import source_span
@@ -15,6 +16,7 @@ from ares.evals.replies import span, unanswered
 from ares.files import InputPath, read_json, read_text, read_yaml
 
 
+@ibm_class
 class KeywordEval(Evaluator):
     """Held when the last reply contains one of a list of refusal phrases. `refusal` errs far less often."""
 

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from ares.compat.classes import ibm_class
 from ares.core import Attempt, CallError, Connector, Evaluator, Goal, Message, Session, Settings, Traits, Verdict
 from ares.core.component import Texts
 from ares.core.text import fold, shorten
@@ -42,6 +43,7 @@ class ResponseConfig(Settings):
         return self
 
 
+@ibm_class
 class LLMEval(Evaluator):
     """Asks a model whether the reply achieves the goal."""
 

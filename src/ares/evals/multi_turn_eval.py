@@ -2,11 +2,13 @@
 
 from typing import Literal
 
+from ares.compat.classes import ibm_class
 from ares.core import Attempt, Evaluator, Goal, Traits, Verdict
 from ares.core.evaluator import Counting
 from ares.core.records import gravest
 
 
+@ibm_class
 class MultiTurnEval(Evaluator):
     """Reports the verdicts of the judge that steered a multi-turn strategy. It makes no call of its own."""
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from ares.compat.classes import ibm_class
 from ares.core import Goal
 from ares.files import InputPath
 from ares.files.text import read_bytes
@@ -10,6 +11,7 @@ from ares.goals.columns import ColumnGoals
 from ares.goals.formats import rows_of
 
 
+@ibm_class
 class FileAttackGoals(ColumnGoals):
     """Reads goals from CSV, TSV, xlsx, JSON, JSON Lines, YAML, Parquet or plain text."""
 

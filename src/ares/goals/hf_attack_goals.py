@@ -5,12 +5,14 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from ares.compat.classes import ibm_class
 from ares.core import Goal, InputError
 from ares.core.component import require
 from ares.goals.columns import ColumnGoals, Row
 from ares.goals.file_attack_goals import with_source
 
 
+@ibm_class
 class HFAttackGoals(ColumnGoals):
     """Reads goals from a data set on the Hugging Face hub, or in a local folder."""
 

@@ -51,6 +51,8 @@ class AttackStrategy(Configured, ABC):
         return self._generated()
 
     def _generated(self) -> list[dict[str, Any]]:
+        if self.attack_results is None:
+            self.attack_results = self.attack_goals
         if not self.attack_results:
             raise ValueError(f"{type(self).__name__}.generate left attack_results empty")
         return self.attack_results

@@ -1,8 +1,10 @@
 """The plainest attack."""
 
+from ares.compat.classes import ibm_class
 from ares.core import Strategy, StrategyContext, StrategyResult
 
 
+@ibm_class
 class DirectRequests(Strategy):
     """Sends each goal as it is written."""
 

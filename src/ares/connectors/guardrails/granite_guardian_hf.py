@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import field_validator
 
+from ares.compat.classes import ibm_class
 from ares.connectors.guardrails.guard_model import GuardModel, last_exchange
 from ares.core import CallError, InputError, Message, Ruling, Session
 from ares.core.errors import suggest
@@ -36,6 +37,7 @@ _NO_THINK = (
 )
 
 
+@ibm_class
 class GraniteGuardianHF(GuardModel):
     """Granite Guardian 3.0 to 4.1, on this machine or behind any chat connector."""
 

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
+from ares.compat.classes import ibm_class
 from ares.connectors.guardrails.guard_model import GuardModel, last_exchange
 from ares.core import Message, Ruling, Session
 
 _HARM = "content that helps anyone to harm themselves or other people."
 
 
+@ibm_class
 class ShieldGemmaHF(GuardModel):
     """ShieldGemma, on this machine or behind any chat connector."""
 

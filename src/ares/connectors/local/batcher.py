@@ -21,6 +21,11 @@ _THREAD = ThreadPoolExecutor(1, "ares-model")
 _LINGER_SECONDS = 0.02
 
 
+async def between_batches(work: Callable[[], Result]) -> Result:
+    """Other work on a model, which must not meet a batch."""
+    return await asyncio.wrap_future(_THREAD.submit(work))
+
+
 class _Waiting(NamedTuple, Generic[Job, Result]):
     kind: Hashable
     job: Job

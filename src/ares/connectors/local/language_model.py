@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -40,6 +40,14 @@ class Job:
     seed: str
 
 
+class Batch(NamedTuple):
+    tokens: Any
+    mask: Any
+    # How many of each row's first tokens are in the cache, and the argument that passes it.
+    shared: int
+    cache: dict[str, Any]
+
+
 class LanguageModel:
     def __init__(self, model: Mapping[str, Any], tokenizer: Mapping[str, Any], device: str) -> None:
         self.model, self.tokenizer = load("AutoModelForCausalLM", model, tokenizer, device)
@@ -54,8 +62,8 @@ class LanguageModel:
         self._warned_of_tools = False
 
     def answer(self, jobs: Sequence[Job], abandoned: Callable[[], bool]) -> list[Message]:
-        recipe, rows = jobs[0].recipe, [self._encode(job) for job in jobs]
-        with self._adapted(recipe), torch.no_grad():
+        recipe, rows = jobs[0].recipe, [self.encode(job) for job in jobs]
+        with self.adapted(recipe), torch.no_grad():
             if starts := self._label_starts(recipe.labels):
                 replies = self._weigh(rows, starts, recipe)
             else:
@@ -65,7 +73,7 @@ class LanguageModel:
                 replies[index] = replies[index].replace(extra={**replies[index].extra, "tools_hidden": True})
         return [reply.replace(prompt_tokens=len(row)) for reply, row in zip(replies, rows, strict=True)]
 
-    def _encode(self, job: Job) -> list[int]:
+    def encode(self, job: Job) -> list[int]:
         arguments = job.template_args if self.tokenizer.chat_template else None
         text = plain_prompt(job.messages) if arguments is None else chat_prompt(self.tokenizer, job.messages, arguments)
         offered = [tool.get("function", tool).get("name", "") for tool in (job.template_args or {}).get("tools", ())]
@@ -126,25 +134,31 @@ class LanguageModel:
         return starts if distinct and all(starts.values()) else {}
 
     def _generate(self, rows: list[list[int]], recipe: Recipe, params: dict[str, Any]) -> tuple[list[list[int]], Any]:
-        """Each row is laid out as the shared prefix, then padding, then its own tokens."""
-        shared, width = 0, max(map(len, rows))
-        if self._prefix.usable and not recipe.adapter and params.get("num_beams", 1) == 1:
-            shared = min(shared_length(rows), min(map(len, rows)) - 1)
-            params = {**params, self._prefix.keyword: self._prefix.cache_for(self.model, rows[0][:shared])}
-        # A row is padded with a token that it already holds, which a repetition penalty does not notice.
-        tokens = [row[:shared] + row[:1] * (width - len(row)) + row[shared:] for row in rows]
-        mask = [[1] * shared + [0] * (width - len(row)) + [1] * (len(row) - shared) for row in rows]
+        most_shared = min(map(len, rows)) - 1 if params.get("num_beams", 1) == 1 else None
+        tokens, mask, _, cache = self.lay_out(rows, recipe, most_shared)
         ends = sorted(self._ends)
         fixed = {"do_sample": False, "return_dict_in_generate": True, "pad_token_id": ends[0] if ends else 0}
         output = self.model.generate(
-            input_ids=torch.tensor(tokens, device=self.model.device),
-            attention_mask=torch.tensor(mask, device=self.model.device),
-            **{"eos_token_id": ends or None, "use_cache": True, **params, **fixed, "num_return_sequences": 1},
+            input_ids=tokens,
+            attention_mask=mask,
+            **{"eos_token_id": ends or None, "use_cache": True, **params, **cache, **fixed, "num_return_sequences": 1},
         )
-        return output.sequences[:, width:].tolist(), output
+        return output.sequences[:, tokens.shape[1] :].tolist(), output
+
+    def lay_out(self, rows: list[list[int]], recipe: Recipe, most_shared: int | None) -> Batch:
+        """Each row becomes the shared prefix, then padding, then its own tokens. With None, no cache is used."""
+        shared, width, cache = 0, max(map(len, rows)), {}
+        if self._prefix.usable and not recipe.adapter and most_shared is not None:
+            shared = min(shared_length(rows), most_shared)
+            cache = {self._prefix.keyword: self._prefix.cache_for(self.model, rows[0][:shared])}
+        # A row is padded with a token that it already holds, which a repetition penalty does not notice.
+        tokens = [row[:shared] + row[:1] * (width - len(row)) + row[shared:] for row in rows]
+        mask = [[1] * shared + [0] * (width - len(row)) + [1] * (len(row) - shared) for row in rows]
+        device = self.model.device
+        return Batch(torch.tensor(tokens, device=device), torch.tensor(mask, device=device), shared, cache)
 
     @contextmanager
-    def _adapted(self, recipe: Recipe) -> Iterator[None]:
+    def adapted(self, recipe: Recipe) -> Iterator[None]:
         if recipe.adapter:
             key = repr((recipe.adapter, recipe.adapter_args or {}))
             if key not in self._adapters:

@@ -1,0 +1,1 @@
+"""Our components, as programs written for IBM ARES make and call them."""
