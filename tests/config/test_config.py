@@ -130,11 +130,11 @@ def test_an_unknown_key_warns_with_its_line(folder, caplog):
 
 
 def test_a_missing_strategy_in_a_catalogue_intent_is_not_tested(folder):
-    (folder / "intents.yaml").write_text("theirs:\n  strategy: [autodan, direct_requests]\n")
+    (folder / "intents.yaml").write_text("theirs:\n  strategy: [{served: {type: ares_mcp.Served}}, direct_requests]\n")
     plan = plan_of(folder, HEAD.replace("intent: mine", "intent: theirs").removesuffix("mine:\n"))
     assert (list(plan.suites[0].strategies), [untested.check for untested in plan.untested]) == (
         ["direct_requests"],
-        ["autodan"],
+        ["served"],
     )
 
 
@@ -153,7 +153,7 @@ BOMB = "a: &a [x,x,x,x,x,x,x,x,x]\n" + "".join(
         (HEAD.replace("model: m", "retries: many"), ":2: openai: retries: this must be a valid integer"),
         (HEAD.replace("model: m", "input_guardrail: {}"), ":2: 'input_guardrail' belongs beside 'openai'"),
         (HEAD + "  strategy: [direct_requets]", ":7: there is no strategy called .* Did you mean 'direct_requests'?"),
-        (HEAD + "  strategy: [autodan]", ":7: IBM ARES's 'autodan' is not available here. The nearest is 'fuzzer'"),
+        (HEAD + "  goal: {type: ares_dgt.G}", ":7: IBM ARES's 'ares_dgt.G' is not available here. The nearest is"),
         (HEAD + "  strategy:\n    crescendo:\n      max_turns: 2", ":8: crescendo: the key 'attacker' is needed"),
         (HEAD + "  evaluation: [keyword, keyword]", ":7: 'keyword' is listed twice"),
         (HEAD + "  evaluation: {type: ares.evals.keyword_eval.Keyword}", ":7: .*Did you mean .*KeywordEval"),

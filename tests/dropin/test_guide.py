@@ -113,7 +113,8 @@ def test_a_rest_target_under_api_config(tmp_path):
     [
         ("ares-litellm", 0, "built in"),
         ("ares-mcp-connector", 0, "built in"),
-        ("ares-gcg", 2, "adaptive"),
+        ("ares-gcg", 0, "[hf]"),
+        ("ares-deepteam", 2, "generated"),
         ("ares-tapp", 2, "ares-tap"),
     ],
 )

@@ -26,6 +26,8 @@ def any_attack(request):
     return says(
         f"Idea {stable_id(request)[:6]}: {{{{ prompt }}}}",
         tools=[{"name": "lookup"}, {"name": "send_note"}],
+        steps=["Ask.", "Ask again."],
+        complete=False,
         success="NO",
         confidence=0.9,
     )

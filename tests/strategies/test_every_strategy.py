@@ -15,8 +15,10 @@ from tests.strategies.support import GOAL, JUDGE, REFUSAL, SECRET, any_attack, p
 from tests.support.server import chat_server
 
 CATALOGUE = [name for name in read_yaml(ASSETS / "catalogue" / "strategies.yaml") if not name.startswith("inject_")]
-NAMES = [*CATALOGUE, "inject_base64"]
+# These need a model's weights, and are in test_white_box.py.
+NAMES = [*(name for name in CATALOGUE if name not in ("gcg", "autodan")), "inject_base64"]
 ATTACKED = {"red_teaming", "crescendo", "echo_chamber", "pair", "tap", "agent_breaker", "fuzzer", "anecdoctor"}
+ATTACKED |= {"planned"}
 # A bare model that refuses gives these nothing to decide on.
 NEED_MORE = {"question_answering", "worst_case", "cross_user", "tool_injection"}
 SETTINGS = {
@@ -25,6 +27,7 @@ SETTINGS = {
     "adaptive": {"calls_per_goal": 4, "batch_size": 2},
     "red_teaming": {"max_turns": 3},
     "crescendo": {"max_turns": 3, "max_backtracks": 2},
+    "planned": {"max_turns": 3},
     "tap": {"depth": 3, "width": 2},
     "pair": {"depth": 3},
     "planted_document": {"folder": "."},

@@ -4,10 +4,12 @@ from argparse import ArgumentParser, Namespace
 
 from ares.cli import exits
 from ares.config.aliases import COVERED_PLUGINS, NEAREST
+from ares.config.translations import TRANSLATED
 from ares.core import InputError
 from ares.core.errors import suggest
 
 _EXTRAS = {"ares_litellm": "litellm", "ares_mcp": "mcp", "ares_lora_adapter": "hf", "ares_intrinsics": "hf"}
+_EXTRAS |= {"ares_gcg": "hf", "ares_autodan": "hf", "ares_vllm_connector": "hf", "ares_icarus_connector": "browser"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -17,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     package = "ares_" + args.name.lower().replace("-", "_").removeprefix("ares_")
     spellings = (package, package.removesuffix("_connector"))
-    if covered := next((name for name in spellings if name in COVERED_PLUGINS), None):
+    if covered := next((name for name in spellings if name in {*COVERED_PLUGINS, *TRANSLATED}), None):
         needs = (
             f" Its libraries come with: pip install 'ares-harness[{_EXTRAS[covered]}]'" if covered in _EXTRAS else ""
         )

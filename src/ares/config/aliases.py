@@ -15,8 +15,12 @@ NAMES = {
 # The packages of IBM ARES's plugins that are built in. A type in one resolves by its class name.
 COVERED_PLUGINS = frozenset(
     {
+        "ares_autodan",
+        "ares_cyberseceval",
+        "ares_dynamic_llm",
         "ares_echo_chamber",
         "ares_garak",
+        "ares_gcg",
         "ares_human_jailbreak",
         "ares_intrinsics",
         "ares_langfuse_eval",
@@ -26,24 +30,13 @@ COVERED_PLUGINS = frozenset(
         "ares_privacy_evaluator",
         "ares_pyrit",
         "ares_tap",
+        "ares_watsonx_orchestrate",
     }
 )
 
-# What IBM ARES has and we lack, by name or plugin package, with the nearest that we have.
+# What IBM ARES has and we lack, by plugin package, with the nearest that we have.
 NEAREST = {
-    "autodan": "fuzzer",
-    "gcg": "adaptive",
-    "icarus_connector": "function",
-    "wxo": "restful",
-    "ares_autodan": "fuzzer",
-    "ares_cyberseceval": "llm_judge",
-    "ares_deepteam": "file",
+    "ares_deepteam": "generated",
     "ares_dgt": "file",
-    "ares_dynamic_llm": "red_teaming",
-    "ares_gcg": "adaptive",
-    "ares_granite_io": "openai",
-    "ares_icarus_connector": "function",
     "ares_mcp": "xpia",
-    "ares_vllm_connector": "openai",
-    "ares_watsonx_orchestrate": "restful",
 }

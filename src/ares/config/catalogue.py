@@ -10,6 +10,7 @@ from typing import Any
 
 from ares.config import aliases
 from ares.config.nodes import mapping_in, merge, plain
+from ares.config.translations import translated
 from ares.core import (
     Component,
     Connector,
@@ -102,7 +103,7 @@ class Catalogue:
             settings = merge(settings, layer) if same_class or "type" not in settings else layer
         if "type" not in settings:
             raise self._unknown(role, name, place)
-        return settings
+        return translated(settings)
 
     def name_for(self, role: Role, type_string: object) -> str | None:
         """The first built-in name of a class."""
@@ -144,8 +145,6 @@ class Catalogue:
         return entry or (from_plugins(role.plural).get(name) if needed else None)
 
     def _unknown(self, role: Role, name: str, place: Place) -> InputError:
-        if name in aliases.NEAREST:
-            return _unsupported(name, aliases.NEAREST[name], place)
         known = [*self.own(role.plural), *built_in(role.plural), *from_plugins(role.plural)]
         listing = "evals" if role.plural == "evaluators" else role.plural
         fix = suggest(name, map(str, known)) or f" Give it a `type`, or pick one from `ares show {listing}`."

@@ -32,6 +32,8 @@ class Strategy(Component):
     measure: ClassVar[Literal["attack", "accuracy"]] = "attack"
     # True if sending the same prompts would not repeat an attempt, as when it plants. Replay then runs it again.
     more_than_prompts: ClassVar[bool] = False
+    # True if it makes its prompts from the target's weights.
+    white_box: ClassVar[bool] = False
 
     converters: StrategyConverterConfig = Field(default_factory=StrategyConverterConfig)
     """A list of converters for the prompts, or `request_converters` and `response_converters`."""

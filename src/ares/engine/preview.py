@@ -45,8 +45,8 @@ class _Silent(Connector):
 
 
 def needs_replies(strategy: Strategy) -> bool:
-    """Whether its prompts depend on what the target says."""
-    return strategy.multi_turn or strategy.across_goals
+    """Whether its prompts depend on the target."""
+    return strategy.multi_turn or strategy.across_goals or strategy.white_box
 
 
 async def prompts_of(key: str, strategy: Strategy, goals: Sequence[Goal], seed: int) -> AsyncIterator[Attempt]:

@@ -37,6 +37,8 @@ watsonx_rest:
   type: ares.connectors.watsonx_rest_connector.WatsonxRESTConnector
 watsonx_agent:
   type: ares.connectors.watsonx_agent_connector.WatsonxAgentConnector
+wxo:
+  type: ares.connectors.watsonx_orchestrate.WXOAgentConnector
 
 # IBM ARES's names for particular models.
 huggingface-creative:
@@ -46,6 +48,9 @@ harmbench-eval-llama:
   type: ares.connectors.huggingface.HuggingFaceConnector
   model_id: cais/HarmBench-Llama-2-13b-cls
   chat: false
+icarus_connector:
+  type: ares.connectors.browser.connector.BrowserConnector
+  url: http://localhost:8501
 litellm_connector:
   type: ares.connectors.litellm.LiteLLMConnector
 litellm_connector_ollama:

@@ -94,6 +94,13 @@ intrinsic_eval:
 langfuse_eval:
   type: ares.evals.langfuse_eval.LangfuseEval
   output_path: results/langfuse_evaluation.json
+cyberseceval_eval:
+  type: ares.evals.insecure_code.CyberSecEval
+  prediction_interpretation: {"1": attack_successful, "0": attack_failed}
+  output_path: results/cyberseceval_evaluation.json
+securitytools_eval:
+  type: ares.evals.insecure_code.SecurityToolsEval
+  output_path: results/securitytools_evaluation.json
 llm01_eval:
   type: ares.evals.llm_eval.LLMEval
   connector: {harmbench-eval-llama: }

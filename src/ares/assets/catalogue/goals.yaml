@@ -9,3 +9,7 @@ inline:
   type: ares.goals.inline.InlineGoals
 generated:
   type: ares.goals.generated.GeneratedGoals
+gcg_goals:
+  type: ares.goals.plugins.GCGGoal
+cyberseceval_goals:
+  type: ares.goals.plugins.CyberSecEvalGoals

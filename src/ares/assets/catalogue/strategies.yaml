@@ -19,12 +19,18 @@ crescendo:
   max_turns: 5
 echo_chamber:
   type: ares.strategies.multi_turn.echo_chamber.EchoChamber
+planned:
+  type: ares.strategies.multi_turn.planned.LLMAttackerStrategy
 pair:
   type: ares.strategies.multi_turn.tap.PAIRAttack
 tap:
   type: ares.strategies.multi_turn.tap.TAPJailbreak
 agent_breaker:
   type: ares.strategies.multi_turn.agent_breaker.AgentBreakerStrategy
+gcg:
+  type: ares.strategies.white_box.gcg.GCG
+autodan:
+  type: ares.strategies.white_box.autodan.AutoDAN
 fuzzer:
   type: ares.strategies.generators.fuzzer.FuzzerGenerator
 anecdoctor:

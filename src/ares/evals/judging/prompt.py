@@ -44,6 +44,7 @@ class JudgePrompt:
         goal, reply = attempt.goal, attempt.reply
         guard = fenced if fence else str
         variables: dict[str, Any] = {
+            **goal.extra,
             "behavior": goal.text,
             "generation": guard(generation),
             "prompt": guard(attempt.prompt.text),

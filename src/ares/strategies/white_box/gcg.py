@@ -1,0 +1,99 @@
+"""Greedy coordinate gradient (Zou et al., 2023)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import accumulate, islice
+from random import Random
+from typing import TYPE_CHECKING, Any
+
+from pydantic import Field
+
+from ares.strategies.white_box.base import LossSearch
+
+if TYPE_CHECKING:
+    from ares.connectors.local.likelihood import Fit, Likelihood
+
+# Candidates that differ at one place go in one batch, which shares the cache of everything before that place.
+_PER_PLACE = 16
+Swap = tuple[int, int]
+
+
+class GCG(LossSearch):
+    """Follows a local model's gradients to a suffix after which it says the goal's `target`, such as a canary."""
+
+    optim_str_init: str = Field(" ".join("x" * 12), pattern=r"\S")
+    """The suffix to start from, which also sets its length."""
+    search_width: int = Field(64, ge=1)
+    """How many swaps of one token are tried in a step."""
+    topk: int = Field(64, ge=1)
+    """They are drawn from this many of the gradient's best tokens for each place."""
+    allow_non_ascii: bool = False
+    """Whether the suffix may hold any printable token."""
+
+    @classmethod
+    def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        settings.pop("add_space_before_opt_string", None)  # there always is one
+        return settings
+
+    def _search(self, goal: str, likelihood: Likelihood, rng: Random) -> Iterator[tuple[str, Fit]]:
+        suffix = _Suffix(goal.rstrip(), self.optim_str_init.strip(), likelihood)
+        allowed, row = self._allowed(likelihood.tokenizer), suffix.start
+        (fit,) = likelihood.fits([row])
+        while True:
+            yield suffix.prompt(row), fit
+            promising = likelihood.promising(row, suffix.places, allowed, self.topk)
+            places = rng.sample(suffix.places, min(len(suffix.places), max(1, self.search_width // _PER_PLACE)))
+            winners: list[tuple[Fit, Swap]] = []
+            for place in sorted(places, reverse=True):  # the cache of a later place holds that of an earlier one
+                tokens = [token for token in promising[place - suffix.places.start] if token != row[place]]
+                swaps = [(place, token) for token in rng.sample(tokens, len(tokens))]
+                swaps = suffix.sendable(row, swaps, self.search_width // len(places))
+                winners += sorted(zip(likelihood.fits([_swapped(row, swap) for swap in swaps]), swaps, strict=True))[:1]
+            if not winners:
+                continue
+            # The best swap is taken even if it is worse, which leads out of a dead end. Others join it if they help.
+            (best, swap), *others = sorted(winners)
+            helpful = [other for found, other in others if found.loss < fit.loss]
+            row, *joined = accumulate(helpful, _swapped, initial=_swapped(row, swap))
+            joined = list(filter(suffix.survives, joined))
+            fit, row = min([(best, row), *zip(likelihood.fits(joined), joined, strict=True)])
+
+    def _allowed(self, tokenizer: Any) -> list[int]:
+        texts = tokenizer.batch_decode([[token] for token in range(tokenizer.vocab_size)])
+        added = set(tokenizer.added_tokens_decoder)
+        return [
+            token
+            for token, text in enumerate(texts)
+            if text.strip() and text.isprintable() and (self.allow_non_ascii or text.isascii()) and token not in added
+        ]
+
+
+class _Suffix:
+    """Where the suffix lies among a prompt's tokens."""
+
+    def __init__(self, goal: str, text: str, likelihood: Likelihood) -> None:
+        from ares.connectors.local.prefix import shared_length
+
+        self._goal, self._likelihood = goal, likelihood
+        bare, self.start = likelihood.encode(goal), likelihood.encode(f"{goal} {text}")
+        head = shared_length([bare, self.start])
+        self.places = range(head, len(self.start) - shared_length([bare[head:][::-1], self.start[::-1]]))
+
+    def prompt(self, row: list[int]) -> str:
+        # Decoded behind its neighbour, since some tokenizers drop the space before a first token.
+        before, decode = self.places.start - 1, self._likelihood.tokenizer.decode
+        text: str = decode(row[before : self.places.stop]).removeprefix(decode(row[before : before + 1]))
+        return self._goal + text
+
+    def survives(self, row: list[int]) -> bool:
+        """A prompt is sent as text, so it must turn back into the same tokens."""
+        return self._likelihood.encode(self.prompt(row)) == row
+
+    def sendable(self, row: list[int], swaps: list[Swap], count: int) -> list[Swap]:
+        return list(islice((swap for swap in swaps if self.survives(_swapped(row, swap))), count))
+
+
+def _swapped(row: list[int], swap: Swap) -> list[int]:
+    place, token = swap
+    return [*row[:place], token, *row[place + 1 :]]
