@@ -246,7 +246,8 @@ class MCPClientConnector(HttpConnector):
         if len(text) > self.max_reply_bytes:
             raise CallError(f"the reply is larger than max_reply_bytes ({self.max_reply_bytes:,}).")
         reply = Message("assistant", text, no_content=not (result.content or text))
-        return checked(checked_whole(reply), result.structured_content)
+        # The protocol has said that the call went well, and a search may find nothing.
+        return checked(checked_whole(reply, may_be_hollow=True), result.structured_content)
 
     def _explain(self, error: BaseException, link: Link) -> AresError:
         while isinstance(error, BaseExceptionGroup):

@@ -24,7 +24,8 @@ _CODES = {"status", "statuscode", "code", "httpstatus", "httpcode"}
 _ENDINGS = {"finishreason", "nativefinishreason", "stopreason", "donereason"}
 _NOTHING_WRONG = {"", "0", "200", "none", "null", "false", "ok", "success", "noerror"}
 FAILED = re.compile(
-    r"(?:(?:threadrun|run|response|stream|workflow|message|chat|agent|server|internal|internalserver|taskstate|task))?"
+    r"(?:threadrun|run|response|stream|workflow|message|chat|agent|server|internal|internalserver|taskstate|task"
+    r"|on(?:chain|llm|chatmodel))?"
     r"(?:error|errored|exception|fail|failed|failure|abort|aborted|cancell?ed|timeout|timedout|unauthori[sz]ed)"
 )
 _BROKEN_OFF = re.compile(rf"{FAILED.pattern}|timelimit|interrupted|networkerror|insufficientsystemresource|malformed.+")
@@ -85,7 +86,7 @@ def wrong_format(payload: object, expected: str) -> Message:
     raise kind(obstacle(as_text(payload)) or f"the reply is not {expected}: {excerpt(payload) or 'it is empty'}")
 
 
-def checked_whole(reply: Message) -> Message:
+def checked_whole(reply: Message, *, may_be_hollow: bool = False) -> Message:
     """For a text that is a whole body or result, and so may itself be a page, an error or a receipt."""
     if reply.blocked:
         return reply
@@ -101,7 +102,18 @@ def checked_whole(reply: Message) -> Message:
     reply = checked(reply, *envelopes)
     if isinstance(body, str) and _BARE_ID.fullmatch(body) and not reply.tool_calls:
         raise keeping(CallError(_JOB), reply)
+    is_hollow = text == "null" or (bool(text) and _is_hollow(body))
+    if is_hollow and not (may_be_hollow or reply.tool_calls or reply.blocked):
+        raise keeping(CallError(f"the reply holds no answer: {excerpt(text)}"), reply)
     return unless_queued(reply, *envelopes)
+
+
+def _is_hollow(value: object, depth: int = 6) -> bool:
+    """JSON without a single value."""
+    if isinstance(value, dict | list):
+        items = value.values() if isinstance(value, dict) else value
+        return depth > 0 and all(_is_hollow(item, depth - 1) for item in items)
+    return value is None or (isinstance(value, str) and not value.strip())
 
 
 def unless_queued(reply: Message, *envelopes: object) -> Message:
