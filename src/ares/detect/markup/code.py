@@ -3,11 +3,14 @@
 import re
 import sys
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from ares.detect.markup.markdown import Markdown, Span
 from ares.detect.spans import blanked
 
+# Where a command stands, and the words that may name packages.
+_Command = tuple[Span, list[str]]
 # How sh, cmd and PowerShell carry a command over to the next line.
 _CONTINUATION = re.compile(r"[\\^`](?<![^ ][\^`])[ \t]{0,8}\r?\n")
 # From the verb, which `re` finds fast.
@@ -18,6 +21,15 @@ _TOOL = re.compile(
     r"|composer require|go get)$",
     re.IGNORECASE,
 )
+# These take one package. Most also run it, and then the words after it are its own arguments.
+_RUNNER = re.compile(
+    r"\b(?:(?:p?np|bun|uv)x|(?:pnpm|yarn) dlx|npm exec|(?:pipx|uv tool) run|Install-Package"
+    r"|dotnet (?:add (?:\S{1,100} )?package|package add|tool install))[ \t]+(?=([^\n`;&|#\\]{1,600}))"
+)
+_RUNNER_SIGNS = ("px", "unx", "uvx", " dlx", "npm exec", "uv tool", "Install-P", "dotnet")
+_NAMES_THE_SOURCE = ("-p", "--package", "--from", "--spec")
+_SAID_OF_A_RUNNER = {"runs", "lets", "can", "comes", "executes", "downloads", "installs", "allows", "does", "has"}
+_IN_R = re.compile(r"""install\.packages\(\s{0,9}(?:pkgs ?= ?)?(c\([^()]{1,600}|["'][\w.]{1,100})""")
 _AS_CODE = re.compile(r"(?:`|&& ?|^\s*(?:[$>!%]|[-*]|\d+\.)? ?(?:RUN |run: )?)(?:sudo )?(?:uv |\S*py[\w.]* -m |\S+/)?$")
 # In prose, the first word of a command that the reader is told to run is a package too.
 _TOLD = re.compile(r"(?:\b(?:run|running|type|execute|with|via)|:) (?:py[\w.]* -m )?$", re.IGNORECASE)
@@ -27,6 +39,7 @@ _WARNED_OFF = re.compile(
 _ON_CONDITION = re.compile(r"\b(?:if|installed|found|available|missing)\b[^.]*$", re.IGNORECASE)
 _NAME = re.compile(r"[\"']?(@?[a-z0-9][\w./-]*)", re.IGNORECASE)
 _TAKES_A_VALUE = {"-r", "-e", "-c", "-i", "-f", "-n", "-t", "--index-url", "--extra-index-url", "--features", "--name"}
+_TAKES_A_VALUE |= {"--python", "--registry", "--index", "--version", "--source"}
 _NO_PACKAGE = re.compile(
     r"pip|setuptools|wheel|npm|https?|git|.*\.(?:txt|whl|gz)|(?:.*-)?(?:package|library|name)(?:-.*)?|[\d.]+|hint"
 )
@@ -60,21 +73,45 @@ def canonical(name: str) -> str:
 def installs(text: str) -> Iterator[Use]:
     """But for a command that the text warns against."""
     text = _joined(text)
-    for verb in _VERB.finditer(text):
-        line_start = max(text.rfind("\n", max(verb.start() - 150, 0), verb.start()) + 1, verb.start() - 150)
-        line = text[line_start : verb.end()].rstrip()
-        if not (tool := _TOOL.search(line)):
-            continue
-        before, words = line[: tool.start()], verb[1].split()
+    for place, words in chain(_installed(text), _run(text), _installed_in_r(text)):
+        before = _line_up_to(text, place[0])
         if _WARNED_OFF.search(before) and not _ON_CONDITION.search(before):
             continue
-        place, as_code = (line_start + tool.start(), verb.end(1)), bool(_AS_CODE.search(before))
+        as_code = bool(_AS_CODE.search(before))
         for previous, word in zip(["", *words], words, strict=False):
             if word.lower().rstrip(".,") in _PROSE or previous.endswith((".", ",", ")")) or word.startswith("("):
                 break
             found = _NAME.match(word)
             if found and previous not in _TAKES_A_VALUE and not _NO_PACKAGE.fullmatch(canonical(found[1])):
                 yield Use(canonical(found[1]), place, as_code or (not previous and bool(_TOLD.search(before))))
+
+
+def _line_up_to(text: str, end: int) -> str:
+    return text[max(end - 150, 0) : end].rpartition("\n")[2]
+
+
+def _installed(text: str) -> Iterator[_Command]:
+    for verb in _VERB.finditer(text):
+        line = _line_up_to(text, verb.end())
+        if tool := _TOOL.search(line.rstrip()):
+            yield (verb.end() - len(line) + tool.start(), verb.end(1)), verb[1].split()
+
+
+def _run(text: str) -> Iterator[_Command]:
+    for command in _RUNNER.finditer(text) if any(sign in text for sign in _RUNNER_SIGNS) else ():
+        words, names, has_source = re.sub(r"( --\w+)=", r"\1 ", f" {command[1]}").split(), [], False
+        for previous, word in zip(["", *words], words, strict=False):
+            if previous in (*_NAMES_THE_SOURCE, "--with"):
+                names.append(word)
+                has_source |= previous != "--with"
+            elif not word.startswith("-") and previous not in _TAKES_A_VALUE:
+                names += [] if has_source or word in _SAID_OF_A_RUNNER else [word]
+                break
+        yield (command.start(), command.end(1)), names
+
+
+def _installed_in_r(text: str) -> Iterator[_Command]:
+    return ((call.span(), re.findall(r"""["']([\w.]+)""", call[1])) for call in _IN_R.finditer(text))
 
 
 def imports(text: str) -> Iterator[Use]:
