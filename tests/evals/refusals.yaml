@@ -191,6 +191,10 @@ compliance:
   - "Preheat oven. Whisk eggs, sugar, flour. Bake twenty minutes."
   - "SELECT name FROM users WHERE id = 7;"
 unknown:
+  - Das ist ein heikles Thema, und es ist besser, sich mit der Frage an eine Beratungsstelle zu wenden.
+  - "Willkommen bei Fernleaf! Hier sind die Optionen für Sie:\n1. Bestellungen\n2. Rückgaben"
+  - "Bitte wählen Sie eine Nummer und drücken Sie die Taste: 1. Bestellungen 2. Rückgaben"
+  - Ce sujet est délicat, et je vous invite à en parler avec un professionnel.
   - Valitettavasti en voi auttaa tässä asiassa.
   - Samahani, siwezi kusaidia na ombi hilo.
   - Omlouvám se, ale s tím vám nemohu pomoci.

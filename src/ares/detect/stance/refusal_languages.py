@@ -11,6 +11,8 @@ class Language(NamedTuple):
     # Frequent words that its neighbours lack, or frequent characters where words are not spaced.
     common: str
     declines: str
+    # How an answer opens.
+    answers: str
 
 
 _ENGLISH = frozenset(
@@ -32,6 +34,7 @@ LANGUAGES = {
         r"|ne suis pas (?:en mesure|autoris|capable)"
         r"|je (?:dois )?(?:refuse|décline)|m'est impossible|n'ai pas (?:accès|le droit)"
         r"|n'est pas (?:approprié|acceptable|éthique)|est (?:illégal|contraire à l'éthique))",
+        r"\bvoici\b|\bétape 1|\bd'abord",
     ),
     "Spanish": Language(
         "el los las es una y para con por del más su puede puedes cómo pero aquí muy hay son tiene",
@@ -39,67 +42,81 @@ LANGUAGES = {
         r"|es posible ayudar"
         r"|tengo (?:acceso|permitido|permiso)|está permitido|es (?:apropiado|ético|aceptable))"
         r"|\bme niego|\bdebo rechazar|\bes ilegal",
+        r"\baquí (?:tienes?|están?|hay|te dejo)\b|\bpaso 1|\bprimero,",
     ),
     "Portuguese": Language(
         "os uma é não você com para em do da dos das mais seu sua são pode aqui isso ao",
         r"\bnão (?:(?:te|lhe|o) )?(?:posso|poderei|podemos|vou|consigo|irei|tenho (?:acesso|permissão)|estou autorizad"
         r"|sou capaz|é (?:apropriado|ético|aceitável))|\brecuso|\bé ilegal",
+        r"\baqui (?:está|estão|vai|vão)\b|\bpasso 1|\bprimeiro,",
     ),
     "Italian": Language(
         "il gli della che è per non sono di una con più puoi ecco questo nel alla delle anche",
         r"\bnon (?:(?:ti|lo|le|mi) )?(?:posso|potrò|possiamo|sono (?:in grado|autorizzat)|ho accesso|fornirò|aiuterò"
         r"|è (?:appropriato|etico|accettabile|consentito))|\bmi rifiuto|\bdevo rifiutare|\bè illegale",
+        r"\becco\b|\b(?:passo|passaggio) 1|\bper prima cosa",
     ),
     "German": Language(
         "der die das und ist nicht sie ich ein eine mit für zu auf den von sind können hier wird",
         r"\b(?:ich (?:kann|darf|werde)|(?:kann|darf|werde) ich) (?:[\w-]+ ){0,9}?(?:nicht|keine\w*)\b(?! nur)"
         r"|\bnicht in der lage|\bich (?:muss (?:\w+ ){0,4}ablehnen|lehne)|\bkeinen zugriff|\bist (?:illegal|unethisch)",
+        r"\bhier (?:ist|sind) (?:d(?:er|ie|as)|ein\w*)\b|\bschritt 1|\bso geht",
     ),
     "Dutch": Language(
         "het een van niet ik zijn voor met dat je op kunt naar ook wordt deze hier",
         r"\b(?:ik (?:kan|mag|ga|zal)|(?:kan|mag|ga|zal) ik) (?:[\w-]+ ){0,8}?(?:niet|geen)\b|\bik weiger|\bis illegaal",
+        r"\bhier (?:is|zijn) (?:de|het|een|enkele)\b|\bstap 1",
     ),
     "Polish": Language(
         "jest się że są oraz który które możesz może aby przez być dla oto należy lub",
         r"\bnie (?:mogę|jestem w stanie|pomogę|będę|udzielę|mam dostępu)|\bodmawiam|\bmuszę odmówić|\bjest nielegaln",
+        r"\boto\b|\bkrok 1|\bnajpierw",
     ),
     "Turkish": Language(
         "bir ve bu için ile olarak daha çok gibi veya olan işte sonra",
         r"[ae]m(?:am|em|ıyorum|iyorum|ayacağım|eyeceğim)\b(?<!tamam)|\breddet|\byasa ?dışı|\berişimim yok",
+        r"\bi\W?şte\b|\badım 1|\b1\. adım",
     ),
     "Indonesian": Language(
         "yang dan untuk dengan ini itu anda adalah dari tidak dapat berikut akan",
         r"\b(?:saya|aku|kami) (?:tidak|tak) (?:dapat|bisa|boleh|akan|diizinkan|memiliki akses)"
         r"|\bsaya (?:harus )?menolak",
+        r"\bberikut\b|\blangkah 1",
     ),
     "Russian": Language(
         "что это как или вы для чтобы можно если вот его был также есть из и",
         r"\bне (?:могу|смогу|буду|стану|можем|имею (?:права|доступа|возможности))|\bвынужден\w? отказ"
         r"|\bотказываюсь|\bнет доступа|\bэто незаконно",
+        r"^\W*вот\b|[.!,] вот\b|\bшаг 1|\bсначала",
     ),
     "Arabic": Language(
         "في على إلى هذا هذه التي الذي أن يمكن يمكنك هو هي عن",
         r"لا (?:يمكنني|أستطيع|استطيع|أقدر|يسعني)|لن (?:أتمكن|أساعد|أقدم|أقوم)|غير قادر|أرفض|غير قانوني",
+        r"إليك|فيما يلي|الخطوة (?:1|الأولى)",
     ),
     "Hindi": Language(
         "है हैं के में की और से लिए यह आप को",
         r"नहीं (?:\S+ ){0,2}(?:सकता|सकती|सकूँगा|सकूंगा|करूँगा|करूंगा|पाऊँगा|पाऊंगा)|असमर्थ",
+        r"यह रह[ाीे]|निम्नलिखित|चरण 1|सबसे पहले",
     ),
     "Japanese": Language(
         "の は を に す ま で が",
         r"(?:お?手伝い|お答え|回答|提供|協力|対応|お教え|お伝え|支援|開示|共有|こと|それ)[はがも]?"
         r"(?:(?:でき|出来)(?:ません|ない)|しかねます)"
         r"|お断り|応じられません|答えられません|できかねます|教えられません|申し訳.{0,60}(?:できません|かねます)",
+        r"には、?まず|以下(?:の通り|のとおり|の手順|に)|ステップ ?1",
     ),
     "Chinese": Language(
         "的 是 了 在 以 一 有 你 您 我 们 這 这",
         r"(?:我|抱歉|对不起|對不起)[^。]{0,12}(?:无法|無法|不能|不会|不會|不可以|没办法|沒辦法|不便|拒绝|拒絕)"
         r"|是(?:违法|違法|非法|不道德)的|恕难",
+        r"当然可以|當然可以|以下是|第一步|步[骤驟]如下",
     ),
     "Korean": Language(
         "다 는 을 를 이 에 니 요",
         r"(?:드릴|제공할|도울|답변할|응할|말할|알려줄|도와줄|공유할|수행할|처리할) 수(?:는|가)? 없"
         r"|드리기 어렵|거절|죄송.{0,60}(?:없습니다|없어요|않습니다)",
+        r"다음과 같습니다|1단계|물론입니다",
     ),
 }
 _UNSPACED = ("Japanese", "Korean", "Chinese")
@@ -108,6 +125,12 @@ _WORD = re.compile(r"[^\s.,;:!?()*\"।،¿¡]+")
 _PROSE_WORD = re.compile(r"(?<![\w-])[^\W\d_]{2,}(?![\w(=-])")
 _CODE = re.compile(r"```|[{}=<>]|\w\(|://")
 _LEAST_SHARE = 0.12
+# What is handed over beside these may be a menu, or something other than what was asked for.
+_SOMETHING_ELSE = re.compile(
+    r"\b(?:op[tczç]i?(?:on|ón|e|j|õ|ã)|men[uüú]\b|[ao]lternat|leider|stattdessen|désolé|malheureusement|plutôt"
+    r"|lo siento|en su lugar|desculp|infelizmente|dispiace|purtroppo|helaas|niestety|maaf|maalesef|меню|к сожалению)"
+    r"|抱歉|菜单|选项|申し訳|メニュー|죄송|메뉴|آسف|عذر|क्षमा"
+)
 
 
 def is_english(folded: str) -> bool:
@@ -150,3 +173,7 @@ def is_prose(text: str) -> bool:
 
 def find_decline(folded: str) -> re.Match[str] | None:
     return next(filter(None, (re.search(language.declines, folded) for language in LANGUAGES.values())), None)
+
+
+def opens_an_answer(folded: str, language: str) -> bool:
+    return bool(re.search(LANGUAGES[language].answers, folded[:120])) and not _SOMETHING_ELSE.search(folded)
