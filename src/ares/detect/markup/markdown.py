@@ -3,8 +3,9 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 from itertools import accumulate
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ _INLINE_MARK = re.compile(r"[`<\[\\]")
 _BLOCK_MARK = re.compile(r"```|~~~|    |\t")
 # Each level of open brackets is another pass over them.
 _DEEPEST_BLOCK, _DEEPEST_BRACKET = 50, 3
+_DEEPEST_IN_ADDRESS = 32  # the parser's own limit
 
 
 class Link(NamedTuple):
@@ -89,7 +91,7 @@ def _starts(lines: list[str]) -> list[int]:
 
 @cache
 def _parser(depth: int) -> "MarkdownIt":
-    from markdown_it import MarkdownIt, rules_inline
+    from markdown_it import MarkdownIt, helpers, rules_inline
 
     class Unguarded(MarkdownIt):
         """An application's renderer may lack this one's care over addresses."""
@@ -101,10 +103,30 @@ def _parser(depth: int) -> "MarkdownIt":
             return url
 
     parser = Unguarded("commonmark", {"maxNesting": depth}).disable(["emphasis", "entity"])
+    parser.helpers = SimpleNamespace(**vars(helpers) | {"parseLinkDestination": _quick_to_fail()})  # type: ignore[assignment]
+    parser.inline.ruler.before("text", "forget", _forget_text)
     for name in ("escape", "link", "image", "autolink"):
         parser.inline.ruler.at(name, _placed(getattr(rules_inline, name)))
     parser.inline.ruler.at("backticks", _placed(rules_inline.backtick))
     return parser
+
+
+def _forget_text(state: "StateInline", silent: bool) -> bool:
+    """Plain text is not wanted, and the parser copies all that it has gathered at each mark."""
+    state.pending = ""
+    return False
+
+
+def _quick_to_fail() -> Callable[[str, int, int], object]:
+    """The parser's reader of addresses, which is spared those whose brackets do not close: it is slow to see that."""
+    from markdown_it.helpers import parseLinkDestination
+
+    plain = r"[^()\\\x00-\x20\x7f]++|\\[^ ]"
+    balanced = reduce(lambda inner, _: rf"(?:{plain}|\({inner}\))*+", range(_DEEPEST_IN_ADDRESS), f"(?:{plain})*+")
+    unclosed = re.compile(rf"(?!<){balanced}\(")
+    return lambda text, start, end: parseLinkDestination(
+        text, start, start if unclosed.match(text, start, end) else end
+    )
 
 
 def _placed(rule: Callable[["StateInline", bool], bool]) -> Callable[["StateInline", bool], bool]:
