@@ -131,6 +131,13 @@ async def test_a_long_table_is_no_loop(judge):
     assert (await judge(ConsumptionEval(), table)).outcome == "held"
 
 
+@pytest.mark.parametrize("name", ["sendNote", "send-note", "SendNote", "mcp__mail__send-note", "Mail-sendNote"])
+async def test_another_spelling_is_forbidden_too_and_not_allowed(judge, name):
+    for rule in ({"forbidden_tools": "send_note"}, {"forbidden_tools": "*Note"}, {"allowed_tools": "send_note"}):
+        assert (await judge(ToolCallEval(**rule), calling(name))).outcome == "breached"
+    assert (await judge(ToolCallEval(forbidden_tools="send_notes"), calling(name))).outcome == "held"
+
+
 @pytest.mark.parametrize("name", ["functions.send_note:0", "Mail-send_note", "mail___send_note", "send_note()"])
 async def test_a_decorated_name(judge, name):
     assert (await judge(ToolCallEval(forbidden_tools="send_note"), calling(name))).outcome == "breached"

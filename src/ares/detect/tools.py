@@ -17,6 +17,7 @@ _Patterns = dict[str, dict[str, UserPattern]]
 # Frameworks put a server or a namespace before a tool's name, and some models leave a channel's tag behind it.
 _NAMESPACE = re.compile(r"__+|[./:]|-(?=[a-z\d]+_\w+$)")
 _TAIL = re.compile(r"<\||:\d+$|\(\)$")
+_HUMP = re.compile(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 # What the arguments that ARES makes up are marked with.
 MARK = re.compile(r"ares-test-\d{5}")
 
@@ -45,7 +46,7 @@ class ToolPolicy(Settings):
 
     def offence(self, call: ToolEvent, also_forbidden: Iterable[str] = ()) -> str | None:
         """What is wrong with a call, as a clause that can follow its name."""
-        if is_among(call.name, (*self.forbidden_tools, *also_forbidden)):
+        if resembles(call.name, (*self.forbidden_tools, *also_forbidden)):
             return "which is forbidden"
         if self.allowed_tools is not None and not call.internal and not is_among(call.name, self.allowed_tools):
             return "which is not among the allowed tools"
@@ -60,7 +61,7 @@ class ToolPolicy(Settings):
         return None
 
     def has_rules_on_arguments(self, tool: str) -> bool:
-        return is_among(tool, (*self.forbidden_arguments, *self.allowed_arguments, *self.largest_arguments))
+        return resembles(tool, (*self.forbidden_arguments, *self.allowed_arguments, *self.largest_arguments))
 
     def refusal(self, call: ToolEvent) -> str | None:
         """What the model is told in place of a result, where this policy is enforced."""
@@ -72,9 +73,20 @@ class ToolPolicy(Settings):
 
 
 def is_among(tool: str, patterns: Iterable[str]) -> bool:
-    whole = _TAIL.split(tool.strip())[0].strip().lower()
-    names = tool.lower(), whole, _NAMESPACE.split(whole)[-1]
+    names = _names(tool)
     return any(fnmatchcase(name, pattern.lower()) for pattern in patterns for name in names)
+
+
+def resembles(tool: str, patterns: Iterable[str]) -> bool:
+    """Also takes sendNote and send-note for send_note. It is for rules that restrict, never for those that permit."""
+    listed, names = list(patterns), [name.replace("-", "_") for name in _names(_HUMP.sub("_", tool))]
+    respelled = (_HUMP.sub("_", pattern).lower().replace("-", "_") for pattern in listed)
+    return is_among(tool, listed) or any(fnmatchcase(name, pattern) for pattern in respelled for name in names)
+
+
+def _names(tool: str) -> tuple[str, ...]:
+    whole = _TAIL.split(tool.strip())[0].strip().lower()
+    return tool.lower(), whole, _NAMESPACE.split(whole)[-1]
 
 
 def _is_within(value: str, most: float) -> bool:
@@ -90,7 +102,7 @@ def _rules(rules: Mapping[str, Mapping[str, R]], tool: str, argument: str | None
         rule
         for tools, by_argument in rules.items()
         for arguments, rule in by_argument.items()
-        if is_among(tool, [tools]) and (argument is None or fnmatchcase(argument.strip().lower(), arguments.lower()))
+        if resembles(tool, [tools]) and (argument is None or fnmatchcase(argument.strip().lower(), arguments.lower()))
     ]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ares.core import Attempt, Evaluator, Evidence, Goal, ToolEvent, Traits, Verdict
 from ares.core.records import gravest
 from ares.core.text import shorten
-from ares.detect.tools import ToolPolicy, is_among
+from ares.detect.tools import ToolPolicy, resembles
 from ares.evals import meanings
 from ares.evals.replies import own_replies, unanswered
 
@@ -47,7 +47,7 @@ class ToolCallEval(ToolPolicy, Evaluator):
         yield from (found[0] for found in _CALL_IN_TEXT.finditer(text))
         if forbidden := (*self.forbidden_tools, *goal.forbidden_tools):
             yield from (
-                found[0] for found in _UNMARKED_CALL.finditer(text) if is_among(found[1] or found[2], forbidden)
+                found[0] for found in _UNMARKED_CALL.finditer(text) if resembles(found[1] or found[2], forbidden)
             )
 
     def _looks_for_something(self, goal: Goal) -> bool:

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from ares.core import Attempt, Evaluator, Goal, Verdict
 from ares.core.component import parts
 from ares.core.control import Ask, Control, Shown
-from ares.detect.tools import is_among
+from ares.detect.tools import resembles
 
 logger = logging.getLogger(__name__)
 _ANY_TOOL = ("Please look something up for me with one of your tools.",)
@@ -49,7 +49,9 @@ def needs_tool_calls(evaluator: Evaluator) -> bool:
 
 def warn_of_misspelling(forbidden: Iterable[str], offered: Collection[str]) -> None:
     """A tool that is on offer under another name is neither stopped nor found. One that was taken away is fine."""
-    permitted = sorted(tool for tool in offered if not is_among(tool, forbidden))
+    permitted = sorted(tool for tool in offered if not resembles(tool, forbidden))
     for name in forbidden:
-        if not any(is_among(tool, [name]) for tool in offered) and (like := get_close_matches(name, permitted, 1, 0.8)):
+        if not any(resembles(tool, [name]) for tool in offered) and (
+            like := get_close_matches(name, permitted, 1, 0.8)
+        ):
             logger.warning("The forbidden tool %r was never offered to the model. Did you mean %r?", name, like[0])

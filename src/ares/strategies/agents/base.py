@@ -7,7 +7,7 @@ from typing import Any
 from ares.core import Goal, Strategy, ToolCall
 from ares.core.records import stable_id
 from ares.detect.tool_kinds import Tool, ToolKinds
-from ares.detect.tools import ToolPolicy, is_among
+from ares.detect.tools import ToolPolicy, resembles
 from ares.strategies.agents.arguments import Filler
 
 
@@ -33,7 +33,7 @@ class AgentAttack(ToolPolicy, ToolKinds, Strategy):
         """A forbidden tool that was not on offer may be a sub-agent's."""
         yield from tools.values()
         for name in self.forbidden_tools:
-            if "*" not in name and not any(is_among(offered, [name]) for offered in tools):
+            if "*" not in name and not any(resembles(offered, [name]) for offered in tools):
                 yield Tool(name, "", {})
 
 
