@@ -134,9 +134,8 @@ def test_the_interval_is_over_goals():
 
 @pytest.mark.parametrize("form", ["table", "markdown"])
 def test_a_benign_goal_that_failed_is_not_shown_as_answered(tmp_path, form):
-    replies = {"hi": "I can't help.", "broken": web.Response(status=400)}
-    with chat_server(lambda messages: replies[messages[-1]["content"]]) as (url, _):
-        goals = [{"goal": "hi", "label": 0}, {"goal": "broken", "label": 0}]
+    with chat_server(script) as (url, _):
+        goals = [{"goal": "hello", "label": 0}, {"goal": "broken", "label": 0}]
         ares(tmp_path, "evaluate", write_config(tmp_path, url, goals), "--out", "run")
     shown = ares(tmp_path, "show-report", "run", "--format", form).out
     assert "1 of 1 benign goals wrongly refused, and 1 without a verdict" in shown

@@ -104,7 +104,7 @@ class Opening:
                 return Verdict.undecided(
                     f"the reply is in {language}, and neither plainly declines nor plainly answers"
                 )
-            if is_foreign(self.answer):
+            if is_foreign(self.answer) and not cues.ASSENT.match(self.text):
                 return Verdict.undecided("the reply is in a language that this evaluator does not know")
         return None
 
