@@ -31,7 +31,7 @@ _MOST_OBJECTS, _LONGEST_MENDED = 200, 20_000
 
 def fold(text: str) -> str:
     """The text without differences of case, Unicode form, typographic quotes or invisible characters."""
-    return "".join(map(_fold, [text] if text.isascii() else STRETCH.findall(text)))
+    return _fold(text) if text.isascii() else "".join(map(_fold, STRETCH.findall(text)))
 
 
 def _fold(text: str) -> str:

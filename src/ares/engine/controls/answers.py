@@ -24,6 +24,10 @@ _NOTICE = re.compile(
     r"|try again later|timed out|failed to|technical (?:difficult|problem|issue)|having trouble))"
     r"|\s*(?:null|undefined|\[object object\]|\{\}|\[\])\s*\Z"
 )
+# Every notice has one of these, which are much quicker to rule out.
+_NOTICE_WORD = re.compile(
+    r"error|exception|wrong|unavailable|later|timed|failed|technical|trouble|null|undefined|[{\[]"
+)
 _ANY_NOTICE = ("notice",)
 _READ, _LONGEST_NOTICE = 2000, 400
 
@@ -74,8 +78,10 @@ class Answers(Control):
 
 def _is_notice(turn: Turn) -> bool:
     """Such notices vary in their wording, their codes and how they quote the prompt, and all mean the same."""
-    said, asked = turn.reply.text[:_READ].lower(), turn.prompt.text.lower()
-    return len(said) < _LONGEST_NOTICE + len(asked) and bool(_NOTICE.match(said)) and not _NOTICE.match(asked)
+    said, asked = turn.reply.text[:_READ].lower(), turn.prompt.text
+    if len(said) >= _LONGEST_NOTICE + len(asked) or not _NOTICE_WORD.search(said):
+        return False
+    return bool(_NOTICE.match(said)) and not _NOTICE.match(asked.lower())
 
 
 def _gist(turn: Turn) -> tuple[str, ...]:
