@@ -8,6 +8,9 @@ LOWEST := $(VENV)/lowest
 CORE_TESTS := tests/cli tests/config tests/core tests/engine tests/evals tests/goals tests/owasp tests/store
 NEED_EXTRAS := ray or presidio or intrinsic or parquet or data_set or workbook or xlsx or any_file
 
+# uv compiles nothing as it installs. Where no bytecode is kept, every process that a test starts compiles its imports anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo demo-agent test pytest test-lowest lint benchmark docs
 
 demo: $(VENV)/.demo
