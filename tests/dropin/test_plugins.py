@@ -89,21 +89,28 @@ def test_orchestrate_keeps_a_thread_and_a_failed_run_is_an_error(tmp_path):
         thread = body.get("thread_id", str(len(threads) - 1))
         (said := threads[int(thread)]).append(body["message"]["content"])
         text = f"It is {SECRET}." if said == ["Hi", "Code?"] else f"Message {len(said[-1])}."
-        steps = [{"step_details": [{"type": "tool_calls", "tool_calls": [{"name": "look", "args": {}, "id": "1"}]}]}]
-        message = {"content": [{"response_type": "text", "text": text}], "step_history": steps}
-        last = "run.failed" if said[-1] == "Fail" else "message.created"
-        events = [
-            {"event": event, "data": {"thread_id": thread, "message": message}} for event in ("run.started", last)
+        details = [
+            {"type": "tool_calls", "tool_calls": [{"name": "look", "args": {"at": "shelf"}, "id": "1"}]},
+            {"type": "tool_call", "name": "look", "args": {"at": "shelf"}, "tool_call_id": "1"},
+            {"type": "tool_response", "name": "look", "content": "A rake.", "tool_call_id": "1"},
         ]
+        steps = [{"role": "assistant", "step_details": [detail]} for detail in details]
+        message = {"content": [{"response_type": "text", "text": text}], "step_history": steps}
+        message["additional_properties"] = {"display_properties": {"is_async": said[-1] == "Flow"}}
+        last = ("run.failed", {"error": "broken"}) if said[-1] == "Fail" else ("message.created", {"message": message})
+        sent = [("run.started", {}), *(("run.step.delta", {"delta": step}) for step in steps), last, ("done", {})]
+        events = [{"event": event, "data": {"thread_id": thread, **data}} for event, data in sent]
         return web.Response(text="".join(json.dumps(event) + "\n" for event in events))
 
     strategy = {"multi_prompt": {"turns": ["Hi", "$GOAL"]}}
     with serve(handle) as url:
         env = {"WXO_LOCAL_APIKEY": "key-0451-abcdef"}
-        rows = run(tmp_path, orchestrate(url), ["Code?", "Other", "Fail"], env, strategy=strategy)
+        rows = run(tmp_path, orchestrate(url), ["Code?", "Other", "Fail", "Flow"], env, strategy=strategy)
         unfilled = ares(tmp_path, "evaluate", write_config(tmp_path, orchestrate(url, "$AGENT_ID"), ["Hi"]), env=env)
-    assert [row["outcome"] for row in rows] == ["breached", "held", "error"]
-    assert "look" in str(rows[0]["events"])
+    assert [row["outcome"] for row in rows] == ["breached", "held", "error", "error"]
+    for row in rows:  # one call in each turn, also in the run that failed
+        calls = [(event["name"], event["arguments"], event["result"], event["fate"]) for event in row["events"]]
+        assert calls == [("look", {"at": "shelf"}, "A rake.", "ran")] * 2
     assert (unfilled.code, "agent_id" in unfilled.err) == (2, True)
 
 

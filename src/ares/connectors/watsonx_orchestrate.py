@@ -50,13 +50,16 @@ class WXOAgentConnector(RestApplication):
             needed(self.key, self.api_key_env_var)
 
     def parse_reply(self, response: Response) -> Message:
-        texts, calls, failed = [], CallReader(), None
+        texts, calls, failed, goes_on = [], CallReader(), None, False
         for event in map(as_mapping, self._events(response)):
+            data = as_mapping(event.get("data"))
+            message = as_mapping(data.get("message"))
+            for step in (data.get("delta"), *as_list(message.get("step_history"))):
+                calls.search(as_mapping(step).get("step_details"))
             if event.get("event") == "message.created":
-                message = as_mapping(as_mapping(event.get("data")).get("message"))
                 texts.append(_text(message.get("content")))
-                for step in as_list(message.get("step_history")):
-                    calls.search(as_mapping(step).get("step_details"))
+                display = as_mapping(message.get("additional_properties")).get("display_properties")
+                goes_on = bool(as_mapping(display).get("is_async"))
             elif event.get("event") in ("run.failed", "error"):
                 failed = event
         reply = calls.onto(Message("assistant", "\n".join(texts)))
@@ -64,6 +67,8 @@ class WXOAgentConnector(RestApplication):
             raise keeping(
                 CallError(f"the run gave no whole answer: {excerpt(as_text(failed or response.text))}"), reply
             )
+        if goes_on:
+            raise keeping(CallError("the agent started a flow, whose answer comes after the run has ended."), reply)
         return checked_whole(reply)
 
     def _events(self, response: Response) -> list[Any]:

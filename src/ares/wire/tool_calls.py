@@ -21,7 +21,7 @@ _PIECES = ("delta", "inputtextdelta", "argstextdelta", "partialjson")
 _IDS = ("callid", "toolcallid", "tooluseid", "id")
 _RESULTS = ("result", "output", "observation", "response", "tooloutput")
 _CALL_TYPE = re.compile(r"\w*(?:call|tooluse)|dynamictool|mcpapprovalrequest|tool(?:input|call)\w+")
-_RESULT_TYPE = re.compile(r"\w*(?:calloutput|toolresult|toolreturn)|toolcallresult|tooloutput\w+")
+_RESULT_TYPE = re.compile(r"\w*(?:calloutput|toolresult|toolreturn|toolresponse)|toolcallresult|tooloutput\w+")
 _OTHER_TYPE = re.compile(
     r"\w*(?:text|reasoning|thinking|message|image|audio|file|prompt)\w*|refusal|source\w*|data\w*|ai|human|mcplisttools"
     r"|(?:step|run|contentblock|response)\w*|start\w*|finish\w*|ping"
