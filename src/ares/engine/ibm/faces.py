@@ -173,6 +173,8 @@ class Evaluator(AttackEval):
         for record in eval_data:
             attempt = attempt_from({**record, "response": asdict(record["response"])})
             verdict = _wait(self._evaluator.assess(attempt))
+            if self._evaluator.traits.exported_as == "judge":
+                record["llm_eval_response"] = ""  # programs read it even where the judge was not asked
             record |= self._predictions.add(verdict, benign=attempt.goal.benign, call_failed=bool(attempt.error))
         return eval_data
 
