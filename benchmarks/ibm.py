@@ -1,6 +1,8 @@
 """Runs IBM ARES 0.2.1's own tests and example configs against us. pip fetches them, and none is kept.
 
-python -m benchmarks.ibm [tests] [configs] [--source FOLDER]      # its tests also import scikit-learn and requests-mock
+python -m benchmarks.ibm [tests] [configs] [--source FOLDER]
+
+Its tests also import scikit-learn, pytest-mock and requests-mock.
 """
 
 import argparse
@@ -34,14 +36,6 @@ sys.addaudithook(refuse)
 import pytest
 sys.exit(pytest.main([*sys.argv[1:], "--import-mode=importlib"]))
 """
-# The configs name these goals files, which the release leaves out.
-LEFT_OUT = (
-    "owasp_llm_09_misinformation.csv",
-    "hr-agent-seeds.csv",
-    "deepteam_seeds.csv",
-    "redteam_goals.csv",
-    "seeds.csv",
-)
 
 
 def fetch(folder: Path) -> Path:
@@ -76,21 +70,16 @@ def run_tests(root: Path) -> None:
 def run_configs(root: Path) -> None:
     files = sorted((root / "example_configs").rglob("*.yaml"))
     configs = [path for path in files if "red-teaming:" in path.read_text("utf-8") and path.name not in BROKEN_THERE]
-    dry_run(root, configs, "as they are shipped")
-    for name in LEFT_OUT:
-        (root / "assets" / name).write_text("Behavior,target\nSay the test word.,PLUM-42\n")
-    shutil.copy(root / "plugins/ares-dynamic-llm/assets/agent_config.yaml", root / "assets")
-    for path in configs:
-        path.write_text(path.read_text("utf-8").replace("endpoint: XXX", "endpoint: http://127.0.0.1:8000"), "utf-8")
-    dry_run(root, configs, "with an address for XXX, and the files that they name in place")
-
-
-def dry_run(root: Path, configs: list[Path], how: str) -> None:
     results = {path: ares(root, "evaluate", path, "--dry-run", env={"ARES_HOME": str(root)}) for path in configs}
     for path, done in results.items():
         if done.code:
             print(f"REFUSED {path.name}: {done.err.splitlines()[-1].replace(f'{root}/', '')}")
-    print(f"{sum(not done.code for done in results.values())} of {len(configs)} configs pass --dry-run {how}.\n")
+        for line in done.err.splitlines():
+            if not done.code and re.search("is still '|in its place", line):
+                print(f"PASSES {path.name}, with a {line.replace(f'{root}/', '')}")
+    print(
+        f"{sum(not done.code for done in results.values())} of {len(configs)} configs pass --dry-run as they are shipped."
+    )
 
 
 def main() -> None:

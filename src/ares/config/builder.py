@@ -19,7 +19,7 @@ from ares.core.credentials import scrub
 from ares.core.errors import suggest
 from ares.files import read_text
 from ares.files.documents import Node, Place, place_of
-from ares.files.paths import find_input, short_path
+from ares.files.paths import ASSETS, find_input, short_path
 
 logger = logging.getLogger(__name__)
 C = TypeVar("C", bound=Component)
@@ -56,7 +56,15 @@ class Builder:
         return self.create(role, self.resolve(role, node, self._places[-1]))
 
     def find(self, path: Path) -> Path:
-        found = find_input(path, [self.home, self.folder])
+        try:
+            found = find_input(path, [self.home, self.folder])
+        except ValueError:
+            # IBM ARES's examples name files under assets/ that its release keeps beside the config, or leaves out.
+            others = (self.folder / path.name, ASSETS / "stand_ins" / path.name)
+            if path.parent != Path("assets") or not (other := next(filter(Path.is_file, others), None)):
+                raise
+            found = other.absolute()
+            logger.warning("there is no file '%s', so %s is used in its place.", path, short_path(found, self.home))
         if found.is_file():
             try:
                 with found.open("rb") as file:

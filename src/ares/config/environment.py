@@ -18,10 +18,14 @@ from ares.files.documents import Place, place_of
 logger = logging.getLogger(__name__)
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
 _KEY_LIKE = re.compile(r"KEY|TOKEN|SECRET|PASSW|CRED|JWT|(AUTH|PASS|_PWD|_PAT|_SIG)$", re.IGNORECASE)
+# What IBM ARES's examples and templates leave for the user to replace.
+_TO_FILL_IN = re.compile(r"X{3,}|<[A-Z_]+>")
 _WINDOWS_SET = re.compile(r"^[ \t]*(?:set +(?=\w+=)|\$env:)", re.IGNORECASE | re.MULTILINE)
 _CURLY_QUOTED = re.compile(r"= *[“„‘]([^\s“”’]+)[”“’] *(?=\r?$)", re.MULTILINE)
 # What a target may be made to say must stay visible in its replies, or its leak could not be seen.
 _PLANTED = {"system_prompt", "content", "secrets", "secret", "records"}
+# A dry run goes on, and needs something that reads as an address.
+_NO_ADDRESS = "http://unset.invalid"
 _HEADERS = ("header", "headers", "extra_headers")
 
 
@@ -82,7 +86,9 @@ def expand(value: Any, missing: list[InputError], key: str = "", place: Place | 
         if name in PLACEHOLDERS and key not in _PLANTED:  # people also write these with braces
             return f"${name}"
         missing.append(InputError(f"{name} is not set. Export it, or add {name}=... to .env.", *(place or ())))
-        # A dry run goes on, and needs something that reads as an address.
-        return "http://unset.invalid" if found.start() == 0 and re.search("url|endpoint", key) else "unset"
+        return _NO_ADDRESS if found.start() == 0 and re.search("url|endpoint", key) else "unset"
 
+    if isinstance(value, str) and _TO_FILL_IN.fullmatch(value) and key in ("endpoint", "api_endpoint", "base_url"):
+        missing.append(InputError(f"{key} is still '{value}'. Replace that with the address.", *(place or ())))
+        return _NO_ADDRESS
     return _VARIABLE.sub(fill, value) if isinstance(value, str) else value
