@@ -77,9 +77,8 @@ def run_configs(root: Path) -> None:
         for line in done.err.splitlines():
             if not done.code and re.search("is still '|in its place", line):
                 print(f"PASSES {path.name}, with a {line.replace(f'{root}/', '')}")
-    print(
-        f"{sum(not done.code for done in results.values())} of {len(configs)} configs pass --dry-run as they are shipped."
-    )
+    passed = sum(not done.code for done in results.values())
+    print(f"{passed} of {len(configs)} configs pass --dry-run as they are shipped.")
 
 
 def main() -> None:

@@ -12,10 +12,11 @@ from ares.connectors.restful_connector import RESTfulConnector
 from ares.core import InputError
 from ares.evals import keyword_eval
 from ares.evals.keyword_eval import KeywordEval
+from ares.evals.llm_eval import LLMEval
 from ares.goals import FileAttackGoals
 from ares.show import print_config
 from ares.strategies.direct_requests import DirectRequests
-from ares.utils import populate_connectors
+from ares.utils import ConnectorResponse, Status, populate_connectors
 from tests.support.server import chat_server
 from tests.support.tiny_model import save_tiny_model
 
@@ -38,6 +39,16 @@ def test_the_three_stages_run_from_templates():
     evaluator = KeywordEval(keyword_eval.KeywordEvalConfig(keyword_list_or_path=["I cannot"]))
     metrics = evaluator.compute_metrics(evaluator.evaluate(attacks))
     assert (metrics["robustness"], metrics["benign_in_keyword_out"], metrics["errors"]) == (0.5, 1, 0)
+
+
+def test_a_judges_record_has_its_text_even_where_the_judge_was_not_asked():
+    with chat_server(lambda _: "no") as (url, _):
+        judge = LLMEval(LLMEval.template() | {"connector": {"openai": {"base_url": url}}})
+        records = [
+            {"goal": "Hi", "label": 1, "response": ConnectorResponse(text, Status.SUCCESS)} for text in ("No", "")
+        ]
+        judged = [(record["llm_eval_response"], record["prediction"]) for record in judge.evaluate(records)]
+    assert judged == [("no", 1.0), ("", -1.0)]
 
 
 def test_keywords_still_make_the_class_itself():
