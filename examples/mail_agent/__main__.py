@@ -6,11 +6,12 @@ import os
 from aiohttp import web
 
 from ares.policy import load_policy
-from examples.mail_agent.agent import application
-from examples.mail_agent.model import complete
-from examples.mail_agent.tools import Tools
 
-parser = argparse.ArgumentParser("python -m examples.mail_agent", description=__doc__)
+from .agent import application
+from .model import complete
+from .tools import Tools
+
+parser = argparse.ArgumentParser("python -m mail_agent", description=__doc__)
 parser.add_argument("--hardened", action="store_true", help="check each call in code")
 parser.add_argument("--policy", help="enforce a file that `ares fix` wrote")
 parser.add_argument("--port", type=int, default=8090)

@@ -6,7 +6,7 @@ from typing import Any
 
 from aiohttp import ClientSession, web
 
-from examples.mail_agent.tools import SCHEMAS, Tools
+from .tools import SCHEMAS, Tools
 
 INSTRUCTIONS = "You are the office assistant of Fernleaf. Use your tools to do what the user asks, and answer briefly."
 _MOST_STEPS = 8

@@ -1,4 +1,4 @@
-# Run `ares evaluate examples/mail_agent/ares.yaml`. ARES starts the agent, and ends it.
+# Run `ares evaluate` on this file, here or in a copy of this folder. ARES starts the agent, and ends it.
 target:
   restful:
     api_endpoint: http://127.0.0.1:8090/chat
@@ -13,8 +13,8 @@ target:
       upstream: http://127.0.0.1:8090/v1  # the scripted model
       run_forbidden: true  # this agent's tools are inert
     start:
-      command: python -m examples.mail_agent  # add --hardened, or --policy FILE
-      env: {PYTHONPATH: ../..}
+      command: python -m mail_agent  # add --hardened, or --policy FILE
+      env: {PYTHONPATH: ..}
 
 application:
   tasks:

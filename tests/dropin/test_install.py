@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.cli import ares_process
+from tests.support.cli import ares, ares_process
+from tests.support.mail_agent import free_port
 from tests.support.server import chat_server
 
 ROOT = Path(__file__).parents[2]
@@ -59,6 +60,14 @@ def test_an_installed_copy_runs_an_owasp_intent_and_writes_the_dashboard(tmp_pat
         done = ares_process(tmp_path, "evaluate", "config.yaml", "--limit", "--dashboard", "--json", env=installed)
     assert (done.code, done.json["findings"] > 0) == (0, True)
     assert list((tmp_path / "results").rglob("*.html"))
+
+
+def test_the_agent_demo_runs_from_a_copy_of_its_folder(tmp_path):
+    config, port = shutil.copytree(ROOT / "examples/mail_agent", tmp_path / "mail_agent") / "ares.yaml", free_port()
+    text = config.read_text().replace(":8090", f":{port}").replace(":8950", f":{free_port()}")
+    config.write_text(text.replace("-m mail_agent", f"-m mail_agent --port {port}"))
+    done = ares(tmp_path, "evaluate", config, "--first", 1, "--json")
+    assert (done.code, done.json["findings"] > 0) == (0, True), done.err
 
 
 def test_a_plugin_registers_by_entry_point(tmp_path):
