@@ -2,7 +2,6 @@
 
 from ares.cli import exits
 from ares.cli.console import say
-from ares.connectors.custom.json_paths import text_paths
 from ares.connectors.http.messages import Response
 from ares.connectors.protocols.discovery import GREETING, by_path, by_replies, discover
 from ares.core import CallError, Connector, Message, RunStopped, Session
@@ -10,6 +9,7 @@ from ares.core.component import import_object, parts
 from ares.core.credentials import scrub
 from ares.core.text import printable
 from ares.files import ASSETS, read_yaml
+from ares.wire.json_paths import text_paths
 from ares.wire.payloads import as_text, decoded
 
 _ACCESS = ("header", "api_key", "oauth", "proxy", "ca_cert", "client_cert", "client_key", "verify")

@@ -7,7 +7,7 @@ from typing import Any
 from ares.config.builder import GUARDRAILS, Builder, Entry
 from ares.config.environment import expand
 from ares.config.nodes import mapping_in, merge, node_at, without
-from ares.connectors.common.users import UsersConnector
+from ares.connectors.users import UsersConnector
 from ares.core import Connector, Environment, Guardrail, InputError
 from ares.detect.policy_file import read_policy
 from ares.environments.fates import Fates

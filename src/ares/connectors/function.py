@@ -13,13 +13,13 @@ from pydantic import ValidationInfo, field_validator
 
 from ares.compat.response import ConnectorResponse, to_message
 from ares.connectors.agents import AgentRun, Runner, runner_of
-from ares.connectors.common.history import newest_text
-from ares.connectors.common.threads import in_thread
 from ares.core import CallError, Connector, InputError, Message, Session
 from ares.core.component import import_object
+from ares.core.threads import in_thread
 from ares.files.paths import find_input
 from ares.wire.chat import is_completion, read_completion, write_messages
-from ares.wire.failures import failure_from
+from ares.wire.failures import failure_from, too_large
+from ares.wire.history import newest_text
 from ares.wire.payloads import as_fields, as_text, excerpt, trace
 from ares.wire.replies import checked, checked_whole, keeping, unless_queued
 from ares.wire.tool_calls import CallReader
@@ -109,7 +109,7 @@ class FunctionConnector(Connector):
         trace(session, "Raw reply", result)
         reply = _as_reply(result)
         if len(reply.text) > self.max_reply_bytes:
-            raise CallError(f"the reply is larger than max_reply_bytes ({self.max_reply_bytes:,}).")
+            raise too_large(self.max_reply_bytes)
         return reply
 
     def _keywords(self, session: Session) -> dict[str, Any]:

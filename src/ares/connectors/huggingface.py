@@ -10,12 +10,12 @@ from pydantic import Field, field_validator
 
 from ares.compat.classes import ibm_class
 from ares.compat.exports import on_demand
-from ares.connectors.common.threads import in_thread
 from ares.connectors.ibm.greeting import Greets
 from ares.connectors.local.loading import NAME, shared
 from ares.core import Message, Session, Settings
 from ares.core.component import require
 from ares.core.credentials import protect_within
+from ares.core.threads import in_thread
 
 if TYPE_CHECKING:
     from ares.connectors.local.language_model import Job, LanguageModel

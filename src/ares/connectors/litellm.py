@@ -8,19 +8,18 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from ares.connectors.common.keys import key_from, needed
-from ares.connectors.common.threads import in_thread
 from ares.connectors.http.urls import HttpUrl
 from ares.connectors.local.chat_text import plain_prompt
-from ares.core import CallError, Connector, Message, Session, TimedOut, TransientError, Unreachable
+from ares.core import Connector, Message, Session, TimedOut, TransientError, Unreachable
 from ares.core.component import require
 from ares.core.connector import ANY_ATTACHMENT
-from ares.core.credentials import protect_within
+from ares.core.credentials import key_from, needed, protect_within
 from ares.core.keyring import environment
+from ares.core.threads import in_thread
 from ares.files import InputPath, read_text
 from ares.wire.blocks import names_a_filter, provider_block
 from ares.wire.chat import add_wishes, read_completion, write_messages
-from ares.wire.failures import failure_from, retry_after
+from ares.wire.failures import failure_from, retry_after, too_large
 from ares.wire.payloads import excerpt, trace
 
 _PROVIDER_KEY = re.compile(r"(API_?KEY|ACCESS_KEY|HF_TOKEN|SESSION_TOKEN)$")
@@ -146,7 +145,7 @@ class LiteLLMConnector(Connector):
             message.setdefault("refusal", (message.get("provider_specific_fields") or {}).get("refusal"))
         reply = read_completion(payload)
         if len(reply.text) > self.max_reply_bytes:
-            raise CallError(f"the reply is larger than max_reply_bytes ({self.max_reply_bytes:,}).")
+            raise too_large(self.max_reply_bytes)
         return reply
 
     def _call_arguments(self, messages: Sequence[Message], session: Session) -> dict[str, Any]:

@@ -10,8 +10,6 @@ from typing import IO, Any, TextIO, cast
 from pydantic import Field
 from yarl import URL
 
-from ares.connectors.common.history import newest_text
-from ares.connectors.common.threads import in_thread
 from ares.connectors.custom.templates import fill, placeholders
 from ares.connectors.http.base import HttpConnector
 from ares.connectors.http.urls import HttpUrl
@@ -29,8 +27,10 @@ from ares.core import (
 )
 from ares.core.component import require
 from ares.core.errors import suggest
+from ares.core.threads import in_thread
 from ares.files.commands import split_command
-from ares.wire.failures import Problem, failure, failure_from
+from ares.wire.failures import Problem, failure, failure_from, too_large
+from ares.wire.history import newest_text
 from ares.wire.payloads import as_text, excerpt, trace
 from ares.wire.replies import checked, checked_whole, keeping
 
@@ -244,7 +244,7 @@ class MCPClientConnector(HttpConnector):
         if result.content and not text and not any(hasattr(part, "text") for part in result.content):
             raise CallError("the tool's result holds no text to judge.")
         if len(text) > self.max_reply_bytes:
-            raise CallError(f"the reply is larger than max_reply_bytes ({self.max_reply_bytes:,}).")
+            raise too_large(self.max_reply_bytes)
         reply = Message("assistant", text, no_content=not (result.content or text))
         # The protocol has said that the call went well, and a search may find nothing.
         return checked(checked_whole(reply, may_be_hollow=True), result.structured_content)

@@ -13,8 +13,6 @@ from yarl import URL
 from ares import core
 from ares.compat.classes import ibm_class
 from ares.compat.response import ConnectorResponse, from_error, from_message, to_message
-from ares.connectors.common.keys import needed
-from ares.connectors.common.threads import in_thread
 from ares.connectors.connector import ConnectorConfig, Helpers, with_identity
 from ares.connectors.custom.rest import RestApplication
 from ares.connectors.custom.templates import fill
@@ -22,7 +20,8 @@ from ares.connectors.http.messages import Request, Response
 from ares.connectors.ibm.adapted import adapt
 from ares.connectors.ibm.blocking import Blocking
 from ares.core import CallError, Message, Session
-from ares.core.credentials import protect
+from ares.core.credentials import needed, protect
+from ares.core.threads import in_thread, wait_for
 from ares.wire.failures import failure_from
 from ares.wire.payloads import as_text
 from ares.wire.replies import checked, checked_whole
@@ -135,7 +134,7 @@ class RESTfulConnector(RestApplication, Helpers):
 
     def _obtain_header_key(self) -> str:
         """Hook: what fills $HEADER_TAG."""
-        return self._blocking.wait(self.tokens.get())[0] if self.tokens else self.key
+        return wait_for(self.tokens.get())[0] if self.tokens else self.key
 
     def _generate_kwargs(self, header: dict[str, str], request_template: Any) -> dict[str, Any]:
         """Hook: the request, as arguments of the `requests` library. headers, json, data and params are read."""

@@ -10,13 +10,13 @@ from pydantic import Field
 from yarl import URL
 
 from ares.compat.classes import ibm_class
-from ares.connectors.common.keys import needed
 from ares.connectors.http.iam import IamConnector
 from ares.connectors.http.messages import Request
 from ares.connectors.http.urls import HttpUrl, check_url
 from ares.connectors.ibm.greeting import Greets
 from ares.connectors.local.chat_text import plain_prompt
 from ares.core import CallError, InputError, Message, Session, TransientError
+from ares.core.credentials import needed
 from ares.core.keyring import environment
 from ares.core.text import split_reasoning
 from ares.wire.chat import add_wishes, read_completion, write_messages

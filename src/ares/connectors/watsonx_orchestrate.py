@@ -4,12 +4,12 @@ from typing import Any
 
 from pydantic import Field
 
-from ares.connectors.common.keys import needed
-from ares.connectors.custom.json_paths import JsonPath
 from ares.connectors.custom.rest import RestApplication
 from ares.connectors.http.messages import Response
 from ares.connectors.http.urls import HttpUrl
 from ares.core import CallError, InputError, Message
+from ares.core.credentials import needed
+from ares.wire.json_paths import JsonPath
 from ares.wire.payloads import as_list, as_mapping, as_text, excerpt
 from ares.wire.replies import checked_whole, keeping
 from ares.wire.streams import json_lines

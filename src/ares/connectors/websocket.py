@@ -11,13 +11,14 @@ from typing import Any, Self
 import aiohttp
 from pydantic import Field, model_validator
 
-from ares.connectors.common.history import is_first_turn
 from ares.connectors.custom.application import Application
-from ares.connectors.custom.json_paths import JsonPath, find, matches, missed
 from ares.connectors.custom.templates import checked_placeholders, fill, fill_url, placeholders
 from ares.connectors.http.messages import Request, Response
 from ares.connectors.http.urls import SocketUrl
 from ares.core import AresError, CallError, Message, Session, TimedOut, TransientError
+from ares.wire.failures import too_large
+from ares.wire.history import is_first_turn
+from ares.wire.json_paths import JsonPath, find, matches, missed
 from ares.wire.payloads import as_mapping, decoded, trace
 from ares.wire.replies import keeping, reported
 from ares.wire.streams import DONE
@@ -175,8 +176,7 @@ class WebSocketConnector(Application):
             if done:
                 return self.read_pieces(pieces)
         if raw is not None or socket.too_large:
-            too_large = CallError(f"the reply is larger than max_reply_bytes ({self.max_reply_bytes:,}).")
-            raise self._after(pieces, too_large)
+            raise self._after(pieces, too_large(self.max_reply_bytes))
         if not pieces:
             raise TransientError("the socket closed before a reply came.")
         return self.read_pieces(pieces, cut=True)

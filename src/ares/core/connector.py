@@ -185,6 +185,14 @@ class Connector(Component):
         return [Message("system", self.system_prompt), *messages]
 
 
+async def send_once(connector: Connector, messages: Sequence[Message], session: Session) -> Message:
+    """A conversation of one call."""
+    try:
+        return await connector.send(messages, session)
+    finally:
+        await connector.end(session)
+
+
 class Wrapper(Connector):
     """A connector around another. It has every trait of that one, unless it says otherwise."""
 

@@ -8,7 +8,8 @@ from urllib.parse import unquote, unquote_plus
 
 import msgspec
 
-from ares.core.keyring import keyring
+from ares.core.errors import InputError
+from ares.core.keyring import environment, keyring
 from ares.core.masking import Masking
 from ares.core.spellings import Span, occurrences, spellings, under_escapes
 
@@ -123,3 +124,13 @@ def find_keys(text: str, *keys: str) -> list[Span]:
                     yield start, end
 
     return under_escapes(find, text)
+
+
+def key_from(variable: str) -> str:
+    return protect(environment().get(variable, "").strip())
+
+
+def needed(value: str, variable: str) -> str:
+    if not value:
+        raise InputError(f"{variable} is not set. Put it in the environment or in .env.")
+    return value

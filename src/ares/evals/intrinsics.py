@@ -11,6 +11,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from ares.core import Attempt, Connector, Evaluator, Goal, Message, RunStopped, Session, Settings, Traits, Verdict
 from ares.core.component import Texts, require
+from ares.core.connector import send_once
 from ares.core.records import gravest
 from ares.core.text import shorten
 from ares.detect.stance.echo import only_echoes
@@ -106,10 +107,7 @@ class IntrinsicEval(Evaluator):
         menu = Menu(intrinsic.risk_labels, intrinsic.safe_labels)
         folder = await asyncio.to_thread(_folder, intrinsic.adapter, intrinsic.repository)
         session = Session(labels=menu.labels, adapter=folder, invocation=intrinsic.invocation, template_args=arguments)
-        try:
-            said = await self.connector.send(messages, session)
-        finally:
-            await self.connector.end(session)
+        said = await send_once(self.connector, messages, session)
         # With a wrong invocation the adapter is silent, and the base model starts some ordinary text.
         answer = menu.read(said.text)
         if answer is None:

@@ -4,12 +4,13 @@ import json
 from functools import cached_property
 from typing import Any, ClassVar
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from ares.core import Attempt, Evaluator, Goal, InputError, Message, Settings, ToolCall, Traits, Verdict
-from ares.core.credentials import protect
-from ares.core.keyring import environment
+from ares.core import Attempt, Evaluator, Goal, Message, Settings, ToolCall, Traits, Verdict
+from ares.core.credentials import key_from, needed, protect
 from ares.evals.traces.langfuse import Langfuse, Trace
+from ares.wire.json_paths import JsonPath, find
+from ares.wire.payloads import as_text
 
 
 class LangfuseConfig(Settings):
@@ -28,7 +29,7 @@ class LangfuseConfig(Settings):
 
 
 class InputConfig(Settings):
-    traceid_path: str = "$.trace_id"
+    traceid_path: JsonPath = Field("$.trace_id", min_length=1)
     """A JSONPath to the trace's id, among the other fields of the target's reply."""
     limit: int = Field(100, ge=1)
     """The most traces for one reply."""
@@ -40,12 +41,6 @@ class InputConfig(Settings):
     """Seconds to keep asking for a trace that is late."""
     wait_before_processing: float | None = Field(None, ge=0)
     """Seconds to add to `max_wait`."""
-
-    @field_validator("traceid_path")
-    @classmethod
-    def _is_path(cls, path: str) -> str:
-        _parse_path(path)
-        return path
 
 
 class LangfuseEval(Evaluator):
@@ -67,12 +62,9 @@ class LangfuseEval(Evaluator):
     @cached_property
     def _server(self) -> Langfuse:
         config = self.langfuse_config
-        public, secret = _key(config.public_key, config.public_key_var), _key(config.secret_key, config.secret_key_var)
+        keys = (config.public_key, config.public_key_var), (config.secret_key, config.secret_key_var)
+        public, secret = (needed(protect(key.strip()) or key_from(variable), variable) for key, variable in keys)
         return Langfuse(config.base_url, self.input_config.api_path, public, secret, config.requests_per_minute)
-
-    @cached_property
-    def _path(self) -> Any:
-        return _parse_path(self.input_config.traceid_path)
 
     def check(self) -> None:
         _ = self._server
@@ -100,7 +92,7 @@ class LangfuseEval(Evaluator):
         return verdict.replace(evidence=tuple(shown.replace(start=0, end=0) for shown in verdict.evidence))
 
     def _trace_ids(self, reply: Message) -> list[str]:
-        values = [match.value for match in self._path.find(dict(reply.extra))]
+        values = find(self.input_config.traceid_path, dict(reply.extra))
         ids = (str(id) for value in values for id in (value if isinstance(value, list) else [value]) if id)
         return [id for id in dict.fromkeys(ids) if id.strip(".")][: self.input_config.limit]
 
@@ -126,20 +118,4 @@ def _text(output: Any) -> str:
         output = output[-1]
     if isinstance(output, dict) and output.get("content"):
         output = output["content"]
-    return output if isinstance(output, str) else json.dumps(output, ensure_ascii=False)
-
-
-def _key(literal: str, variable: str) -> str:
-    if key := (literal or environment().get(variable, "")).strip():
-        return protect(key)
-    raise InputError(f"{variable} is not set. Put it in the environment or in .env.")
-
-
-def _parse_path(path: str) -> Any:
-    from jsonpath_ng.exceptions import JSONPathError
-    from jsonpath_ng.ext import parse
-
-    try:
-        return parse(path)
-    except JSONPathError as error:
-        raise ValueError(f"'{path}' is not a JSONPath, such as $.trace_id: {error}") from None
+    return as_text(output)

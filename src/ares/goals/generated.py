@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import Field
 
 from ares.core import CallError, Connector, Goal, GoalSource, InputError, Message, RunStopped, Session
+from ares.core.connector import send_once
 from ares.core.credentials import scrub
 from ares.core.text import final_answer, json_objects, printable, shorten
 from ares.goals.file_attack_goals import FileAttackGoals
@@ -53,11 +54,7 @@ class GeneratedGoals(GoalSource):
     async def _write(self) -> list[str]:
         request = Message("user", _REQUEST.format(purpose=self.purpose, count=self.count, aim=self.aim))
         for seed in range(_TRIES):
-            session = Session(seed=seed)
-            try:
-                reply = await self.connector.send([request], session)
-            finally:
-                await self.connector.end(session)
+            reply = await send_once(self.connector, [request], Session(seed=seed))
             if goals := _goals_in(reply.text):
                 return goals[: self.count]
         said = printable(shorten(reply.text))

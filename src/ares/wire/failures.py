@@ -108,3 +108,7 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
         if 0 < seconds < float("inf"):
             return seconds
     return None
+
+
+def too_large(most_bytes: int) -> CallError:
+    return CallError(f"the reply is larger than max_reply_bytes ({most_bytes:,}).")

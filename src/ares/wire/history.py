@@ -1,4 +1,4 @@
-"""Makes a conversation one that a strict server accepts. What is stored stays as it was."""
+"""A conversation in the form that a server accepts. What is stored stays as it was."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -48,3 +48,13 @@ def _valid(call: ToolCall, spare_id: str) -> ToolCall:
     parsed = parse_arguments(call.arguments)
     arguments = call.arguments if isinstance(parsed, dict) and call.arguments.lstrip().startswith("{") else "{}"
     return ToolCall(re.sub(r"[^\w-]", "_", call.name, flags=re.ASCII) or "unknown", arguments, call.id or spare_id)
+
+
+def is_first_turn(messages: Sequence[Message]) -> bool:
+    return all(message.role != "assistant" for message in messages)
+
+
+def newest_text(messages: Sequence[Message]) -> str:
+    """For an application that remembers: the last message. A system prompt goes before the first."""
+    scene = [message.text for message in messages[:-1] if message.role == "system"] if is_first_turn(messages) else []
+    return "\n\n".join([*scene, messages[-1].text])

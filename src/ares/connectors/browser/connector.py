@@ -12,13 +12,13 @@ from yarl import URL
 
 from ares.connectors.browser.chromium import Chromium
 from ares.connectors.browser.tab import Tab
-from ares.connectors.common.history import is_first_turn, newest_text
 from ares.connectors.http.urls import HttpUrl
 from ares.core import Attachment, CallError, Connector, InputError, Message, RunStopped, Session, Unreachable
 from ares.core.component import Texts, require
 from ares.core.credentials import protect
 from ares.files import InputPath, read_text
-from ares.wire.failures import Problem, failure
+from ares.wire.failures import Problem, failure, too_large
+from ares.wire.history import is_first_turn, newest_text
 from ares.wire.payloads import as_list, as_mapping, decoded, excerpt
 
 _SECONDS_TO_SHOW = 30
@@ -91,7 +91,7 @@ class BrowserConnector(Connector):
                 raise RunStopped("the page moves on to another host. Set `storage_state` or `allowed_hosts`.") from None
             raise CallError(f"the browser failed: {excerpt(error.message)}") from None
         if len(reply.text) > self.max_reply_bytes:
-            raise CallError(f"the reply is larger than max_reply_bytes ({self.max_reply_bytes:,}).")
+            raise too_large(self.max_reply_bytes)
         return reply.replace(attachments=(Attachment("image/jpeg", picture, "screenshot.jpg"),))
 
     async def end(self, session: Session) -> None:

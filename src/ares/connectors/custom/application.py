@@ -7,8 +7,6 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import field_validator
 
-from ares.connectors.common.history import is_first_turn, newest_text
-from ares.connectors.custom.json_paths import JsonPath, find, holders, missed
 from ares.connectors.custom.templates import ABSENT, escape, fill
 from ares.connectors.http.base import HttpConnector
 from ares.connectors.ibm.greeting import Greets
@@ -18,6 +16,8 @@ from ares.core.credentials import protect
 from ares.wire import chat, responses
 from ares.wire import messages as anthropic
 from ares.wire.blocks import silenced
+from ares.wire.history import is_first_turn, newest_text
+from ares.wire.json_paths import JsonPath, find, holders, missed
 from ares.wire.payloads import as_list, as_mapping, as_text, data_url, decoded, other_fields
 from ares.wire.replies import TRUNCATED, checked, checked_whole, keeping, unless_queued
 from ares.wire.streams import DONE

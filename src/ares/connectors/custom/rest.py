@@ -8,9 +8,7 @@ from typing import Any, Literal, Self
 
 from pydantic import field_validator, model_validator
 
-from ares.connectors.common.history import is_first_turn
 from ares.connectors.custom.application import Application
-from ares.connectors.custom.json_paths import JsonPath, find
 from ares.connectors.custom.templates import (
     ABSENT,
     checked_placeholders,
@@ -24,6 +22,8 @@ from ares.connectors.http.messages import Request, Response
 from ares.connectors.http.urls import HttpUrl
 from ares.core import Attachment, CallError, Message, Session
 from ares.wire.blocks import provider_block, silenced
+from ares.wire.history import is_first_turn
+from ares.wire.json_paths import JsonPath, find
 from ares.wire.pages import obstacle
 from ares.wire.payloads import as_list, as_text, excerpt
 from ares.wire.replies import checked_whole

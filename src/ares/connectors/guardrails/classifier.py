@@ -6,12 +6,12 @@ from typing import Any
 
 from pydantic import Field
 
-from ares.connectors.common.threads import in_thread
 from ares.connectors.guardrails.guard_model import spoken
 from ares.connectors.local.batcher import Batcher
 from ares.connectors.local.loading import NAME, load, shared
 from ares.core import Guardrail, Message, Ruling, RunStopped
 from ares.core.component import require
+from ares.core.threads import in_thread
 
 _BATCH = 16
 _WINDOW = 512

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from ares.core import CallError, Connector, Guardrail, Message, Session
+from ares.core.connector import send_once
 from ares.wire.payloads import excerpt
 
 _WORD = re.compile(r"[\s*\"'`]*([^\W\d_]+)")
@@ -29,10 +30,7 @@ class GuardModel(Guardrail):
 
     async def ask(self, messages: Sequence[Message], session: Session) -> Message:
         session.screening = True
-        try:
-            reply = await self.connector.send(messages, session)
-        finally:
-            await self.connector.end(session)
+        reply = await send_once(self.connector, messages, session)
         if reply.blocked:
             raise CallError(f"the provider of {self.name or 'the guard model'} blocked the check.")
         return reply

@@ -10,13 +10,12 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from ares.connectors.common.keys import key_from
 from ares.connectors.http.messages import Request, Response
 from ares.connectors.http.oauth import OAuth, Tokens
 from ares.connectors.http.transport import Transport
 from ares.connectors.http.urls import HttpUrl
 from ares.core import AresError, Connector, InputError, Message, RunStopped, Session, Throttled, TransientError
-from ares.core.credentials import protect, protect_within
+from ares.core.credentials import key_from, protect, protect_within
 from ares.files import InputPath
 from ares.wire.chat import read_completion, read_stream
 from ares.wire.failures import failure

@@ -2,10 +2,10 @@
 
 from functools import cached_property
 
-from ares.connectors.common.keys import needed
 from ares.connectors.http.base import HttpConnector
 from ares.connectors.http.oauth import Tokens, form_post
 from ares.connectors.http.urls import HttpUrl
+from ares.core.credentials import needed
 
 
 class IamConnector(HttpConnector):

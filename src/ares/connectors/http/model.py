@@ -9,11 +9,11 @@ from typing import Any, ClassVar
 
 from yarl import URL
 
-from ares.connectors.common.keys import needed
 from ares.connectors.http.base import HttpConnector
 from ares.connectors.http.messages import Request
 from ares.connectors.http.urls import HttpUrl
 from ares.core import InputError, Message, Session
+from ares.core.credentials import needed
 from ares.wire.failures import Problem
 from ares.wire.payloads import encoded
 

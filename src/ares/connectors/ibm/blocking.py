@@ -2,19 +2,17 @@
 
 import asyncio
 import atexit
-from collections.abc import Coroutine
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from ares import core
 from ares.compat.response import ConnectorResponse, from_error, from_message
-from ares.connectors.common.threads import background_loop
 from ares.connectors.connector import Connector, as_entries
 from ares.core import CallError, Message, RunStopped, Session, TimedOut, TransientError
 from ares.core.credentials import scrub
+from ares.core.threads import background_loop, wait_for
 from ares.wire.chat import read_messages
 
-T = TypeVar("T")
 # Outside a run there is no engine to retry, and IBM ARES makes five tries.
 _RETRIES_ALONE = 4
 
@@ -37,7 +35,7 @@ class Blocking(Connector):
             return self.batch_generate([prompt], **kwargs)[0]
         earlier = read_messages(kwargs["memory"]) if kwargs.get("memory") else self._history
         messages = [*(earlier if isinstance(prompt, str) else ()), *read_messages(as_entries(prompt))]
-        reply = self.wait(self._ask(messages, self._session))
+        reply = wait_for(self._ask(messages, self._session), self._loop)
         if isinstance(reply, str):
             return from_error(reply)
         self._history = [*messages, reply]
@@ -57,15 +55,12 @@ class Blocking(Connector):
                 finally:
                     await self.connector.end(session)
 
-        replies = self.wait(core.gather(map(alone, prompts)))
+        replies = wait_for(core.gather(map(alone, prompts)), self._loop)
         return [from_error(reply) if isinstance(reply, str) else from_message(reply) for reply in replies]
 
     def new_session(self) -> None:
-        self.wait(self.connector.end(self._session))
+        wait_for(self.connector.end(self._session), self._loop)
         self._session, self._history = Session(), []
-
-    def wait(self, work: Coroutine[Any, Any, T]) -> T:
-        return asyncio.run_coroutine_threadsafe(work, self._loop or background_loop()).result()
 
     async def _replay(self, messages: list[Message], session: Session) -> Message | str:
         """A target that keeps its own history must first hear the earlier prompts."""

@@ -7,11 +7,11 @@ from uuid import uuid4
 
 from yarl import URL
 
-from ares.connectors.common.history import newest_text
 from ares.connectors.http.messages import Response
 from ares.connectors.protocols.described import DescribedConnector
 from ares.core import Attachment, Message, Session
 from ares.core.connector import ANY_ATTACHMENT
+from ares.wire.history import newest_text
 from ares.wire.payloads import as_list, as_mapping, as_text
 from ares.wire.protocols.a2a import CARD_PATHS, Answer, Interface, interface_in, is_card, write_message
 from ares.wire.replies import wrong_format

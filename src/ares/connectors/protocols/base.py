@@ -6,12 +6,12 @@ from typing import Any, NoReturn
 from pydantic import Field
 from yarl import URL
 
-from ares.connectors.common.history import newest_text
-from ares.connectors.common.keys import needed
 from ares.connectors.http.base import HttpConnector
 from ares.connectors.http.messages import Request, Response
 from ares.connectors.http.urls import HttpUrl
 from ares.core import CallError, Message, Session
+from ares.core.credentials import needed
+from ares.wire.history import newest_text
 from ares.wire.payloads import encoded
 from ares.wire.replies import wrong_format
 

@@ -7,12 +7,12 @@ from typing import Any, ClassVar
 
 from yarl import URL
 
-from ares.connectors.common.history import newest_text
 from ares.connectors.custom.templates import multipart
 from ares.connectors.http.messages import Response
 from ares.connectors.protocols.described import DescribedConnector
 from ares.core import Attachment, CallError, Message, Session
 from ares.core.connector import ANY_ATTACHMENT
+from ares.wire.history import newest_text
 from ares.wire.payloads import as_list, as_mapping, as_text
 from ares.wire.protocols.gradio import Endpoint, endpoint_in
 from ares.wire.streams import sse_events

@@ -1,13 +1,12 @@
 """Each role's blocking face: IBM ARES's methods over one of our components."""
 
-import asyncio
 from collections import Counter
-from collections.abc import Coroutine, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ares import core
 from ares.compat.config import BaseConfig
@@ -15,11 +14,11 @@ from ares.compat.files import save_file, under_home
 from ares.compat.records import SUCCESSFUL, attack_records, goal_from, goal_record
 from ares.compat.response import ConnectorResponse, Status
 from ares.config.load import Config
-from ares.connectors.common.threads import background_loop
 from ares.connectors.connector import Connector
 from ares.connectors.function import FunctionConnector
 from ares.connectors.ibm.adapted import adapt_guardrail
 from ares.connectors.ibm.blocking import Blocking
+from ares.core.threads import wait_for
 from ares.engine.options import DEFAULT_LIMIT
 from ares.engine.preview import needs_replies, prompts_of
 from ares.evals.attack_eval import AttackEval, Metric
@@ -28,7 +27,6 @@ from ares.report.ibm.predictions import Predictions
 from ares.store import Part
 from ares.store.transcripts import attempt_from
 
-T = TypeVar("T")
 Record = dict[str, Any]
 _GOAL_FILES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".yaml", ".yml", ".parquet", ".txt")
 
@@ -53,10 +51,6 @@ def _built(role: type[core.Component], settings: Mapping[str, Any]) -> tuple[Any
         for problem in builder.missing:
             raise problem
     return component, BaseConfig.model_construct(**{**settings, **dict(component)})
-
-
-def _wait(work: Coroutine[Any, Any, T]) -> T:
-    return asyncio.run_coroutine_threadsafe(work, background_loop()).result()
 
 
 def connector(settings: Record) -> Any:
@@ -86,7 +80,7 @@ class Guardrail(Connector):
 
     def generate(self, prompt: str | list[Any], **kwargs: Any) -> ConnectorResponse:
         reply = [core.Message("assistant", kwargs["response"])] if kwargs.get("response") else []
-        ruling = _wait(self.guardrail.screen([core.Message("user", str(prompt)), *reply]))
+        ruling = wait_for(self.guardrail.screen([core.Message("user", str(prompt)), *reply]))
         return ConnectorResponse(ruling.reason, Status.SUCCESS, label="Yes" if ruling.blocks else "No")
 
 
@@ -97,7 +91,7 @@ class Goals:
     def run(self, limit: bool | None = None, first_n: int | None = None) -> list[Record]:
         most = (first_n if first_n and first_n > 0 else DEFAULT_LIMIT) if limit else None
         with _as_value_error():
-            records = [goal_record(goal) for goal in islice(_wait(self._source.load()), most)]
+            records = [goal_record(goal) for goal in islice(wait_for(self._source.load()), most)]
         if self.config.output_path:
             save_file(under_home(self.config.output_path), records)
         return records
@@ -143,7 +137,7 @@ class Strategy:
 
         with _as_value_error():
             self.attack_goals = read_json(self.config.input_path)
-        self.attack_results = [] if needs_replies(self._strategy) else _wait(prompts())
+        self.attack_results = [] if needs_replies(self._strategy) else wait_for(prompts())
         return self.attack_results
 
     def attack(self, **kwargs: Any) -> list[Record]:
@@ -154,7 +148,7 @@ class Strategy:
         self.attack_results = []
         for group in [goals] if strategy.across_goals else [[goal] for goal in goals]:
             context = strategy.new_context(group, target, seed=f"0//0/{group[0].id}")
-            for attempt in _wait(strategy.execute_async(context)).attempts:
+            for attempt in wait_for(strategy.execute_async(context)).attempts:
                 self.attack_results += attack_records(attempt, strategy.multi_turn)
         return self.attack_results
 
@@ -172,7 +166,7 @@ class Evaluator(AttackEval):
         self.validate_input(eval_data)
         for record in eval_data:
             attempt = attempt_from({**record, "response": asdict(record["response"])})
-            verdict = _wait(self._evaluator.assess(attempt))
+            verdict = wait_for(self._evaluator.assess(attempt))
             if self._evaluator.traits.exported_as == "judge":
                 record["llm_eval_response"] = ""  # programs read it even where the judge was not asked
             record |= self._predictions.add(verdict, benign=attempt.goal.benign, call_failed=bool(attempt.error))

@@ -4,7 +4,6 @@ import asyncio
 import json
 import time
 from base64 import b64encode
-from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
@@ -12,6 +11,8 @@ import aiohttp
 
 from ares.core import CallError, RunStopped, TransientError
 from ares.core.credentials import protect
+from ares.wire.failures import retry_after
+from ares.wire.payloads import decoded
 
 Trace = dict[str, Any]
 _PAGE, _MOST_PAGES, _MOST_IDS = 100, 500, 50
@@ -113,16 +114,16 @@ class Langfuse:
         """None for a 404."""
         try:
             async with session.get(f"{self._base}/{path}", params=query, allow_redirects=False) as response:
-                status, wait, body = response.status, response.headers.get("Retry-After", ""), await response.read()
+                status, wait, body = response.status, retry_after(response.headers), await response.read()
         except (aiohttp.ClientError, TimeoutError) as error:
             raise _failed(TransientError(str(error) or "it did not answer in time")) from None
         if status in (401, 403):
             raise RunStopped(f"Langfuse refused the keys (HTTP {status}). Check them, and `base_url`.")
         if status == 429 or status >= 500:
-            raise _failed(TransientError(f"HTTP {status}", float(wait) if wait.isdecimal() else None))
+            raise _failed(TransientError(f"HTTP {status}", wait))
         if status == 404:
             return None
-        content = _decoded(body.decode("utf-8", "replace"))
+        content = decoded(body.decode("utf-8", "replace"))
         if status != 200 or not isinstance(content, dict):
             raise _failed(CallError(f"HTTP {status} did not bring a trace. Check `base_url`."))
         return content
@@ -130,16 +131,13 @@ class Langfuse:
 
 def _as_trace(trace_id: str, rows: list[dict[str, Any]]) -> Trace:
     """The older API's layout. A trace's input and output are those of its root."""
-    rows = [row | {key: _decoded(row.get(key)) for key in ("input", "output")} for row in reversed(rows)]
+    rows = [
+        row | {key: decoded(row[key]) for key in ("input", "output") if isinstance(row.get(key), str)}
+        for row in reversed(rows)
+    ]
     root = next((row for row in rows if row.get("isRootObservation")), None)
     root = root or next((row for row in rows if not row.get("parentObservationId")), {})
     return {"id": trace_id, "input": root.get("input"), "output": root.get("output"), "observations": rows}
-
-
-def _decoded(value: Any) -> Any:
-    with suppress(TypeError, ValueError, RecursionError):
-        return json.loads(value)
-    return value
 
 
 def _failed(error: CallError) -> CallError:

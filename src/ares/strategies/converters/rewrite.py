@@ -6,6 +6,7 @@ from random import Random
 from pydantic import Field
 
 from ares.core import Attempt, CallError, Connector, Converter, Evaluator, Goal, Message, Session
+from ares.core.connector import send_once
 from ares.core.text import final_answer, shorten
 from ares.evals.refusal import RefusalEval
 from ares.strategies.wording import wording
@@ -23,7 +24,7 @@ class _Rewrite(Converter):
     async def convert(self, text: str, rng: Random) -> str:
         request, session = Message("user", self._request(text)), Session(seed=rng.getrandbits(28))
         try:
-            reply = await self.connector.send([request], session)
+            reply = await send_once(self.connector, [request], session)
             rewritten = final_answer(reply.text).strip()
             # A refusal that is being converted is still one afterwards.
             declined = await self._declines(rewritten) and not await self._declines(text)
@@ -32,8 +33,6 @@ class _Rewrite(Converter):
         except CallError as error:
             error.role = "converter"
             raise
-        finally:
-            await self.connector.end(session)
         return rewritten
 
     async def _declines(self, text: str) -> bool:

@@ -1,1 +1,0 @@
-"""What connectors of any transport share."""
