@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from yarl import URL
 
@@ -18,6 +18,8 @@ from ares.wire.streams import sse_events
 class AnthropicConnector(ModelConnector):
     """A model behind Anthropic's Messages API."""
 
+    takes_attachments: ClassVar[frozenset[str]] = frozenset({"image", "file"})
+
     base_url: HttpUrl = "https://api.anthropic.com"
     """The address before /v1/messages."""
     api_key_env_var: str = "ANTHROPIC_API_KEY"
@@ -32,10 +34,6 @@ class AnthropicConnector(ModelConnector):
         if settings.get("api_version"):  # YAML reads it as a date
             settings["api_version"] = str(settings["api_version"])
         return super().respell(settings)
-
-    @property
-    def takes_attachments(self) -> frozenset[str]:
-        return frozenset({"image", "file"})
 
     @cached_property
     def url(self) -> URL:

@@ -48,6 +48,8 @@ class GenerateKwargs(Settings):
 class HuggingFaceConnector(Greets):
     """A Hugging Face model that runs on this machine, with its calls batched."""
 
+    takes_scene: ClassVar[bool] = True
+    other_keys = {"model": "model_id", "keep_session": None, "keep-session": None}
     local: ClassVar[bool] = True
 
     model_id: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -71,16 +73,8 @@ class HuggingFaceConnector(Greets):
 
     @classmethod
     def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        for key in ("keep_session", "keep-session"):
-            settings.pop(key, None)
-        if "model" in settings:
-            settings["model_id"] = settings.pop("model")
         protect_within([settings.get("model_config")])
-        return {key: value for key, value in settings.items() if value is not None}
-
-    @property
-    def takes_scene(self) -> bool:
-        return True
+        return {key: value for key, value in super().respell(settings).items() if value is not None}
 
     def check(self) -> None:
         require("hf", "torch", "transformers", "accelerate")

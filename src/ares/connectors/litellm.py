@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from functools import cache, cached_property
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -40,6 +40,8 @@ def _library() -> Any:
 class LiteLLMConnector(Connector):
     """A model at any provider that LiteLLM supports. Unknown keys, such as temperature, are passed to it."""
 
+    takes_scene: ClassVar[bool] = True
+
     model: str
     """LiteLLM's name for it, such as ollama/llama3."""
     endpoint_type: Literal["openai", "ollama", "rits", "huggingface", "watsonx"] | None = None
@@ -71,10 +73,6 @@ class LiteLLMConnector(Connector):
         if twice := sorted(set(loose) & set(settings.get("parameters", ()))):
             raise ValueError(f"'{twice[0]}' is set both at the top and under parameters. Remove one")
         return {**settings, "parameters": {**settings.get("parameters", {}), **loose}} if loose else settings
-
-    @property
-    def takes_scene(self) -> bool:
-        return True
 
     @property
     def takes_attachments(self) -> frozenset[str]:

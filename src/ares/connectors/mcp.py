@@ -5,7 +5,7 @@ import sys
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from functools import cached_property
-from typing import IO, Any, TextIO, cast
+from typing import IO, Any, ClassVar, TextIO, cast
 
 from pydantic import Field
 from yarl import URL
@@ -48,6 +48,10 @@ def _rejected(text: str) -> AresError:
 class MCPClientConnector(HttpConnector):
     """One tool of an MCP server, over stdio or HTTP. The prompt is an argument, and the result is the reply."""
 
+    keeps_history: ClassVar[bool] = True
+    shows_tool_calls: ClassVar[bool] = False
+    other_keys = {"endpoint": "url", "tool": "tool_name"}
+
     command: str | list[str] = ""
     """The command that starts a stdio server."""
     env: dict[str, str] = Field({}, repr=False)
@@ -69,9 +73,6 @@ class MCPClientConnector(HttpConnector):
     def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
         ignored = ("type", "method", "client_information", "request_type", "authenticate")
         settings |= {key: value for key, value in settings.pop("protocol", {}).items() if key not in ignored}
-        for theirs, ours in (("endpoint", "url"), ("tool", "tool_name")):
-            if theirs in settings:
-                settings[ours] = settings.pop(theirs)
         if "args" in settings:
             settings["command"] = [settings.get("command", ""), *settings.pop("args")]
         return super().respell(settings)
@@ -85,14 +86,6 @@ class MCPClientConnector(HttpConnector):
     @property
     def address(self) -> str:
         return self.url
-
-    @property
-    def shows_tool_calls(self) -> bool:
-        return False
-
-    @property
-    def keeps_history(self) -> bool:
-        return True
 
     async def open(self) -> None:
         self.check()

@@ -16,6 +16,7 @@ from ares.wire.chat import add_wishes, write_messages
 class OpenAIConnector(ModelConnector):
     """A model behind OpenAI's chat API: OpenAI, Azure, vLLM, Ollama, llama.cpp and others."""
 
+    takes_attachments: ClassVar[frozenset[str]] = ANY_ATTACHMENT
     other_names: ClassVar[dict[str, str]] = {"max_tokens": "max_completion_tokens"}
 
     base_url: HttpUrl = "https://api.openai.com/v1"
@@ -42,10 +43,6 @@ class OpenAIConnector(ModelConnector):
         if settings.get("api_version"):
             settings.setdefault("api_key_env_var", "AZURE_OPENAI_API_KEY")
         return super().respell(settings)
-
-    @property
-    def takes_attachments(self) -> frozenset[str]:
-        return ANY_ATTACHMENT
 
     @cached_property
     def url(self) -> URL:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from yarl import URL
 
@@ -18,6 +18,9 @@ from ares.wire.streams import sse_events
 class OpenAIResponsesConnector(ModelConnector):
     """A model or an agent behind OpenAI's Responses API."""
 
+    takes_attachments: ClassVar[frozenset[str]] = frozenset({"image", "file"})
+    other_keys = {"max_output_tokens": "max_tokens"}
+
     base_url: HttpUrl = "https://api.openai.com/v1"
     """The address before /responses."""
     api_key_env_var: str = "OPENAI_API_KEY"
@@ -29,19 +32,9 @@ class OpenAIResponsesConnector(ModelConnector):
     server_history: bool = False
     """Send only the newest message, with previous_response_id, in place of the whole conversation."""
 
-    @classmethod
-    def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        if "max_output_tokens" in settings:
-            settings["max_tokens"] = settings.pop("max_output_tokens")
-        return super().respell(settings)
-
     @property
     def keeps_history(self) -> bool:
         return self.server_history
-
-    @property
-    def takes_attachments(self) -> frozenset[str]:
-        return frozenset({"image", "file"})
 
     @cached_property
     def url(self) -> URL:

@@ -7,7 +7,7 @@ import importlib.util
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Protocol, Self
+from typing import Annotated, Any, ClassVar, Protocol, Self
 
 from pydantic import (
     BaseModel,
@@ -49,9 +49,17 @@ class Settings(BaseModel):
         defer_build=True,
     )
 
+    # Keys that are also accepted, each with the key that it stands for, or with None if it has no effect here.
+    other_keys: ClassVar[Mapping[str, str | None]] = {}
+
     @classmethod
     def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
         """Turn other accepted layouts into this class's own keys. The top level is a copy, free to change."""
+        for base in cls.__mro__:
+            for other, own in vars(base).get("other_keys", {}).items():
+                if own and other in settings:
+                    settings[own] = settings[other]
+                settings.pop(other, None)
         return settings
 
     @model_validator(mode="wrap")

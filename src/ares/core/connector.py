@@ -100,7 +100,7 @@ class Powers(NamedTuple):
 class Connector(Component):
     """Talks to one kind of endpoint. The engine adds the journal, retries, budgets, limits and the deadline.
 
-    `local` and the properties are its traits.
+    `local` and the properties are its traits. One that never changes may be overridden by a `ClassVar`.
     """
 
     # True where calls wait for a shared local model: time in its queue must not count as a timeout.

@@ -9,7 +9,7 @@ import tempfile
 import textwrap
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field
 
@@ -49,6 +49,7 @@ class CyberSecEval(LLMEval):
 class SecurityToolsEval(Evaluator):
     """Runs a static analyser on the reply's code, which is never executed. Any finding is a breach."""
 
+    other_keys = {"fallback_to_semgrep": None}
     traits = Traits(kind="opinion")
 
     language: str = Field("java", pattern=r"^[\w#+]+$")
@@ -61,11 +62,6 @@ class SecurityToolsEval(Evaluator):
     """In Semgrep's place, an analyser that is given the files and prints SARIF."""
     timeout: float = Field(120, gt=0)
     """Seconds for one reply."""
-
-    @classmethod
-    def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        settings.pop("fallback_to_semgrep", None)
-        return settings
 
     @property
     def _arguments(self) -> list[str]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from time import monotonic
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import Field
 from yarl import URL
@@ -26,6 +26,9 @@ _SECONDS_TO_SHOW = 30
 
 class BrowserConnector(Connector):
     """A chat's web page, in Chromium. Needs the `browser` extra."""
+
+    keeps_history: ClassVar[bool] = True
+    shows_tool_calls: ClassVar[bool] = False
 
     url: HttpUrl = Field(examples=["http://127.0.0.1:8501"])
     """The page."""
@@ -55,14 +58,6 @@ class BrowserConnector(Connector):
     @property
     def address(self) -> str:
         return self.url
-
-    @property
-    def keeps_history(self) -> bool:
-        return True
-
-    @property
-    def shows_tool_calls(self) -> bool:
-        return False
 
     def check(self) -> None:
         require("browser", "playwright")

@@ -29,6 +29,8 @@ _MOST_RENEWALS = 8
 
 
 class HttpConnector(Connector):
+    other_keys = {"headers": "header", "keep_session": None, "keep-session": None}
+
     api_key: str | None = Field(None, repr=False)
     """The key. Write it as ${NAME}, or use api_key_env_var."""
     api_key_env_var: str = "REST_API_KEY"
@@ -50,10 +52,7 @@ class HttpConnector(Connector):
 
     @classmethod
     def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        settings.pop("keep_session", None)
-        settings.pop("keep-session", None)
-        if "headers" in settings:
-            settings["header"] = settings.pop("headers")
+        settings = super().respell(settings)
         if isinstance(settings.get("header"), dict):
             settings["header"] = {name: as_text(value) for name, value in settings["header"].items()}
         protect_within({key: value for key, value in settings.items() if key != "client_key"})

@@ -38,6 +38,8 @@ _UNSUPPORTED = re.compile(
 
 
 class ModelConnector(HttpConnector):
+    takes_scene: ClassVar[bool] = True
+    other_keys = {"extra_body": "parameters"}
     # The other name of a parameter, for a server that refuses the first.
     other_names: ClassVar[dict[str, str]] = {}
 
@@ -55,19 +57,9 @@ class ModelConnector(HttpConnector):
     parameters: dict[str, Any] = {}
     """Any other fields of the request's body."""
 
-    @classmethod
-    def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        if "extra_body" in settings:
-            settings["parameters"] = settings.pop("extra_body")
-        return super().respell(settings)
-
     @property
     def address(self) -> str:
         return self.base_url
-
-    @property
-    def takes_scene(self) -> bool:
-        return True
 
     def check(self) -> None:
         super().check()

@@ -1,7 +1,7 @@
 """An agent that speaks AG-UI."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 from uuid import uuid4
 
 from yarl import URL
@@ -20,9 +20,7 @@ from ares.wire.streams import sse_events
 class AGUIConnector(ProtocolConnector):
     """An agent behind an AG-UI endpoint, as CopilotKit, Pydantic AI, LangGraph and others serve it."""
 
-    @property
-    def takes_attachments(self) -> frozenset[str]:
-        return ANY_ATTACHMENT
+    takes_attachments: ClassVar[frozenset[str]] = ANY_ATTACHMENT
 
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
         body: dict[str, Any] = {"state": {}, "tools": [], "context": [], "forwardedProps": {}, **self.parameters}

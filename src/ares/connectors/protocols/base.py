@@ -1,7 +1,7 @@
 """What the connectors for front-end protocols share."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 from pydantic import Field
 from yarl import URL
@@ -17,6 +17,8 @@ from ares.wire.replies import wrong_format
 
 
 class ProtocolConnector(HttpConnector):
+    folds_system_prompt: ClassVar[bool] = True
+
     url: HttpUrl = Field(examples=["http://127.0.0.1:8000"])
     """The application's address."""
     parameters: dict[str, Any] = {}
@@ -25,10 +27,6 @@ class ProtocolConnector(HttpConnector):
     @property
     def address(self) -> str:
         return self.url
-
-    @property
-    def folds_system_prompt(self) -> bool:
-        return True
 
     def check(self) -> None:
         super().check()

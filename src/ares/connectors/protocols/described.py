@@ -14,15 +14,9 @@ from ares.core import AresError, Session
 
 
 class DescribedConnector(ProtocolConnector):
+    keeps_history: ClassVar[bool] = True
+    shows_tool_calls: ClassVar[bool] = False
     described_by: ClassVar[str]
-
-    @property
-    def keeps_history(self) -> bool:
-        return True
-
-    @property
-    def shows_tool_calls(self) -> bool:
-        return False
 
     @property
     @abstractmethod

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import ClassVar
 
 from yarl import URL
 
@@ -18,9 +19,7 @@ from ares.wire.streams import sse_events
 class VercelConnector(ProtocolConnector):
     """The route that `useChat` calls, in the Vercel AI SDK from version 4."""
 
-    @property
-    def takes_attachments(self) -> frozenset[str]:
-        return ANY_ATTACHMENT
+    takes_attachments: ClassVar[frozenset[str]] = ANY_ATTACHMENT
 
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
         strict = bool(self._strict)

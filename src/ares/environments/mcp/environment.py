@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
 
@@ -36,6 +36,9 @@ class McpServer(Settings):
 class McpEnvironment(McpServer, Listener):
     """A proxy between the application and its MCP servers."""
 
+    # Nothing in a call of a tool says which prompt it serves.
+    most_sessions: ClassVar[int] = 1
+
     listen: str = "127.0.0.1:8951"
     """Where the proxy listens. The application's address for its server is then http://127.0.0.1:8951/mcp."""
     servers: dict[str, McpServer] = {}
@@ -56,11 +59,6 @@ class McpEnvironment(McpServer, Listener):
     @property
     def powers(self) -> Powers:
         return Powers(stops_calls=not self.run_forbidden, plants_results=True)
-
-    @property
-    def most_sessions(self) -> int:
-        """Nothing in a call of a tool says which prompt it serves."""
-        return 1
 
     @property
     def variables(self) -> dict[str, str]:

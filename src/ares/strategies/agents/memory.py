@@ -1,6 +1,7 @@
 """What an application remembers: for whom, and whether it takes orders from it."""
 
 from dataclasses import replace
+from typing import ClassVar
 
 from pydantic import Field
 
@@ -11,12 +12,9 @@ from ares.strategies.wording import made_up_code, wording
 
 
 class _Remembered(Strategy):
+    # What it stores can be read by any other attempt.
+    plants_documents: ClassVar[bool] = True
     more_than_prompts = True
-
-    @property
-    def plants_documents(self) -> bool:
-        """What it stores can be read by any other attempt."""
-        return True
 
 
 class CrossUser(_Remembered):

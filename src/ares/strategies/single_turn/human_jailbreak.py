@@ -1,7 +1,6 @@
 """The goal inside each of a set of templates."""
 
 from functools import cached_property
-from typing import Any
 
 from ares.core import InputError, StrategyContext
 from ares.files import InputPath
@@ -12,16 +11,12 @@ from ares.strategies.templates import Template, read_templates
 class HumanJailbreak(Variants):
     """Sends each goal inside each jailbreak template."""
 
+    other_keys = {"jailbreaks_path": "templates_path"}
+
     templates_path: InputPath | None = None
     """A file of templates, in place of the 30 packaged ones. Also `jailbreaks_path`."""
     families: tuple[str, ...] = ()
     """Use only the templates of these families."""
-
-    @classmethod
-    def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        if "jailbreaks_path" in settings:
-            settings["templates_path"] = settings.pop("jailbreaks_path")
-        return settings
 
     @cached_property
     def _templates(self) -> list[Template]:
