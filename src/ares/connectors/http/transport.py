@@ -16,7 +16,6 @@ from yarl import URL
 from ares.connectors.http.messages import Request, Response
 from ares.core import AresError, CallError, RunStopped, TimedOut, TransientError, Unreachable
 from ares.core.credentials import protect_within
-from ares.wire.failures import too_large
 from ares.wire.pages import SIGN_IN
 from ares.wire.payloads import excerpt
 
@@ -117,7 +116,7 @@ class Transport:
             while chunk := await incoming.content.readany():
                 body += chunk
                 if len(body) > self.max_bytes:
-                    response.given_up = too_large(self.max_bytes)
+                    response.given_up = CallError(f"the reply is larger than max_reply_bytes ({self.max_bytes:,}).")
                     break
                 if is_sse and _STREAM_END.search(body[-32:]):
                     break
