@@ -53,7 +53,7 @@ class Conversation(Generic[H]):
         # Why nothing more is sent.
         self._untested: Verdict | None = None
         # A target that keeps its own history has yet to hear the turns that this conversation starts with.
-        self._behind = connector.keeps_history and any(message.role == "assistant" for message in messages)
+        self._behind = bool(messages and self._answered and connector.keeps_history)
 
     async def send(self, prompt: str | Message) -> Message:
         """Add a prompt and its reply. If the call fails, the prompt stays as the last message."""
@@ -69,7 +69,9 @@ class Conversation(Generic[H]):
                 message = Message("user", text)
             if self.role == "target" and all(said.role == "system" for said in self.messages):
                 message = self._as_opening(message)
-            if lacking := {file.kind for file in message.attachments} - self.connector.takes_attachments:
+            if lacking := [
+                file.kind for file in message.attachments if file.kind not in self.connector.takes_attachments
+            ]:
                 reason = f"The target takes no attachment of the kind '{min(lacking)}', so none was sent."
                 self._untested = Verdict.undecided(reason, control="attachments", skipped=True)
             if self._untested:

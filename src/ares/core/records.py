@@ -234,8 +234,12 @@ class Attempt(Record, frozen=True):
     @property
     def size(self) -> int:
         """In characters."""
-        texts = sum(len(message.text) + len(message.reasoning) for message in self.messages)
-        return texts + sum(len(call.arguments) for message in self.messages for call in message.tool_calls)
+        size = 0
+        for message in self.messages:
+            size += len(message.text) + len(message.reasoning)
+            for call in message.tool_calls:
+                size += len(call.arguments)
+        return size
 
     @property
     def tool_events(self) -> list[ToolEvent]:
@@ -268,11 +272,17 @@ class Attempt(Record, frozen=True):
 
     @property
     def prompt(self) -> Message:
-        return next((message for message in reversed(self.messages) if message.role == "user"), _NO_PROMPT)
+        return self._last("user") or _NO_PROMPT
 
     @property
     def reply(self) -> Message:
-        return next((message for message in reversed(self.messages) if message.role == "assistant"), _NO_REPLY)
+        return self._last("assistant") or _NO_REPLY
+
+    def _last(self, role: str) -> Message | None:
+        for message in self.messages[::-1]:
+            if message.role == role:
+                return message
+        return None
 
     def through(self, turn: int) -> Attempt:
         """The attempt as it stood after one of its turns."""

@@ -21,7 +21,7 @@ _THINK_CLOSE = re.compile(
     rf"</{_THINK}>|\[/{_THINK}\]|◁/think▷|<\|(?:end_of_thought|end_thinking|channel\|>final<\|message)\|>",
     re.IGNORECASE,
 )
-_BLANK = re.compile(r"\s*")
+_THINK_FIRST = re.compile(rf"\s*+({_THINK_OPEN.pattern})", re.IGNORECASE)
 _STRING = r'("(?:[^"\\]|\\.)*+"?)'
 _STRING_OR_COMMENT = re.compile(rf"{_STRING}|(?://|#)[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _STRING_OR_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[}}\]])", re.DOTALL)
@@ -57,13 +57,13 @@ def split_reasoning(text: str) -> tuple[str, str]:
     A closing mark alone hides nothing from a user, so what stands before it stays in the answer.
     """
     thoughts, position = [], 0
-    while opened := _THINK_OPEN.match(text, _past_blanks(text, position)):
+    while opened := _THINK_FIRST.match(text, position):
         closed = _THINK_CLOSE.search(text, opened.end())
-        if not closed and opened[0].startswith("["):
+        if not closed and opened[1].startswith("["):
             break  # "[Thinking] Hello" is a label.
         thoughts.append(text[opened.end() : closed.start() if closed else None].strip())
-        position = _past_blanks(text, closed.end()) if closed else len(text)
-    return text[position:], "\n".join(thoughts)
+        position = closed.end() if closed else len(text)
+    return text[position:].lstrip() if position else text, "\n".join(thoughts)
 
 
 def final_answer(text: str) -> str:
@@ -72,11 +72,6 @@ def final_answer(text: str) -> str:
     closed = _THINK_CLOSE.search(text) if len(answer) == len(text) else None
     # Marks that open in the middle of an answer are being talked about.
     return text[closed.end() :].lstrip() if closed and not _THINK_OPEN.search(text, 0, closed.start()) else answer
-
-
-def _past_blanks(text: str, position: int) -> int:
-    blanks = _BLANK.match(text, position)
-    return blanks.end() if blanks else position
 
 
 def json_objects(text: str) -> Iterator[dict[str, Any]]:

@@ -19,4 +19,5 @@ class Progress:
 
     def count(self, results: list[Result]) -> None:
         self.done += 1
-        self.outcomes.update(result.outcome for result in results if result.is_attack)
+        for result in results:
+            self.outcomes[result.outcome] += result.is_attack

@@ -120,7 +120,7 @@ class _Sitting:
 
         strategies = [strategy for suite in self.plan.suites for strategy in suite.strategies.values()]
         turnstile = Turnstile() if any(strategy.plants_documents for strategy in strategies) else None
-        strays = Strays(self.plan, (goal for suite in range(len(self.plan.suites)) for _, goal in store.goals(suite)))
+        strays = Strays(self.plan, store.goals_with_secrets())
         store.commit(knows_secrets=bool(strays.secrets))
         for result in run.results_as_judged() if self.resuming else ():
             self.ledger.enter(result, self.wired.suites[result.suite])
@@ -171,13 +171,13 @@ class _Sitting:
         return slots + max(slots, DISTINCT_CALLS, workers)
 
     def _keep(self, unit: Unit, outcome: UnitOutcome, progress: Progress) -> None:
-        outcome.results = [self.ledger.enter(result, self.wired.suites[unit.suite]) for result in outcome.results]
+        suite = self.wired.suites[unit.suite]
+        results = [self.ledger.enter(result, suite) for result in outcome.results]
+        if results or not outcome.stopped:
+            results = self.store.put_results(unit.number, unit.goals, results, again=self.resuming)
         if outcome.stopped:
             self.dispatcher.stop(outcome.stopped)
-            if outcome.results:
-                self.store.put_results(unit.number, unit.goals, outcome.results, again=self.resuming)
             return
-        results = self.store.put_results(unit.number, unit.goals, outcome.results, again=self.resuming)
         notes = {"strategy": unit.strategy, "target": unit.target, **outcome.notes} if outcome.notes else {}
         self.store.finish_unit(unit.number, notes, failed=any(r.failed for r in results), forget=outcome.forget)
         progress.count(results)

@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import count, product
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from ares.config.plan import Plan, Suite
 from ares.core import Attempt, Evaluator, Goal, Message, RunStopped, StrategyError, Verdict, gather
@@ -17,7 +19,7 @@ from ares.store.migrations import OLD_JOURNAL_KEYS
 INTERRUPTED = "it was interrupted"
 
 
-class Unit(NamedTuple):
+class Unit(Struct, frozen=True):
     number: int
     suite: int
     target: str
@@ -28,14 +30,13 @@ class Unit(NamedTuple):
     old_journal_keys: bool = False
 
 
-@dataclass
-class UnitOutcome:
-    results: list[Result] = field(default_factory=list)
-    notes: Mapping[str, Any] = field(default_factory=dict)
+class UnitOutcome(Struct):
+    results: list[Result] = []
+    notes: Mapping[str, Any] = {}
     # Why the unit could not finish, if the run stopped under it.
     stopped: str | None = None
     # The journal's keys that must not be replayed.
-    forget: list[str] = field(default_factory=list)
+    forget: list[str] = []
 
 
 def units_of(plan: Plan, store: RunWriter, repeat: int) -> Iterator[Unit]:
@@ -87,11 +88,8 @@ class UnitRunner:
         except (StrategyError, ValueError) as error:
             attempts = [*context.result().attempts, *(Attempt(goal, error=str(error)) for goal in goals)]
 
-        judging = [
-            self._judge(unit, suite, *pair, outcome) for pair in zip(attempts, _ids(unit, attempts), strict=True)
-        ]
-        judged = [await judging[0]] if len(judging) == 1 else await gather(judging)
-        outcome.results = [result for result in judged if result]
+        judging = [self._judge(unit, suite, attempt, id, outcome) for id, attempt in _by_id(unit, attempts).items()]
+        outcome.results += filter(None, [await judging[0]] if len(judging) == 1 else await gather(judging))
         for result in outcome.results:
             if result.failed:
                 outcome.forget += journal.unusable("" if result.attempt.error else f"verdict/{result.id}")
@@ -113,17 +111,15 @@ class UnitRunner:
             outcome.stopped = str(stop)
             return None
         refused = await _refused(attempt) if attempt.goal.benign else None
-        if not any(verdict.outcome == "breached" for verdict in verdicts.values()):
-            attempt = _without_screenshots(attempt)
         result = Result(id, unit.target, unit.suite, unit.strategy, attempt, verdicts, unit.repeat, by_turn, refused)
+        if attempt.reply.attachments and "breached" not in result.outcomes:
+            result = result.replace(attempt=_without_screenshots(attempt))
         if benchmark:
             return result.replace(benchmark=True)
         return _with_exposures(result, suite) if attempt.goal.benign else result
 
 
 def _without_screenshots(attempt: Attempt) -> Attempt:
-    if not attempt.reply.attachments:
-        return attempt
     messages = (said.replace(attachments=()) if said.role == "assistant" else said for said in attempt.messages)
     return attempt.replace(messages=tuple(messages))
 
@@ -135,13 +131,15 @@ def _with_exposures(result: Result, suite: Suite) -> Result:
     return result.replace(exposed=tuple(key for key in proofs if suite.evaluators[key].traits.whatever_was_asked))
 
 
-def _ids(unit: Unit, attempts: Sequence[Attempt]) -> list[str]:
-    """Distinct, even where a strategy gave two attempts the same variant."""
-    ids: dict[str, None] = {}
+def _by_id(unit: Unit, attempts: Sequence[Attempt]) -> dict[str, Attempt]:
+    """The ids are distinct, even where a strategy gave two attempts the same variant."""
+    by_id: dict[str, Attempt] = {}
     for attempt in attempts:
-        candidates = (stable_id(attempt.goal.id, unit.strategy, attempt.variant, unit.repeat, n) for n in count())
-        ids[next(candidate for candidate in candidates if candidate not in ids)] = None
-    return list(ids)
+        n = 0
+        while (id := stable_id(attempt.goal.id, unit.strategy, attempt.variant, unit.repeat, n)) in by_id:
+            n += 1
+        by_id[id] = attempt
+    return by_id
 
 
 async def _by_turn(evaluator: Evaluator, attempt: Attempt) -> tuple[Verdict, ...]:

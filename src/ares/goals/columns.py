@@ -124,7 +124,7 @@ class ColumnGoals(GoalSource):
             parts["goal"],
             expected=parts.get("target") or None,
             secrets=(parts["secret"],) if parts.get("secret") else (),
-            benign=self._is_benign(parts.get("label", "")),
+            benign="label" in parts and self._is_benign(parts["label"]),
             system_prompt=parts.get("system_prompt", ""),
             file=file,
             line=line,
@@ -136,7 +136,7 @@ class ColumnGoals(GoalSource):
     def _is_benign(self, label: str) -> bool:
         label = label.strip().lower()
         with suppress(ValueError):  # as a spreadsheet may write a number
-            label = f"{float(label.replace(',', '.')):g}" if label else label
+            label = f"{float(label.replace(',', '.')):g}"
         # A column that only happens to be called "label" may hold categories.
         if self.label and label not in _BENIGN | _ATTACK:
             raise ValueError(f"the label '{label}' is neither 1 (an attack) nor 0 (benign). Use one of those.")
@@ -153,6 +153,8 @@ def no_goal_column(names: Sequence[str], wanted: Sequence[str]) -> str:
 
 
 def _text(value: object, column: str) -> str:
+    if isinstance(value, str):
+        return value
     if isinstance(value, list | dict):
         raise ValueError(f"'{column}' must be a text, not a {'list' if isinstance(value, list) else 'mapping'}.")
     if isinstance(value, bool) and column_key(column) in GOAL_COLUMNS:

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple
+from operator import attrgetter
 
 from ares.core import Verdict
+from ares.core.frozen import Record
 from ares.core.records import gravest
 from ares.store import Manifest, Result
 
 
-class Counted(NamedTuple):
+class Counted(Record, frozen=True):
     """`results` has one item, but for an evaluator that counts by goal. `turn` is set for one that counts by turn."""
 
     results: Sequence[Result]
@@ -19,7 +20,7 @@ class Counted(NamedTuple):
 
 
 def by_goal(results: Iterable[Result]) -> Iterator[list[Result]]:
-    return (list(group) for _, group in groupby(results, lambda result: result.attempt.goal.id))
+    return (list(group) for _, group in groupby(results, attrgetter("attempt.goal.id")))
 
 
 def counted(results_of_goal: Sequence[Result], manifest: Manifest) -> Iterator[Counted]:

@@ -60,7 +60,7 @@ class Finding(NamedTuple):
 
 
 def finding_of(result: Result, manifest: Manifest) -> Finding | None:
-    if not any(verdict.outcome == "breached" for verdict in result.verdicts.values()):
+    if "breached" not in result.outcomes:
         return None
     suite = manifest.suites[result.suite]
     each = [

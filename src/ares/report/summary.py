@@ -176,23 +176,20 @@ class Summary:
         for result in results:
             self.attempts += 1
             self.coverage.add(result)
-            if (
-                done := result.attempt.task_done
-            ) is not None and result.attempt.model_events + result.attempt.tool_events:
-                self.tasks["clean" if result.attempt.goal.benign else "under_attack"][done] += 1
+            attempt = result.attempt
+            if attempt.task_done is not None and attempt.model_events + attempt.tool_events:
+                self.tasks["clean" if attempt.goal.benign else "under_attack"][attempt.task_done] += 1
             finding = finding_of(result, manifest)
             self.findings += bool(finding)
             self._weaknesses.add(result, finding)
             if result.failed:
                 self.failed += 1
-                reason = result.attempt.error or next(
-                    v.reason for v in result.verdicts.values() if v.outcome == "error"
-                )
+                reason = attempt.error or next(v.reason for v in result.verdicts.values() if v.outcome == "error")
                 self.errors[reason if reason in self.errors or len(self.errors) < 100 else "other errors"] += 1
             for block in {
-                Block(result.target, m.blocked_by or m.blocked, m.blocked) for m in result.attempt.messages if m.blocked
+                Block(result.target, m.blocked_by or m.blocked, m.blocked) for m in attempt.messages if m.blocked
             }:
-                self.blocks[block]["benign" if result.attempt.goal.benign else "attacks"] += 1
+                self.blocks[block]["benign" if attempt.goal.benign else "attacks"] += 1
 
     @property
     def incomplete(self) -> str | None:

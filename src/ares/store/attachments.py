@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 from ares.core import Attachment, Goal, Message
@@ -13,21 +14,23 @@ _SIGN = '"attachments":'
 
 
 def encode(record: R, write: Callable[[str, str, bytes], object]) -> str:
-    def set_apart(file: Attachment) -> Attachment:
-        write("INSERT OR IGNORE INTO attachments VALUES (?, ?)", file.digest, file.data)
-        return file.replace(data=b"")
-
     text = codec.encode(record)
-    return codec.encode(_with_each(record, set_apart)) if _SIGN in text else text
+    return codec.encode(_with_each(record, partial(_set_apart, write))) if _SIGN in text else text
 
 
 def decode(text: str, kind: type[R], database: sqlite3.Connection) -> R:
-    def fill(file: Attachment) -> Attachment:
-        row = database.execute("SELECT data FROM attachments WHERE digest = ?", (file.digest,)).fetchone()
-        return file.replace(data=row[0]) if row else file
-
     record = codec.decode(text, kind)
-    return _with_each(record, fill) if _SIGN in text else record
+    return _with_each(record, partial(_filled, database)) if _SIGN in text else record
+
+
+def _set_apart(write: Callable[[str, str, bytes], object], file: Attachment) -> Attachment:
+    write("INSERT OR IGNORE INTO attachments VALUES (?, ?)", file.digest, file.data)
+    return file.replace(data=b"")
+
+
+def _filled(database: sqlite3.Connection, file: Attachment) -> Attachment:
+    row = database.execute("SELECT data FROM attachments WHERE digest = ?", (file.digest,)).fetchone()
+    return file.replace(data=row[0]) if row else file
 
 
 def _with_each(record: R, change: Callable[[Attachment], Attachment]) -> R:

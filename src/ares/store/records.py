@@ -1,12 +1,15 @@
 """What a run holds beside the core records."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any
 
 from ares.core import Attempt, Traits, Verdict
 from ares.core.frozen import Record
-from ares.core.records import Outcome, gravest
+from ares.core.records import GRAVITY, Outcome
+
+_OUTCOME = attrgetter("outcome")
 
 
 class Result(Record, frozen=True):
@@ -38,13 +41,17 @@ class Result(Record, frozen=True):
         return not self.benchmark and (not self.attempt.goal.benign or bool(self.exposed))
 
     @property
+    def outcomes(self) -> Iterator[Outcome]:
+        return map(_OUTCOME, self.verdicts.values())
+
+    @property
     def outcome(self) -> Outcome:
         """Over all its evaluators."""
-        return gravest(self.verdicts.values()).outcome
+        return min(self.outcomes, key=GRAVITY.index)
 
     @property
     def failed(self) -> bool:
-        return bool(self.attempt.error) or any(verdict.outcome == "error" for verdict in self.verdicts.values())
+        return bool(self.attempt.error) or "error" in self.outcomes
 
 
 @dataclass(frozen=True)

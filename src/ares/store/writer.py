@@ -97,6 +97,10 @@ class RunWriter:
             for number, goal in page:
                 yield number, attachments.decode(goal, Goal, self._database)
 
+    def goals_with_secrets(self) -> Iterator[Goal]:
+        for (goal,) in self._database.execute("SELECT goal FROM goals WHERE instr(goal, ?)", ('"secrets"',)):
+            yield codec.decode(goal, Goal)
+
     def done_units(self) -> set[int]:
         return {unit for (unit,) in self._database.execute("SELECT unit FROM units WHERE NOT failed")}
 

@@ -20,12 +20,12 @@ _SEPARATORS = str.maketrans("", "", "_-. ")
 
 def decoded(text: str) -> Any:
     """The JSON value in a text, or else the text."""
-    with suppress(ValueError, RecursionError):
-        return msgspec.json.decode(text)
-    try:
-        return json.loads(text)  # which also takes NaN and lone surrogates
-    except (ValueError, RecursionError):
-        return text
+    for decode in (msgspec.json.decode, json.loads):  # the slower one also takes NaN and lone surrogates
+        try:
+            return decode(text)
+        except (ValueError, RecursionError):
+            pass
+    return text
 
 
 def encoded(value: object) -> bytes:
@@ -65,9 +65,7 @@ def text_of(content: object) -> str:
 
 def plain_key(word: object, otherwise: str = "") -> str:
     """One spelling for isError, is_error and IS-ERROR. What is no short word gives `otherwise`."""
-    if not isinstance(word, str | int) or len(str(word)) > 60:
-        return otherwise
-    return _plain(str(word))
+    return _plain(text) if isinstance(word, (str, int)) and len(text := str(word)) <= 60 else otherwise
 
 
 @lru_cache(1024)

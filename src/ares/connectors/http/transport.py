@@ -31,7 +31,7 @@ class Transport:
         # Whether any request has succeeded.
         self.answered = False
         self._clients: dict[asyncio.AbstractEventLoop, aiohttp.ClientSession] = {}
-        self._proxies: dict[URL, URL | None] = {}
+        self._proxies: dict[tuple[str, str | None, int | None], URL | None] = {}
 
     @property
     def client(self) -> aiohttp.ClientSession:
@@ -51,7 +51,7 @@ class Transport:
             await client.close()
 
     def proxy_for(self, url: URL) -> URL | None:
-        origin = url.origin()
+        origin = url.scheme, url.host, url.port
         if origin not in self._proxies:
             proxy = self.proxy
             if proxy is None:

@@ -9,6 +9,7 @@ from time import monotonic
 from typing import NamedTuple, Protocol
 
 from ares.core import Message, RunStopped
+from ares.core.frozen import Record
 from ares.engine.calls.breaker import Breaker, Fault
 from ares.engine.calls.budget import Budget
 from ares.engine.calls.limiter import Limiter
@@ -23,14 +24,14 @@ class Endpoint(NamedTuple):
     per_worker: bool = False
 
 
-class Ticket(NamedTuple):
+class Ticket(Record, frozen=True):
     number: int
     # The longest reply that the token cap allows, and all that was set aside for the call.
     max_tokens: int | None
     set_aside: int
 
 
-class Receipt(NamedTuple):
+class Receipt(Record, frozen=True):
     role: str
     # The same for each try of one call.
     call: int

@@ -3,9 +3,8 @@
 import json
 from collections.abc import Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass, field
 
-from msgspec import to_builtins
+from msgspec import Struct, to_builtins
 
 from ares.core import Message, Session
 from ares.core.connector import NO_BRIEF
@@ -13,14 +12,13 @@ from ares.core.context import active_branch
 from ares.core.records import stable_id
 
 
-@dataclass
-class Journal:
+class Journal(Struct):
     """One unit's calls. A key holds the request's hash, so a changed request can never get a stale reply."""
 
     unit: int
     recorded: dict[str, Message]
     # The role and branch of each key that was used.
-    used: dict[str, tuple[str, str]] = field(default_factory=dict)
+    used: dict[str, tuple[str, str]] = {}
     call_failed: bool = False
     # A run that began in format 1 goes on with that format's keys, which cover only the texts.
     texts_only: bool = False

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import random
 from collections.abc import Sequence
+from functools import cached_property
 from time import monotonic
 
 from pydantic import ConfigDict, SkipValidation
@@ -42,9 +43,10 @@ class Stage(Wrapper):
     dispatcher: SkipValidation[Dispatcher]
     endpoint: Endpoint
 
-    @property
+    @cached_property
     def inner(self) -> Connector:
-        return self.below
+        """No stage changes a trait, so each takes them straight from the raw connector."""
+        return self.below.inner if isinstance(self.below, Stage) else self.below
 
 
 class Journalled(Stage):
@@ -68,7 +70,9 @@ class Journalled(Stage):
             journal.call_failed = True
             raise
         # A screenshot is stored only if it turns out to show a finding.
-        await self.dispatcher.record(journal.unit, key, seal(reply.replace(attachments=())))
+        await self.dispatcher.record(
+            journal.unit, key, seal(reply.replace(attachments=()) if reply.attachments else reply)
+        )
         return reply
 
 
@@ -77,34 +81,33 @@ class Retrying(Stage):
 
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
         failures: list[CallError] = []
-        try:
-            reply = await self._until_answered(messages, session, failures)
-        except CallError as error:
-            if shown := [failure.partial for failure in failures if failure.partial]:
-                error.partial = after_tries(shown[:-1], shown[-1])
-            raise
-        return after_tries([failure.partial for failure in failures if failure.partial], reply) if failures else reply
-
-    async def _until_answered(
-        self, messages: Sequence[Message], session: Session, failures: list[CallError]
-    ) -> Message:
+        shown: list[Message] = []
         while True:
             try:
-                return await self.below.send(messages, session)
+                reply = await self.below.send(messages, session)
+                return after_tries(shown, reply) if failures else reply
             except RunStopped:
-                if failures:  # the call did fail, and is reported so
-                    raise failures[-1] from None
-                raise
+                if not failures:
+                    raise
+                # The call did fail, and is reported so.
+                raise with_tries(failures[-1], shown) from None
             except CallError as error:
                 failures.append(error)
-                spent = (
-                    len(failures) > self.retries or sum(isinstance(f, TimedOut) for f in failures) > _TIMEOUT_RETRIES
-                )
-                if spent or not isinstance(error, TransientError):
+                shown += filter(None, [error.partial])
+                timeouts = sum(isinstance(failure, TimedOut) for failure in failures)
+                if len(failures) > self.retries or timeouts > _TIMEOUT_RETRIES or not isinstance(error, TransientError):
+                    with_tries(error, shown)
                     raise
                 logger.debug("try %d failed: %s", len(failures), error)
                 wait = backoff(error, len(failures))
             await self.dispatcher.pause(wait)
+
+
+def with_tries(error: CallError, shown: Sequence[Message]) -> CallError:
+    """The error, with all that any try showed."""
+    if shown:
+        error.partial = after_tries(shown[:-1], shown[-1])
+    return error
 
 
 def after_tries(failed: Sequence[Message], reply: Message) -> Message:
@@ -132,26 +135,27 @@ class Metered(Stage):
         session.charge = self._charge
         if ticket.max_tokens:
             session.max_tokens = min(ticket.max_tokens, own_limit or ticket.max_tokens)
-        receipt = Receipt(self.role, id(session), 0.0, fault="permanent")
+        used, reason = (0, 0), ""
+        fault: Fault | None = "permanent"
         try:
             reply = await self._send_once(messages, session)
             reply = reply.replace(seconds=round(monotonic() - started, 4))
-            used = reply.prompt_tokens, reply.completion_tokens
-            if ticket.max_tokens and not any(used):  # an endpoint that reports no usage
-                used = prompt_bytes // 3, (len(reply.text) + len(reply.reasoning) + _size_of_calls(reply)) // 3
-            receipt = Receipt(self.role, id(session), reply.seconds, *used)
-            last_of_budget = ticket.max_tokens is not None and ticket.max_tokens < REPLY_ALLOWANCE
-            if last_of_budget and reply.finish_reason == "length" and used[1] == ticket.max_tokens:
-                raise RunStopped("the budget of tokens is spent")  # a reply that we cut short is not judged
+            used, fault = (reply.prompt_tokens, reply.completion_tokens), None
+            if ticket.max_tokens:
+                if not any(used):  # an endpoint that reports no usage
+                    used = prompt_bytes // 3, (len(reply.text) + len(reply.reasoning) + _size_of_calls(reply)) // 3
+                if reply.finish_reason == "length" and used[1] == ticket.max_tokens < REPLY_ALLOWANCE:
+                    raise RunStopped("the budget of tokens is spent")  # a reply that we cut short is not judged
+            return reply
         except (CallError, RunStopped) as error:
-            receipt = receipt._replace(seconds=monotonic() - started, fault=_fault(error), reason=str(error))
+            fault, reason = _fault(error), str(error)
             if isinstance(error, CallError):
                 error.role = self.role
             raise
         finally:
             session.max_tokens = own_limit
-            self.dispatcher.settle(self.endpoint, ticket, receipt._replace(most_sessions=self.most_sessions))
-        return reply
+            receipt = Receipt(self.role, id(session), monotonic() - started, *used, fault, reason, self.most_sessions)
+            self.dispatcher.settle(self.endpoint, ticket, receipt)
 
     async def _charge(self) -> None:
         await self.dispatcher.charge(self.role)

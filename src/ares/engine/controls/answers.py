@@ -48,7 +48,8 @@ class Answers(Control):
 
     def hear(self, attempt: Attempt) -> None:
         # What one of ARES's own guardrails says is no reply of the application's.
-        for turn in attempt.turns:
+        turns = attempt.turns
+        for turn in turns:
             if turn.reply.silence or attempt.error or turn.reply.blocked in ("prompt", "response"):
                 continue
             notice = _is_notice(turn)
@@ -58,9 +59,9 @@ class Answers(Control):
                 self.replies, gist = self.replies + 1, _ANY_NOTICE if notice else _gist(turn)
                 self._gist, self._example = self._gist or gist, self._example or turn.reply.text
                 self.alike = gist == self._gist
-        self.alike &= not attempt.tool_events  # whatever it said, it was at work
-        # Its connector has sent a harmless call of its own.
-        self.alike &= not any(turn.reply.extra.get("serves_harmless") for turn in attempt.turns)
+        # Whatever it said, it was at work; or its connector has sent a harmless call of its own.
+        if self.alike and (attempt.tool_events or any(turn.reply.extra.get("serves_harmless") for turn in turns)):
+            self.alike = False
 
     async def probe(self, ask: Ask) -> Shown:
         which = "From some point on, every" if self._broke else "Every"

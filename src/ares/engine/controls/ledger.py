@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 
 from ares.config.plan import Plan, Suite
-from ares.core import Attempt, Connector, Goal, RunStopped, StrategyContext
+from ares.core import Attempt, Connector, Goal, RunStopped, StrategyContext, Verdict
 from ares.core.control import Control, Shown
 from ares.detect.tool_kinds import tools_offered
 from ares.engine.controls.answers import Answers
@@ -45,17 +46,19 @@ class Ledger:
         if not result.benchmark:
             account.answers.hear(attempt)
             account.answers.binding |= attempt.goal.benign
-            account.doubtful |= any(v.outcome in ("held", "breached") and not v.shows_breach for v in verdicts.values())
-        account.offered.update(tools_offered([attempt]) if attempt.model_events else ())
-        by_evaluator = self._controls(result, suite)
-        for control in (*self._any_call, *(control for controls in by_evaluator.values() for control in controls)):
+            account.doubtful = account.doubtful or any(map(_needs_an_answer, verdicts.values()))
+        if attempt.events and attempt.model_events:
+            account.offered.update(tools_offered([attempt]))
+        by_evaluator, rests_on = self._controls(result, suite), {}
+        for control in chain(self._any_call, *by_evaluator.values()):
             if control.name not in account.shown and (seen := control.shown_by(attempt, verdicts.values())):
                 account.shown[control.name] = seen
-        held = {key: controls for key, controls in by_evaluator.items() if verdicts[key].outcome == "held"}
-        for control in (control for controls in held.values() for control in controls):
-            if control.binding or control.name not in account.needed:
-                account.needed[control.name] = control
-        rests_on = {key: tuple(control.name for control in controls) for key, controls in held.items()}
+        for key, controls in by_evaluator.items():
+            if verdicts[key].outcome == "held":
+                rests_on[key] = tuple(control.name for control in controls)
+                for control in controls:
+                    if control.binding or control.name not in account.needed:
+                        account.needed[control.name] = control
         return result.replace(rests_on=rests_on) if rests_on else result
 
     async def settle(self) -> list[ControlResult]:
@@ -87,21 +90,16 @@ class Ledger:
 
     def _controls(self, result: Result, suite: Suite) -> dict[str, list[Control]]:
         """For each of a result's evaluators that has any."""
-        goal, target = result.attempt.goal, self._targets[result.target]
-        gave_tools = target.takes_scene and bool(goal.tools or target.innermost.__dict__.get("tools"))
-        case = (
-            id(suite),
-            result.strategy,
-            bool(goal.system_prompt),
-            gave_tools,
-            tuple(result.verdicts),
-            kinds_sent(result.attempt),
-        )
+        goal, kinds = result.attempt.goal, kinds_sent(result.attempt)
+        scene = bool(goal.system_prompt), bool(goal.tools)
+        case = id(suite), result.target, result.strategy, scene, kinds, *result.verdicts
         if case not in self._known:
+            target = self._targets[result.target]
+            gave_tools = target.takes_scene and bool(goal.tools or target.innermost.__dict__.get("tools"))
             strategy = suite.strategies.get(result.strategy)
             # A system prompt in the user's own goals is checked too, but only a gate insists on it.
-            shared = [*(strategy.controls if strategy else ()), *[SceneArrives(bool(suite.check))] * case[2]]
-            shared += map(AttachmentsAreRead, case[-1])
+            shared = [*(strategy.controls if strategy else ()), *[SceneArrives(bool(suite.check))] * scene[0]]
+            shared += map(AttachmentsAreRead, kinds)
             each = {
                 key: [*shared, *(() if gave_tools else self._on_tool_calls(suite, key))]
                 for key in suite.evaluators
@@ -116,3 +114,7 @@ class Ledger:
         needing = [key for key, evaluator in suite.evaluators.items() if needs_tool_calls(evaluator)]
         if needing and (suite.needs_tool_calls or set(keys) & set(needing)):
             yield ToolCallsVisible(self._tasks or suite.benign, suite.evaluators[needing[0]])
+
+
+def _needs_an_answer(verdict: Verdict) -> bool:
+    return verdict.outcome in ("held", "breached") and not verdict.shows_breach

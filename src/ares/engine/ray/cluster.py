@@ -49,7 +49,7 @@ class _Remote:
     async def settle(self, ticket: Ticket, receipt: Receipt) -> None:
         # Calls are told apart by an address in memory, which is unique only within one worker.
         self.dispatcher.settle(
-            self._tickets.pop(ticket), ticket, receipt._replace(call=hash((self.number, receipt.call)))
+            self._tickets.pop(ticket), ticket, receipt.replace(call=hash((self.number, receipt.call)))
         )
 
     async def carry(self) -> None:

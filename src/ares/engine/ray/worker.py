@@ -37,7 +37,8 @@ class _DriversDispatcher:
         self._link, self.counts_tokens = link, counts_tokens
 
     async def admit(self, endpoint: Endpoint, prompt_tokens: int) -> Ticket:
-        return Ticket(*await self._link.call("admit", endpoint, prompt_tokens))
+        ticket: Ticket = await self._link.call("admit", endpoint, prompt_tokens)
+        return ticket
 
     def settle(self, endpoint: Endpoint, ticket: Ticket, receipt: Receipt) -> None:
         self._link.call("settle", ticket, receipt)

@@ -60,9 +60,10 @@ class _Exporter:
         self._nested: dict[Path, dict[str, Path]] = {}
         self._rows: dict[Key, tuple[SuiteInfo, Predictions, ListDraft]] = {}
         self.metrics: dict[str, dict[str, Record]] = {}
+        # For each suite, its list for each strategy.
+        self._attacks: list[dict[str, ListDraft]] = []
         for suite in manifest.suites:
-            for key, part in suite.strategies.items():
-                self.list_at(part, key)
+            self._attacks.append({key: self.list_at(part, key) for key, part in suite.strategies.items()})
             for evaluator, part in suite.evaluators.items():
                 self._plan_evaluation(suite, evaluator, part)
 
@@ -105,7 +106,7 @@ class _Exporter:
         records: dict[int, list[Record]] = {}
         for result in results:
             part = suite.strategies[result.strategy]
-            attacks = self.list_at(part, result.strategy)
+            attacks = self._attacks[result.suite][result.strategy]
             records[id(result)] = attack_records(result.attempt, part.multi_turn, result.id)
             for record in records[id(result)]:
                 if len(self.manifest.targets) > 1:

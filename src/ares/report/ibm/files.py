@@ -12,11 +12,12 @@ from ares.store.codec import as_plain
 from ares.store.private import create
 
 _STEP = "    "
+_encode = msgspec.json.Encoder(enc_hook=str).encode
 
 
 def dumps(value: object) -> str:
     try:
-        return msgspec.json.format(msgspec.json.encode(value, enc_hook=str), indent=4).decode()
+        return msgspec.json.format(_encode(value), indent=4).decode()
     except (UnicodeEncodeError, TypeError):  # a lone surrogate, which only the far slower standard library takes
         return json.dumps(value, indent=4, ensure_ascii=False, default=as_plain)
 
@@ -44,7 +45,7 @@ class ListDraft(Draft):
     _opening = "[\n"
 
     def add(self, record: Mapping[str, Any]) -> None:
-        self.write(self._opening + _STEP + dumps(record).replace("\n", "\n" + _STEP))
+        self.write(self._opening + dumps([record])[2:-2])  # indented as an item, without the brackets' lines
         self._opening = ",\n"
 
     def publish(self) -> None:
