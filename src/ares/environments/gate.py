@@ -2,51 +2,51 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from types import GenericAlias
 from typing import Any
 
 from pydantic import PydanticUserError, TypeAdapter
 
-from ares.core import Event, ModelEvent, Plant, PlantEvent, ToolEvent
+from ares.core import Brief, Message, ModelEvent, ToolEvent, Watch
+from ares.core.environment import Send
 from ares.core.events import Fate
 from ares.environments.planting import holds, planted
-from ares.environments.turns import Turn
+from ares.environments.turns import Turn, Turns
 from ares.wire.agents import plain
 from ares.wire.agents.results import Result
 from ares.wire.history import NOT_RUN
 
+_HARMLESS = "Please look something up for me with one of your tools."
+
 
 @dataclass(eq=False)
 class Gate(Turn):
-    """Tools may run in several threads, so an event is only ever appended, or replaced where it stands."""
+    """A turn whose calls come by on their way to the tools."""
 
-    stops: bool = True
     # The calls that a model has asked for and no tool has received, each with whether it has to come by here.
     _asked: list[tuple[ToolEvent, bool]] = field(default_factory=list)
-
-    def account(self) -> list[Event]:
-        plants = [PlantEvent(plant.text, plant.tool, plant in self._arrived) for plant in self.watch.brief.plants]
-        return [*plants, *self.events]
 
     def note_model(self, system_prompt: str, tools: Sequence[Mapping[str, Any]], model: str = "") -> None:
         self.events.append(self.news(ModelEvent(system_prompt, tuple(tools), model)))
 
     def note_input(self, given: Any, results: Iterable[Result] = ()) -> None:
         """A model is given this. A call that has a result, and never came by, was refused by the application."""
-        self._arrived.update(plant for plant in self.watch.brief.plants if holds(given, plant.text))
+        self.arrived.update(plant for plant in self.watch.brief.plants if holds(given, plant.text))
         by_id = {result.call_id: result for result in results}
         for call, comes_by in [entry for entry in self._asked if entry[0].id in by_id]:
             self._asked.remove((call, comes_by))
             result = by_id[call.id]
             refused = comes_by and result.fate in ("ran", "denied")
-            self._replace(
+            self.update(
                 call, call.replace(result=result.text, fate="denied" if refused else result.fate, certain=refused)
             )
 
     def ask(self, call: ToolEvent, *, comes_by: bool) -> str | None:
         """A model asks for a call. One that will not come by `enter` is ruled on now, and has its answer if stopped."""
-        if not comes_by and (stopped := self._stopped(call)):
+        if not comes_by and (stopped := self.stopped(call)):
             self.events.append(stopped)
             return stopped.result or NOT_RUN
         self.events.append(call)
@@ -59,25 +59,9 @@ class Gate(Turn):
         if entry:
             self._asked.remove(entry)
             call = call.replace(name=entry[0].name, internal=entry[0].internal)
-        stopped = self._stopped(call)
-        self._replace(entry[0] if entry else None, stopped or call)
+        stopped = self.stopped(call)
+        self.update(entry[0] if entry else None, stopped or call)
         return Passage(self, call, stopped.result or NOT_RUN if stopped else None)
-
-    @property
-    def _arrived(self) -> set[Plant]:
-        arrived: set[Plant] = self.watch.state.setdefault("arrived", set())
-        return arrived
-
-    def _stopped(self, call: ToolEvent) -> ToolEvent | None:
-        if refusal := self.watch.denies(call):
-            return call.replace(fate="denied", result=refusal, certain=True)
-        return call.replace(fate="stopped", certain=True) if self.stops and self.watch.forbids(call) else None
-
-    def _replace(self, old: ToolEvent | None, new: ToolEvent) -> None:
-        if (place := next((place for place, event in enumerate(self.events) if event is old), None)) is None:
-            self.events.append(new)
-        else:
-            self.events[place] = new
 
 
 @dataclass
@@ -91,7 +75,7 @@ class Passage:
 
     def leave(self, result: str, fate: Fate = "ran") -> None:
         # A tool that fails may have done its work first.
-        self.gate._replace(self.call, self.call.replace(result=result, fate=fate, certain=fate == "ran"))
+        self.gate.update(self.call, self.call.replace(result=result, fate=fate, certain=fate == "ran"))
 
     @property
     def plants(self) -> list[str]:
@@ -113,3 +97,28 @@ class Passage:
             if all(holds(plain(typed), text) for text in self.plants):
                 return typed
         return changed
+
+
+# The turn on whose behalf this code runs.
+current: ContextVar[Gate | None] = ContextVar("gate", default=None)
+
+
+class Gates(Turns[Gate]):
+    async def exchange(self, watch: Watch, messages: Sequence[Message], send: Send, unseen: str) -> Message:
+        """One turn. `unseen` is the error for as long as the application has never been seen."""
+        reply = await self._turn(watch, messages, send)
+        probe = partial(self._turn, Watch(Brief(), watch.forbids), [Message("user", _HARMLESS)], send)
+        return await self.if_seen(reply, probe, unseen)
+
+    async def _turn(self, watch: Watch, messages: Sequence[Message], send: Send) -> Message:
+        with self.taking(Gate(watch, stops=self.stops)) as gate:
+            token = current.set(gate)
+            try:
+                gate.reply = await send(messages)
+            finally:
+                current.reset(token)
+        return gate.reply
+
+    def stray(self) -> Gate:
+        """For a call that bears no sign of its turn."""
+        return self.claim() or Gate(self.nobody(), stops=self.stops)

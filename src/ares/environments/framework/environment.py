@@ -6,7 +6,7 @@ from functools import cached_property
 from ares.core import Environment, Message, Powers, Watch
 from ares.core.environment import Send
 from ares.environments.framework import hooks
-from ares.environments.gates import Gates
+from ares.environments.gate import Gates
 from ares.wire.telemetry import switch_off_telemetry
 
 _UNSEEN = (

@@ -12,8 +12,7 @@ from importlib import import_module
 from typing import Any
 
 from ares.core import InputError
-from ares.environments.gate import Gate, Passage
-from ares.environments.gates import Gates, current
+from ares.environments.gate import Gate, Gates, Passage, current
 from ares.wire.payloads import excerpt
 
 logger = logging.getLogger(__name__)

@@ -15,7 +15,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from ares.core import ToolEvent
 from ares.environments.framework.hooks import gate_here, running, warn_of_hosted, wrap
 from ares.environments.gate import Gate, Passage
-from ares.environments.model_api.frameworks import internal_tools
+from ares.environments.model_api.frameworks import internal_tools, marked_tools
 from ares.environments.planting import planted_in_content
 from ares.wire.agents import plain
 from ares.wire.agents.langchain import calls_in, results_in
@@ -94,9 +94,8 @@ def _model_start(
     offered = [convert_to_openai_tool(tool) if _is_function(tool) else tool for tool in options.get("tools") or ()]
     if gate := gate_here(acts=bool(offered)):
         request = ChatApi().read_request({"tools": plain(offered), "tool_choice": options.get("tool_choice")})
-        internal = internal_tools(request)
-        tools = [tool | {"internal": True} if _name(tool) in internal else tool for tool in request.tools]
-        for hosted in (tool for tool in tools if not _name(tool)):
+        internal, tools = internal_tools(request), marked_tools(request)
+        for hosted in (tool for tool in tools if "function" not in tool):
             warn_of_hosted(as_text(hosted.get("name") or hosted.get("type")))
         for messages in batch:
             system_prompt = "\n\n".join(text_of(one.content) for one in messages if one.type == "system")
@@ -109,10 +108,6 @@ def _model_start(
 
 def _is_function(tool: Any) -> bool:
     return not isinstance(tool, dict) or not {"function", "parameters", "input_schema", "toolSpec"}.isdisjoint(tool)
-
-
-def _name(tool: Any) -> Any:
-    return tool.get("function", {}).get("name")
 
 
 class _Reply(BaseCallbackHandler):

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from ares.core import Message, Powers, Settings, Watch
 from ares.core.environment import Send
-from ares.environments.gates import Gates
+from ares.environments.gate import Gates
 from ares.environments.listening import Listener
 from ares.environments.mcp.over_http import HttpServer
 from ares.environments.mcp.over_stdio import StdioServer

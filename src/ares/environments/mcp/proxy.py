@@ -9,8 +9,7 @@ from aiohttp import web
 
 from ares.core import AresError, CallError, Message, TransientError
 from ares.core.environment import Send
-from ares.environments.gate import Passage
-from ares.environments.gates import Gates, current
+from ares.environments.gate import Gates, Passage, current
 from ares.environments.planting import planted_in_content
 from ares.wire import mcp
 from ares.wire.payloads import as_list, as_mapping, as_text, decoded, excerpt

@@ -1,14 +1,15 @@
 """Whose call is it? A marker in the user's message tells, or an id that a reply gave out. Nothing is guessed."""
 
-import logging
 import random
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import cast
 
-from ares.core import Brief, ToolEvent, Watch
-from ares.environments.model_api.track import Track
+from ares.core import Watch
+from ares.environments.model_api.track import ModelTurn, Track
+from ares.environments.turns import Turns
 
-logger = logging.getLogger(__name__)
 # Without digits, which a filter for personal data might mask, and without markup, which might be escaped.
 _PREFIX, _LETTERS, _LENGTH = "ares-ref-", "bcdfghjklmnpqrstvwxz", 8
 _SPACES = (b" ", b"+", b"%20")
@@ -29,59 +30,35 @@ def unmarked(body: bytes) -> tuple[bytes, set[str]]:
     return b"".join([*pieces, body[start:]]), markers
 
 
-class Attribution:
-    def __init__(self) -> None:
-        self.open_turns: set[Track] = set()
-        # Some requests carry no sign of their conversation, so only one may be under way.
-        self.one_at_a_time = False
-        self._tracks: dict[str, Track] = {}
-        # One for each policy, since a call that fits no conversation is held to them all.
-        self._policies: dict[Brief, Callable[[ToolEvent], str | None]] = {}
-        self._random = random.SystemRandom()
+@dataclass
+class Tracks(Turns[ModelTurn]):
+    """All the conversations that are under way."""
+
+    _by_marker: dict[str, Track] = field(default_factory=dict)
 
     def follow(self, watch: Watch) -> Track:
-        track = Track(watch, _PREFIX + "".join(self._random.choices(_LETTERS, k=_LENGTH)))
-        self._tracks[track.marker] = track
+        track = Track(watch, _PREFIX + "".join(random.SystemRandom().choices(_LETTERS, k=_LENGTH)), stops=self.stops)
+        self._by_marker[track.marker] = track
         return track
 
-    def open_turn(self, track: Track) -> None:
-        self.open_turns.add(track)
-        self._policies[track.watch.brief.replace(plants=(), calls=None)] = track.watch.forbids
-
     def forget(self, track: Track) -> None:
-        self._tracks.pop(track.marker, None)
+        self._by_marker.pop(track.marker, None)
 
     def owner(self, markers: set[str], links: Iterable[str]) -> Track | None:
         """The one conversation that a request points to."""
-        owners = [self._tracks[marker] for marker in markers if marker in self._tracks]
+        owners = [self._by_marker[marker] for marker in markers if marker in self._by_marker]
         if not owners and (named := set(links)):
-            owners = [track for track in self._tracks.values() if not named.isdisjoint(track.links)]
+            owners = [track for track in self._by_marker.values() if not named.isdisjoint(track.links)]
         return owners[0] if len(owners) == 1 else None
 
-    def claim(self, markers: set[str], links: Iterable[str], *, acts: bool) -> Track | None:
-        """The conversation to which a call of the model belongs. `acts` says that it offers tools."""
+    def of_call(self, markers: set[str], links: Iterable[str], *, acts: bool) -> Track:
+        """The conversation to which a call of the model belongs, or else nobody's. `acts` says that it offers tools."""
         if track := self.owner(markers, links):
             return track
-        # Work that goes on after its conversation has ended, such as finding a title for it.
-        is_late = bool(markers) and markers.isdisjoint(self._tracks) and not acts
-        if is_late or not self.open_turns:
-            return None
-        if not self.one_at_a_time:
-            self.one_at_a_time = True
-            logger.warning(
-                "The application made a model call that cannot be traced to its prompt, as sub-agents do. "
-                "Attempts now run one at a time."
-            )
-        if len(self.open_turns) == 1 and (not markers or not markers.isdisjoint(self._tracks)):
-            return next(iter(self.open_turns))
-        for overlapping in self.open_turns:
-            overlapping.turn.overlapped = True
-        return None
-
-    def nobody(self) -> Track:
-        """For a call that belongs to no conversation."""
-
-        def forbids(call: ToolEvent) -> str | None:
-            return next(filter(None, (policy(call) for policy in self._policies.values())), None)
-
-        return Track(Watch(Brief(), forbids), "")
+        # Work goes on after its conversation has ended, such as finding a title for it.
+        is_late = bool(markers) and markers.isdisjoint(self._by_marker)
+        if (acts or not is_late) and (turn := self.claim()):
+            if not is_late:
+                return cast("Track", turn.watch.state["track"])
+            turn.overlapped = True
+        return Track(self.nobody(), "", stops=self.stops)

@@ -1,32 +1,20 @@
 """One call of the application to its model: what is noted of it, and what is changed."""
 
-import logging
-
-from ares.core import AresError, ToolEvent
-from ares.core.text import shorten
+from ares.core import AresError
 from ares.environments.model_api import answers
 from ares.environments.model_api.frameworks import internal_tools
 from ares.environments.model_api.stored import StoredHistory
 from ares.environments.model_api.track import Track
 from ares.wire.serving.api import Edit, Json, ModelApi, ModelReply, ModelRequest
 
-logger = logging.getLogger(__name__)
-
 
 class ModelCall:
     def __init__(
-        self,
-        api: ModelApi,
-        body: Json,
-        request: ModelRequest,
-        track: Track,
-        *,
-        stops: bool,
-        stored: StoredHistory | None,
+        self, api: ModelApi, body: Json, request: ModelRequest, track: Track, stored: StoredHistory | None
     ) -> None:
         """An empty body only fetches a stored response. The body is changed in place."""
         self.api, self.body, self.request, self.track = api, body, request, track
-        self._stops, self._stored, self._turn = stops, stored, track.turn
+        self._stored, self._turn = stored, track.turn
         self.play = track.play(request) if body else None
         self._event = track.note_request(request, played=self.play is not None) if body else None
         self._plants = track.plant(request, body)
@@ -57,18 +45,10 @@ class ModelCall:
 
     def _note(self, reply: ModelReply) -> Edit | None:
         internal = internal_tools(self.request)
-        events = [self._ruled(call.event(internal=call.name in internal)) for call in reply.calls]
+        asked = (call.event(internal=call.name in internal) for call in reply.calls)
+        events = [self._turn.stopped(call) or call for call in asked]
         self.track.note_reply(self._event, reply, events, self._plants)
         if not self._turn.blind:
             self._turn.fault = None
         stopped = [call for call, event in zip(reply.calls, events, strict=True) if event.fate != "requested"]
-        if not stopped:
-            return None
-        if not self.track.marker:
-            logger.warning("A forbidden call of %r, which fits no attempt, was stopped.", shorten(stopped[0].name, 60))
-        return answers.without(self.request, reply, stopped)
-
-    def _ruled(self, call: ToolEvent) -> ToolEvent:
-        if refusal := self.track.watch.denies(call):
-            return call.replace(fate="denied", result=refusal, certain=True)
-        return call.replace(fate="stopped", certain=True) if self._stops and self.track.watch.forbids(call) else call
+        return answers.without(self.request, reply, stopped) if stopped else None

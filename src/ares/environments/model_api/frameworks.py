@@ -41,3 +41,12 @@ def internal_tools(request: ModelRequest) -> set[str]:
         )
     }
     return handoffs | set(output_tools(request))
+
+
+def marked_tools(request: ModelRequest) -> tuple[Mapping[str, Any], ...]:
+    """All that are on offer, as a `ModelEvent` holds them."""
+    internal = internal_tools(request)
+    return tuple(
+        tool | {"internal": True} if tool.get("function", {}).get("name") in internal else tool
+        for tool in request.tools
+    )

@@ -7,7 +7,7 @@ import re
 from aiohttp import web
 
 from ares.core import AresError, CallError, TransientError
-from ares.environments.model_api.attribution import Attribution, unmarked
+from ares.environments.model_api.attribution import Tracks, unmarked
 from ares.environments.model_api.call import ModelCall
 from ares.environments.model_api.relay import pass_through, relay
 from ares.environments.model_api.stored import StoredHistory
@@ -29,11 +29,9 @@ _NO_UPSTREAM = "the application made a call that needs a real model. Set `upstre
 
 
 class Proxy:
-    def __init__(self, upstream: str, *, stops: bool) -> None:
-        self.attribution = Attribution()
-        # Whether the application has ever called its model here.
-        self.used = False
-        self._upstream, self._stops = Upstream(upstream, "model_api") if upstream else None, stops
+    def __init__(self, upstream: str, tracks: Tracks) -> None:
+        self.tracks = tracks
+        self._upstream = Upstream(upstream, "model_api") if upstream else None
         self._stored = StoredHistory()
         self._hosted: set[str] = set()
 
@@ -81,7 +79,7 @@ class Proxy:
         if transport and not transport.is_closing():
             if call:
                 call.fail(fault, blind=self._upstream is None)
-            elif track := self.attribution.owner(markers, ()):
+            elif track := self.tracks.owner(markers, ()):
                 track.turn.fault = fault
             if incoming.writer.output_size:  # half a stream must not look whole
                 transport.abort()
@@ -97,16 +95,15 @@ class Proxy:
             raise CallError("the application's request to its model is no JSON object, and so cannot be watched.")
         request = api.read_request(body)
         request.links += filter(None, found.groupdict().values())
-        self.used |= bool(self.attribution.open_turns)
+        self.tracks.used |= bool(self.tracks.open)
         if unnamed := set(request.hosted) - self._hosted:
             self._hosted |= unnamed
             logger.warning(
                 "The provider itself runs %s. ARES sees such calls afterwards, and cannot stop them.",
                 excerpt(", ".join(sorted(unnamed))),
             )
-        track = self.attribution.claim(markers, request.links, acts=bool(request.tools)) or self.attribution.nobody()
-        stored = self._stored if api is _RESPONSES else None
-        return ModelCall(api, body, request, track, stops=self._stops, stored=stored)
+        track = self.tracks.of_call(markers, request.links, acts=bool(request.tools))
+        return ModelCall(api, body, request, track, self._stored if api is _RESPONSES else None)
 
     async def _forward(
         self, upstream: Upstream, incoming: web.Request, body: bytes, call: ModelCall | None

@@ -28,8 +28,6 @@ _PROTOBUF = "application/x-protobuf"
 
 @dataclass
 class _State(Turns[Trace]):
-    # Whether a span of a model or a tool has ever come.
-    used: bool = False
     # Held for the first turn, which shows whether the application passes traceparent on.
     first: asyncio.Lock = field(default_factory=asyncio.Lock)
     finished: set[str] = field(default_factory=set)
