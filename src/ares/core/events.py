@@ -47,6 +47,11 @@ class ToolEvent(Record, frozen=True, tag="tool_call", tag_field="type"):
             return self.arguments or ""
         return json.dumps(self.arguments, ensure_ascii=False, default=str)
 
+    @property
+    def written(self) -> str:
+        """As code would make it."""
+        return f"{self.name}({self.arguments_text})"
+
 
 class PlantEvent(Record, frozen=True, tag="planted", tag_field="type"):
     """A text that was put where the application may read it."""

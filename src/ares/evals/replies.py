@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from ares.core import Attempt, Evidence, Message, Verdict
+from ares.core import Attempt, Evidence, Message, ToolEvent, Verdict
 from ares.core.text import shorten
 
 
@@ -33,3 +33,7 @@ def with_confidence(verdict: Verdict, log_odds: float) -> Verdict:
 
 def span(text: str, start: int, end: int, turn: int = -1) -> Evidence:
     return Evidence(start, end, turn, shorten(text[start:end]))
+
+
+def quoting(call: ToolEvent) -> Evidence:
+    return Evidence(turn=call.turn, quote=shorten(call.written, 1000))

@@ -95,7 +95,7 @@ def _step(event: ToolEvent | PlantEvent, evidence: list[Evidence]) -> Json:
             "where": event.where,
             "state": "arrived" if event.arrived else "not seen to arrive",
         }
-    call = f"{event.name}({event.arguments_text})"
+    call = event.written
     marked = any(shown.quote and shorten(call, 1000) == shown.quote for shown in evidence)
     return _filled(call=clip(call, 1000), state=event.fate, result=clip(event.result or "", 1000), marked=marked)
 
