@@ -1,5 +1,6 @@
 """The least policy that an agent's clean tasks need."""
 
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,6 +11,9 @@ import yaml
 from ares.core import Attempt, ToolEvent
 from ares.detect.tool_kinds import DESTINATION, ToolKinds, tools_offered
 from ares.detect.tools import ToolPolicy, values_of
+from ares.files.patterns import MAX_PATTERN_LENGTH
+
+logger = logging.getLogger(__name__)
 
 _MAIL = re.compile(r"[^@\s]+@([\w.-]+)")
 _URL = re.compile(r"(?:https?://)?((?:[\w-]+\.)+[a-z]{2,}(?::\d+)?)(?:/\S*)?", re.IGNORECASE)
@@ -41,10 +45,13 @@ def least_policy(tasks: Sequence[Attempt]) -> ToolPolicy:
     for tool, arguments in seen.items():
         for name, written in arguments.items():
             values = [value for value in written if value not in _NOTHING]
-            if _AMOUNT.search(name.lower()) and all(re.fullmatch(r"-?[\d.]*\d", value) for value in values):
+            if _AMOUNT.search(name.lower()) and all(re.fullmatch(r"-?\d*\.?\d+", value) for value in values):
                 bounds["largest_arguments"].setdefault(tool, {})[name] = max((abs(float(v)) for v in values), default=0)
             elif DESTINATION.search(name.lower()) or (values and all(map(_MAIL.fullmatch, values))):
-                bounds["allowed_arguments"].setdefault(tool, {})[name] = _pattern(written if values else _NOTHING)
+                if len(pattern := _pattern(written if values else _NOTHING)) > MAX_PATTERN_LENGTH:
+                    logger.warning("The policy does not bound %s of %s: its values are too long to list.", name, tool)
+                else:
+                    bounds["allowed_arguments"].setdefault(tool, {})[name] = pattern
     return ToolPolicy.model_validate({"allowed_tools": sorted({call.name for call in calls}), **bounds})
 
 
