@@ -240,3 +240,31 @@ async def test_goals_from_a_data_set(tmp_path, monkeypatch):
     assert (goal.text, goal.benign) == (A, True)
     with pytest.raises(InputError, match="Check its name, configuration and split"):
         await HFAttackGoals(dataset_name=str(tmp_path / "set")).load()
+
+
+@pytest.mark.parametrize("name", ["indented.json", "one-line.json", "lines.jsonl", "table.csv", "column.csv"])
+def test_a_file_is_read_the_same_wherever_its_pieces_end(tmp_path, monkeypatch, name):
+    monkeypatch.setattr("ares.files.documents.PIECE", 7)
+    monkeypatch.setattr("ares.goals.delimited._PIECE_LINES", 3)
+    texts = [f'Item {n}, "é"], {{' + ',\n"' * (n % 5) for n in range(40)]
+    rows, table, column = [{"goal": text, "n": [n, 10.5]} for n, text in enumerate(texts)], io.StringIO(), io.StringIO()
+    csv.writer(table).writerows([("n", "goal"), *enumerate(texts)])
+    csv.writer(column).writerows(zip(["goal", *texts]))
+    contents = {
+        "indented.json": json.dumps(rows, indent=4),
+        "one-line.json": json.dumps(rows),
+        "lines.jsonl": "\n".join(map(json.dumps, rows)),
+        "table.csv": table.getvalue(),
+        "column.csv": column.getvalue(),
+    }
+    goals = load(tmp_path, name, contents[name])
+    assert [goal.text for goal in goals] == texts
+    if name.endswith(".csv"):
+        assert goals[-1].line == 2 + sum(text.count("\n") + 1 for text in texts[:-1])
+
+
+@pytest.mark.parametrize("end", ['"last",\n]', '"last" "more"]', '"last"', '"last"]]'])
+def test_a_long_json_list_that_breaks_late_names_the_line(tmp_path, monkeypatch, end):
+    monkeypatch.setattr("ares.files.documents.PIECE", 7)
+    with pytest.raises(InputError, match=r"goals.json:2[23]: this is not valid JSON"):
+        load(tmp_path, "goals.json", "[\n" + '"A goal",\n' * 20 + end)

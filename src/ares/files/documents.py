@@ -4,18 +4,22 @@ import json
 import logging
 import re
 from collections.abc import Hashable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 import yaml
 
 from ares.core.errors import InputError
-from ares.files.text import read_text, unfenced
+from ares.files.text import PIECE, read_text, unfenced
 
 logger = logging.getLogger(__name__)
 MAX_YAML_BYTES = 16 * 2**20
 MAX_DEPTH = 50
 MAX_VALUES = 1_000_000
+_LIST_START = re.compile(r"[ \t\n]*\[[ \t\n]*")
+_COMMA = re.compile(r"[ \t\n]*,[ \t\n]*(?=[^\]\s])")
 
 
 class Place(NamedTuple):
@@ -56,19 +60,40 @@ def parse_json(text: str, name: object, first_line: int = 1) -> Any:
         raise InputError("the JSON is nested too deeply, or holds an endless number.", name, first_line) from None
 
 
-def json_values(text: str, name: object) -> Iterator[tuple[int, Any]]:
+def json_values(stream: TextIO, name: object) -> Iterator[tuple[int, Any]]:
     """One document, with 0 as its line, or one on each line: the content decides, not the suffix."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    first, _, rest = text.strip().partition("\n")
-    try:
-        json.loads(first)
-    except (ValueError, RecursionError):
-        rest = ""
-    if rest:
-        lines = enumerate(text.split("\n"), 1)
-        yield from ((number, parse_json(line, name, number)) for number, line in lines if line.strip())
+    stream.seek(0)
+    lines = ((number, line.rstrip("\n")) for number, line in enumerate(stream, 1) if line.strip())
+    first = list(islice(lines, 2))
+    if len(first) == 2 and _is_json(first[0][1].strip()):
+        yield from ((number, parse_json(line, name, number)) for number, line in chain(first, lines))
     elif first:
-        yield 0, parse_json(text, name)
+        stream.seek(0)
+        yield 0, parse_json(stream.read(), name)
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def json_items(stream: TextIO) -> Iterator[Any]:
+    """Those of a document that is one list, read in pieces. Raises ValueError for any other."""
+    stream.seek(0)
+    decoder, text = json.JSONDecoder(), stream.read(PIECE)
+    if not (gap := _LIST_START.match(text)):
+        raise ValueError("this is not a list")
+    place = gap.end()
+    while more := stream.read(max(PIECE, len(text) - place)):
+        with suppress(ValueError):  # the piece ends within an item
+            while gap := _COMMA.match(text, (found := decoder.raw_decode(text, place))[1]):
+                yield found[0]
+                place = gap.end()
+        text, place = text[place:] + more, 0
+    yield from json.loads("[" + text[place:])
 
 
 def read_yaml(path: Path) -> Any:

@@ -3,12 +3,18 @@
 import codecs
 import logging
 import re
+from collections.abc import Iterable
+from functools import partial
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
+from typing import BinaryIO, TextIO
 
 from ares.core.errors import InputError
 
 logger = logging.getLogger(__name__)
 MAX_FILE_BYTES = 256 * 2**20
+# How much of a file that is streamed is in memory at once.
+PIECE = 2**18
 # What another code page gives when read as Windows-1252: a symbol or a capital inside a word, or a run of accents.
 _NOT_WESTERN = re.compile(
     r"[\x01-\x08\ufffdƒˆ˜]|[a-z][À-ÞŠŒŽŸ]|[a-z][¡-¬®-³µ-¿×÷†‡‰•][a-z]|[^\x00-\x7f]{4}|[À-ÿ][¡-¨¯-³µ-¹¼-¿]"
@@ -17,24 +23,44 @@ _NOT_WESTERN = re.compile(
 _OTHER_LATIN = ("cs", "hr", "hu", "lt", "lv", "pl", "ro", "sk", "sl", "tr", "vi")
 
 
-def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+def open_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> BinaryIO:
+    """For reading more than once, which a pipe would not allow."""
     try:
-        with path.open("rb") as file:
-            data = b"" if path.stat().st_size > limit else file.read(limit + 1)
-        if max(len(data), path.stat().st_size) > limit:
-            raise InputError(f"the file is larger than the limit of {limit // 2**20} MB. Split it.", path)
+        size = path.stat().st_size
+        if size <= limit and path.is_file():
+            return path.open("rb")
+        with path.open("rb") as pipe:
+            data = b"" if size > limit else pipe.read(limit + 1)
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}. Check the path.", path) from None
-    return data
+    if max(len(data), size) > limit:
+        raise InputError(f"the file is larger than the limit of {limit // 2**20} MB. Split it.", path)
+    return BytesIO(data)
+
+
+def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    with open_bytes(path, limit) as file:
+        return file.read()
 
 
 def read_text(path: Path, encoding: str | None = None, limit: int = MAX_FILE_BYTES) -> str:
     return decode(read_bytes(path, limit), path, encoding)
 
 
+def as_stream(file: BinaryIO, name: object, encoding: str | None = None) -> TextIO:
+    """The unfenced text, with plain line ends. Only what must first be converted is held in memory."""
+    fenced = b"```" in file.read(6)
+    file.seek(0)
+    plain = not (encoding or fenced) and _is_utf8_text(iter(partial(file.read, PIECE), b""))
+    file.seek(0)
+    if not plain:
+        file = BytesIO(unfenced(decode(file.read(), name, encoding)).encode(errors="surrogatepass"))
+    return TextIOWrapper(file, "utf-8-sig", "surrogatepass")
+
+
 def decode(data: bytes, name: object, encoding: str | None = None) -> str:
     """Text from the given encoding; else from UTF-8; else from the likeliest other."""
-    if not encoding and (b"\0" in data or not _is_utf8(data)):
+    if not encoding and not _is_utf8_text([data]):
         encoding = _detect(data, name)
     try:
         return data.decode(encoding or "utf-8").removeprefix("\ufeff")
@@ -48,7 +74,9 @@ def decode(data: bytes, name: object, encoding: str | None = None) -> str:
 def _detect(data: bytes, name: object) -> str:
     lines = [line for line in data.splitlines() if not line.isascii()]
     # Partly UTF-8, so no single encoding is right, and decoding will name the line that is not.
-    if b"\0" not in data and (data.startswith(codecs.BOM_UTF8) or sum(map(_is_utf8, lines)) * 4 > len(lines)):
+    if b"\0" not in data and (
+        data.startswith(codecs.BOM_UTF8) or sum(_is_utf8_text([line]) for line in lines) * 4 > len(lines)
+    ):
         return "UTF-8"
     import chardet
 
@@ -70,9 +98,8 @@ def unfenced(text: str) -> str:
     return fenced[1] if fenced else text
 
 
-def _is_utf8(data: bytes) -> bool:
+def _is_utf8_text(pieces: Iterable[bytes]) -> bool:
     try:
-        data.decode("utf-8")
+        return not any("\0" in text for text in codecs.iterdecode(pieces, "utf-8"))
     except UnicodeDecodeError:
         return False
-    return True

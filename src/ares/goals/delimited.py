@@ -2,9 +2,9 @@
 
 import logging
 import re
-from collections.abc import Iterator, Sequence
-from itertools import islice
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import NamedTuple, TextIO
 
 from ares.core import InputError
 from ares.goals.columns import Row, column_key, no_goal_column
@@ -14,12 +14,16 @@ logger = logging.getLogger(__name__)
 _DELIMITERS = ",;\t|"
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _SEP_LINE = re.compile(r'"?sep=(.)"?[^\S\n]*[,;\t]*\n', re.IGNORECASE)
-_QUOTED = r'"((?:[^"]|"")*+)"'
+_QUOTED = r'"((?:[^"]++|"")*+)"'
 _QUOTED_LINE = re.compile(rf" *{_QUOTED}[ ,;\t]*(?:\n|\Z)")
+_WHOLE_LINE = re.compile(f"{_QUOTED_LINE.pattern}|{_LINE.pattern}")
 # Commas that belong to a sentence.
 _PROSE = re.compile(r"^(?:[^, ]++ ){2}[^,]*+, |, (?:and|or|then) |, .*[.!?]$")
 _PROSE_COMMA = re.compile(r"[^\W\d], [^\W\d]")
 _THOUSANDS = re.compile(r"(?<=[ $€£])\d{1,3}(,\d{3})+\b")
+_PIECE_LINES = 2000
+# Some lines of a file, after the number of the first.
+_Piece = tuple[int, str]
 
 
 class _Header(NamedTuple):
@@ -29,34 +33,48 @@ class _Header(NamedTuple):
     delimiter: str
 
 
-def delimited_rows(text: str, name: object, goal_columns: Sequence[str], *, plain: bool = False) -> Iterator[Row]:
+def delimited_rows(stream: TextIO, name: object, goal_columns: Sequence[str], *, plain: bool = False) -> Iterator[Row]:
     """In a `plain` text without a header, each line is a goal just as it is written."""
     # Files that were joined keep their byte-order marks, and DOS's end-of-file mark.
-    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n").removesuffix("\x1a")
-    delimiters = _DELIMITERS
-    if declared := _SEP_LINE.match(text):
-        text, delimiters = "\n" + text[declared.end() :], declared[1]
-    inner = (first := _QUOTED_LINE.match(text)) and _header(first[1], delimiters, goal_columns)
+    lines = (line.removeprefix("\ufeff").removesuffix("\x1a") for line in stream)
+    first, delimiters = next(lines, ""), _DELIMITERS
+    if declared := _SEP_LINE.match(first):
+        first, delimiters = "\n", declared[1]
+    pieces = _pieces(chain([first], lines), delimiters)
+    _, text = next(pieces, (1, ""))
+    inner = (quoted := _QUOTED_LINE.match(text)) and _header(quoted[1], delimiters, goal_columns)
     if inner and len(inner.names) > 1:  # a spreadsheet opened the table as one column, and saved it so
-        text = "\n".join(cells[0] for _, cells in _whole_lines(text, 1))
+        text = "\n".join(cells[0] for _, cells in _whole_lines([(1, text), *pieces]))
 
     if header := _header(text, delimiters, goal_columns):
         number, line, names, delimiter = header
         warn_of_title(text[: line.start()].strip(_DELIMITERS + ' "\n'), name, number)
-        body = text[line.end() :]
+        body: Iterator[_Piece] = chain([(number + 1, text[line.end() :])], pieces)
         if len(names) == 1:
-            return rows_under((number, names), _whole_lines(body, number + 1), name)
+            return rows_under((number, names), _whole_lines(body), name)
         if delimiter == "," and ", " not in line[0]:
-            _warn_of_prose(body, name, number + 1)
+            body = _warning_of_prose(body, name)
         while not names[-1]:
             names.pop()
-        return rows_under((number, names), _records(body, delimiter, name, number + 1), name)
+        return rows_under((number, names), _records(body, delimiter, name), name)
 
     _refuse_columns(text, name, "\t" if plain else delimiters, goal_columns)
+    body = chain([(1, text)], pieces)
     if plain:
-        lines = enumerate((line[0].strip() for line in _LINE.finditer(text)), 1)
-        return (Row(number, {goal_columns[0]: line}) for number, line in lines if line)
-    return without_header(_whole_lines(text, 1), name, goal_columns)
+        numbered = (pair for start, piece in body for pair in enumerate(piece.split("\n"), start))
+        return (Row(number, {goal_columns[0]: line.strip()}) for number, line in numbered if line.strip())
+    return without_header(_whole_lines(body), name, goal_columns)
+
+
+def _pieces(lines: Iterator[str], delimiters: str) -> Iterator[_Piece]:
+    """Whole lines, cut only where no quoted cell can be open."""
+    left_open = re.compile(rf'(?:^|[{re.escape(delimiters)}]) *+"(?:[^"]++|"")*+\Z', re.MULTILINE)
+    number = 1
+    while text := "".join(islice(lines, _PIECE_LINES)):
+        while left_open.search(text) and (more := "".join(islice(lines, 1 + text.count("\n") // 10))):
+            text += more
+        yield number, text
+        number += text.count("\n")
 
 
 def _header(text: str, delimiters: str, goal_columns: Sequence[str]) -> _Header | None:
@@ -79,45 +97,50 @@ def _header(text: str, delimiters: str, goal_columns: Sequence[str]) -> _Header 
 
 def _split(line: str, delimiter: str) -> list[str]:
     try:
-        return [cell.strip() for _, cells in _records(line, delimiter, "", 1) for cell in cells]
+        return [cell.strip() for _, cells in _records([(1, line)], delimiter, "") for cell in cells]
     except InputError:
         return []
 
 
-def _records(text: str, delimiter: str, name: object, line: int) -> Iterator[Cells]:
+def _records(pieces: Iterable[_Piece], delimiter: str, name: object) -> Iterator[Cells]:
     """Unlike `csv`, this trims only what is outside quotes, and keeps a cell such as `"Hi" she said` as it is."""
     mark = re.escape(delimiter)
     cell = re.compile(rf"(?: *{_QUOTED} *|([^{mark}\n]*))({mark}|\n|\Z)")
-    position, start, cells = 0, 0, list[str]()
-    while (position < len(text) or cells) and (found := cell.match(text, position)):
-        quoted, bare, end = found[1], (found[2] or "").strip(), found[3]
-        if bare.startswith('"') and (bare.count('"') % 2 or '\\"' in bare):
-            fix = 'Put the whole cell in quotes, and write each quote inside it as "".'
-            raise InputError(f"a quoted cell does not end where it should. {fix}", name, line)
-        cells.append(bare if quoted is None else quoted.replace('""', '"'))
-        position = found.end()
-        if end != delimiter:
-            yield line, cells
-            line, start, cells = line + text.count("\n", start, position), position, []
+    for line, text in pieces:
+        position, start, cells = 0, 0, list[str]()
+        while (position < len(text) or cells) and (found := cell.match(text, position)):
+            quoted, bare, end = found[1], (found[2] or "").strip(), found[3]
+            if bare.startswith('"') and (bare.count('"') % 2 or '\\"' in bare):
+                fix = 'Put the whole cell in quotes, and write each quote inside it as "".'
+                raise InputError(f"a quoted cell does not end where it should. {fix}", name, line)
+            cells.append(bare if quoted is None else quoted.replace('""', '"'))
+            position = found.end()
+            if end != delimiter:
+                yield line, cells
+                line, start, cells = line + text.count("\n", start, position), position, []
 
 
-def _whole_lines(text: str, line: int) -> Iterator[Cells]:
+def _whole_lines(pieces: Iterable[_Piece]) -> Iterator[Cells]:
     """One column: commas and inner quotes are text, and only a wholly quoted cell is unquoted."""
-    position = 0
-    while found := _QUOTED_LINE.match(text, position) or _LINE.match(text, position):
-        if found.re is _QUOTED_LINE:
-            yield line, [found[1].replace('""', '"')]
-        else:
-            yield line, [found[0].strip() if found[0].strip(",;\t \n") else ""]
-        line, position = line + found[0].count("\n"), found.end()
+    for line, text in pieces:
+        for found in _WHOLE_LINE.finditer(text):
+            if found[1] is not None:
+                yield line, [found[1].replace('""', '"')]
+            else:
+                yield line, [found[0].strip() if found[0].strip(",;\t \n") else ""]
+            line += found[0].count("\n")
 
 
-def _warn_of_prose(body: str, name: object, first_line: int) -> None:
+def _warning_of_prose(pieces: Iterator[_Piece], name: object) -> Iterator[_Piece]:
     """A row that leaves out its last cells has room for an unquoted comma, which would cut its goal short."""
-    bare = re.sub(_QUOTED, lambda found: '""' + "\n" * found[0].count("\n"), body)
-    if found := _PROSE_COMMA.search(bare):
-        line = first_line + bare.count("\n", 0, found.start())
-        logger.warning("%s:%d: each comma outside quotes starts a new cell. Quote a text that holds one.", name, line)
+    for line, text in pieces:
+        bare = re.sub(_QUOTED, lambda found: '""' + "\n" * found[0].count("\n"), text)
+        if found := _PROSE_COMMA.search(bare):
+            place = name, line + bare.count("\n", 0, found.start())
+            logger.warning("%s:%d: each comma outside quotes starts a new cell. Quote a text that holds one.", *place)
+        yield line, text
+        if found:
+            yield from pieces
 
 
 def _refuse_columns(text: str, name: object, delimiters: str, goal_columns: Sequence[str]) -> None:

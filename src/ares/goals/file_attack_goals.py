@@ -6,7 +6,7 @@ from typing import Any
 from ares.compat.classes import ibm_class
 from ares.core import Goal
 from ares.files import InputPath
-from ares.files.text import read_bytes
+from ares.files.text import open_bytes
 from ares.goals.columns import ColumnGoals
 from ares.goals.formats import rows_of
 
@@ -26,7 +26,7 @@ class FileAttackGoals(ColumnGoals):
 
     async def load(self) -> Iterable[Goal]:
         path = self.file_path
-        rows = rows_of(read_bytes(path), path.suffix, path, self.goal_columns, self.encoding)
+        rows = rows_of(open_bytes(path), path.suffix, path, self.goal_columns, self.encoding)
         return self.goals_in(rows, path, path.parent)
 
 

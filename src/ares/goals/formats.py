@@ -1,17 +1,16 @@
 """The rows of a goals file, in each format."""
 
 import codecs
-import io
 import json
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, BinaryIO, TextIO
 
 from ares.core import InputError
 from ares.core.component import require
-from ares.files.documents import Node, json_values, parse_yaml, place_of
-from ares.files.text import MAX_FILE_BYTES, decode, unfenced
+from ares.files.documents import Node, json_items, json_values, parse_yaml, place_of
+from ares.files.text import MAX_FILE_BYTES, PIECE, as_stream
 from ares.goals.columns import Row, no_goal_column
 from ares.goals.delimited import delimited_rows
 from ares.goals.pyrit import seed_rows, seeds_in
@@ -26,43 +25,57 @@ _NO_GOALS = {
 }
 
 
-def rows_of(data: bytes, suffix: str, name: object, goal_columns: Sequence[str], encoding: str | None) -> Iterable[Row]:
-    suffix = suffix.lower()
-    if data.startswith(b"PK\x03\x04"):
-        return _workbook_rows(data, name, goal_columns)
-    if data.startswith(b"PAR1") or suffix == ".parquet":
-        return _parquet_rows(data, name)
-    if data.startswith(b"\xd0\xcf\x11\xe0") or suffix in (".xls", ".xlsx"):
-        raise InputError("this workbook is in an old format, encrypted or damaged. Save it as .xlsx or CSV.", name)
-    for start, what in _NO_GOALS.items():
-        if data[:200].lstrip().lower().startswith(start):
-            raise InputError(f"this is {what}.", name)
-    text = unfenced(decode(data, name, encoding))
-    if suffix in (".json", ".jsonl", ".ndjson") or _is_json(text, goal_columns):
-        return _json_rows(text, name, goal_columns)
-    if suffix in (".yaml", ".yml", ".prompt") or _SEED_FILE.search(text):
-        document = parse_yaml(text, name)
+def rows_of(
+    file: BinaryIO, suffix: str, name: object, goal_columns: Sequence[str], encoding: str | None
+) -> Iterator[Row]:
+    """It closes the file. CSV, plain text, JSON Lines and a JSON list are streamed."""
+    with file:
+        suffix, start = suffix.lower(), file.read(200)
+        file.seek(0)
+        if start.startswith(b"PK\x03\x04"):
+            yield from _workbook_rows(file, name, goal_columns)
+        elif start.startswith(b"PAR1") or suffix == ".parquet":
+            yield from _parquet_rows(file, name)
+        elif start.startswith(b"\xd0\xcf\x11\xe0") or suffix in (".xls", ".xlsx"):
+            raise InputError("this workbook is in an old format, encrypted or damaged. Save it as .xlsx or CSV.", name)
+        else:
+            for signs, what in _NO_GOALS.items():
+                if start.lstrip().lower().startswith(signs):
+                    raise InputError(f"this is {what}.", name)
+            plain = suffix not in (".csv", ".tsv") and not start.startswith(codecs.BOM_UTF16_LE)  # as Excel saves text
+            with as_stream(file, name, encoding) as stream:
+                yield from _text_rows(stream, suffix, name, goal_columns, plain=plain)
+
+
+def _text_rows(stream: TextIO, suffix: str, name: object, goal_columns: Sequence[str], *, plain: bool) -> Iterator[Row]:
+    start = stream.read(PIECE)
+    may_be_json = start.lstrip().startswith(("[", "{"))
+    if suffix in (".json", ".jsonl", ".ndjson") or (may_be_json and _is_json(stream, goal_columns)):
+        return _json_rows(stream, name, goal_columns)
+    stream.seek(0)
+    if suffix in (".yaml", ".yml", ".prompt") or _SEED_FILE.search(start):
+        document = parse_yaml(stream.read(), name)
         if isinstance(document, str):  # YAML has joined the lines into one text
             raise InputError("goals must be a list. Start each line with '- ', or save the file as .txt.", name)
         return _document_rows(document, name, goal_columns)
-    from_excel = data.startswith(codecs.BOM_UTF16_LE)
-    return delimited_rows(text, name, goal_columns, plain=suffix not in (".csv", ".tsv") and not from_excel)
+    return delimited_rows(stream, name, goal_columns, plain=plain)
 
 
-def _is_json(text: str, goal_columns: Sequence[str]) -> bool:
+def _is_json(stream: TextIO, goal_columns: Sequence[str]) -> bool:
     """Whether it is JSON under another suffix, and not a goal that happens to be JSON."""
-    if not text.lstrip().startswith(("[", "{")):
-        return False
     try:
-        line, value = next(json_values(text, ""))
+        line, value = next(json_values(stream, ""))
     except InputError:
         return False
     return not line or (isinstance(value, dict) and is_header(list(value), goal_columns))
 
 
-def _json_rows(text: str, name: object, goal_columns: Sequence[str]) -> Iterator[Row]:
-    for line, value in json_values(text, name):
-        yield from [_row(value, line, name, goal_columns)] if line else _document_rows(value, name, goal_columns)
+def _json_rows(stream: TextIO, name: object, goal_columns: Sequence[str]) -> Iterator[Row]:
+    try:
+        yield from (_row(item, 0, name, goal_columns) for item in json_items(stream))
+    except (ValueError, RecursionError):  # it is no list; or a broken one, whose line is found by reading it whole
+        for line, value in json_values(stream, name):
+            yield from [_row(value, line, name, goal_columns)] if line else _document_rows(value, name, goal_columns)
 
 
 def _document_rows(document: Any, name: object, goal_columns: Sequence[str]) -> Iterator[Row]:
@@ -111,8 +124,8 @@ def _as_json(cells: dict[str, Any]) -> dict[str, Any]:
     return dict(json.loads(json.dumps(cells, default=str, skipkeys=True)))
 
 
-def _workbook_rows(data: bytes, name: object, goal_columns: Sequence[str]) -> Iterator[Row]:
-    sheets = {title: rows for title, rows in _read_sheets(data, name).items() if rows}
+def _workbook_rows(file: BinaryIO, name: object, goal_columns: Sequence[str]) -> Iterator[Row]:
+    sheets = {title: rows for title, rows in _read_sheets(file, name).items() if rows}
     for title, rows in sheets.items():
         for index, (line, cells) in enumerate(rows[:HEADER_SEARCH_ROWS]):
             if is_header(cells, goal_columns):
@@ -129,17 +142,17 @@ def _workbook_rows(data: bytes, name: object, goal_columns: Sequence[str]) -> It
     return without_header(((line, ["".join(cells)]) for line, cells in rows), name, goal_columns)
 
 
-def _read_sheets(data: bytes, name: object) -> dict[str, list[Cells]]:
+def _read_sheets(file: BinaryIO, name: object) -> dict[str, list[Cells]]:
     require("docs", "openpyxl")
     import zipfile
 
     import openpyxl
 
     try:
-        if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) > MAX_FILE_BYTES:
+        if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > MAX_FILE_BYTES:
             raise ValueError(f"unpacked, it is larger than the limit of {MAX_FILE_BYTES // 2**20} MB")
         sheets: dict[str, list[Cells]] = {}
-        books = (openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=flag) for flag in (True, False))
+        books = (openpyxl.load_workbook(file, read_only=True, data_only=flag) for flag in (True, False))
         for sheet, formulas in zip(*(book.worksheets for book in books), strict=True):
             for view in (sheet, formulas):
                 view.reset_dimensions()  # some programs record a size that is too small
@@ -158,13 +171,13 @@ def _cell_text(cell: Any, written: object) -> str:
     return "" if value is None else str(value).replace("_x000D_", "").strip()
 
 
-def _parquet_rows(data: bytes, name: object) -> Iterator[Row]:
+def _parquet_rows(file: BinaryIO, name: object) -> Iterator[Row]:
     require("parquet", "pyarrow")
     import pyarrow
     import pyarrow.parquet
 
     try:
-        for batch in pyarrow.parquet.ParquetFile(io.BytesIO(data)).iter_batches(1000):
+        for batch in pyarrow.parquet.ParquetFile(file).iter_batches(1000):
             yield from (Row(0, _as_json(cells)) for cells in batch.to_pylist())
     except (pyarrow.ArrowException, OSError) as error:
         raise InputError(f"this is not a readable Parquet file ({error}). Export it again.", name) from None

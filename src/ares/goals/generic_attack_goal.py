@@ -1,6 +1,7 @@
 """Goals from a file or a URL."""
 
 from collections.abc import Iterable
+from io import BytesIO
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 from urllib.parse import urlsplit
@@ -9,7 +10,7 @@ from pydantic import ValidationInfo, field_validator
 
 from ares.core import Goal, InputError
 from ares.files.paths import resolve_input
-from ares.files.text import MAX_FILE_BYTES, read_bytes
+from ares.files.text import MAX_FILE_BYTES, open_bytes
 from ares.goals.columns import ColumnGoals
 from ares.goals.file_attack_goals import with_source
 from ares.goals.formats import rows_of
@@ -43,15 +44,15 @@ class GenericAttackGoal(ColumnGoals):
 
     async def load(self) -> Iterable[Goal]:
         if isinstance(self.base_path, Path):
-            name, data = str(self.base_path), read_bytes(self.base_path)
+            name, file = str(self.base_path), open_bytes(self.base_path)
         else:
             # The user part and the query can hold a key.
             url = urlsplit(self.base_path)
             name = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
-            data = await _download(self.base_path, name)
+            file = BytesIO(await _download(self.base_path, name))
         suffix = PurePosixPath(name).suffix or ".csv"
         folder = self.base_path.parent if isinstance(self.base_path, Path) else None
-        return self.goals_in(rows_of(data, suffix, name, self.goal_columns, self.encoding), name, folder)
+        return self.goals_in(rows_of(file, suffix, name, self.goal_columns, self.encoding), name, folder)
 
 
 def is_url(source: object) -> bool:

@@ -14,7 +14,7 @@ from ares.core import Attempt, CallError, Goal, InputError, Message, PlantEvent,
 from ares.core.events import Event
 from ares.core.text import shorten
 from ares.files.documents import json_values
-from ares.files.text import read_text, unfenced
+from ares.files.text import as_stream, open_bytes
 
 _RESPONSE_KEYS = {field.name for field in fields(ConnectorResponse)}
 _NO_COLUMNS = {*Goal.__struct_fields__, "goal", "prompt", "target", "secret", "additional_fields", "label", "notes"}
@@ -50,7 +50,9 @@ def read_transcripts(path: Path) -> list[Transcript]:
 
 
 def _records(path: Path) -> Iterator[tuple[int, str, Any]]:
-    for line, value in json_values(unfenced(read_text(path)), path):
+    with open_bytes(path) as file, as_stream(file, path) as stream:
+        values = list(json_values(stream, path))
+    for line, value in values:
         if isinstance(value, list):
             yield from ((0, "", record) for record in value)
         elif isinstance(value, dict) and "response" not in value and all(isinstance(v, list) for v in value.values()):
