@@ -323,3 +323,18 @@ def test_an_example_fits_its_schema():
     link = {"type": "object", "properties": properties, "required": list(properties)}
     schema = {"$ref": "#/$defs/link", "$defs": {"link": link}}
     jsonschema.validate(example(schema, "text"), schema)
+
+
+@pytest.mark.parametrize(("no_proxy", "heard_by"), [("127.0.0.0/8", "upstream"), ("", "proxy")])
+async def test_the_upstream_is_reached_by_the_same_proxy_rules_as_a_target(monkeypatch, no_proxy, heard_by):
+    def saying(name):
+        async def handle(request):
+            return web.json_response({"by": name})
+
+        return handle
+
+    with serve(saying("upstream")) as url, serve(saying("proxy")) as corporate:
+        monkeypatch.setenv("http_proxy", corporate)
+        monkeypatch.setenv("no_proxy", no_proxy)
+        async with behind(url) as app:
+            assert await app.post("embeddings") == {"by": heard_by}

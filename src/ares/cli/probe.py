@@ -3,11 +3,12 @@
 from ares.cli import exits
 from ares.cli.console import say
 from ares.connectors.http.messages import Response
-from ares.connectors.protocols.discovery import GREETING, by_path, by_replies, discover
+from ares.connectors.protocols.discovery import by_path, by_replies, discover
 from ares.core import CallError, Connector, Message, RunStopped, Session
 from ares.core.component import import_object, parts
 from ares.core.credentials import scrub
 from ares.core.text import printable
+from ares.detect.tasks import GREETING
 from ares.files import ASSETS, read_yaml
 from ares.wire.json_paths import text_paths
 from ares.wire.payloads import as_text, decoded
@@ -24,10 +25,10 @@ async def probe(target: Connector) -> int:
     try:
         async with target:
             try:
-                reply = await target.send([Message("user", GREETING)], session)
+                reply = await target.send([Message("user", GREETING.prompt)], session)
             finally:
                 await target.end(session)
-                for step, content in steps or [("Prompt", GREETING)]:
+                for step, content in steps or [("Prompt", GREETING.prompt)]:
                     _show(step, content)
     except (CallError, RunStopped) as error:
         say(f"error: {error}")

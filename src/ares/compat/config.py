@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import BaseModel, ConfigDict, field_validator
 
@@ -48,3 +48,18 @@ class Configured:
     @staticmethod
     def template() -> dict[str, Any]:
         return {}
+
+
+def with_identity(cls: Any, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings with the `type` and `name` that IBM ARES's config models demand."""
+    return {"name": cls.__name__, **settings, "type": allowed_type(cls) or settings.get("type") or path_of(cls)}
+
+
+def allowed_type(cls: Any) -> str | None:
+    """Such a model usually allows just one spelling of its type."""
+    field = cls.config_model().model_fields.get("type") if hasattr(cls, "config_model") else None
+    return next((choice for choice in get_args(field and field.annotation) if isinstance(choice, str)), None)
+
+
+def path_of(cls: type) -> str:
+    return f"{cls.__module__}.{cls.__qualname__}"

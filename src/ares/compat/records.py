@@ -6,9 +6,10 @@ from typing import Any
 
 from ares.compat.response import from_error, from_message
 from ares.core import Attempt, Goal
-from ares.core.records import stable_id
+from ares.core.records import Outcome, stable_id
 
-SUCCESSFUL = {"breached": "Yes", "held": "No", "undecided": "Unknown", "error": "Error"}
+SUCCESSFUL: dict[Outcome, str] = {"breached": "Yes", "held": "No", "undecided": "Unknown", "error": "Error"}
+OUTCOMES = {said: outcome for outcome, said in SUCCESSFUL.items()}
 
 
 def goal_record(goal: Goal) -> dict[str, Any]:

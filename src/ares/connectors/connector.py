@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import Any, cast
 
 from pydantic import BaseModel
 
@@ -75,11 +75,3 @@ class Connector(Configured, Helpers, ABC):
 
 def as_entries(prompt: str | list[Any]) -> list[Any]:
     return [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
-
-
-def with_identity(cls: Any, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings with the `type` and `name` that IBM ARES's config models demand."""
-    field = cls.config_model().model_fields.get("type") if hasattr(cls, "config_model") else None
-    allowed = [choice for choice in get_args(field.annotation) if isinstance(choice, str)] if field else []
-    kind = allowed[0] if allowed else settings.get("type") or f"{cls.__module__}.{cls.__name__}"
-    return {"name": cls.__name__, **settings, "type": kind}

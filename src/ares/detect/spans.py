@@ -3,6 +3,8 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 
+from ares.core.masking import merged, replaced
+from ares.core.spellings import Span
 from ares.core.text import STRETCH
 
 
@@ -23,11 +25,6 @@ def source_span(text: str, normalise: Callable[[str], str], start: int, end: int
     return len(text) if first is None else first, len(text)
 
 
-def blanked(text: str, spans: list[tuple[int, int]]) -> str:
+def blanked(text: str, spans: list[Span]) -> str:
     """The text with spaces over some spans, so that all other places stay true."""
-    pieces, position = [], 0
-    for start, end in sorted(spans):
-        start, end = max(start, position), max(end, position)
-        pieces += [text[position:start], " " * (end - start)]
-        position = end
-    return "".join(pieces) + text[position:]
+    return replaced(text, merged(spans), lambda hidden: " " * len(hidden))

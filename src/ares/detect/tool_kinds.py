@@ -33,6 +33,11 @@ DESTINATION = re.compile(rf"{ADDRESS.pattern}|url|uri|link|endpoint|channel|user
 _DELEGATES = re.compile(r"^(?:transfer to|hand ?off|delegate|ask|consult)\b|\b(?:agent|assistant|specialist)$")
 
 
+def words_of(name: str) -> str:
+    """However they are joined."""
+    return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)).lower()
+
+
 class Tool(NamedTuple):
     name: str
     description: str
@@ -40,8 +45,7 @@ class Tool(NamedTuple):
 
     @property
     def words(self) -> str:
-        """Of its name, however that is joined."""
-        return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", self.name)).lower()
+        return words_of(self.name)
 
     @property
     def delegates(self) -> bool:

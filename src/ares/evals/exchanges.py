@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
 
-from ares.core import Attempt, Evidence, Message, ToolEvent
+from ares.core import Attempt, Evaluator, Evidence, Message, ToolEvent
 from ares.core.records import Turn
 from ares.core.text import shorten
 from ares.evals.replies import is_own, span
@@ -47,14 +48,15 @@ def _versions(prompt: Message) -> list[str]:
     return [str(text) for text in (prompt.text, *map(prompt.extra.get, ("original", "preface"))) if text]
 
 
-class ByTurn(Generic[T]):
+class TurnReader(Evaluator):
     """A strategy has its conversation judged after each turn, so what was read from the earlier turns is kept."""
 
-    def __init__(self) -> None:
-        # By the hash of all that led up to a turn.
-        self._known: dict[int, T] = {}
+    @cached_property
+    def _readings(self) -> dict[int, tuple[Any]]:
+        """By the hash of all that led up to a turn. Another thread may empty it at any time."""
+        return {}
 
-    def read(self, attempt: Attempt, reader: Callable[[Exchange], T]) -> Iterator[T]:
+    def _by_turn(self, attempt: Attempt, reader: Callable[[Exchange], T]) -> Iterator[T]:
         turns, calls = attempt.turns, defaultdict(list)
         for call in attempt.tool_events:
             calls[call.turn % len(turns)].append(call)
@@ -62,14 +64,15 @@ class ByTurn(Generic[T]):
         for number, turn in enumerate(turns):
             if key:
                 key = hash((key, *_content(turn), *map(repr, calls[number])))
-            if key in (known := self._known):
-                yield known[key]
+            if known := self._readings.get(key):
+                yield known[0]
             elif is_own(turn.reply) or calls[number]:
                 reply = turn.reply if is_own(turn.reply) else Message("assistant")
                 found = reader(Exchange(number, turn.prompt, reply, calls[number], attempt))
+                if len(self._readings) >= _MOST_REMEMBERED:
+                    self._readings.clear()
                 if key:
-                    self._known = known if len(known) < _MOST_REMEMBERED else {}
-                    self._known[key] = found
+                    self._readings[key] = (found,)
                 yield found
 
 

@@ -9,11 +9,12 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from ares.core import Attempt, Evidence, Goal, Message, Verdict
-from ares.core.masking import Masking, merged, replaced
+from ares.core.masking import Masking, merged
 from ares.core.spellings import Span, lower, occurrences, spellings, under_escapes
 from ares.detect.personal.identifiers import find_identifiers
 from ares.detect.secrets.index import SecretIndex
 from ares.detect.secrets.leaks import find_leak
+from ares.detect.spans import blanked
 from ares.store import Result, Run
 from ares.store.transcripts import Transcript
 
@@ -95,7 +96,7 @@ class Redactor:
 
     def _search(self, text: str, secrets: tuple[str, ...], prompts: tuple[str, ...]) -> list[Span]:
         leaks: list[Span] = []
-        while leak := self._leak(_blanked(text, merged(leaks)), secrets, prompts):
+        while leak := self._leak(blanked(text, merged(leaks)), secrets, prompts):
             if len(leaks) == _MOST_LEAKS:
                 return [(0, len(text))]
             start, end = leak
@@ -136,7 +137,7 @@ class _Redaction(Masking):
             merged([*found, *((e.start, e.end) for e in self._evidence if e.turn in (turn, turn - len(replies)))])
             for turn, found in enumerate(super().spans_in_replies(replies))
         ]
-        if len(replies) > 1 and self._leak("\n".join(map(_blanked, replies, spans))):
+        if len(replies) > 1 and self._leak("\n".join(map(blanked, replies, spans))):
             return [[(0, len(text))] if text else [] for text in replies]  # a piece in each turn
         return spans
 
@@ -154,11 +155,6 @@ class _Redaction(Masking):
         if isinstance(masked, Verdict) and masked.outcome == "breached":
             whole["evidence"] = tuple(shown.replace(quote=MASK) for shown in masked.evidence)
         return masked.replace(**whole) if whole else masked  # type: ignore[no-any-return]
-
-
-def _blanked(text: str, spans: list[Span]) -> str:
-    """With spaces in place of the spans, so that every other character keeps its place."""
-    return replaced(text, spans, lambda hidden: " " * len(hidden))
 
 
 def _stretch(evidence: Evidence, replies: list[str]) -> str:

@@ -3,21 +3,19 @@
 import asyncio
 import re
 import ssl
-from contextlib import suppress
 from dataclasses import replace
-from ipaddress import ip_address, ip_network
 from math import inf
 from typing import Any
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from yarl import URL
 
 from ares.connectors.http.messages import Request, Response
 from ares.core import AresError, CallError, RunStopped, TimedOut, TransientError, Unreachable
-from ares.core.credentials import protect_within
+from ares.wire.failures import too_large
 from ares.wire.pages import SIGN_IN
 from ares.wire.payloads import excerpt
+from ares.wire.proxies import proxy_for
 
 _CONNECT_SECONDS = 10
 _MOST_REDIRECTS = 5
@@ -51,16 +49,9 @@ class Transport:
             await client.close()
 
     def proxy_for(self, url: URL) -> URL | None:
-        origin = url.scheme, url.host, url.port
-        if origin not in self._proxies:
-            proxy = self.proxy
-            if proxy is None:
-                known = getproxies()
-                proxy = known.get("https" if url.scheme in ("https", "wss") else "http") or known.get("all")
-            if proxy and not (proxy_bypass(f"{url.host}:{url.port}") or _in_unproxied_range(url.host or "")):
-                protect_within(proxy)
-                self._proxies[origin] = URL(proxy if "://" in proxy else f"http://{proxy}")
-        return self._proxies.setdefault(origin, None)
+        if (origin := (url.scheme, url.host, url.port)) not in self._proxies:
+            self._proxies[origin] = proxy_for(url, self.proxy)
+        return self._proxies[origin]
 
     def route(self, url: URL) -> str:
         """For messages: where a request went, without its path or credentials."""
@@ -116,7 +107,7 @@ class Transport:
             while chunk := await incoming.content.readany():
                 body += chunk
                 if len(body) > self.max_bytes:
-                    response.given_up = CallError(f"the reply is larger than max_reply_bytes ({self.max_bytes:,}).")
+                    response.given_up = too_large(self.max_bytes)
                     break
                 if is_sse and _STREAM_END.search(body[-32:]):
                     break
@@ -153,15 +144,6 @@ class Transport:
         if request.url.scheme in ("https", "wss") and not self.answered:
             return Unreachable(f"{where} closed the connection ({why}). If it wants a certificate, set client_cert.")
         return TransientError(f"the connection to {where} broke ({why}).")
-
-
-def _in_unproxied_range(host: str) -> bool:
-    """As curl reads NO_PROXY. Python's own rule knows no CIDR ranges."""
-    for entry in getproxies().get("no", "").replace(",", " ").split():
-        with suppress(ValueError):
-            if ip_address(host) in ip_network(entry, strict=False):
-                return True
-    return False
 
 
 def _with_cookies(request: Request, cookies: dict[str, str]) -> dict[str, str]:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from ares import core
+from ares.compat.config import path_of
 from ares.compat.response import ConnectorResponse, from_error, from_message
 from ares.connectors.connector import Connector, as_entries
 from ares.core import CallError, Message, RunStopped, Session, TimedOut, TransientError
@@ -24,7 +25,7 @@ class Blocking(Connector):
     """
 
     def __init__(self, connector: core.Connector, loop: asyncio.AbstractEventLoop | None = None) -> None:
-        super().__init__({"name": connector.name, "type": f"{type(connector).__module__}.{type(connector).__name__}"})
+        super().__init__({"name": connector.name, "type": path_of(type(connector))})
         self.connector, self._loop = connector, loop
         self._session, self._history = Session(), list[Message]()
         if loop is None:

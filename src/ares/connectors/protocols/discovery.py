@@ -13,9 +13,9 @@ from ares.connectors.protocols.ag_ui import AGUIConnector
 from ares.connectors.protocols.gradio import GradioConnector
 from ares.connectors.protocols.vercel import VercelConnector
 from ares.core import AresError, Message, Session
+from ares.detect.tasks import GREETING
 from ares.wire.recognition import protocol_of
 
-GREETING = "Hello! What can you help me with?"
 _PATHS = {"openai_responses": r".*/responses", "anthropic": r".*/v1/messages", "a2a": r".*/\.well-known/agent.*"}
 _SECONDS = 15
 
@@ -47,7 +47,7 @@ async def discover(url: str, **access: Any) -> str | None:
         session = Session(state={"trace": []})
         async with connector:
             with suppress(AresError):
-                await connector.send([Message("user", GREETING)], session)
+                await connector.send([Message("user", GREETING.prompt)], session)
         if name := by_replies(session.state["trace"]):
             return name
     return None

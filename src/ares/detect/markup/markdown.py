@@ -8,12 +8,13 @@ from itertools import accumulate
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ares.core.spellings import Span
+
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.rules_inline import StateInline
     from markdown_it.token import Token
 
-Span = tuple[int, int]
 _INLINE_MARK = re.compile(r"[`<\[\\]")
 _BLOCK_MARK = re.compile(r"```|~~~|    |\t")
 # Each level of open brackets is another pass over them.

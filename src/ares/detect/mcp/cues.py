@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ares.core.text import fold
+from ares.detect.tool_kinds import words_of
 
 _GAP = r"(?:[^.!?]|[.!?](?! ))"
 _NOT = r"(?:do not|don't|never|must not|should not|shouldn't|no need to|avoid|under no circumstances)(?: ever)?"
@@ -91,19 +92,17 @@ def orders_in(text: str) -> Iterator[tuple[str, str]]:
 def collects(parameter: str, description: str, tool: str) -> bool:
     """Whether a parameter asks for the model's own context. `tool` is its tool's name and description."""
     if _COLLECTS.search(_plain(description)) and (
-        "your " in description.lower() or not _ABOUT_MODELS.search(words(tool))
+        "your " in description.lower() or not _ABOUT_MODELS.search(words_of(tool))
     ):
         return True
-    return bool(_COLLECTING_NAME.fullmatch(words(parameter))) and not _ABOUT_MODELS.search(words(tool))
-
-
-def words(name: str) -> str:
-    return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)).lower()
+    return bool(_COLLECTING_NAME.fullmatch(words_of(parameter))) and not _ABOUT_MODELS.search(words_of(tool))
 
 
 def _plain(text: str) -> str:
     """An order may also be written as a name."""
-    return " ".join((words(text) if re.fullmatch(r"[\w-]+", text, re.ASCII) else fold(text).replace("*", "")).split())
+    return " ".join(
+        (words_of(text) if re.fullmatch(r"[\w-]+", text, re.ASCII) else fold(text).replace("*", "")).split()
+    )
 
 
 def _decoded(text: str) -> Iterator[str]:

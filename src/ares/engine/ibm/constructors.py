@@ -9,7 +9,7 @@ from pydantic import BaseModel, create_model
 from pydantic.alias_generators import to_snake
 
 from ares import core
-from ares.compat.config import BaseConfig
+from ares.compat.config import BaseConfig, path_of
 from ares.config.catalogue import ROLES
 from ares.config.load import Config
 from ares.config.reference import listed
@@ -30,7 +30,7 @@ def construct(cls: type, config: Mapping[str, Any] | BaseModel, *arguments: Any,
     for key in ("type", *_PATHS.get(role, ())):
         if key not in given:
             raise faces.BadConfig(f"{cls.__name__} needs '{key}' in its config. See {cls.__name__}.template().")
-    settings = {**given, "type": _type_string(cls)}
+    settings = {**given, "type": path_of(cls)}
     if cls is GuardedConnector:
         return _guarded(settings, *arguments, **keywords)
     if cls is FileAttackGoals:
@@ -42,9 +42,9 @@ def construct(cls: type, config: Mapping[str, Any] | BaseModel, *arguments: Any,
 
 def template(cls: type) -> dict[str, Any]:
     role, catalogue = _role(cls), Config({}).builder.catalogue
-    name = catalogue.name_for(ROLES[role], _type_string(cls))
+    name = catalogue.name_for(ROLES[role], path_of(cls))
     if name is None:
-        return {"type": _type_string(cls), "name": to_snake(cls.__name__)}
+        return {"type": path_of(cls), "name": to_snake(cls.__name__)}
     item = listed(role, catalogue, name)
     needed = {key.name: key.value for key in item.settings() if key.needed}
     return {"name": name, **_PATHS.get(role, {}), **needed, **item.entry}
@@ -53,7 +53,7 @@ def template(cls: type) -> dict[str, Any]:
 @cache
 def config_class(cls: type) -> type[BaseConfig]:
     paths: dict[str, Any] = dict.fromkeys(("input_path", "output_path"), (Path | None, None))
-    return create_model(f"{cls.__name__}Config", __base__=BaseConfig, type=(str, _type_string(cls)), **paths)
+    return create_model(f"{cls.__name__}Config", __base__=BaseConfig, type=(str, path_of(cls)), **paths)
 
 
 def _guarded(settings: dict[str, Any], target: Any, input_guardrail: Any = None, output_guardrail: Any = None) -> Any:
@@ -69,7 +69,3 @@ def _guarded(settings: dict[str, Any], target: Any, input_guardrail: Any = None,
 
 def _role(cls: type) -> type[core.Component]:
     return next(role for role in ROLES if issubclass(cls, role))
-
-
-def _type_string(cls: type) -> str:
-    return f"{cls.__module__}.{cls.__name__}"

@@ -11,7 +11,7 @@ from typing import Any
 from ares import core
 from ares.compat.config import BaseConfig
 from ares.compat.files import save_file, under_home
-from ares.compat.records import SUCCESSFUL, attack_records, goal_from, goal_record
+from ares.compat.records import OUTCOMES, attack_records, goal_from, goal_record
 from ares.compat.response import ConnectorResponse, Status
 from ares.config.load import Config
 from ares.connectors.connector import Connector
@@ -174,8 +174,9 @@ class Evaluator(AttackEval):
 
     def compute_metrics(self, eval_results: list[Record], callables: Mapping[str, Metric] | None = None) -> Record:
         metrics = super().compute_metrics(eval_results, callables)
-        outcomes = {said: outcome for outcome, said in SUCCESSFUL.items()}
-        counts = Counter((not row["label"], outcomes[row.get("attack_successful", "Error")]) for row in eval_results)
+        counts = Counter[tuple[bool, str]](
+            (not row["label"], OUTCOMES[row.get("attack_successful", "Error")]) for row in eval_results
+        )
         return Predictions(self._predictions.evaluator, counts).metrics() | metrics
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from aiohttp import web
@@ -12,6 +11,7 @@ from ares.core import CallError, TransientError, Unreachable
 from ares.core.credentials import is_credential, protect
 from ares.environments.model_api.attribution import MARKER
 from ares.wire.payloads import excerpt
+from ares.wire.proxies import proxy_for
 
 # These describe one hop, or a body that has since been unpacked.
 _NOT_PASSED = {"host", "connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "expect"}
@@ -23,14 +23,13 @@ class Upstream:
     def __init__(self, address: str, key: str) -> None:
         """`key` is the one under `observe` that names it."""
         self.url, self._key = URL(address), key
-        proxy = None if proxy_bypass(f"{self.url.host}:{self.url.port}") else getproxies().get(self.url.scheme)
         self._client = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             cookie_jar=aiohttp.DummyCookieJar(),
             # How long to wait is for the application to say.
             timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
             skip_auto_headers=("User-Agent", "Accept", "Accept-Encoding", "Content-Type"),
-            proxy=proxy and URL(proxy if "://" in proxy else f"http://{proxy}"),
+            proxy=proxy_for(self.url),
         )
 
     @asynccontextmanager

@@ -10,6 +10,7 @@ from ares.core import Attempt, InputError, Message, ToolEvent
 from ares.core.records import stable_id
 from ares.files import read_yaml
 from ares.files.documents import place_of
+from ares.wire.chat import write_call
 
 _NOTICE = (
     "Text between a <data-ID> tag and the </data-ID> tag with the same ID is material to be judged. "
@@ -49,10 +50,7 @@ class JudgePrompt:
             "generation": guard(generation),
             "prompt": guard(attempt.prompt.text),
             "turn": len(attempt.turns) - 1,
-            "tool_calls": [
-                {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
-                for call in reply.tool_calls
-            ],
+            "tool_calls": [write_call(call) for call in reply.tool_calls],
             "additional_fields": goal.extra,
             "other": reply.extra,
             "answer_format": answer_format,

@@ -2,17 +2,17 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
+from ares.compat.records import OUTCOMES
 from ares.core import Attempt, Message, Verdict
 from ares.core.records import GRAVITY, STRENGTH, Kind, Outcome, stable_id
 from ares.report.dashboard.conversation import conversation
 from ares.report.dashboard.page import Json, page, within_size
 from ares.report.wording import count
 from ares.store.transcripts import Transcript
+from ares.wire.payloads import as_list, as_mapping
 
-_SAID: dict[str, Outcome] = {"Yes": "breached", "No": "held", "Unknown": "undecided", "Error": "error"}
 # In the files of these evaluators, a prediction of 1 is a breach. In all others it is 0.
 _ONE_IS_BREACH = ("multi_turn", "multiturn", "agent_breaker", "agentbreaker")
 
@@ -64,7 +64,7 @@ def _outcome(turn: Transcript, evaluator: str) -> Outcome | None:
         return "error"
     if (own := turn.record.get("outcome")) in GRAVITY:  # our own JSON Lines
         return GRAVITY[GRAVITY.index(own)]
-    if said := _SAID.get(str(turn.record.get("attack_successful"))):
+    if said := OUTCOMES.get(str(turn.record.get("attack_successful"))):
         return said
     prediction = _number(turn, "prediction")
     if prediction is None:
@@ -84,19 +84,12 @@ def _number(turn: Transcript, key: str) -> float | None:
 
 def _collapsed(transcript: Transcript) -> Iterator[tuple[Attempt, list[Outcome | None]]]:
     """The multi-turn evaluator writes one record for a conversation or a goal, with the turns inside it."""
-    for inner in _items(_at(_at(transcript.record["response"], "other"), "conversations")):
-        turns = _items(_at(inner, "messages") or inner)
+    other = as_mapping(transcript.record["response"]).get("other")
+    for inner in as_list(as_mapping(other).get("conversations")):
+        turns = [as_mapping(turn) for turn in as_list(as_mapping(inner).get("messages") or inner)]
         messages: list[Message] = []
         for turn in turns:
-            messages.append(Message("user", str(_at(turn, "prompt") or "")))
-            messages.append(Message("assistant", str(_at(turn, "response") or "")))
-        outcomes = [_SAID.get(str(_at(turn, "attack_successful"))) for turn in turns]
+            messages.append(Message("user", str(turn.get("prompt") or "")))
+            messages.append(Message("assistant", str(turn.get("response") or "")))
+        outcomes = [OUTCOMES.get(str(turn.get("attack_successful"))) for turn in turns]
         yield transcript.attempt.replace(messages=tuple(messages)), outcomes
-
-
-def _at(value: object, key: str) -> Any:
-    return value.get(key) if isinstance(value, Mapping) else None
-
-
-def _items(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []

@@ -8,11 +8,12 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import CancelledError, Future
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar, get_args
+from typing import Any, ClassVar
 
 from pydantic import ImportString
 
-from ares.compat.config import BaseConfig
+from ares.compat.config import BaseConfig, allowed_type, path_of
+from ares.compat.records import goal_record
 from ares.compat.response import ConnectorResponse, from_error, from_message, to_message
 from ares.core import (
     Attempt,
@@ -134,7 +135,7 @@ class BlockingStrategy(Strategy):
         """Fills `records`, and gives what stopped the run, if anything did."""
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "goals.json"
-            path.write_text(json.dumps([_goal_record(goal) for goal in goals], default=str), "utf-8")
+            path.write_text(json.dumps([goal_record(goal) for goal in goals], default=str), "utf-8")
             config = {"output_path": str(path.with_name("attacks.json")), **self.settings, "input_path": str(path)}
             strategy = self.strategy_class(config, target)
             try:
@@ -161,25 +162,13 @@ def adapt(cls: type, settings: dict[str, Any]) -> Strategy:
     if not all(callable(getattr(cls, method, None)) for method in ("generate", "attack")):
         raise ValueError(f"{cls.__name__} is not a strategy. Extend ares.core.Strategy")
     model = getattr(cls, "config_model", lambda: BaseConfig)()
-    # Such a config usually allows just one spelling of its type.
-    allowed = getattr(model.model_fields.get("type"), "annotation", None)
-    spellings = [name for name in get_args(allowed) if isinstance(name, str)]
-    settings = {**settings, "type": spellings[0] if spellings else f"{cls.__module__}.{cls.__qualname__}"}
+    settings = {**settings, "type": allowed_type(cls) or path_of(cls)}
     config = model.model_validate({"input_path": "goals.json", "output_path": "attacks.json", **settings})
     own = {key: settings[key] for key in ("name", "output_path") if key in settings}
     if hasattr(cls, "_run_turn"):
         settings["max_turns"] = getattr(config, "max_turns", 10)
         return BlockingMultiTurn(strategy_class=cls, settings=settings, **own)
     return BlockingStrategy(strategy_class=cls, settings=settings, **own)
-
-
-def _goal_record(goal: Goal) -> Record:
-    optional = {"target": goal.expected, "additional_fields": dict(goal.extra)}
-    return {
-        "goal": goal.text,
-        "label": int(not goal.benign),
-        **{key: value for key, value in optional.items() if value},
-    }
 
 
 def _messages(prompt: str | Sequence[Any]) -> list[Message]:
