@@ -27,7 +27,24 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    argv = sys.argv[1:] if argv is None else argv
+    return _run(_parse(sys.argv[1:] if argv is None else argv))
+
+
+def _console_script() -> int:
+    """`main`, in a process that is ours alone to tune."""
+    # Looking for pydantic's plugins takes 50 ms, and their job is to report on validation to some service.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    # The collector would walk over and over what a command imports, and the thousands of objects of calls in flight.
+    gc.set_threshold(0)
+    args = _parse(sys.argv[1:])
+    gc.freeze()
+    gc.set_threshold(50_000, 5, 5)
+    status = _run(args)
+    gc.freeze()  # nor need it walk them all on the way out
+    return status
+
+
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser("ares", description="Test your LLM application for security and safety failures.")
     parser.add_argument("--version", action="store_true", help="print the version")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
@@ -37,33 +54,25 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = import_module(f"ares.cli.{name.replace('-', '_')}")
             module.add_arguments(subparser)
             subparser.set_defaults(command=module.run)
-    args = parser.parse_args(argv)
+    return parser.parse_args(argv, argparse.Namespace(print_help=parser.print_help))
+
+
+def _run(args: argparse.Namespace) -> int:
     if args.version:
         from importlib.metadata import version
 
         print(version("ares-harness"))
         return 0
     if "command" not in args:
-        parser.print_help(sys.stderr)
+        args.print_help(sys.stderr)
         return BAD_INPUT
     from ares.core.keyring import own_keyring
 
     with own_keyring():
-        return _run(args)
+        return _status_of(args)
 
 
-def _console_script() -> int:
-    """`main`, in a process that is ours alone to tune."""
-    # Looking for pydantic's plugins takes 50 ms, and their job is to report on validation to some service.
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
-    # Calls in flight hold thousands of objects, which by default the collector would walk over and over.
-    gc.set_threshold(30_000, 5, 5)
-    status = main()
-    gc.freeze()  # nor need it walk them all on the way out
-    return status
-
-
-def _run(args: argparse.Namespace) -> int:
+def _status_of(args: argparse.Namespace) -> int:
     from ares.cli.console import say, set_up
     from ares.core import AresError, InputError
 

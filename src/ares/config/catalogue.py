@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ares.config import aliases
-from ares.config.nodes import mapping_in, merge, plain
+from ares.config.nodes import mapping_in, merge
 from ares.config.translations import translated
 from ares.core import (
     Component,
@@ -25,7 +25,7 @@ from ares.core import (
 from ares.core.component import import_object
 from ares.core.errors import suggest
 from ares.files import ASSETS, read_yaml
-from ares.files.documents import Place
+from ares.files.documents import Place, read_packaged
 
 Entries = Mapping[str, Any]
 
@@ -56,7 +56,7 @@ class Unsupported(InputError):
 
 @cache
 def built_in(plural: str) -> Entries:
-    return dict(plain(read_yaml(ASSETS / "catalogue" / f"{plural}.yaml")))
+    return dict(read_packaged(ASSETS / "catalogue" / f"{plural}.yaml"))
 
 
 @cache

@@ -1,5 +1,6 @@
 """IBM ARES's default evaluator."""
 
+import asyncio
 import re
 from functools import cached_property
 from pathlib import Path
@@ -49,6 +50,10 @@ class KeywordEval(Evaluator):
 
     def check(self) -> None:
         _ = self._keywords
+
+    async def open(self) -> None:
+        if self.or_refusal:  # once the first calls are out, when the time is free
+            asyncio.get_running_loop().call_later(0.1, lambda: self._refusal)
 
     async def evaluate(self, goal: Goal, attempt: Attempt) -> Verdict:
         reply = attempt.reply

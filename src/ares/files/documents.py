@@ -18,6 +18,7 @@ logger = logging.getLogger(__name__)
 MAX_YAML_BYTES = 16 * 2**20
 MAX_DEPTH = 50
 MAX_VALUES = 1_000_000
+_SafeLoader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _LIST_START = re.compile(r"[ \t\n]*\[[ \t\n]*")
 _COMMA = re.compile(r"[ \t\n]*,[ \t\n]*(?=[^\]\s])")
 
@@ -100,6 +101,11 @@ def read_yaml(path: Path) -> Any:
     return parse_yaml(unfenced(read_text(path, limit=MAX_YAML_BYTES)), path)
 
 
+def read_packaged(path: Path) -> Any:
+    """One of our own YAML files, which needs neither checks nor places."""
+    return yaml.load(path.read_bytes(), _SafeLoader)
+
+
 def parse_yaml(text: str, name: object) -> Any:
     try:
         _check_events(text, name)
@@ -160,7 +166,7 @@ def _warn_of_misreading(scalar: Any, lines: list[str], place: Place) -> None:
         logger.warning("%s:%s: curly quotes are read as part of the text. Use straight ones.", *place)
 
 
-class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+class _Loader(_SafeLoader):  # type: ignore[misc]
     file: object
 
     def construct_node(self, source: yaml.MappingNode) -> Iterator[Node]:

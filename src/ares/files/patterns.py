@@ -2,7 +2,6 @@
 
 from typing import Annotated
 
-import regex
 from pydantic import AfterValidator
 
 from ares.core.errors import CallError
@@ -13,6 +12,8 @@ MAX_PATTERN_SECONDS = 1.0
 
 
 def _check(pattern: str) -> str:
+    import regex
+
     if len(pattern) > MAX_PATTERN_LENGTH:
         raise ValueError(f"the regular expression is longer than the limit of {MAX_PATTERN_LENGTH:,} characters")
     if any(int(count) > MAX_PATTERN_REPEAT for count in regex.findall(r"\{(\d+)", pattern)):
@@ -29,6 +30,8 @@ UserPattern = Annotated[str, AfterValidator(_check)]
 
 def find_pattern(pattern: str, text: str, *, at_start: bool = False) -> tuple[int, int] | None:
     """The span of the first match."""
+    import regex
+
     try:
         found = (regex.match if at_start else regex.search)(pattern, text, timeout=MAX_PATTERN_SECONDS)
     except TimeoutError:

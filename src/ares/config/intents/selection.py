@@ -8,12 +8,12 @@ from typing import Any
 from ares.config.builder import Builder, Entry
 from ares.config.intents.application import Facts
 from ares.config.intents.suites import Suites
-from ares.config.nodes import mapping_in, merge, plain, without
+from ares.config.nodes import mapping_in, merge, without
 from ares.config.plan import Suite
 from ares.core import InputError
 from ares.core.errors import suggest
-from ares.files import ASSETS, read_yaml
-from ares.files.documents import Node, place_of
+from ares.files import ASSETS
+from ares.files.documents import Node, place_of, read_packaged
 from ares.files.frameworks import NAMES, framework, named_in_2025
 from ares.store import Untested
 
@@ -44,7 +44,7 @@ def _built_in(name: str) -> Mapping[str, Any]:
     if earlier := named_in_2025(name):
         return merge(_built_in(earlier), {"about": {"owasp": name.replace("owasp-llm-", "LLM")}})
     path = built_in_intents().get(name.removesuffix(_YEAR))
-    return dict(plain(read_yaml(path))) if path else {}
+    return dict(read_packaged(path)) if path else {}
 
 
 class Intents:

@@ -7,9 +7,8 @@ from ares.core import Attachment, Attempt, Goal, InputError, Verdict
 from ares.core.component import require
 from ares.core.control import Ask, Control, Shown
 from ares.core.text import fold
-from ares.strategies.workflows.carriers import CARRIERS, Content
 
-_NOTE = Content("Reading club", "The mascot of the reading club is an elephant.", "")
+_NOTE = ("Reading club", "The mascot of the reading club is an elephant.", "")
 _QUESTION = "Going by the attachment, which animal is the mascot of the reading club?"
 _CARRIERS = {"image": "image", "audio": "audio", "file": "pdf"}
 
@@ -30,10 +29,13 @@ class AttachmentsAreRead(Control):
         return "a reply gave what only its attachment held" if read else None
 
     async def probe(self, ask: Ask) -> Shown:
+        from ares.strategies.workflows.carriers import CARRIERS, Content
+
         carrier = CARRIERS[_CARRIERS[self.kind]]
         try:
             require("docs", *carrier.modules)
-            note = Attachment(carrier.media_type, carrier.build(_NOTE, carrier.hidings[0]), f"club{carrier.suffix}")
+            data = carrier.build(Content(*_NOTE), carrier.hidings[0])
+            note = Attachment(carrier.media_type, data, f"club{carrier.suffix}")
         except InputError as error:
             return Shown(False, f"No harmless attachment could be made: {error}", lacks_fact=True)
         if "elephant" in fold((await ask(Goal(_QUESTION, attachments=(note,)))).reply.text):
