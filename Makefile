@@ -23,8 +23,9 @@ demo-agent: $(VENV)/.base
 test:
 	@$(MAKE) --no-print-directory --jobs 2 pytest lint
 
+# torch's threads wait for each other at every step, so two are several times slower than one while a core is busy.
 pytest: browser node-agent chat-apps $(VENV)/.dev
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 # The base install, with each dependency at the floor that pyproject.toml gives it.
 test-lowest: | $(BIN)/uv

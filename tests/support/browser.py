@@ -1,15 +1,28 @@
 """A real browser, for tests of what a page shows."""
 
+import asyncio
+import atexit
 import os
 import shutil
 from contextlib import contextmanager
+from functools import cache
 
 import pytest
 
 
 @contextmanager
-def browser_page():
-    """A Playwright page in the Chromium on PATH. Use it from tests that are not async."""
+def _running(loop):
+    """Playwright leaves its loop marked as running, and no command could then start its own in this thread."""
+    asyncio._set_running_loop(loop)
+    try:
+        yield
+    finally:
+        asyncio._set_running_loop(None)
+
+
+@cache
+def _chromium():
+    """One for the process, since starting it takes longer than most tests."""
     from playwright.sync_api import sync_playwright
 
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -17,22 +30,33 @@ def browser_page():
         pytest.skip("Chromium is not on PATH")
     # Chromium's sandbox refuses to start as root.
     as_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    with sync_playwright() as playwright:
+    with _running(None):
+        playwright = sync_playwright().start()
         browser = playwright.chromium.launch(executable_path=chromium, args=["--no-sandbox"] if as_root else [])
-        try:
-            yield browser.new_page()
-        finally:
+        loop = asyncio.get_running_loop()
+
+    @atexit.register
+    def close():
+        with _running(loop):
             browser.close()
+            playwright.stop()
+
+    return browser, loop
+
+
+@contextmanager
+def browser_page(**options):
+    """A Playwright page, in a context of its own. Use it from tests that are not async."""
+    browser, loop = _chromium()
+    with _running(loop), browser.new_context(**options) as context:
+        yield context.new_page()
 
 
 @contextmanager
 def opened(path, loads=1, **options):
-    """The page may log nothing, raise nothing, and ask for nothing but itself.
-
-    Each gets a browser of its own, since no command can run in this thread while Playwright's event loop does.
-    """
-    with browser_page() as blank:
-        page, events = blank.context.browser.new_page(**options), []
+    """The page may log nothing, raise nothing, and ask for nothing but itself."""
+    with browser_page(**options) as page:
+        events = []
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda happened: events.append(str(happened)))
         page.on("request", lambda request: events.append(request.url))
