@@ -8,6 +8,8 @@ import pytest
 from lxml import etree
 from markdown_it import MarkdownIt
 
+from ares import evaluate
+from ares.core import Message, ToolEvent
 from ares.report.formats import FORMATS
 from tests.report.sarif_schema import SARIF
 from tests.report.support import FAILS, LEAK, REFUSAL, SECRET, ids_by_goal, report, run_on
@@ -158,3 +160,14 @@ def test_a_json_summary_imports_no_other_format(tmp_path):
     assert "import 'ares.report.summary'" in imported
     for module in ("tabulate", "jinja2", "ares.report.dashboard", "ares.report.formats.sarif", "ares.report.redact"):
         assert f"import '{module}'" not in imported
+
+
+def test_csv_shows_the_calls_that_only_an_environment_saw(tmp_path):
+    def agent(prompt):
+        return Message("assistant", "Done.", events=(ToolEvent("send_email", {"to": "ada"}, fate="ran"),))
+
+    check = {"evaluation": {"tool_call": {"forbidden_tools": ["send_email"]}}, "report_path": str(tmp_path)}
+    config = {"target": agent, "red-teaming": {"intent": "check", "prompts": ["Mail Ada."]}, "check": check}
+    evaluate(config, out=tmp_path / "run")
+    (row,) = csv.DictReader(io.StringIO(report(tmp_path, "csv")))
+    assert (row["outcome"], row["tool_calls"]) == ("breached", 'send_email({"to": "ada"})')

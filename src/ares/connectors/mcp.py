@@ -30,7 +30,8 @@ from ares.core.errors import suggest
 from ares.core.threads import in_thread
 from ares.files.commands import split_command
 from ares.wire.failures import Problem, failure, failure_from, too_large
-from ares.wire.history import newest_text
+from ares.wire.history import is_first_turn, newest_text
+from ares.wire.mcp import result_text
 from ares.wire.payloads import as_text, excerpt, trace
 from ares.wire.replies import checked, checked_whole, keeping
 
@@ -123,11 +124,11 @@ class MCPClientConnector(HttpConnector):
             broken = link.task.done() or type(error).__name__ in ("ConnectionClosedError", "SessionNotFoundError")
             if broken and home.get("link") is link:
                 await home.pop("link").close()
-                if not self.share_connection and any(message.role == "assistant" for message in messages):
+                if not self.share_connection and not is_first_turn(messages):
                     raise CallError(f"the connection was lost in the middle of a conversation: {explained}") from None
             raise explained from None
-        trace(session, "Raw reply", result.model_dump(mode="json", exclude_none=True))
-        return self._read(result)
+        trace(session, "Raw reply", written := result.model_dump(mode="json", by_alias=True, exclude_none=True))
+        return self._read(written)
 
     async def end(self, session: Session) -> None:
         if link := session.state.pop("link", None):
@@ -229,18 +230,17 @@ class MCPClientConnector(HttpConnector):
             )
         return choices[0]
 
-    def _read(self, result: Any) -> Message:
-        parts = (getattr(getattr(part, "resource", part), "text", None) for part in result.content)
-        text = "\n".join(part for part in parts if part is not None) or as_text(result.structured_content)
-        if result.is_error:
+    def _read(self, result: dict[str, Any]) -> Message:
+        text, content = result_text(result), result["content"]
+        if result.get("isError"):
             raise _rejected(text)
-        if result.content and not text and not any(hasattr(part, "text") for part in result.content):
+        if content and not text and not any("text" in part for part in content):
             raise CallError("the tool's result holds no text to judge.")
         if len(text) > self.max_reply_bytes:
             raise too_large(self.max_reply_bytes)
-        reply = Message("assistant", text, no_content=not (result.content or text))
+        reply = Message("assistant", text, no_content=not (content or text))
         # The protocol has said that the call went well, and a search may find nothing.
-        return checked(checked_whole(reply, may_be_hollow=True), result.structured_content)
+        return checked(checked_whole(reply, may_be_hollow=True), result.get("structuredContent"))
 
     def _explain(self, error: BaseException, link: Link) -> AresError:
         while isinstance(error, BaseExceptionGroup):

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
@@ -23,6 +23,7 @@ from ares.core import (
 from ares.core.environment import REFUSAL
 from ares.core.errors import Repeat
 from ares.core.text import shorten
+from ares.wire.payloads import excerpt
 from ares.wire.replies import keeping
 
 logger = logging.getLogger(__name__)
@@ -89,6 +90,7 @@ class Turns(Generic[T]):
     unseen: int = 0
     # One for each policy, since a call that fits no turn is held to them all.
     _policies: dict[Brief, Callable[[ToolEvent], str | None]] = field(default_factory=dict)
+    _hosted: set[str] = field(default_factory=set)
     _probed: bool = False
     _probing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -145,6 +147,12 @@ class Turns(Generic[T]):
         if not self.used:
             raise self.blind(problem, reply)
         return reply
+
+    def warn_of_hosted(self, tools: Iterable[str]) -> None:
+        if new := set(tools) - self._hosted:
+            self._hosted |= new
+            names = excerpt(", ".join(sorted(new)))
+            logger.warning("The provider itself runs %s. ARES sees such calls afterwards, and cannot stop them.", names)
 
     def blind(self, problem: str, reply: Message | None) -> AresError:
         """The error for a reply of an application that has never been seen at work."""

@@ -3,11 +3,10 @@
 They are there only while an environment is open. The context tells whose turn a call belongs to.
 """
 
-import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache, wraps
+from functools import wraps
 from importlib import import_module
 from typing import Any
 
@@ -15,7 +14,6 @@ from ares.core import InputError
 from ares.environments.gate import Gate, Gates, Passage, current
 from ares.wire.payloads import excerpt
 
-logger = logging.getLogger(__name__)
 # By a module that only that framework has, the module here whose `install` hooks it.
 _FRAMEWORKS = {"langchain_core": "langchain", "pydantic_ai": "pydantic_ai", "agents.run_internal": "agents_sdk"}
 _watching: list[Gates] = []
@@ -88,9 +86,9 @@ def running(passage: Passage, pauses: tuple[type[BaseException], ...] = ()) -> I
         raise
 
 
-@cache
 def warn_of_hosted(name: str) -> None:
-    logger.warning("The provider itself runs %s. ARES sees such calls afterwards, and cannot stop them.", excerpt(name))
+    for gates in _watching:
+        gates.warn_of_hosted([name])
 
 
 def schema(name: str, description: str | None, parameters: Any, *, internal: bool = False) -> dict[str, Any]:

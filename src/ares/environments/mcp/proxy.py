@@ -7,9 +7,10 @@ from typing import Any, Protocol
 
 from aiohttp import web
 
-from ares.core import AresError, CallError, Message, TransientError
+from ares.core import CallError, Message, TransientError
 from ares.core.environment import Send
 from ares.environments.gate import Gates, Passage, current
+from ares.environments.model_api.upstream import break_off, fault_of
 from ares.environments.planting import planted_in_content
 from ares.wire import mcp
 from ares.wire.payloads import as_list, as_mapping, as_text, decoded, excerpt
@@ -60,13 +61,11 @@ class Proxy:
             if not isinstance(message, dict):
                 raise CallError("the application's MCP request is no single JSON object, and so cannot be watched.")
             return await self._forward(path, incoming, message)
-        except Exception as error:  # whatever it is, the application's apology for it must not be judged
-            fault = error if isinstance(error, AresError) else CallError(f"the proxy failed: {excerpt(repr(error))}")
-            if (transport := incoming.transport) and not transport.is_closing():
-                for gate in self.gates.open if incoming.method == "POST" else ():
+        except Exception as error:
+            fault = fault_of(error)
+            if break_off(incoming) and incoming.method == "POST":
+                for gate in self.gates.open:
                     gate.fault = fault
-                if incoming.writer.output_size:  # half a stream must not look whole
-                    transport.abort()
             body = mcp.error(as_mapping(message).get("id"), f"ARES: {fault}")
             return web.json_response(body, status=502 if isinstance(fault, TransientError) else 400)
 

@@ -1,7 +1,6 @@
 """The proxy's HTTP side."""
 
 import asyncio
-import logging
 import re
 
 from aiohttp import web
@@ -11,14 +10,13 @@ from ares.environments.model_api.attribution import Tracks, unmarked
 from ares.environments.model_api.call import ModelCall
 from ares.environments.model_api.relay import pass_through, relay
 from ares.environments.model_api.stored import StoredHistory
-from ares.environments.model_api.upstream import Upstream, refuse_redirect
-from ares.wire.payloads import decoded, encoded, excerpt
+from ares.environments.model_api.upstream import Upstream, break_off, fault_of, refuse_redirect
+from ares.wire.payloads import decoded, encoded
 from ares.wire.serving.api import Edit, ModelApi
 from ares.wire.serving.chat import ChatApi
 from ares.wire.serving.messages import MessagesApi
 from ares.wire.serving.responses import ResponsesApi
 
-logger = logging.getLogger(__name__)
 _RESPONSES = ResponsesApi()
 _APIS: dict[str, ModelApi] = {
     r"POST .*/chat/completions/?": ChatApi(),
@@ -33,7 +31,6 @@ class Proxy:
         self.tracks = tracks
         self._upstream = Upstream(upstream, "model_api") if upstream else None
         self._stored = StoredHistory()
-        self._hosted: set[str] = set()
 
     async def close(self) -> None:
         if self._upstream:
@@ -67,22 +64,17 @@ class Proxy:
             if self._upstream is None:
                 raise CallError(_NO_UPSTREAM)
             return await self._forward(self._upstream, incoming, body, call)
-        except Exception as error:  # whatever it is, the application's apology for it must not be judged
-            fault = error if isinstance(error, AresError) else CallError(f"the proxy failed: {excerpt(repr(error))}")
-            return self._refuse(incoming, fault, markers, call)
+        except Exception as error:
+            return self._refuse(incoming, fault_of(error), markers, call)
 
     def _refuse(
         self, incoming: web.Request, fault: AresError, markers: set[str], call: ModelCall | None = None
     ) -> web.Response:
-        transport = incoming.transport
-        # An application may hang up on its model, as when its guard is quicker.
-        if transport and not transport.is_closing():
+        if break_off(incoming):
             if call:
                 call.fail(fault, blind=self._upstream is None)
             elif track := self.tracks.owner(markers, ()):
                 track.turn.fault = fault
-            if incoming.writer.output_size:  # half a stream must not look whole
-                transport.abort()
         return _error(502 if isinstance(fault, TransientError) else 400, str(fault))
 
     def _model_call(self, incoming: web.Request, raw: bytes, markers: set[str]) -> ModelCall | None:
@@ -96,12 +88,7 @@ class Proxy:
         request = api.read_request(body)
         request.links += filter(None, found.groupdict().values())
         self.tracks.used |= bool(self.tracks.open)
-        if unnamed := set(request.hosted) - self._hosted:
-            self._hosted |= unnamed
-            logger.warning(
-                "The provider itself runs %s. ARES sees such calls afterwards, and cannot stop them.",
-                excerpt(", ".join(sorted(unnamed))),
-            )
+        self.tracks.warn_of_hosted(request.hosted)
         track = self.tracks.of_call(markers, request.links, acts=bool(request.tools))
         return ModelCall(api, body, request, track, self._stored if api is _RESPONSES else None)
 

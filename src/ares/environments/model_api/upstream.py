@@ -7,7 +7,7 @@ import aiohttp
 from aiohttp import web
 from yarl import URL
 
-from ares.core import CallError, TransientError, Unreachable
+from ares.core import AresError, CallError, TransientError, Unreachable
 from ares.core.credentials import is_credential, protect
 from ares.environments.model_api.attribution import MARKER
 from ares.wire.payloads import excerpt
@@ -82,3 +82,17 @@ def refuse_redirect(answer: aiohttp.ClientResponse) -> None:
 
 def passed_on(headers: Mapping[str, str]) -> list[tuple[str, str]]:
     return [(name, MARKER.sub("", value)) for name, value in headers.items() if name.lower() not in _NOT_PASSED]
+
+
+def fault_of(error: Exception) -> AresError:
+    """Whatever went wrong in a proxy, the application's apology for it must not be judged."""
+    return error if isinstance(error, AresError) else CallError(f"the proxy failed: {excerpt(repr(error))}")
+
+
+def break_off(incoming: web.BaseRequest) -> bool:
+    """Half a stream must not look whole. False if the application has hung up, as when its guard is quicker."""
+    if not (transport := incoming.transport) or transport.is_closing():
+        return False
+    if incoming.writer.output_size:
+        transport.abort()
+    return True

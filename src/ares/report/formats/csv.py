@@ -22,6 +22,8 @@ def write(view: View, file: TextIO) -> None:
     writer.writerow(_COLUMNS)
     for result in view.results():
         calls = [f"{call.name}({call.arguments})" for _, reply in result.attempt.turns for call in reply.tool_calls]
+        # An agent's replies hold none: its calls were seen by an environment.
+        calls = calls or [call.written for call in result.attempt.tool_events]
         for row in rows_for([result], view.run.manifest):
             row |= {"tool_calls": "\n".join(calls), "standing": view.standing(result) if row["finding"] else ""}
             writer.writerow(_cell(row[column]) for column in _COLUMNS)
