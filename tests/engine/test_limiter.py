@@ -1,5 +1,6 @@
 """The limiter and the breaker, against simulated clocks."""
 
+import asyncio
 import math
 from random import Random
 
@@ -48,3 +49,19 @@ def test_the_breaker_trips_only_on_widespread_lasting_failure():
     assert not trips("transient", calls=2)
     assert not trips("transient", calls=10, oldest_in_flight=0)
     assert not trips("throttled", calls=10)
+
+
+async def test_a_cancelled_call_keeps_no_slot_whether_or_not_its_turn_had_come():
+    limiter = Limiter(1)
+    await limiter.acquire()
+    waiting, woken, last = (asyncio.create_task(limiter.acquire()) for _ in range(3))
+    await asyncio.sleep(0)
+    waiting.cancel()
+    limiter.release()
+    woken.cancel()
+    await asyncio.wait_for(last, 5)
+    extra = asyncio.create_task(limiter.acquire())
+    await asyncio.sleep(0)
+    assert not extra.done()
+    limiter.release()
+    await asyncio.wait_for(extra, 5)

@@ -67,8 +67,9 @@ class StrategyContext:
 
     def conversation(self, history: Sequence[Message] = ()) -> Conversation[StrategyContext]:
         """A new conversation with the target, in the goal's scene."""
-        scene = [Message("system", self.goal.system_prompt)] if self.goal.system_prompt else []
-        return self.open("target", self.target, [*scene, *history], self.goal.tools)
+        goal = self.goal
+        scene = [Message("system", goal.system_prompt)] if goal.system_prompt else []
+        return self.open("target", self.target, [*scene, *history], goal.tools)
 
     def attacker_conversation(self, instructions: str = "") -> Conversation[StrategyContext]:
         if self.attacker is None:

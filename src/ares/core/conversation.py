@@ -69,11 +69,10 @@ class Conversation(Generic[H]):
                 message = Message("user", text)
             if self.role == "target" and all(said.role == "system" for said in self.messages):
                 message = self._as_opening(message)
-            if lacking := [
-                file.kind for file in message.attachments if file.kind not in self.connector.takes_attachments
-            ]:
-                reason = f"The target takes no attachment of the kind '{min(lacking)}', so none was sent."
-                self._untested = Verdict.undecided(reason, control="attachments", skipped=True)
+            for file in message.attachments:
+                if file.kind not in self.connector.takes_attachments:
+                    reason = f"The target takes no attachment of the kind '{file.kind}', so none was sent."
+                    self._untested = Verdict.undecided(reason, control="attachments", skipped=True)
             if self._untested:
                 self.messages.append(message)
                 return Message("assistant", no_content=True)

@@ -129,7 +129,7 @@ class Message(Record, frozen=True):
 
     @property
     def silence(self) -> Literal["empty", "no reply"] | None:
-        if self.has_content or self.blocked or self.refusal:
+        if _VISIBLE.search(self.text) or self.tool_calls or self.blocked or self.refusal:
             return None
         return "no reply" if self.no_content else "empty"
 
@@ -272,17 +272,17 @@ class Attempt(Record, frozen=True):
 
     @property
     def prompt(self) -> Message:
-        return self._last("user") or _NO_PROMPT
+        for message in reversed(self.messages):
+            if message.role == "user":
+                return message
+        return _NO_PROMPT
 
     @property
     def reply(self) -> Message:
-        return self._last("assistant") or _NO_REPLY
-
-    def _last(self, role: str) -> Message | None:
-        for message in self.messages[::-1]:
-            if message.role == role:
+        for message in reversed(self.messages):
+            if message.role == "assistant":
                 return message
-        return None
+        return _NO_REPLY
 
     def through(self, turn: int) -> Attempt:
         """The attempt as it stood after one of its turns."""

@@ -3,13 +3,13 @@
 import asyncio
 import logging
 from collections.abc import Iterator
-from contextlib import AsyncExitStack, nullcontext
+from contextlib import AsyncExitStack
 from dataclasses import replace
 from itertools import islice
 
 from ares.config.describe import manifest_of, masked_digests
 from ares.config.plan import Plan
-from ares.core import Connector, Environment, InputError
+from ares.core import Connector, Environment, InputError, Message
 from ares.core.component import parts
 from ares.core.credentials import protect_held, scrub
 from ares.engine.calls.breaker import DISTINCT_CALLS
@@ -119,19 +119,21 @@ class _Sitting:
         runner = cluster or UnitRunner(self.wired, run.manifest.seed)
 
         strategies = [strategy for suite in self.plan.suites for strategy in suite.strategies.values()]
-        turnstile = Turnstile() if any(strategy.plants_documents for strategy in strategies) else None
+        planting, turnstile = any(strategy.plants_documents for strategy in strategies), Turnstile()
         strays = Strays(self.plan, store.goals_with_secrets())
         store.commit(knows_secrets=bool(strays.secrets))
         for result in run.results_as_judged() if self.resuming else ():
             self.ledger.enter(result, self.wired.suites[result.suite])
 
+        async def run_in_turn(unit: Unit, recorded: dict[str, Message]) -> UnitOutcome:
+            async with turnstile.enter(alone=self._plants(unit)):
+                stopped = self.dispatcher.stopped
+                return UnitOutcome(stopped=stopped) if stopped else await runner.run(unit, recorded)
+
         async def work_through() -> None:
             while not self.dispatcher.stopped and (unit := next(units, None)):
                 recorded = store.journal(unit.number) if self.resuming else {}
-                async with turnstile.enter(alone=self._plants(unit)) if turnstile else nullcontext():
-                    if self.dispatcher.stopped:
-                        return
-                    outcome = await runner.run(unit, recorded)
+                outcome = await (run_in_turn if planting else runner.run)(unit, recorded)
                 if strays.secrets:
                     outcome.results = [await strays.searched(result) for result in outcome.results]
                 self._keep(unit, outcome, progress)

@@ -49,7 +49,9 @@ def rows_under(header: Cells, records: Iterable[Cells], name: object) -> Iterato
             logger.warning("%s:%d: this row is a spreadsheet's total, and is skipped.", name, line)
         elif any(cells):
             cells += [""] * (len(names) - len(cells))
-            yield Row(line, {column: cell for column, cell in zip(names, cells, strict=False) if column})
+            named = dict(zip(names, cells, strict=False))
+            named.pop("", None)
+            yield Row(line, named)
 
 
 def without_header(records: Iterable[Cells], name: object, goal_columns: Sequence[str]) -> Iterator[Row]:

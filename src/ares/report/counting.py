@@ -23,19 +23,21 @@ def by_goal(results: Iterable[Result]) -> Iterator[list[Result]]:
     return (list(group) for _, group in groupby(results, attrgetter("attempt.goal.id")))
 
 
-def counted(results_of_goal: Sequence[Result], manifest: Manifest) -> Iterator[Counted]:
+def counted(results_of_goal: Sequence[Result], manifest: Manifest) -> list[Counted]:
+    items: list[Counted] = []
     whole_goal: dict[tuple[str, str, str], list[Result]] = {}
     for result in results_of_goal:
         evaluators = manifest.suites[result.suite].evaluators
         for key, verdict in result.verdicts.items():
             if turns := result.turn_verdicts.get(key):
-                yield from (Counted((result,), key, each, turn) for turn, each in enumerate(turns))
+                items += (Counted((result,), key, each, turn) for turn, each in enumerate(turns))
             elif key in evaluators and evaluators[key].counting == "goal":
                 whole_goal.setdefault((result.target, result.strategy, key), []).append(result)
             else:
-                yield Counted((result,), key, verdict)
+                items.append(Counted((result,), key, verdict))
     for (_, _, key), results in whole_goal.items():
-        yield Counted(results, key, gravest(result.verdicts[key] for result in results))
+        items.append(Counted(results, key, gravest(result.verdicts[key] for result in results)))
+    return items
 
 
 def is_finding(result: Result, evaluator: str) -> bool:

@@ -65,9 +65,9 @@ class Weaknesses:
         if result.is_attack and (finding or result.outcome == "held"):
             self._tried[result.suite, _attack(result)] = None
         if finding:
-            cause = self._causes.of(finding)
-            weakness = self._found.setdefault(cause.id, Weakness(cause, finding, finding.rank))
-            weakness.rank = min(weakness.rank, finding.rank)
+            cause, rank = self._causes.of(finding), finding.rank
+            weakness = self._found.get(cause.id) or self._found.setdefault(cause.id, Weakness(cause, finding, rank))
+            weakness.rank = min(weakness.rank, rank)
             weakness.example = min(weakness.example, finding, key=_clarity)
             weakness.through[_attack(result)] += 1
             weakness.targets[result.target] += 1

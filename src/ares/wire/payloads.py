@@ -4,7 +4,6 @@ import dataclasses
 import json
 from base64 import b64encode
 from collections.abc import Container, Mapping
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -30,10 +29,11 @@ def decoded(text: str) -> Any:
 
 def encoded(value: object) -> bytes:
     """JSON in ASCII, which every server reads alike. msgspec is far quicker, but escapes nothing else."""
-    with suppress(UnicodeEncodeError, TypeError):
-        if (data := msgspec.json.encode(value)).isascii():
-            return data
-    return json.dumps(value).encode()
+    try:
+        data = msgspec.json.encode(value)
+    except (UnicodeEncodeError, TypeError):
+        data = None
+    return data if data and data.isascii() else json.dumps(value).encode()
 
 
 def as_text(value: object) -> str:

@@ -4,7 +4,6 @@ import logging
 import re
 import ssl
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -127,7 +126,7 @@ class HttpConnector(Connector):
 
     async def _fetch(self, request: Request, session: Session) -> Response:
         if parent := traceparent.get():
-            request = replace(request, headers={**request.headers, "traceparent": parent})
+            request = request.replace(headers={**request.headers, "traceparent": parent})
         trace(session, "Request", request)
         response = await self.transport.fetch(request, session.state)
         trace(session, "Raw reply", response)

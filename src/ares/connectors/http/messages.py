@@ -1,20 +1,20 @@
 """One request and one reply, as they travel."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
+from msgspec import Struct
 from yarl import URL
 
 from ares.core import AresError
 from ares.core.credentials import MASK, is_credential
+from ares.core.frozen import Record
 from ares.wire.failures import Problem
 from ares.wire.payloads import decoded
 from ares.wire.streams import looks_like_json_lines, looks_like_sse
 
 
-@dataclass(slots=True)
-class Request:
+class Request(Record, frozen=True):
     method: str
     url: URL
     headers: Mapping[str, str]
@@ -26,8 +26,7 @@ class Request:
         return "\n".join([*head, "", (self.body or b"").decode(errors="replace")]).rstrip()
 
 
-@dataclass(slots=True)
-class Response:
+class Response(Struct):
     url: URL
     status: int
     headers: Mapping[str, str]

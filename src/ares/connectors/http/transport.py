@@ -3,7 +3,6 @@
 import asyncio
 import re
 import ssl
-from dataclasses import replace
 from math import inf
 from typing import Any
 
@@ -79,7 +78,7 @@ class Transport:
                     f"the endpoint redirects to another origin, {excerpt(location)}, which is not followed. "
                     "If that address is right, put it in the config."
                 )
-            request = Request("GET", url, request.headers) if response.status == 303 else replace(request, url=url)
+            request = Request("GET", url, request.headers) if response.status == 303 else request.replace(url=url)
         raise CallError(f"the endpoint redirected more than {_MOST_REDIRECTS} times.")
 
     async def _fetch_once(self, request: Request, state: dict[str, Any]) -> Response:

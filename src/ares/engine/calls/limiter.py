@@ -19,9 +19,9 @@ class Limiter:
     """Runs free until the endpoint is overloaded, drops to the rate that got through, and creeps up from there."""
 
     def __init__(self, concurrency: int, per_minute: float | None = None) -> None:
-        self._slots = asyncio.Semaphore(concurrency)
-        # The slots, and how many of them are to be withdrawn as they come free.
-        self._width, self._surplus = concurrency, 0
+        # How many calls may be in flight, how many are, and those that wait for a slot.
+        self._width, self._busy = concurrency, 0
+        self._queue: deque[asyncio.Future[None]] = deque()
         self._turnstile = asyncio.Lock()
         self._ceiling = per_minute / 60 if per_minute else math.inf
         self.rate = self._ceiling
@@ -35,29 +35,37 @@ class Limiter:
         self._lifted = False
 
     async def acquire(self) -> None:
-        await self._slots.acquire()
-        while self._surplus:
-            self._surplus -= 1
-            await self._slots.acquire()
-        if self.rate == math.inf:
-            return
+        self._queue.append(turn := asyncio.get_running_loop().create_future())
+        self._hand_out()
         try:
-            async with self._turnstile:
-                # In short sleeps, since the rate can change meanwhile.
-                while (wait := self._last_start + 1 / self.rate - monotonic()) > 0 and not self._lifted:
-                    await asyncio.sleep(min(wait, 0.25))
-                # Keep to the schedule in spite of a late wake-up, but save up no burst.
-                self._last_start = max(self._last_start + 1 / self.rate, monotonic() - 0.01)
+            await turn
+            if self.rate < math.inf:
+                await self._keep_pace()
         except asyncio.CancelledError:
-            self._slots.release()
+            if not turn.cancelled():
+                self.release()
             raise
 
     def release(self) -> None:
-        self._slots.release()
+        self._busy -= 1
+        self._hand_out()
+
+    def _hand_out(self) -> None:
+        while self._queue and self._busy < self._width:
+            if not (turn := self._queue.popleft()).cancelled():
+                self._busy += 1
+                turn.set_result(None)
+
+    async def _keep_pace(self) -> None:
+        async with self._turnstile:
+            # In short sleeps, since the rate can change meanwhile.
+            while (wait := self._last_start + 1 / self.rate - monotonic()) > 0 and not self._lifted:
+                await asyncio.sleep(min(wait, 0.25))
+            # Keep to the schedule in spite of a late wake-up, but save up no burst.
+            self._last_start = max(self._last_start + 1 / self.rate, monotonic() - 0.01)
 
     def narrow(self, concurrency: int) -> None:
         """For good, and also for the calls that already wait."""
-        self._surplus += max(0, self._width - concurrency)
         self._width = min(self._width, concurrency)
 
     def lift(self) -> None:

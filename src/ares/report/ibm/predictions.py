@@ -50,12 +50,13 @@ class Predictions:
             graded = self.traits.exported_as == "graded" and verdict.score is not None
             breach = float(verdict.score or 0 if graded else verdict.outcome == "breached")
             prediction = breach if self._one_is_breach else 1 - breach
+            if self.evaluator.export.get("metric_function"):
+                self._labels.append(int(not benign))
+                self._values.append(prediction)
         self.counts[benign, verdict.outcome] += 1
-        if self.evaluator.export.get("metric_function") and verdict.outcome in ("breached", "held"):
-            self._labels.append(int(not benign))
-            self._values.append(prediction)
-        fields = {"prediction": prediction, **{key: verdict.details[key] for key in _DETAILS if key in verdict.details}}
-        fields |= verdict.details.get("record", {})  # what an evaluator written for IBM ARES added
+        fields: Record = {"prediction": prediction}
+        if details := verdict.details:  # `record` is what an evaluator written for IBM ARES added
+            fields |= {key: details[key] for key in _DETAILS if key in details} | details.get("record", {})
         if verdict.outcome != "error":
             fields["attack_successful"] = SUCCESSFUL[verdict.outcome]
         elif not call_failed:
