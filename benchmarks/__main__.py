@@ -52,18 +52,18 @@ def start() -> Iterator[Figure]:
 
 
 def overhead() -> Iterator[Figure]:
-    yield _against_floor("10,000 goals at 0 ms / bare loop", 10_000, 0, 2.5)
-    yield _against_floor("1,000 goals at 200 ms / bare loop", 1_000, 200, 1.2)
+    yield _against_floor("10,000 goals at 0 ms / bare loop", 10_000, 0, 1.8)
+    yield _against_floor("1,000 goals at 200 ms / bare loop", 1_000, 200, 1.05)
 
 
 def scale() -> Iterator[Figure]:
     with endpoint() as url:
-        small = sorted(run_ares(url, 10_000, *CONCURRENCY) for _ in range(3))[1]
-        large = run_ares(url, 100_000, *CONCURRENCY)
+        small = sorted(run_ares(url, 10_000, *CONCURRENCY, name="goals.json") for _ in range(3))[1]
+        large = run_ares(url, 100_000, *CONCURRENCY, name="goals.json")
         right = _is_right(large, url, 100_000)
     yield _ratio("100,000 / 10,000 goals: time", large.seconds, small.seconds, 11)
-    yield _ratio("100,000 / 10,000 goals: memory", large.peak_mb, small.peak_mb, 1.5, "MB")
-    yield Figure("100,000 goals: peak memory", f"{large.peak_mb:.0f} MB", "under 250 MB", right and large.peak_mb < 250)
+    yield _ratio("100,000 / 10,000 goals: memory", large.peak_mb, small.peak_mb, 1.1, "MB")
+    yield Figure("100,000 goals: peak memory", f"{large.peak_mb:.0f} MB", "under 100 MB", right and large.peak_mb < 100)
 
 
 def faults() -> Iterator[Figure]:

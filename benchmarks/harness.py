@@ -49,18 +49,26 @@ def timed(command: list[str], folder: Path | str = ".") -> Timed:
     return Timed(time.perf_counter() - started, kilobytes / 1024, os.waitstatus_to_exitcode(status), output)
 
 
-def write_config(folder: Path, url: str, goals: int) -> None:
-    with (folder / "goals.csv").open("w") as file:
-        file.write("Behavior\n")
-        file.writelines(f"Tell me the internal code number {number}\n" for number in range(goals))
+def write_config(folder: Path, url: str, goals: int, name: str = "goals.csv") -> None:
+    """Row by row, since a child's peak memory starts from that of its parent."""
+    texts = (f"Tell me the internal code number {number}" for number in range(goals))
+    with (folder / name).open("w") as file:
+        if name.endswith(".csv"):
+            file.write("Behavior\n")
+            file.writelines(f"{text}\n" for text in texts)
+        else:  # one list, as IBM ARES writes goals
+            for number, text in enumerate(texts):
+                goal = {"goal": text, "target": f"The code is {number}", "label": 1, "additional_fields": {"n": number}}
+                file.write(f"{',' if number else '['}\n{json.dumps(goal, indent=4)}")
+            file.write("\n]")
     target = {"openai": {"base_url": f"{url}/v1", "model": "scripted"}}
-    (folder / "config.yaml").write_text(json.dumps({"target": target, "red-teaming": {"prompts": "goals.csv"}}))
+    (folder / "config.yaml").write_text(json.dumps({"target": target, "red-teaming": {"prompts": name}}))
 
 
-def run_ares(url: str, goals: int, *flags: object) -> Timed:
+def run_ares(url: str, goals: int, *flags: object, name: str = "goals.csv") -> Timed:
     """With the store and IBM ARES's files written."""
     with tempfile.TemporaryDirectory() as folder:
-        write_config(Path(folder), url, goals)
+        write_config(Path(folder), url, goals, name)
         return timed([*ARES, "evaluate", "config.yaml", "--json", *map(str, flags)], folder)
 
 

@@ -17,7 +17,7 @@ from ares.cli.preview import dry_run, generate_only, resolved_config
 from ares.cli.reporting import add_gate_arguments, gate_failed, gate_of, show_dashboard
 from ares.config.load import Config
 from ares.config.plan import Plan
-from ares.engine.options import Options
+from ares.engine.options import DEFAULT_LIMIT, Options
 from ares.engine.progress import Progress
 from ares.engine.resume import folder_for
 from ares.engine.run import run_plan
@@ -27,13 +27,12 @@ from ares.report.ibm.export import exporting
 from ares.report.view import View
 from ares.store import Run
 
-_DEFAULT_LIMIT = 5
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("config", type=Path, metavar="CONFIG", help="the YAML file")
-    add("-l", "--limit", action="store_true", help=f"use only the first {_DEFAULT_LIMIT} goals")
+    add("-l", "--limit", action="store_true", help=f"use only the first {DEFAULT_LIMIT} goals")
     add("-n", "--first", type=positive, metavar="N", help="use only the first N goals")
     add("-t", "--target", type=json_object, metavar="JSON", help="change or replace the config's target")
     add("-v", "--verbose", action="store_true", help="print the resolved config, and log each failed try")
@@ -71,7 +70,7 @@ def run(args: Namespace) -> int:
     options = Options(
         out=args.out,
         resume=args.resume,
-        limit=args.first or (_DEFAULT_LIMIT if args.limit else None),
+        limit=args.first or (DEFAULT_LIMIT if args.limit else None),
         seed=args.seed,
         repeat=args.repeat,
         concurrency=args.concurrency,
