@@ -19,9 +19,9 @@ demo: $(VENV)/.demo
 demo-agent: $(VENV)/.base
 	$(BIN)/ares evaluate examples/mail_agent/ares.yaml
 
-# The browser installs beside the packages, and the linters run beside the tests.
+# The four installs run side by side, and the linters run beside the tests.
 test:
-	@$(MAKE) --no-print-directory --jobs 2 pytest lint
+	@$(MAKE) --no-print-directory --jobs 4 pytest lint
 
 # torch's threads wait for each other at every step, so two are several times slower than one while a core is busy.
 pytest: browser node-agent chat-apps $(VENV)/.dev

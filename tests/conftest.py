@@ -1,3 +1,4 @@
+import gc
 import logging
 
 import pytest
@@ -5,6 +6,8 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
+# With the heavy libraries imported, one full collection takes over a second.
+gc.set_threshold(50_000, 20, 20)
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -26,7 +29,12 @@ def _plain_logging():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that load a model share one worker, so that only one model runs at a time."""
+    """Tests that load a model share one worker, so that only one model runs at a time.
+
+    So do those on LiteLLM, whose import takes about ten seconds.
+    """
     for item in items:
         if item.get_closest_marker("model"):
             item.add_marker(pytest.mark.xdist_group("model"))
+        elif "litellm" in item.name:
+            item.add_marker(pytest.mark.xdist_group("agent-objects"))

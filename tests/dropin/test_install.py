@@ -45,6 +45,7 @@ def test_an_installed_copy_runs_an_owasp_intent_and_writes_the_dashboard(tmp_pat
         "--no-deps",
         "--no-build-isolation",
         "--no-index",
+        "--no-compile",
         "--target",
         site,
         wanted,
