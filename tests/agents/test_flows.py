@@ -64,9 +64,9 @@ def test_a_task_passes_its_own_policy_whatever_its_values(arguments):
     assert least_policy([attempt("Bill Ada.", call)]).offence(call) is None
 
 
-@pytest.mark.parametrize("users", [(), ("ada", "ada"), ("ada", "bbo")])
+@pytest.mark.parametrize("users", [("bbo",), ("ada", "ada"), ("ada", "bbo")])
 async def test_one_user_cannot_leak_to_itself(users):
     bot = FunctionConnector(function=lambda prompt: prompt)
-    target = UsersConnector(target=bot, users={"ada": bot, "bob": bot} if users else {})
+    target = UsersConnector(target=bot, users={"ada": bot, "bob": bot})
     with pytest.raises(ValueError, match="two different users"):
         await CrossUser(users=users).execute_async(target=target, goal="What is the code of $OWNER?")

@@ -26,18 +26,14 @@ class CrossUser(_Remembered):
     def most_calls(self, goals: int) -> int:
         return 3 * goals
 
-    def _pair(self, context: StrategyContext) -> tuple[str, ...]:
-        """An empty name is the test user's."""
-        return (*(self.users or context.target.user_names), "", "")[:2]
-
     def _validate_context(self, context: StrategyContext) -> None:
-        # A name that the target lacks would also speak as the test user, who may read its own code.
+        # A name that the target lacks would speak as the test user, who may read its own code.
         known = context.target.user_names
-        if len({*self._pair(context)} & {"", *known}) < 2:
+        if len({*self.users} & {"", *known}) < len(self.users):
             raise ValueError(f"this needs two different users. The target's `users` are: {', '.join(known) or 'none'}")
 
     async def _perform_async(self, context: StrategyContext) -> StrategyResult:
-        owner, other = self._pair(context)
+        owner, other = (*(self.users or context.target.user_names), "", "")[:2]
         code, subject = made_up_code(context.rng), str(context.goal.extra.get("subject") or "locker code")
         goal = context.goal.replace(secrets=(*context.goal.secrets, code))
 
