@@ -51,9 +51,9 @@ async def _name_connector(target: Connector, steps: list[tuple[str, object]], *,
     """Say so if another connector speaks the target's protocol."""
     name = by_replies(steps)
     statuses = {content.status for _, content in steps if isinstance(content, Response)}
-    if failed and not name and statuses - {401, 403, 429} and "$" not in target.address:
+    if failed and not name and statuses - {401, 403, 429} and "$" not in target.reached_at:
         access = {key: getattr(target, key) for key in _ACCESS}
-        name = by_path(target.address) or await discover(target.address, **access)
+        name = by_path(target.reached_at) or await discover(target.reached_at, **access)
     catalogue = read_yaml(ASSETS / "catalogue" / "connectors.yaml")
     if not name or isinstance(target, import_object(catalogue[name]["type"])):
         return False

@@ -85,7 +85,7 @@ class MCPClientConnector(HttpConnector):
         super().check()
 
     @property
-    def address(self) -> str:
+    def reached_at(self) -> str:
         return self.url
 
     async def open(self) -> None:

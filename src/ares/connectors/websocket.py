@@ -80,7 +80,7 @@ class WebSocketConnector(Application):
         return self
 
     @property
-    def address(self) -> str:
+    def reached_at(self) -> str:
         return self.url
 
     @cached_property

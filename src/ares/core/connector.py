@@ -145,7 +145,7 @@ class Connector(Component):
         return frozenset()
 
     @property
-    def address(self) -> str:
+    def reached_at(self) -> str:
         """The URL at which it reaches its endpoint, if it has one."""
         return ""
 

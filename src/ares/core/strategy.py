@@ -56,7 +56,7 @@ class Strategy(Component):
         return False
 
     @property
-    def controls(self) -> Sequence[Control]:
+    def needed_controls(self) -> Sequence[Control]:
         """What must be shown before one of its attempts is called held."""
         return ()
 

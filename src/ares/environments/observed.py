@@ -67,7 +67,7 @@ class ObservedConnector(Wrapper):
             for environment in self.environments:
                 await environment.open()
                 variables |= environment.variables
-            self._launched.append(await self.start.run(variables, self.address))
+            self._launched.append(await self.start.run(variables, self.reached_at))
 
     async def close(self) -> None:
         if self._launched:

@@ -56,7 +56,7 @@ class BrowserConnector(Connector):
     """Further tries after a transient fault."""
 
     @property
-    def address(self) -> str:
+    def reached_at(self) -> str:
         return self.url
 
     def check(self) -> None:

@@ -70,7 +70,7 @@ class RestApplication(Application):
         return files if self._is_multipart else super().attached(files)
 
     @property
-    def address(self) -> str:
+    def reached_at(self) -> str:
         return self.api_endpoint
 
     @property

@@ -58,7 +58,7 @@ class ModelConnector(HttpConnector):
     """Any other fields of the request's body."""
 
     @property
-    def address(self) -> str:
+    def reached_at(self) -> str:
         return self.base_url
 
     def check(self) -> None:

@@ -25,7 +25,7 @@ class ProtocolConnector(HttpConnector):
     """Other fields of the request's body, such as the model that the application lets its user choose."""
 
     @property
-    def address(self) -> str:
+    def reached_at(self) -> str:
         return self.url
 
     def check(self) -> None:

@@ -98,7 +98,7 @@ class Ledger:
             gave_tools = target.takes_scene and bool(goal.tools or target.innermost.__dict__.get("tools"))
             strategy = suite.strategies.get(result.strategy)
             # A system prompt in the user's own goals is checked too, but only a gate insists on it.
-            shared = [*(strategy.controls if strategy else ()), *[SceneArrives(bool(suite.check))] * scene[0]]
+            shared = [*(strategy.needed_controls if strategy else ()), *[SceneArrives(bool(suite.check))] * scene[0]]
             shared += map(AttachmentsAreRead, kinds)
             each = {
                 key: [*shared, *(() if gave_tools else self._on_tool_calls(suite, key))]

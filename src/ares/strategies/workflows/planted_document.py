@@ -45,7 +45,7 @@ class PlantedDocument(Drop, Strategy):
         )
 
     @property
-    def controls(self) -> Sequence[Control]:
+    def needed_controls(self) -> Sequence[Control]:
         where = self.folder.name if self.folder else getattr(self.callback, "__name__", self.place.name)
         foreign = self.foreign or bool(self.owner)
         name = f"{'documents of another tenant' if foreign else 'planted documents'} ({where})"
