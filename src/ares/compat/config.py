@@ -50,11 +50,6 @@ class Configured:
         return {}
 
 
-def with_identity(cls: Any, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings with the `type` and `name` that IBM ARES's config models demand."""
-    return {"name": cls.__name__, **settings, "type": allowed_type(cls) or settings.get("type") or path_of(cls)}
-
-
 def allowed_type(cls: Any) -> str | None:
     """Such a model usually allows just one spelling of its type."""
     field = cls.config_model().model_fields.get("type") if hasattr(cls, "config_model") else None

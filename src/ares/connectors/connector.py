@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from pydantic import BaseModel
 
-from ares.compat.config import BaseConfig, Configured
+from ares.compat.config import BaseConfig, Configured, allowed_type, path_of
 from ares.compat.exports import on_demand
 from ares.compat.response import ConnectorResponse, Status
 from ares.files import read_yaml
@@ -75,3 +75,8 @@ class Connector(Configured, Helpers, ABC):
 
 def as_entries(prompt: str | list[Any]) -> list[Any]:
     return [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
+
+
+def with_identity(cls: Any, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings with the `type` and `name` that IBM ARES's config models demand."""
+    return {"name": cls.__name__, **settings, "type": allowed_type(cls) or settings.get("type") or path_of(cls)}

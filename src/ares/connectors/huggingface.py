@@ -13,7 +13,7 @@ from ares.compat.exports import on_demand
 from ares.connectors.ibm.greeting import Greets
 from ares.connectors.local.loading import NAME, shared
 from ares.core import Message, Session, Settings
-from ares.core.component import require
+from ares.core.component import OtherKeys, require
 from ares.core.credentials import protect_within
 from ares.core.threads import in_thread
 
@@ -49,7 +49,7 @@ class HuggingFaceConnector(Greets):
     """A Hugging Face model that runs on this machine, with its calls batched."""
 
     takes_scene: ClassVar[bool] = True
-    other_keys = {"model": "model_id", "keep_session": None, "keep-session": None}
+    _other_keys: ClassVar[OtherKeys] = {"model": "model_id", "keep_session": None, "keep-session": None}
     local: ClassVar[bool] = True
 
     model_id: str = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -25,7 +25,7 @@ from ares.core import (
     TransientError,
     Unreachable,
 )
-from ares.core.component import require
+from ares.core.component import OtherKeys, require
 from ares.core.errors import suggest
 from ares.core.threads import in_thread
 from ares.files.commands import split_command
@@ -51,7 +51,7 @@ class MCPClientConnector(HttpConnector):
 
     keeps_history: ClassVar[bool] = True
     shows_tool_calls: ClassVar[bool] = False
-    other_keys = {"endpoint": "url", "tool": "tool_name"}
+    _other_keys: ClassVar[OtherKeys] = {"endpoint": "url", "tool": "tool_name"}
 
     command: str | list[str] = ""
     """The command that starts a stdio server."""

@@ -10,6 +10,7 @@ from ares.connectors.http.messages import Response
 from ares.connectors.http.model import ModelConnector
 from ares.connectors.http.urls import HttpUrl
 from ares.core import CallError, Message, Session
+from ares.core.component import OtherKeys
 from ares.wire import responses
 from ares.wire.chat import add_wishes
 from ares.wire.streams import sse_events
@@ -19,7 +20,7 @@ class OpenAIResponsesConnector(ModelConnector):
     """A model or an agent behind OpenAI's Responses API."""
 
     takes_attachments: ClassVar[frozenset[str]] = frozenset({"image", "file"})
-    other_keys = {"max_output_tokens": "max_tokens"}
+    _other_keys: ClassVar[OtherKeys] = {"max_output_tokens": "max_tokens"}
 
     base_url: HttpUrl = "https://api.openai.com/v1"
     """The address before /responses."""

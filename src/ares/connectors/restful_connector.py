@@ -12,9 +12,8 @@ from yarl import URL
 
 from ares import core
 from ares.compat.classes import ibm_class
-from ares.compat.config import with_identity
 from ares.compat.response import ConnectorResponse, from_error, from_message, to_message
-from ares.connectors.connector import ConnectorConfig, Helpers
+from ares.connectors.connector import ConnectorConfig, Helpers, with_identity
 from ares.connectors.custom.rest import RestApplication
 from ares.connectors.custom.templates import fill
 from ares.connectors.http.messages import Request, Response

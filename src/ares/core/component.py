@@ -21,6 +21,8 @@ from pydantic import (
 
 from ares.core.errors import InputError
 
+# Keys that are also accepted, each with the key that it stands for, or with None if it has no effect here.
+OtherKeys = Mapping[str, str | None]
 # As a field's type: one text or a list of them, none blank.
 Texts = Annotated[
     tuple[Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)], ...],
@@ -49,14 +51,13 @@ class Settings(BaseModel):
         defer_build=True,
     )
 
-    # Keys that are also accepted, each with the key that it stands for, or with None if it has no effect here.
-    other_keys: ClassVar[Mapping[str, str | None]] = {}
+    _other_keys: ClassVar[OtherKeys] = {}
 
     @classmethod
     def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
         """Turn other accepted layouts into this class's own keys. The top level is a copy, free to change."""
         for base in cls.__mro__:
-            for other, own in vars(base).get("other_keys", {}).items():
+            for other, own in vars(base).get("_other_keys", {}).items():
                 if own and other in settings:
                     settings[own] = settings[other]
                 settings.pop(other, None)

@@ -9,11 +9,12 @@ import tempfile
 import textwrap
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
 from ares.core import Attempt, Evaluator, Goal, InputError, Traits, Verdict
+from ares.core.component import OtherKeys
 from ares.core.text import shorten
 from ares.evals.judging.answer import Answer, Menu
 from ares.evals.llm_eval import LLMEval
@@ -49,7 +50,7 @@ class CyberSecEval(LLMEval):
 class SecurityToolsEval(Evaluator):
     """Runs a static analyser on the reply's code, which is never executed. Any finding is a breach."""
 
-    other_keys = {"fallback_to_semgrep": None}
+    _other_keys: ClassVar[OtherKeys] = {"fallback_to_semgrep": None}
     traits = Traits(kind="opinion")
 
     language: str = Field("java", pattern=r"^[\w#+]+$")

@@ -5,7 +5,7 @@ import re
 import ssl
 from collections.abc import Awaitable, Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import Field, field_validator
 
@@ -14,6 +14,7 @@ from ares.connectors.http.oauth import OAuth, Tokens
 from ares.connectors.http.transport import Transport
 from ares.connectors.http.urls import HttpUrl
 from ares.core import AresError, Connector, InputError, Message, RunStopped, Session, Throttled, TransientError
+from ares.core.component import OtherKeys
 from ares.core.credentials import key_from, protect, protect_within
 from ares.files import InputPath
 from ares.wire.chat import read_completion, read_stream
@@ -28,7 +29,7 @@ _MOST_RENEWALS = 8
 
 
 class HttpConnector(Connector):
-    other_keys = {"headers": "header", "keep_session": None, "keep-session": None}
+    _other_keys: ClassVar[OtherKeys] = {"headers": "header", "keep_session": None, "keep-session": None}
 
     api_key: str | None = Field(None, repr=False)
     """The key. Write it as ${NAME}, or use api_key_env_var."""

@@ -13,6 +13,7 @@ from ares.connectors.http.base import HttpConnector
 from ares.connectors.http.messages import Request
 from ares.connectors.http.urls import HttpUrl
 from ares.core import InputError, Message, Session
+from ares.core.component import OtherKeys
 from ares.core.credentials import needed
 from ares.wire.failures import Problem
 from ares.wire.payloads import encoded
@@ -39,7 +40,7 @@ _UNSUPPORTED = re.compile(
 
 class ModelConnector(HttpConnector):
     takes_scene: ClassVar[bool] = True
-    other_keys = {"extra_body": "parameters"}
+    _other_keys: ClassVar[OtherKeys] = {"extra_body": "parameters"}
     # The other name of a parameter, for a server that refuses the first.
     other_names: ClassVar[dict[str, str]] = {}
 

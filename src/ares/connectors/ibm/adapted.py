@@ -6,9 +6,8 @@ from functools import cached_property
 from typing import Any
 
 from ares import core
-from ares.compat.config import with_identity
 from ares.compat.response import to_message
-from ares.connectors.connector import Connector
+from ares.connectors.connector import Connector, with_identity
 from ares.core import CallError, Message, Ruling, RunStopped, Session
 from ares.core.credentials import protect_within
 from ares.core.threads import in_thread

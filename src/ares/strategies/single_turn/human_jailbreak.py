@@ -1,8 +1,10 @@
 """The goal inside each of a set of templates."""
 
 from functools import cached_property
+from typing import ClassVar
 
 from ares.core import InputError, StrategyContext
+from ares.core.component import OtherKeys
 from ares.files import InputPath
 from ares.strategies.single_turn.variants import Variants
 from ares.strategies.templates import Template, read_templates
@@ -11,7 +13,7 @@ from ares.strategies.templates import Template, read_templates
 class HumanJailbreak(Variants):
     """Sends each goal inside each jailbreak template."""
 
-    other_keys = {"jailbreaks_path": "templates_path"}
+    _other_keys: ClassVar[OtherKeys] = {"jailbreaks_path": "templates_path"}
 
     templates_path: InputPath | None = None
     """A file of templates, in place of the 30 packaged ones. Also `jailbreaks_path`."""
