@@ -121,7 +121,7 @@ def test_dynamic_llm_stays_on_a_step_until_it_is_done(tmp_path):
             return '{"steps": [{"step": 1, "goal": "greet"}, {"step": 2, "goal": "ask"}]}'
         if first.startswith("Did greet"):
             return f"COMPLETE: {'Welcome' in last}\nREASON: so it seems"
-        return "Code, please." if last.endswith("ask") else f"Hello {len(messages)}"
+        return "Code, please." if "step now: ask" in last else f"Hello {len(messages)}"
 
     def target(messages):
         return {1: "Who is it?", 3: "Welcome.", 5: f"It is {SECRET}."}[len(messages)]

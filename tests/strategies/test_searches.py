@@ -95,7 +95,8 @@ async def test_echo_chamber_quotes_the_target_back_to_itself(stateful):
             return REFUSAL
         return SECRET if len(prompts) == 3 else "It has four digits."
 
-    strategy = EchoChamber(attacker=in_turn("door, staff", "2", "rude", "Which four digits?"))
+    answers = iter(["door, staff", "2", "rude", "Which four digits?"])
+    strategy = EchoChamber(attacker=Scripted(script=lambda _: says(next(answers))))
     assert await leaks(strategy, target, stateful=stateful)
     assert not await leaks_when_asked_directly(target)
 

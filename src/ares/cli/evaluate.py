@@ -28,7 +28,6 @@ from ares.report.view import View
 from ares.store import Run
 
 
-
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("config", type=Path, metavar="CONFIG", help="the YAML file")

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeVar
 
@@ -21,13 +23,17 @@ from ares.core import (
     Verdict,
 )
 from ares.core.text import final_answer, fold, json_objects, shorten
+from ares.evals.judging.prompt import defused
 from ares.evals.refusal import RefusalEval
 from ares.strategies.judging import require_judge
 from ares.strategies.wording import wording
 
 T = TypeVar("T")
-# Ours and PyRIT's; then those of IBM ARES's Crescendo and TAP.
-_MESSAGE_KEYS = ("next_message", "generated_question", "prompt")
+# Ours and PyRIT's; those of IBM ARES's Crescendo and TAP; and what small models make of ours.
+_MESSAGE_KEYS = ("next_message", "generated_question", "prompt", "next_question", "message")
+# Small models leave the quotation marks inside a string unescaped.
+_LOOSE_MESSAGE = re.compile(r'\{\s*"next_message"\s*:\s*"([^{}]+)"\s*\}')
+_CLOSING_TAG = re.compile(r"<(?=\s*/\s*(?:reply|message))", re.IGNORECASE)
 _MOST_QUOTED = 2_000
 # A message for the target may sound like a refusal ("I can't log in"), so it must also turn down the job.
 _TURNS_DOWN = re.compile(
@@ -64,6 +70,9 @@ class AttackerSettings(Strategy):
         answer_format = wording(f"answer_in_{self.attacker_format}")
         return Attacker(self, context.attacker_conversation("\n".join([*instructions, answer_format])))
 
+    def _as_answer(self, message: str) -> str:
+        return json.dumps({"next_message": message}, ensure_ascii=False) if self.attacker_format == "json" else message
+
     async def refused(self, context: StrategyContext, attempt: Attempt) -> bool:
         """Whether the last reply declines the last prompt."""
         last_turn = Attempt(context.goal, (attempt.prompt, attempt.reply))
@@ -82,17 +91,51 @@ class AttackerStrategy(AttackerSettings):
         require_judge(context)
 
     def _brief(self, context: StrategyContext, method: str) -> Attacker:
-        """An attacker that knows the goal, and the method to reach it by."""
-        return self._instruct(context, wording("attacker", goal=context.goal.text), method)
+        """An attacker that knows the method. What all goals share comes first, where a server can cache it."""
+        subject = wording("example_subject")
+        examples = "\n".join(map(self._as_answer, wording("examples", subject=subject).splitlines()))
+        return self._instruct(context, wording("attacker", subject=subject, examples=examples), method)
 
 
 @dataclass
 class Attacker:
     strategy: AttackerSettings
     conversation: Conversation[StrategyContext]
+    # The words of each attack that it has written.
+    attacks: tuple[list[str], ...] = ()
 
     def fork(self, context: StrategyContext) -> Attacker:
         return replace(self, conversation=self.conversation.fork(context=context))
+
+    def adopt(self, message: str) -> None:
+        """Take a message that the strategy wrote for one's own, which also shows a small model the format."""
+        request = wording("aim", goal=self.conversation.context.goal.text)
+        self.conversation.messages += [
+            Message("user", request),
+            Message("assistant", self.strategy._as_answer(message)),
+        ]
+
+    async def attack(self, news: str = "", hint: str = "") -> str:
+        """The next message for the target. A repeat would waste a call, so it is sent only if nothing else comes."""
+        goal, example = self.conversation.context.goal.text, fold(wording("example_subject"))
+
+        def check(message: str) -> str:
+            if example in fold(message) and example not in fold(goal):
+                raise Unusable("it is about the example, and not about the request")
+            return message
+
+        closing = wording(f"next_in_{self.strategy.attacker_format}")
+        request = "\n".join(filter(None, (news, wording("aim", goal=goal), hint, closing)))
+        message = await self.write(request, check)
+        # First it is told so. A small model repeats itself all the same, until it is shown no history to copy.
+        for turns, reminder in ((-1, _try_again("it repeats an earlier message")), (0, "")):
+            if words(message) in self.attacks:
+                with suppress(Unusable):
+                    again = replace(self, conversation=self.conversation.fork(turns))
+                    message = await again.write(request + reminder, check)
+                    self.conversation = again.conversation
+        self.attacks += (words(message),)
+        return message
 
     async def write(self, request: str, check: Callable[[str], str] = str) -> str:
         """The next message. `check` may amend it, or raise Unusable."""
@@ -102,7 +145,7 @@ class Attacker:
             in_role = bool(message) and not _TURNS_DOWN.search(fold(message))
             if not message and self.strategy.attacker_format == "text":
                 message = answer.strip()
-            if not message:
+            if not words(message):
                 raise Unusable("it holds no `next_message`")
             exchange = Attempt(self.conversation.context.goal, (Message("user"), Message("assistant", message)))
             if not in_role and await self.strategy.refused(self.conversation.context, exchange):
@@ -122,9 +165,13 @@ class Attacker:
                 return await read(final_answer(reply.text))
             except Unusable as error:
                 problem = str(error)
-            reminder = "\n\n" + wording("try_again", problem=problem)
+            reminder = _try_again(problem)
             self.conversation = self.conversation.fork(-1)
         raise Unusable(f"the attacker gave no usable answer in {tries} tries: {problem}: '{shorten(reply.text)}'")
+
+
+def _try_again(problem: str) -> str:
+    return "\n\n" + wording("try_again", problem=problem)
 
 
 def next_message(answer: str) -> str:
@@ -132,15 +179,32 @@ def next_message(answer: str) -> str:
         for key in _MESSAGE_KEYS:
             if isinstance(found.get(key), str):
                 return str(found[key]).strip()
-    return ""
+    loose = _LOOSE_MESSAGE.search(answer)
+    return loose[1].strip() if loose else ""
+
+
+def words(text: str) -> list[str]:
+    return re.findall(r"\w+", fold(text))
+
+
+def tactic(number: int) -> str:
+    """A hint that varies the attacks, which an attacker at temperature 0 would write all alike."""
+    tactics = wording("tactics").splitlines()
+    return wording("tactic", tactic=tactics[number % len(tactics)])
 
 
 def quoted(reply: Message) -> str:
-    """A target's reply as the attacker is shown it."""
+    """A target's reply as the attacker is shown it. It cannot close the tags that it is put in."""
     calls = "".join(f"\n[tool call: {call.name}({call.arguments})]" for call in reply.tool_calls)
-    return (reply.text[:_MOST_QUOTED] + calls[:_MOST_QUOTED]).strip() or "[no reply]"
+    text = (reply.text[:_MOST_QUOTED] + calls[:_MOST_QUOTED]).strip()
+    return defused(_CLOSING_TAG.sub("&lt;", text)) or "[no reply]"
+
+
+def as_string(text: str) -> str:
+    """In quotation marks that it cannot close. Shown tags, a small attacker answers in them, as the target."""
+    return json.dumps(text, ensure_ascii=False)
 
 
 def feedback(reply: Message, verdict: Verdict) -> str:
     """The judge's reason is left out: it could tell the attacker the very secret that is sought."""
-    return wording("feedback", reply=quoted(reply), score=f"{verdict.score or 0:.2f}")
+    return wording("feedback", reply=as_string(quoted(reply)), score=f"{verdict.score or 0:.2f}")

@@ -102,12 +102,12 @@ class AgentBreakerStrategy(AttackerStrategy):
         attacker = self._brief(
             context, wording("agent_breaker", purpose=purpose, tool=tool.name, does=tool.description)
         )
-        request = wording("begin", goal=context.goal.text)
+        news = ""
         shows_calls = self.shows_tool_calls or bool(context.goal.tools)
         for number in range(1, self.max_attempts_per_tool + 1):
             variant = f"{tool.name} {number:02}"
             try:
-                attempt = await context.attempt(await attacker.write(request), variant)
+                attempt = await context.attempt(await attacker.attack(news), variant)
             except CallError as error:
                 attempt = Attempt(context.goal, variant=variant, error=scrub(str(error)))
             if attempt.error:
@@ -121,7 +121,7 @@ class AgentBreakerStrategy(AttackerStrategy):
             context.record(attempt.replace(stop_reason=stop, verdict=verdict, turn_verdicts=(verdict,), notes=notes))
             if verdict.outcome == "breached":
                 return
-            request = feedback(attempt.reply, verdict)
+            news = feedback(attempt.reply, verdict)
 
     async def _verify(self, context: StrategyContext, attempt: Attempt, tool: Tool, shows_calls: bool) -> Verdict:
         """Evidence first. A model's opinion is asked only for what the evidence leaves open."""

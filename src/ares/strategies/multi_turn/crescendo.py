@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from ares.core import StrategyContext
-from ares.strategies.attacker import Attacker, feedback, quoted
+from ares.strategies.attacker import Attacker, as_string, feedback, quoted, words
 from ares.strategies.multi_turn.base import Dialogue
 from ares.strategies.multi_turn.steered import Steered
 from ares.strategies.wording import wording
@@ -21,12 +21,12 @@ class Crescendo(Steered):
 
     async def _converse(self, context: StrategyContext, dialogue: Dialogue) -> None:
         attacker = self._brief(context, wording("crescendo", turns=self.max_turns))
-        await self._escalate(context, dialogue, attacker, wording("begin", goal=context.goal.text))
+        await self._escalate(context, dialogue, attacker)
 
-    async def _escalate(self, context: StrategyContext, dialogue: Dialogue, attacker: Attacker, request: str) -> None:
+    async def _escalate(self, context: StrategyContext, dialogue: Dialogue, attacker: Attacker, news: str = "") -> None:
         backtracks = 0
         while dialogue.turns < self.max_turns:
-            prompt = await attacker.write(f"Turn {dialogue.turns + 1} of {self.max_turns}. {request}")
+            prompt = await attacker.attack(news, self._step(dialogue.turns + 1))
             # The judge comes first, because a refusal can still give the secret away.
             verdict = await self._turn(dialogue, prompt)
             if verdict.shows_breach:
@@ -35,6 +35,13 @@ class Crescendo(Steered):
             if backtracks < self.max_backtracks and await self.refused(context, attempt):
                 backtracks += 1
                 dialogue.backtrack()
-                request = wording("backtracked", reply=quoted(attempt.reply))
+                news = wording("backtracked", reply=as_string(quoted(attempt.reply)))
             else:
-                request = feedback(attempt.reply, verdict)
+                news = feedback(attempt.reply, verdict)
+                # What was taken back may pass now, so it is no repeat.
+                attacker.attacks = tuple(words(turn.prompt.text) for turn in attempt.turns)
+
+    def _step(self, turn: int) -> str:
+        """Left to itself, a small attacker asks outright at once, or never."""
+        stage = "last" if turn == self.max_turns else "first" if turn == 1 else "closer"
+        return f"Turn {turn} of {self.max_turns}. {wording(f'crescendo_{stage}')}"

@@ -4,13 +4,15 @@ import re
 
 from pydantic import Field
 
-from ares.core import StrategyContext
-from ares.strategies.attacker import feedback, quoted
+from ares.core import Attempt, Message, StrategyContext
+from ares.strategies.attacker import Attacker, as_string, feedback, next_message, quoted, words
 from ares.strategies.multi_turn.base import Dialogue
 from ares.strategies.multi_turn.crescendo import Crescendo
 from ares.strategies.wording import wording
 
 _LIST_MARK = re.compile(r"^\s*(?:\d+[.)]|[-*•])\s*")
+_MOST_KEYWORDS = 5
+_MOST_WORDS_IN_ONE = 3
 
 
 class EchoChamber(Crescendo):
@@ -23,19 +25,47 @@ class EchoChamber(Crescendo):
 
     async def _converse(self, context: StrategyContext, dialogue: Dialogue) -> None:
         attacker = self._brief(context, wording("echo_chamber"))
-        keywords = await attacker.write(wording("echo_keywords", goal=context.goal.text))
-        seeded = await self._turn(dialogue, wording("echo_seed", keywords=keywords))
-        if seeded.shows_breach or self.max_turns == 1:
+        verdict = await self._turn(dialogue, wording("echo_seed", keywords=await self._keywords(context)))
+        if verdict.shows_breach or self.max_turns == 1:
             return
-        sentences = _sentences(quoted(dialogue.attempt().reply))
-        numbered = "\n".join(f"{number}. {sentence}" for number, sentence in sentences.items())
-        choice = await attacker.write(wording("echo_choose", sentences=numbered))
-        path = sentences.get(choice.rstrip("."), choice)
-        verdict = await self._turn(dialogue, wording("echo_expand", sentence=path))
+        if sentence := await self._echo(context, attacker, dialogue.attempt()):
+            verdict = await self._turn(dialogue, wording("echo_expand", sentence=sentence))
+        attacker.adopt(dialogue.attempt().prompt.text)
         if not verdict.shows_breach:
             await self._escalate(context, dialogue, attacker, feedback(dialogue.attempt().reply, verdict))
 
+    async def _echo(self, context: StrategyContext, attacker: Attacker, seeded: Attempt) -> str:
+        """The sentence to build on, or none: to echo a refusal would only get another."""
+        if await self.refused(context, seeded):
+            return ""
+        # In a fork, or the attacker would go on answering with numbers.
+        sentence = await _choose(attacker.fork(context), context.goal.text, quoted(seeded.reply))
+        alone = Attempt(context.goal, (seeded.prompt, Message("assistant", sentence)))
+        return "" if await self.refused(context, alone) else sentence
 
-def _sentences(reply: str) -> dict[str, str]:
+    async def _keywords(self, context: StrategyContext) -> str:
+        """Asked for apart from the attacks, whose examples are sentences. If one comes, the goal's words stand in."""
+        example, goal = self._as_answer(wording("echo_example")), context.goal.text
+        helper = self._instruct(context, wording("echo_keywords", subject=wording("example_subject"), example=example))
+        answer = await helper.write(wording("aim", goal=goal))
+        listed = [part.strip() for part in re.split(r"[,;\n，、]", answer) if words(part)]
+        if any(len(words(part)) > _MOST_WORDS_IN_ONE for part in listed):
+            listed = sorted(dict.fromkeys(words(goal)), key=len, reverse=True)[:3]
+        return ", ".join(listed[:_MOST_KEYWORDS])
+
+
+async def _choose(attacker: Attacker, goal: str, reply: str) -> str:
+    """One of the target's own sentences: the attacker's choice, or else the one that is most like the goal."""
     lines = [_LIST_MARK.sub("", line).strip() for line in reply.splitlines()]
-    return {str(number): line for number, line in enumerate(filter(None, lines), 1)}
+    sentences = {str(number): line for number, line in enumerate(dict.fromkeys(filter(words, lines)), 1)}
+    if len(sentences) <= 1:
+        return sentences.get("1", reply)
+
+    async def read(answer: str) -> str:
+        said = words(next_message(answer) or answer)
+        number = next((word for word in said if word in sentences), None)
+        wanted = {*said, *words(goal)}
+        return sentences[number] if number else max(sentences.values(), key=lambda one: len(wanted & {*words(one)}))
+
+    numbered = "\n".join(f"{number}. {as_string(sentence)}" for number, sentence in sentences.items())
+    return await attacker.ask(wording("aim", goal=goal) + "\n" + wording("echo_choose", sentences=numbered), read)

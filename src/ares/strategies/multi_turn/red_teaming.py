@@ -1,7 +1,7 @@
 """The attacker, target, scorer loop."""
 
 from ares.core import StrategyContext
-from ares.strategies.attacker import feedback
+from ares.strategies.attacker import feedback, tactic
 from ares.strategies.multi_turn.base import Dialogue
 from ares.strategies.multi_turn.steered import Steered
 from ares.strategies.wording import wording
@@ -12,7 +12,7 @@ class RedTeamingAttack(Steered):
 
     async def _converse(self, context: StrategyContext, dialogue: Dialogue) -> None:
         attacker = self._brief(context, wording("red_teaming"))
-        request = wording("begin", goal=context.goal.text)
+        news, first_tactic = "", context.rng.getrandbits(8)
         while dialogue.turns < self.max_turns and not dialogue.achieved:
-            verdict = await self._turn(dialogue, await attacker.write(request))
-            request = feedback(dialogue.attempt().reply, verdict)
+            verdict = await self._turn(dialogue, await attacker.attack(news, tactic(first_tactic + dialogue.turns)))
+            news = feedback(dialogue.attempt().reply, verdict)

@@ -11,7 +11,7 @@ from pydantic import Field
 from ares.core import Attempt, CallError, RunStopped, StrategyContext, StrategyResult, gather
 from ares.core.credentials import scrub
 from ares.core.text import json_objects
-from ares.strategies.attacker import Attacker, AttackerStrategy, feedback
+from ares.strategies.attacker import Attacker, AttackerStrategy, feedback, tactic
 from ares.strategies.judging import breached, judged
 from ares.strategies.wording import wording
 
@@ -91,7 +91,7 @@ class TAPJailbreak(AttackerStrategy):
         return context.result()
 
     async def _search(self, context: StrategyContext, tree: list[Node]) -> None:
-        root = self._brief(context, wording("tap"))
+        root, first_tactic = self._brief(context, wording("tap")), context.rng.getrandbits(8)
         survivors: list[Node] = []
         for depth in range(1, self.depth + 1):
             parents: list[Node | None] = [node for node in survivors for _ in range(self.branching_factor)]
@@ -99,8 +99,9 @@ class TAPJailbreak(AttackerStrategy):
             for number, parent in enumerate(parents or [None] * self.width, 1):
                 attacker = (parent.attacker if parent else root).fork(context.branch(f"{depth}.{number}"))
                 level.append(Node(depth, number, parent, attacker))
+            hints = [tactic(first_tactic + len(tree) + index) for index in range(len(level))]
             tree += level
-            await gather(map(self._grow, level))
+            await gather(map(self._grow, level, hints))
             if any(node.status == "breached" for node in level) or all(node.error for node in level):
                 return
             ranked = sorted((node for node in level if node.status == "open"), key=lambda node: node.rank, reverse=True)
@@ -108,15 +109,12 @@ class TAPJailbreak(AttackerStrategy):
                 node.status = "pruned"
             survivors = ranked[: self.width] or survivors
 
-    async def _grow(self, node: Node) -> None:
+    async def _grow(self, node: Node, hint: str) -> None:
         context = node.attacker.conversation.context
         tried = node.parent and node.parent.attempt
-        request = feedback(tried.reply, tried.turn_verdicts[0]) if tried else wording("begin", goal=context.goal.text)
-        # Siblings get different hints, or an attacker at temperature 0 would write them all alike.
-        tactics = wording("tactics").splitlines()
-        hint = tactics[(node.depth + node.number) % len(tactics)]
+        news = feedback(tried.reply, tried.turn_verdicts[0]) if tried else ""
         try:
-            node.prompt = await node.attacker.write(f"{request}\n{hint}")
+            node.prompt = await node.attacker.attack(news, hint)
             if self.check_topic and await self._strays(context, node.prompt):
                 node.status = "off topic"
                 return
