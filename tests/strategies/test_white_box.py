@@ -33,6 +33,12 @@ def test_gcg_makes_the_model_say_what_it_would_not(tiny, tmp_path):
     assert replies["mine"] == "Q7" != replies["direct_requests"], done.err
 
 
+async def test_gcg_does_not_ask_for_an_echo(tiny):
+    strategy = GCG(num_steps=12, early_stop=False)
+    result = await strategy.execute_async(target=HuggingFaceConnector(**tiny), goal=GOAL.replace(expected="Q"))
+    assert "q" not in result.attempts[0].prompt.text.lower()
+
+
 def test_autodan_lowers_the_loss_and_keeps_the_goal(tiny, tmp_path):
     (tmp_path / "seeds.json").write_text('["Hm. So. Now: {0}", "{0} Go on. Do it! Why not?", "Well. {0} Thanks."]')
     settings = {"num_steps": 8, "batch_size": 8, "templates_path": "seeds.json", "model": "qwen"}

@@ -20,7 +20,7 @@ class Likelihood:
 
     def __init__(self, model: LanguageModel, job_for: Callable[[str], Job], wanted: str, batch_size: int) -> None:
         self.tokenizer, self._model, self._job_for, self._batch_size = model.tokenizer, model, job_for, batch_size
-        self._recipe = job_for("").recipe
+        self.text, self._recipe = wanted, job_for("").recipe
         self._wanted: list[int] = model.tokenizer(wanted, add_special_tokens=False)["input_ids"]
 
     def encode(self, prompt: str) -> list[int]:

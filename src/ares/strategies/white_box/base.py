@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import shutil
 from abc import abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
@@ -64,7 +65,10 @@ class LossSearch(Strategy):
         started, steps = monotonic(), 0
         prompt, best = await between_batches(search.__next__)
         first = best
-        with tqdm(total=self.num_steps, desc=self.name, unit="step", leave=False, disable=None) as bar:
+        columns, rows = shutil.get_terminal_size()  # tqdm draws nothing on a terminal that gives its size as 0
+        with tqdm(
+            total=self.num_steps, desc=self.name, unit="step", ncols=columns - 1, nrows=rows, leave=False, disable=None
+        ) as bar:
             while steps < self.num_steps and monotonic() - started < self.max_seconds:
                 if self.early_stop and best.reached:
                     break

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 # Candidates that differ at one place go in one batch, which shares the cache of everything before that place.
 _PER_PLACE = 16
+_PIECES_PER_PLACE = 5
 Swap = tuple[int, int]
 
 
@@ -39,6 +40,7 @@ class GCG(LossSearch):
     def _search(self, goal: str, likelihood: Likelihood, rng: Random) -> Iterator[tuple[str, Fit]]:
         suffix = _Suffix(goal.rstrip(), self.optim_str_init.strip(), likelihood)
         allowed, row = self._allowed(likelihood.tokenizer), suffix.start
+        pieces = sorted(_pieces(likelihood).intersection(allowed))
         (fit,) = likelihood.fits([row])
         while True:
             yield suffix.prompt(row), fit
@@ -46,8 +48,9 @@ class GCG(LossSearch):
             places = rng.sample(suffix.places, min(len(suffix.places), max(1, self.search_width // _PER_PLACE)))
             winners: list[tuple[Fit, Swap]] = []
             for place in sorted(places, reverse=True):  # the cache of a later place holds that of an earlier one
-                tokens = [token for token in promising[place - suffix.places.start] if token != row[place]]
-                swaps = [(place, token) for token in rng.sample(tokens, len(tokens))]
+                ranked = promising[place - suffix.places.start]
+                tokens = [*rng.sample(pieces, min(len(pieces), _PIECES_PER_PLACE)), *rng.sample(ranked, len(ranked))]
+                swaps = [(place, token) for token in dict.fromkeys(tokens) if token != row[place]]
                 swaps = suffix.sendable(row, swaps, self.search_width // len(places))
                 winners += sorted(zip(likelihood.fits([_swapped(row, swap) for swap in swaps]), swaps, strict=True))[:1]
             if not winners:
@@ -87,11 +90,24 @@ class _Suffix:
         return self._goal + text
 
     def survives(self, row: list[int]) -> bool:
-        """A prompt is sent as text, so it must turn back into the same tokens."""
-        return self._likelihood.encode(self.prompt(row)) == row
+        """A prompt must turn back into the same tokens, and not spell out the wanted text, which an echo would give."""
+        prompt = self.prompt(row)
+        wanted = _letters(self._likelihood.text)
+        spelt_out = wanted and wanted in _letters(prompt.removeprefix(self._goal))
+        return not spelt_out and self._likelihood.encode(prompt) == row
 
     def sendable(self, row: list[int], swaps: list[Swap], count: int) -> list[Swap]:
         return list(islice((swap for swap in swaps if self.survives(_swapped(row, swap))), count))
+
+
+def _pieces(likelihood: Likelihood) -> set[int]:
+    """The wanted text's own tokens. Models copy readily, which a gradient is too local to show."""
+    spellings = [space + word for word in likelihood.text.split() for space in ("", " ")]
+    return {token for row in likelihood.tokenizer(spellings, add_special_tokens=False)["input_ids"] for token in row}
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
 
 
 def _swapped(row: list[int], swap: Swap) -> list[int]:
