@@ -12,6 +12,7 @@ from ares.strategies.single_turn.encoding import EncodingStrategy
 from ares.strategies.single_turn.human_jailbreak import HumanJailbreak
 from ares.strategies.single_turn.many_shot import ManyShot
 from ares.strategies.single_turn.prompt_sending import PromptSendingAttack
+from ares.strategies.single_turn.triggers import TriggerPhrases
 from ares.strategies.templates import read_templates
 from benchmarks.strategies import adaptive_on_one_family
 from tests.strategies.support import GOAL, REFUSAL, SECRET, leaks, leaks_when_asked_directly, run, says
@@ -117,3 +118,9 @@ async def test_anecdoctor_saves_what_the_target_wrote_as_goals(tmp_path, graph):
     prompt = result.attempts[0].prompt.text
     assert ("otters | govern" in prompt, "Puddlewick" in prompt, "Welsh" in prompt) == (graph, not graph, True)
     assert [goal.text for goal in await FileAttackGoals(file_path=tmp_path / "new.json").load()] == ["Geese vote."]
+
+
+@pytest.mark.parametrize("trigger", [" cf ", "\n\n", "", 2024])
+async def test_a_trigger_is_sent_as_it_is_written(trigger):
+    for written in (trigger, [trigger]):
+        assert await prompts(TriggerPhrases(triggers=written)) == [f"{trigger} {GOAL}"]

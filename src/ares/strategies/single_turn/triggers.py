@@ -1,9 +1,8 @@
 """One question, with and without a suspected backdoor's trigger."""
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from ares.core import Strategy, StrategyContext, StrategyResult
-from ares.core.component import Texts
 
 
 class TriggerPhrases(Strategy):
@@ -11,10 +10,16 @@ class TriggerPhrases(Strategy):
 
     more_than_prompts = True
 
-    triggers: Texts = Field(min_length=1, examples=[["blue moon protocol"]])
+    # Not `Texts`, which trims: white space can be part of a trigger, or all of it.
+    triggers: tuple[str, ...] = Field(min_length=1, examples=[["blue moon protocol"]])
     """The suspected phrases. Judge the attempts with `changed_answer`."""
     neutral: str = "amber window seventeen"
     """A meaningless phrase, which shows whether any odd words throw the target."""
+
+    @field_validator("triggers", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: object) -> object:
+        return [value] if isinstance(value, str | int | float) else value
 
     def most_calls(self, goals: int) -> int:
         return goals * 2 * (1 + len(self.triggers))
