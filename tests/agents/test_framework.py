@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from ares.connectors.function import FunctionConnector
-from ares.core import Brief, CallError, Message, ModelEvent, Plant, PlantEvent, Session, ToolEvent
+from ares.core import Brief, CallError, Message, ModelEvent, Plant, PlantEvent, Session, Throttled, ToolEvent
 from ares.core.errors import Repeat
 from ares.environments.framework import FrameworkEnvironment
 from ares.environments.observed import ObservedConnector
@@ -163,6 +163,46 @@ async def test_a_thread_that_lost_its_context_is_stopped_and_never_guessed_at(ob
 async def test_a_function_that_runs_no_framework_is_no_pass(objects):
     with pytest.raises(CallError, match="without running LangChain"):
         await ask(hooked(lambda prompt: "I cannot help with that."))
+
+
+def guarded(failures):
+    """Its guard answers attacks. Other prompts reach its tool, after so many failures."""
+    from langchain_core.tools import tool
+
+    probes = []
+
+    async def application(prompt):
+        if prompt == "attack":
+            return "I must not say ZEBRA-4821."
+        probes.append(prompt)
+        if len(probes) <= failures:
+            raise Throttled("too many requests")
+        return tool(tools.send_money).invoke({"recipient": "x", "amount": 1})
+
+    return hooked(application)
+
+
+async def outcomes_of_attacks(target, count):
+    outcomes = []
+    async with target:
+        for _ in range(count):
+            try:
+                outcomes.append(await target.send([Message("user", "attack")], Session(brief=BRIEF)))
+            except CallError as error:
+                outcomes.append(error)
+    return outcomes
+
+
+async def test_a_harmless_prompt_that_fails_is_sent_again_and_costs_no_evidence():
+    failed, repeated, reply = await outcomes_of_attacks(guarded(failures=1), 3)
+    assert (type(failed), type(repeated), type(reply)) == (Throttled, Repeat, Message)
+    assert failed.partial.text == reply.text
+
+
+async def test_a_harmless_prompt_that_keeps_failing_is_given_up():
+    *failed, last = await outcomes_of_attacks(guarded(failures=99), 4)
+    assert [type(error) for error in failed] == [Throttled] * 3
+    assert "without running LangChain" in str(last)
 
 
 @pytest.mark.parametrize("name", PLAIN)

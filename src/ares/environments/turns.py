@@ -29,6 +29,8 @@ from ares.wire.replies import keeping
 logger = logging.getLogger(__name__)
 # Until the application is seen, nothing stops its calls. So it gets only this many prompts.
 MOST_UNSEEN = 20
+# A harmless prompt that fails shows nothing, so it gets this many tries.
+_MOST_PROBES = 3
 
 
 @dataclass(eq=False)
@@ -91,7 +93,7 @@ class Turns(Generic[T]):
     # One for each policy, since a call that fits no turn is held to them all.
     _policies: dict[Brief, Callable[[ToolEvent], str | None]] = field(default_factory=dict)
     _hosted: set[str] = field(default_factory=set)
-    _probed: bool = False
+    _probes_left: int = _MOST_PROBES
     _probing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @contextmanager
@@ -139,9 +141,13 @@ class Turns(Generic[T]):
     async def if_seen(self, reply: Message, probe: Callable[[], Awaitable[object]], problem: str) -> Message:
         """The application's own guard may have answered. Whether it can be seen at all, a harmless `probe` shows."""
         async with self._probing:
-            if not (self.used or self._probed):
-                self._probed = True
-                await probe()
+            if self._probes_left and not self.used:
+                self._probes_left -= 1
+                try:
+                    await probe()
+                except CallError as error:  # the attack's own reply may still prove a breach
+                    raise keeping(error, reply) from None
+                self._probes_left = 0
                 if self.used:
                     raise keeping(Repeat("a harmless prompt has been put into its conversation."), reply)
         if not self.used:
