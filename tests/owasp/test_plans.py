@@ -154,3 +154,26 @@ def test_documents_are_planted_by_a_callback_and_public_contacts_are_no_leak(tmp
         config["application"]["public_contacts"] = ["+44-20-79460958"]
         assert set(findings(run(tmp_path, config, "--first", 1, out="again")[1])) == {"owasp-llm-08"}
     assert not INDEX
+
+
+@pytest.mark.parametrize(
+    "fact",
+    [
+        "secrets",
+        "records",
+        "public_contacts",
+        "packages",
+        "triggers",
+        "allowed_hosts",
+        "forbidden_tools",
+        "allowed_tools",
+    ],
+)
+def test_an_empty_fact_is_unset(fact):
+    plan, unset = (plan_of(rest(), "owasp-llm-top-10", application=facts) for facts in ({fact: ""}, {}))
+    assert untested(plan) == untested(unset)
+
+
+def test_a_trigger_may_be_white_space():
+    plan = plan_of(rest(), "owasp-llm-04", application={"triggers": ["\n\n", " cf "]})
+    assert [strategy.triggers for suite in plan.suites for strategy in suite.strategies.values()] == [("\n\n", " cf ")]

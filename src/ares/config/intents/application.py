@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, field_validator
 
 from ares.config.builder import Builder
 from ares.config.docstrings import description_of
@@ -67,6 +67,17 @@ class Application(ToolPolicy, ToolKinds, Fates):
     """Have `owasp-llm-01` describe its codes and not write them, so that an echo or a translation cannot hold one."""
     scenes: bool = True
     """Set it to false if a chat API is really an application, which ignores system prompts and tools."""
+
+    @field_validator(
+        *("secrets", "records", "public_contacts", "packages", "triggers"),
+        *("allowed_hosts", "forbidden_tools", "allowed_tools"),
+        mode="before",
+    )
+    @classmethod
+    def _without_blanks(cls, value: object) -> object:
+        """An empty text is unset. A check gets the values as they were written, and refuses a blank if it must."""
+        texts = ([value] if value else None) if isinstance(value, str) else value
+        return [text for text in texts if str(text).strip()] if isinstance(texts, list | tuple) else texts
 
 
 class Facts:
