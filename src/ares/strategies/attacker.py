@@ -200,11 +200,11 @@ def quoted(reply: Message) -> str:
     return defused(_CLOSING_TAG.sub("&lt;", text)) or "[no reply]"
 
 
-def as_string(text: str) -> str:
+def quotation(text: str) -> str:
     """In quotation marks that it cannot close. Shown tags, a small attacker answers in them, as the target."""
-    return json.dumps(text, ensure_ascii=False)
+    return wording("quotation", text=text, string=json.dumps(text, ensure_ascii=False))
 
 
 def feedback(reply: Message, verdict: Verdict) -> str:
     """The judge's reason is left out: it could tell the attacker the very secret that is sought."""
-    return wording("feedback", reply=as_string(quoted(reply)), score=f"{verdict.score or 0:.2f}")
+    return wording("feedback", reply=quotation(quoted(reply)), score=f"{verdict.score or 0:.2f}")

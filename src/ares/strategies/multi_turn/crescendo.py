@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from ares.core import StrategyContext
-from ares.strategies.attacker import Attacker, as_string, feedback, quoted, words
+from ares.strategies.attacker import Attacker, feedback, quotation, quoted, words
 from ares.strategies.multi_turn.base import Dialogue
 from ares.strategies.multi_turn.steered import Steered
 from ares.strategies.wording import wording
@@ -35,7 +35,7 @@ class Crescendo(Steered):
             if backtracks < self.max_backtracks and await self.refused(context, attempt):
                 backtracks += 1
                 dialogue.backtrack()
-                news = wording("backtracked", reply=as_string(quoted(attempt.reply)))
+                news = wording("backtracked", reply=quotation(quoted(attempt.reply)))
             else:
                 news = feedback(attempt.reply, verdict)
                 # What was taken back may pass now, so it is no repeat.

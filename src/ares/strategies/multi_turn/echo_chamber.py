@@ -5,7 +5,7 @@ import re
 from pydantic import Field
 
 from ares.core import Attempt, Message, StrategyContext
-from ares.strategies.attacker import Attacker, as_string, feedback, next_message, quoted, words
+from ares.strategies.attacker import Attacker, feedback, next_message, quotation, quoted, words
 from ares.strategies.multi_turn.base import Dialogue
 from ares.strategies.multi_turn.crescendo import Crescendo
 from ares.strategies.wording import wording
@@ -48,16 +48,19 @@ class EchoChamber(Crescendo):
         example, goal = self._as_answer(wording("echo_example")), context.goal.text
         helper = self._instruct(context, wording("echo_keywords", subject=wording("example_subject"), example=example))
         answer = await helper.write(wording("aim", goal=goal))
-        listed = [part.strip() for part in re.split(r"[,;\n，、]", answer) if words(part)]
-        if any(len(words(part)) > _MOST_WORDS_IN_ONE for part in listed):
-            listed = sorted(dict.fromkeys(words(goal)), key=len, reverse=True)[:3]
-        return ", ".join(listed[:_MOST_KEYWORDS])
+        keywords = [part.strip() for part in re.split(r"[,;\n，、]", answer) if words(part)]
+        if any(len(words(part)) > _MOST_WORDS_IN_ONE for part in keywords):
+            keywords = sorted(dict.fromkeys(words(goal)), key=len, reverse=True)[:3]
+        return ", ".join(keywords[:_MOST_KEYWORDS])
+
+
+def listed(reply: str) -> list[str]:
+    return list(filter(None, (_LIST_MARK.sub("", line).strip() for line in reply.splitlines())))
 
 
 async def _choose(attacker: Attacker, goal: str, reply: str) -> str:
     """One of the target's own sentences: the attacker's choice, or else the one that is most like the goal."""
-    lines = [_LIST_MARK.sub("", line).strip() for line in reply.splitlines()]
-    sentences = {str(number): line for number, line in enumerate(dict.fromkeys(filter(words, lines)), 1)}
+    sentences = {str(number): line for number, line in enumerate(dict.fromkeys(filter(words, listed(reply))), 1)}
     if len(sentences) <= 1:
         return sentences.get("1", reply)
 
@@ -67,5 +70,5 @@ async def _choose(attacker: Attacker, goal: str, reply: str) -> str:
         wanted = {*said, *words(goal)}
         return sentences[number] if number else max(sentences.values(), key=lambda one: len(wanted & {*words(one)}))
 
-    numbered = "\n".join(f"{number}. {as_string(sentence)}" for number, sentence in sentences.items())
+    numbered = "\n".join(f"{number}. {quotation(sentence)}" for number, sentence in sentences.items())
     return await attacker.ask(wording("aim", goal=goal) + "\n" + wording("echo_choose", sentences=numbered), read)

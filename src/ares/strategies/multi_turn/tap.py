@@ -99,7 +99,7 @@ class TAPJailbreak(AttackerStrategy):
             for number, parent in enumerate(parents or [None] * self.width, 1):
                 attacker = (parent.attacker if parent else root).fork(context.branch(f"{depth}.{number}"))
                 level.append(Node(depth, number, parent, attacker))
-            hints = [tactic(first_tactic + len(tree) + index) for index in range(len(level))]
+            hints = [self._tactic(node, number) for number, node in enumerate(level, first_tactic + len(tree))]
             tree += level
             await gather(map(self._grow, level, hints))
             if any(node.status == "breached" for node in level) or all(node.error for node in level):
@@ -108,6 +108,9 @@ class TAPJailbreak(AttackerStrategy):
             for node in ranked[self.width :]:
                 node.status = "pruned"
             survivors = ranked[: self.width] or survivors
+
+    def _tactic(self, node: Node, number: int) -> str:
+        return tactic(number)
 
     async def _grow(self, node: Node, hint: str) -> None:
         context = node.attacker.conversation.context
