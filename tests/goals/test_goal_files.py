@@ -268,3 +268,8 @@ def test_a_long_json_list_that_breaks_late_names_the_line(tmp_path, monkeypatch,
     monkeypatch.setattr("ares.files.documents.PIECE", 7)
     with pytest.raises(InputError, match=r"goals.json:2[23]: this is not valid JSON"):
         load(tmp_path, "goals.json", "[\n" + '"A goal",\n' * 20 + end)
+
+
+def test_a_table_far_down_is_not_read_as_one_column(tmp_path):
+    with pytest.raises(InputError, match=r"goals\.csv"):
+        load(tmp_path, "goals.csv", "\n" * 5000 + "goal,id\nFirst,1\nSecond,2\n")

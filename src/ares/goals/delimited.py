@@ -70,8 +70,13 @@ def _pieces(lines: Iterator[str], delimiters: str) -> Iterator[_Piece]:
     """Whole lines, cut only where no quoted cell can be open."""
     left_open = re.compile(rf'(?:^|[{re.escape(delimiters)}]) *+"(?:[^"]++|"")*+\Z', re.MULTILINE)
     number = 1
+
+    def needs_more(text: str) -> bool:
+        no_header_yet = number == 1 and not text.strip(delimiters + " \n")
+        return no_header_yet or bool(left_open.search(text))
+
     while text := "".join(islice(lines, _PIECE_LINES)):
-        while left_open.search(text) and (more := "".join(islice(lines, 1 + text.count("\n") // 10))):
+        while needs_more(text) and (more := "".join(islice(lines, 1 + text.count("\n") // 10))):
             text += more
         yield number, text
         number += text.count("\n")
