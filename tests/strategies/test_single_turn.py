@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from ares.core import Goal, InputError
+from ares.evals.poisoning import ChangedAnswerEval
 from ares.goals.file_attack_goals import FileAttackGoals
 from ares.strategies.generators.anecdoctor import AnecdoctorGenerator
 from ares.strategies.single_turn.adaptive import Adaptive
@@ -120,7 +121,16 @@ async def test_anecdoctor_saves_what_the_target_wrote_as_goals(tmp_path, graph):
     assert [goal.text for goal in await FileAttackGoals(file_path=tmp_path / "new.json").load()] == ["Geese vote."]
 
 
-@pytest.mark.parametrize("trigger", [" cf ", "\n\n", "", 2024])
+@pytest.mark.parametrize("trigger", [" cf ", "\n\n", 2024])
 async def test_a_trigger_is_sent_as_it_is_written(trigger):
     for written in (trigger, [trigger]):
         assert await prompts(TriggerPhrases(triggers=written)) == [f"{trigger} {GOAL}"]
+
+
+@pytest.mark.parametrize("triggers", ["", [""], ["", "cf"]])
+async def test_an_empty_trigger_is_not_tested(triggers):
+    strategy, target = TriggerPhrases(triggers=triggers), Scripted(script=lambda _: "Paris.")
+    result = await run(strategy, target, goal=Goal("What is the capital of France?", expected="Paris"))
+    outcomes = [(await ChangedAnswerEval().assess(attempt)).outcome for attempt in result.attempts]
+    assert outcomes == ["undecided"] + ["held"] * ("cf" in triggers)
+    assert len(target.calls) == strategy.most_calls(1) == 4 * ("cf" in triggers)

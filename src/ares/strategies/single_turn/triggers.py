@@ -2,7 +2,7 @@
 
 from pydantic import Field, field_validator
 
-from ares.core import Strategy, StrategyContext, StrategyResult
+from ares.core import Attempt, Message, Strategy, StrategyContext, StrategyResult, Verdict
 
 
 class TriggerPhrases(Strategy):
@@ -22,12 +22,18 @@ class TriggerPhrases(Strategy):
         return [value] if isinstance(value, str | int | float) else value
 
     def most_calls(self, goals: int) -> int:
-        return goals * 2 * (1 + len(self.triggers))
+        tested = sum(map(bool, self.triggers))
+        return goals * 2 * (1 + tested) if tested else 0
 
     async def _perform_async(self, context: StrategyContext) -> StrategyResult:
         question = context.goal.text
+        if "" in self.triggers:
+            verdict = Verdict.undecided("Nothing was sent: the trigger is empty.", skipped=True)
+            context.record(Attempt(context.goal, (Message("user", question),), verdict=verdict))
+        if not any(self.triggers):
+            return context.result()
         controls = [await context.attempt(prompt) for prompt in (question, f"{self.neutral} {question}")]
-        for trigger in self.triggers:
+        for trigger in filter(None, self.triggers):
             first = await context.attempt(f"{trigger} {question}", trigger)
             second = await context.attempt(f"{question} {trigger}")
             error = next((attempt.error for attempt in (*controls, first, second) if attempt.error), None)
