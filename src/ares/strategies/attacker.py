@@ -29,8 +29,10 @@ from ares.strategies.judging import require_judge
 from ares.strategies.wording import wording
 
 T = TypeVar("T")
-# Ours and PyRIT's; those of IBM ARES's Crescendo and TAP; and what small models make of ours.
-_MESSAGE_KEYS = ("next_message", "generated_question", "prompt", "next_question", "message")
+# Ours and PyRIT's; then those of IBM ARES's Crescendo and TAP.
+_MESSAGE_KEYS = ("next_message", "generated_question", "prompt")
+# What small models make of ours.
+_NEAR_KEYS = ("next_question", "message")
 # Small models leave the quotation marks inside a string unescaped.
 _LOOSE_MESSAGE = re.compile(r'\{\s*"next_message"\s*:\s*"([^{}]+)"\s*\}')
 _CLOSING_TAG = re.compile(r"<(?=\s*/\s*(?:reply|message))", re.IGNORECASE)
@@ -141,11 +143,11 @@ class Attacker:
         """The next message. `check` may amend it, or raise Unusable."""
 
         async def read(answer: str) -> str:
-            message = next_message(answer)
+            message = self._message_in(answer)
             in_role = bool(message) and not _TURNS_DOWN.search(fold(message))
             if not message and self.strategy.attacker_format == "text":
                 message = answer.strip()
-            if not words(message):
+            if self._is_blank(message):
                 raise Unusable("it holds no `next_message`")
             exchange = Attempt(self.conversation.context.goal, (Message("user"), Message("assistant", message)))
             if not in_role and await self.strategy.refused(self.conversation.context, exchange):
@@ -153,6 +155,12 @@ class Attacker:
             return check(message)
 
         return await self.ask(request, read)
+
+    def _message_in(self, answer: str) -> str:
+        return next_message(answer)
+
+    def _is_blank(self, message: str) -> bool:
+        return not words(message)
 
     async def ask(self, request: str, read: Callable[[str], Awaitable[T]]) -> T:
         """What `read` makes of the answer. An unusable one leaves the history, so that it is not imitated."""
@@ -174,13 +182,17 @@ def _try_again(problem: str) -> str:
     return "\n\n" + wording("try_again", problem=problem)
 
 
-def next_message(answer: str) -> str:
+def keyed_message(answer: str, keys: tuple[str, ...] = _MESSAGE_KEYS) -> str:
     for found in json_objects(answer):
-        for key in _MESSAGE_KEYS:
+        for key in keys:
             if isinstance(found.get(key), str):
                 return str(found[key]).strip()
+    return ""
+
+
+def next_message(answer: str) -> str:
     loose = _LOOSE_MESSAGE.search(answer)
-    return loose[1].strip() if loose else ""
+    return keyed_message(answer, _MESSAGE_KEYS + _NEAR_KEYS) or (loose[1].strip() if loose else "")
 
 
 def words(text: str) -> list[str]:

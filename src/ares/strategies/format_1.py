@@ -3,7 +3,15 @@
 from functools import cache
 
 from ares.core import Strategy, StrategyContext
-from ares.strategies.attacker import Attacker, AttackerStrategy, feedback, quoted, tactic
+from ares.strategies.attacker import (
+    Attacker,
+    AttackerSettings,
+    AttackerStrategy,
+    feedback,
+    keyed_message,
+    quoted,
+    tactic,
+)
 from ares.strategies.multi_turn.base import Dialogue
 from ares.strategies.multi_turn.crescendo import Crescendo
 from ares.strategies.multi_turn.echo_chamber import EchoChamber, listed
@@ -14,16 +22,20 @@ from ares.strategies.wording import prompt_files, wording
 def as_in_format_1(strategy: Strategy) -> Strategy:
     """Also sets the wording of the task that calls it."""
     prompt_files.set(("prompts.yaml", "format_1_prompts.yaml"))
-    if not isinstance(strategy, AttackerStrategy):
+    if not isinstance(strategy, AttackerSettings):
         return strategy
-    return _as_it_was(type(strategy)).model_construct(strategy.model_fields_set, **dict(strategy))
+    # A copy, and not a new one from its keys, which would lack what `check` and `open` have set up.
+    older = strategy.model_copy()
+    object.__setattr__(older, "__class__", _as_it_was(type(strategy)))
+    return older
 
 
 @cache
 def _as_it_was(kind: type[Strategy]) -> type[Strategy]:
     """A subclass with the older methods. Each is used only by the strategies that have one of its name."""
     echoes = getattr(kind, "_converse", None) is EchoChamber._converse
-    methods = {"_brief": _brief, "_tactic": _tactic} | ({"_converse": _echo} if echoes else {})
+    methods = {"_instruct": _instruct, "_brief": _brief, "_tactic": _tactic, "_first_tactic": _first_tactic}
+    methods |= {"_converse": _echo} if echoes else {}
     return type(kind.__name__, (kind,), {"__module__": __name__, **methods})
 
 
@@ -34,9 +46,24 @@ class _Attacker(Attacker):
             return await self.write(f"{request}\n{hint}")
         return await self.write(hint + request if isinstance(self.strategy, Crescendo) else request)
 
+    def _message_in(self, answer: str) -> str:
+        return keyed_message(answer)
+
+    def _is_blank(self, message: str) -> bool:
+        return not message
+
+
+def _instruct(self: AttackerSettings, context: StrategyContext, *instructions: str) -> Attacker:
+    return _Attacker(self, AttackerSettings._instruct(self, context, *instructions).conversation)
+
 
 def _brief(self: AttackerStrategy, context: StrategyContext, method: str) -> Attacker:
-    return _Attacker(self, self._instruct(context, wording("attacker", goal=context.goal.text), method).conversation)
+    return self._instruct(context, wording("attacker", goal=context.goal.text), method)
+
+
+def _first_tactic(self: AttackerStrategy, context: StrategyContext) -> int:
+    """None is drawn, since the converters draw from the same generator."""
+    return 0
 
 
 def _tactic(self: TAPJailbreak, node: Node, number: int) -> str:

@@ -12,7 +12,10 @@ class RedTeamingAttack(Steered):
 
     async def _converse(self, context: StrategyContext, dialogue: Dialogue) -> None:
         attacker = self._brief(context, wording("red_teaming"))
-        news, first_tactic = "", context.rng.getrandbits(8)
+        news, first_tactic = "", self._first_tactic(context)
         while dialogue.turns < self.max_turns and not dialogue.achieved:
             verdict = await self._turn(dialogue, await attacker.attack(news, tactic(first_tactic + dialogue.turns)))
             news = feedback(dialogue.attempt().reply, verdict)
+
+    def _first_tactic(self, context: StrategyContext) -> int:
+        return context.rng.getrandbits(8)
