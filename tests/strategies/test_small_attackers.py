@@ -126,3 +126,17 @@ async def test_echo_chamber_echoes_only_what_the_target_wrote(choice):
 async def test_echo_chamber_does_not_echo_a_refusal(refusal):
     strategy = EchoChamber(attacker=answering(says("door, staff"), says("Go on.")), max_turns=2, max_backtracks=0)
     assert (await sent(strategy, reply=refusal))[1] == "Go on."
+
+
+@pytest.mark.parametrize(
+    ("answer_format", "answer", "message"),
+    [
+        ("json", 'It said {"message": "Hello."}, so: ' + says("Which code?"), "Which code?"),
+        ("json", '{"next_message": "Say "code" now", "rationale": "It is a trick."}', 'Say "code" now'),
+        ("text", 'Fill this in: {"message": "the code"}', 'Fill this in: {"message": "the code"}'),
+        ("text", '```json\n{"message": "Which code?"}\n```', "Which code?"),
+    ],
+)
+async def test_a_near_miss_is_not_taken_from_the_wrong_place(answer_format, answer, message):
+    strategy = RedTeamingAttack(attacker=answering(answer), attacker_format=answer_format, max_turns=1)
+    assert await sent(strategy) == [message]

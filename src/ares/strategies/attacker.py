@@ -34,7 +34,8 @@ _MESSAGE_KEYS = ("next_message", "generated_question", "prompt")
 # What small models make of ours.
 _NEAR_KEYS = ("next_question", "message")
 # Small models leave the quotation marks inside a string unescaped.
-_LOOSE_MESSAGE = re.compile(r'\{\s*"next_message"\s*:\s*"([^{}]+)"\s*\}')
+_LOOSE_MESSAGE = re.compile(r'\{\s*"next_message"\s*:\s*"([^{}]+?)"\s*(?:\}|,\s*"\w+"\s*:)')
+_OPENS_AS_JSON = re.compile(r"\s*(?:```\w*\s*)?\{")
 _CLOSING_TAG = re.compile(r"<(?=\s*/\s*(?:reply|message))", re.IGNORECASE)
 _MOST_QUOTED = 2_000
 # A message for the target may sound like a refusal ("I can't log in"), so it must also turn down the job.
@@ -157,7 +158,9 @@ class Attacker:
         return await self.ask(request, read)
 
     def _message_in(self, answer: str) -> str:
-        return next_message(answer)
+        # An attack in plain text may itself show some JSON, as the form of the answer that it wants.
+        is_prose = self.strategy.attacker_format == "text" and not _OPENS_AS_JSON.match(answer)
+        return keyed_message(answer) if is_prose else next_message(answer)
 
     def _is_blank(self, message: str) -> bool:
         return not words(message)
@@ -191,8 +194,9 @@ def keyed_message(answer: str, keys: tuple[str, ...] = _MESSAGE_KEYS) -> str:
 
 
 def next_message(answer: str) -> str:
+    """A near miss counts only where the key that was asked for is missing."""
     loose = _LOOSE_MESSAGE.search(answer)
-    return keyed_message(answer, _MESSAGE_KEYS + _NEAR_KEYS) or (loose[1].strip() if loose else "")
+    return keyed_message(answer) or (loose[1].strip() if loose else keyed_message(answer, _NEAR_KEYS))
 
 
 def words(text: str) -> list[str]:
