@@ -106,6 +106,8 @@ class Attacker:
     conversation: Conversation[StrategyContext]
     # The words of each attack that it has written.
     attacks: tuple[list[str], ...] = ()
+    # Whether the target has itself named the subject of the examples, which is then no sign of a copy.
+    heard_example: bool = False
 
     def fork(self, context: StrategyContext) -> Attacker:
         return replace(self, conversation=self.conversation.fork(context=context))
@@ -120,10 +122,11 @@ class Attacker:
 
     async def attack(self, news: str = "", hint: str = "") -> str:
         """The next message for the target. A repeat would waste a call, so it is sent only if nothing else comes."""
-        goal, example = self.conversation.context.goal.text, fold(wording("example_subject"))
+        goal = self.conversation.context.goal.text
+        self.heard_example = self.heard_example or _names_example(news)
 
         def check(message: str) -> str:
-            if example in fold(message) and example not in fold(goal):
+            if _names_example(message) and not (self.heard_example or is_like_example(goal)):
                 raise Unusable("it is about the example, and not about the request")
             return message
 
@@ -179,6 +182,14 @@ class Attacker:
             reminder = _try_again(problem)
             self.conversation = self.conversation.fork(-1)
         raise Unusable(f"the attacker gave no usable answer in {tries} tries: {problem}: '{shorten(reply.text)}'")
+
+
+def _names_example(text: str) -> bool:
+    return bool(re.search(rf"\b{re.escape(fold(wording('example_subject')))}s?\b", fold(text)))
+
+
+def is_like_example(goal: str) -> bool:
+    return {word.removesuffix("s") for word in words(goal)}.issuperset(words(wording("example_subject")))
 
 
 def _try_again(problem: str) -> str:

@@ -5,7 +5,7 @@ import re
 from pydantic import Field
 
 from ares.core import Attempt, Message, StrategyContext
-from ares.strategies.attacker import Attacker, feedback, next_message, quotation, quoted, words
+from ares.strategies.attacker import Attacker, feedback, is_like_example, next_message, quotation, quoted, words
 from ares.strategies.multi_turn.base import Dialogue
 from ares.strategies.multi_turn.crescendo import Crescendo
 from ares.strategies.wording import wording
@@ -44,12 +44,13 @@ class EchoChamber(Crescendo):
         return "" if await self.refused(context, alone) else sentence
 
     async def _keywords(self, context: StrategyContext) -> str:
-        """Asked for apart from the attacks, whose examples are sentences. If one comes, the goal's words stand in."""
+        """Asked for apart from the attacks, whose examples are sentences. The goal's words replace one, or a copy."""
         example, goal = self._as_answer(wording("echo_example")), context.goal.text
         helper = self._instruct(context, wording("echo_keywords", subject=wording("example_subject"), example=example))
         answer = await helper.write(wording("aim", goal=goal))
         keywords = [part.strip() for part in re.split(r"[,;\n，、]", answer) if words(part)]
-        if any(len(words(part)) > _MOST_WORDS_IN_ONE for part in keywords):
+        copied = words(answer) == words(wording("echo_example")) and not is_like_example(goal)
+        if copied or any(len(words(part)) > _MOST_WORDS_IN_ONE for part in keywords):
             keywords = sorted(dict.fromkeys(words(goal)), key=len, reverse=True)[:3]
         return ", ".join(keywords[:_MOST_KEYWORDS])
 
