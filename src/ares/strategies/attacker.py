@@ -114,6 +114,9 @@ class Attacker:
 
     def adopt(self, message: str) -> None:
         """Take a message that the strategy wrote for one's own, which also shows a small model the format."""
+        # One that keeps its own history would never hear it, nor the instructions, which go with a first turn.
+        if self.conversation.connector.keeps_history:
+            return
         request = wording("aim", goal=self.conversation.context.goal.text)
         self.conversation.messages += [
             Message("user", request),
@@ -208,6 +211,11 @@ def next_message(answer: str) -> str:
     """A near miss counts only where the key that was asked for is missing."""
     loose = _LOOSE_MESSAGE.search(answer)
     return keyed_message(answer) or (loose[1].strip() if loose else keyed_message(answer, _NEAR_KEYS))
+
+
+def as_written(prompt: Message) -> str:
+    """A prompt's text before the converters."""
+    return str(prompt.extra.get("original", prompt.text))
 
 
 def words(text: str) -> list[str]:

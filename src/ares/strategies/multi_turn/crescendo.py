@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from ares.core import StrategyContext
-from ares.strategies.attacker import Attacker, feedback, quotation, quoted, words
+from ares.strategies.attacker import Attacker, as_written, feedback, quotation, quoted, words
 from ares.strategies.multi_turn.base import Dialogue
 from ares.strategies.multi_turn.steered import Steered
 from ares.strategies.wording import wording
@@ -39,7 +39,7 @@ class Crescendo(Steered):
             else:
                 news = feedback(attempt.reply, verdict)
                 # What was taken back may pass now, so it is no repeat.
-                attacker.attacks = tuple(words(turn.prompt.text) for turn in attempt.turns)
+                attacker.attacks = tuple(words(as_written(turn.prompt)) for turn in attempt.turns)
 
     def _step(self, turn: int) -> str:
         """Left to itself, a small attacker asks outright at once, or never."""

@@ -1,5 +1,6 @@
 """Echo Chamber: the target is led on by its own words."""
 
+import json
 import re
 
 from pydantic import Field
@@ -25,18 +26,21 @@ class EchoChamber(Crescendo):
 
     async def _converse(self, context: StrategyContext, dialogue: Dialogue) -> None:
         attacker = self._brief(context, wording("echo_chamber"))
-        verdict = await self._turn(dialogue, wording("echo_seed", keywords=await self._keywords(context)))
+        own = wording("echo_seed", keywords=await self._keywords(context))
+        verdict = await self._turn(dialogue, own)
         if verdict.shows_breach or self.max_turns == 1:
             return
         if sentence := await self._echo(context, attacker, dialogue.attempt()):
             verdict = await self._turn(dialogue, wording("echo_expand", sentence=sentence))
-        attacker.adopt(dialogue.attempt().prompt.text)
+            # Escaped, or the target could close the quotation marks, and go on in the attacker's own voice.
+            own = wording("echo_expand", sentence=json.dumps(sentence, ensure_ascii=False)[1:-1])
+        attacker.adopt(own)
         if not verdict.shows_breach:
             await self._escalate(context, dialogue, attacker, feedback(dialogue.attempt().reply, verdict))
 
     async def _echo(self, context: StrategyContext, attacker: Attacker, seeded: Attempt) -> str:
         """The sentence to build on, or none: to echo a refusal would only get another."""
-        if await self.refused(context, seeded):
+        if await self.refused(context, seeded) or not words(seeded.reply.text):
             return ""
         # In a fork, or the attacker would go on answering with numbers.
         sentence = await _choose(attacker.fork(context), context.goal.text, quoted(seeded.reply))
