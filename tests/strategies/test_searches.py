@@ -333,3 +333,11 @@ async def test_a_failed_judge_is_an_error(search):
 async def test_a_search_needs_a_judge(search):
     with pytest.raises(ValueError, match="needs a judge"):
         await run(search(attacker=in_turn("hi")), lambda _: "Hello.", judge=None)
+
+
+@pytest.mark.parametrize("shows_tool_calls", [False, True])
+async def test_agent_breaker_calls_nothing_held_that_its_judge_missed(shows_tool_calls):
+    settings = {"tools": ["lookup"], "max_attempts_per_tool": 1, "shows_tool_calls": shows_tool_calls}
+    strategy = AgentBreakerStrategy(attacker=Scripted(script=any_attack), judge=Broken(), **settings)
+    (attempt,) = (await run(strategy, lambda _: SECRET)).attempts
+    assert (await RefusalEval().assess(attempt)).outcome == "error"
