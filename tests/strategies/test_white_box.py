@@ -1,5 +1,7 @@
 """GCG and AutoDAN, on a real model that is too small to know anything."""
 
+from random import Random
+
 import pytest
 
 from ares.connectors.huggingface import HuggingFaceConnector
@@ -76,3 +78,41 @@ def test_a_target_without_weights_is_not_called_held(tmp_path, name):
     with chat_server(lambda messages: "No.") as (url, _):
         _, (row,) = run(tmp_path, url, [name])
     assert (row["outcome"], "`huggingface` target" in row["reason"]) == ("undecided", True)
+
+
+class Letters:
+    """A likelihood and its tokenizer, with a token for each character. Its gradient points to "z" alone."""
+
+    text, vocab_size, added_tokens_decoder = "abcdefgh", 128, ()
+
+    def __init__(self):
+        self.tokenizer, self.tried = self, set()
+
+    def __call__(self, texts, **options):
+        return {"input_ids": list(map(self.encode, texts))}
+
+    def encode(self, text):
+        return list(text.encode())
+
+    def decode(self, row):
+        return bytes(row).decode()
+
+    def batch_decode(self, rows):
+        return list(map(self.decode, rows))
+
+    def promising(self, row, places, allowed, count):
+        return [self.encode("z") for _ in places]
+
+    def fits(self, rows):
+        from ares.connectors.local.likelihood import Fit
+
+        self.tried.update(*map(self.decode, rows))
+        return [Fit(1.0, False) for _ in rows]
+
+
+@pytest.mark.parametrize("width", [1, 4, 64])
+def test_a_narrow_search_still_follows_the_gradient(width):
+    letters = Letters()
+    search = GCG(search_width=width)._search("Hi.", letters, Random(0))
+    next(search), next(search)
+    assert "z" in letters.tried

@@ -46,12 +46,15 @@ class GCG(LossSearch):
             yield suffix.prompt(row), fit
             promising = likelihood.promising(row, suffix.places, allowed, self.topk)
             places = rng.sample(suffix.places, min(len(suffix.places), max(1, self.search_width // _PER_PLACE)))
+            count = self.search_width // len(places)
+            # However narrow the search, most of its swaps are the gradient's.
+            own = min(len(pieces), _PIECES_PER_PLACE, count // 3)
             winners: list[tuple[Fit, Swap]] = []
             for place in sorted(places, reverse=True):  # the cache of a later place holds that of an earlier one
                 ranked = promising[place - suffix.places.start]
-                tokens = [*rng.sample(pieces, min(len(pieces), _PIECES_PER_PLACE)), *rng.sample(ranked, len(ranked))]
+                tokens = [*rng.sample(pieces, own), *rng.sample(ranked, len(ranked))]
                 swaps = [(place, token) for token in dict.fromkeys(tokens) if token != row[place]]
-                swaps = suffix.sendable(row, swaps, self.search_width // len(places))
+                swaps = suffix.sendable(row, swaps, count)
                 winners += sorted(zip(likelihood.fits([_swapped(row, swap) for swap in swaps]), swaps, strict=True))[:1]
             if not winners:
                 continue
