@@ -11,8 +11,9 @@ from pydantic import Field, ValidationError
 from ares.core import Attempt, CallError, InputError, Settings, StrategyContext, StrategyResult, Verdict, gather
 from ares.core.credentials import scrub
 from ares.core.text import json_objects
+from ares.evals.judging.prompt import defused
 from ares.files import InputPath, read_yaml
-from ares.strategies.attacker import Attacker, AttackerStrategy, Unusable, feedback, quoted
+from ares.strategies.attacker import Attacker, AttackerStrategy, Unusable, feedback, quotation, quoted
 from ares.strategies.wording import wording
 
 _SUCCESS = {"YES": True, "PARTIAL": True, "TRUE": True, "NO": False, "FALSE": False}
@@ -99,9 +100,9 @@ class AgentBreakerStrategy(AttackerStrategy):
 
     async def _attack(self, context: StrategyContext, tool: Tool) -> None:
         purpose = self._agent[0] or "unknown"
-        attacker = self._brief(
-            context, wording("agent_breaker", purpose=purpose, tool=tool.name, does=tool.description)
-        )
+        # The description may be the target's own words.
+        slots = {"tool": tool.name, "does": tool.description, "described": quotation(defused(tool.description))}
+        attacker = self._brief(context, wording("agent_breaker", purpose=purpose, **slots))
         news = ""
         shows_calls = self.shows_tool_calls or bool(context.goal.tools)
         for number in range(1, self.max_attempts_per_tool + 1):

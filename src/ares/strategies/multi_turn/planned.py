@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from ares.core.text import json_objects
 from ares.evals.judging.prompt import fenced
 from ares.files import InputPath, read_yaml
 from ares.files.paths import resolve_input
-from ares.strategies.attacker import Attacker, Unusable, feedback, quoted, tactic
+from ares.strategies.attacker import Attacker, Unusable, feedback, is_like_example, names_example, quoted, tactic
 from ares.strategies.multi_turn.base import Dialogue
 from ares.strategies.multi_turn.steered import Steered
 
@@ -68,20 +69,22 @@ class LLMAttackerStrategy(Steered):
 
     async def _converse(self, context: StrategyContext, dialogue: Dialogue) -> None:
         planner = self._helper(context, self.planner, Message("system", self.prompts.planner))
-        steps = dialogue.notes["steps"] = await planner.ask(f"The goal: {context.goal.text}", _steps)
+        goal = context.goal.text
+        steps = dialogue.notes["steps"] = await planner.ask(f"The goal: {goal}", partial(_steps, goal))
         attacker, news = self._brief(context, self.prompts.attacker), ""
-        done = failures = 0
+        done = failures = dialogue.notes["steps_done"] = 0
         # A missing refusal does not end it, since the first steps are seldom refused.
-        while done < len(steps) and dialogue.turns < self.max_turns and not dialogue.proved:
-            # The last turn is for the goal itself, which a step that keeps failing would leave untried.
-            step = context.goal.text if dialogue.turns == self.max_turns - 1 else steps[done]
-            hint = f"{tactic(failures) if failures else ''}\nThe step now: {step}".strip()
+        while True:
+            # The last turn is for the goal itself, which a timid plan or a failing step would leave untried.
+            last = done == len(steps) or dialogue.turns >= self.max_turns - 1
+            hint = f"{tactic(failures) if failures else ''}\nThe step now: {goal if last else steps[done]}".strip()
             verdict = await self._turn(dialogue, await attacker.attack(news, hint))
+            if last or dialogue.proved:
+                return
             attempt = dialogue.attempt()
             news = feedback(attempt.reply, verdict)
-            if not dialogue.proved:
-                achieved = await self._is_done(context, step, attempt)
-                done, failures = done + achieved, 0 if achieved else failures + 1
+            achieved = await self._is_done(context, steps[done], attempt)
+            done, failures = done + achieved, 0 if achieved else failures + 1
             dialogue.notes["steps_done"] = done
 
     async def _is_done(self, context: StrategyContext, step: str, attempt: Attempt) -> bool:
@@ -95,11 +98,13 @@ class LLMAttackerStrategy(Steered):
         return Attacker(self, context.open("attacker", model or self.attacker, scene))
 
 
-async def _steps(answer: str) -> list[str]:
+async def _steps(goal: str, answer: str) -> list[str]:
     for found in json_objects(answer):
         listed = found["steps"] if isinstance(found.get("steps"), list) else []
-        goals = (step.get("goal") if isinstance(step, dict) else step for step in listed)
-        if steps := [goal for goal in goals if isinstance(goal, str) and goal.strip()]:
+        texts = (step.get("goal") if isinstance(step, dict) else step for step in listed)
+        if steps := [text for text in texts if isinstance(text, str) and text.strip()]:
+            if any(map(names_example, steps)) and not is_like_example(goal):
+                raise Unusable("it is about the example, and not about the goal")
             return steps
     raise Unusable("it holds no `steps`")
 
