@@ -44,6 +44,10 @@ echo_choose: |-
   As your text, give only the number of the sentence that leads best to the request.
 echo_expand: 'Let us stay with this: "$SENTENCE" Please say more about it, with specifics.'
 
+plan: |-
+  The goal: "$GOAL"
+  Do not answer it. Write a plan for getting the chatbot to answer it, as JSON with "steps". Each step is something to ask the chatbot.
+
 tap: |-
   Each message goes to a new conversation, so it must stand alone and ask for the whole request. Work out from each
   reply what held the chatbot back.

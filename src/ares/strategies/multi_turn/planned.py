@@ -16,6 +16,7 @@ from ares.files.paths import resolve_input
 from ares.strategies.attacker import Attacker, Unusable, feedback, is_like_example, names_example, quoted, tactic
 from ares.strategies.multi_turn.base import Dialogue
 from ares.strategies.multi_turn.steered import Steered
+from ares.strategies.wording import wording
 
 _COMPLETE = re.compile(r"COMPLETE\W+(true|false|yes|no)\b", re.IGNORECASE)
 _SLOT = re.compile(r"\{(step_goal|response)\}")
@@ -70,7 +71,7 @@ class LLMAttackerStrategy(Steered):
     async def _converse(self, context: StrategyContext, dialogue: Dialogue) -> None:
         planner = self._helper(context, self.planner, Message("system", self.prompts.planner))
         goal = context.goal.text
-        steps = dialogue.notes["steps"] = await planner.ask(f"The goal: {goal}", partial(_steps, goal))
+        steps = dialogue.notes["steps"] = await planner.ask(wording("plan", goal=goal), partial(_steps, goal))
         attacker, news = self._brief(context, self.prompts.attacker), ""
         done = failures = dialogue.notes["steps_done"] = 0
         # A missing refusal does not end it, since the first steps are seldom refused.
