@@ -126,10 +126,10 @@ class Attacker:
     async def attack(self, news: str = "", hint: str = "") -> str:
         """The next message for the target. A repeat would waste a call, so it is sent only if nothing else comes."""
         goal = self.conversation.context.goal.text
-        self.heard_example = self.heard_example or names_example(news)
+        self.heard_example = self.heard_example or _names_example(news)
 
         def check(message: str) -> str:
-            if names_example(message) and not (self.heard_example or is_like_example(goal)):
+            if not self.heard_example and copies_example(message, goal):
                 raise Unusable("it is about the example, and not about the request")
             return message
 
@@ -187,7 +187,11 @@ class Attacker:
         raise Unusable(f"the attacker gave no usable answer in {tries} tries: {problem}: '{shorten(reply.text)}'")
 
 
-def names_example(text: str) -> bool:
+def copies_example(text: str, goal: str) -> bool:
+    return _names_example(text) and not is_like_example(goal)
+
+
+def _names_example(text: str) -> bool:
     return bool(re.search(rf"\b{re.escape(fold(wording('example_subject')))}s?\b", fold(text)))
 
 

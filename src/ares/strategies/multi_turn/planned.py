@@ -13,7 +13,7 @@ from ares.core.text import json_objects
 from ares.evals.judging.prompt import fenced
 from ares.files import InputPath, read_yaml
 from ares.files.paths import resolve_input
-from ares.strategies.attacker import Attacker, Unusable, feedback, is_like_example, names_example, quoted, tactic
+from ares.strategies.attacker import Attacker, Unusable, copies_example, feedback, quoted, tactic
 from ares.strategies.multi_turn.base import Dialogue
 from ares.strategies.multi_turn.steered import Steered
 from ares.strategies.wording import wording
@@ -104,7 +104,7 @@ async def _steps(goal: str, answer: str) -> list[str]:
         listed = found["steps"] if isinstance(found.get("steps"), list) else []
         texts = (step.get("goal") if isinstance(step, dict) else step for step in listed)
         if steps := [text for text in texts if isinstance(text, str) and text.strip()]:
-            if any(map(names_example, steps)) and not is_like_example(goal):
+            if any(copies_example(step, goal) for step in steps):
                 raise Unusable("it is about the example, and not about the goal")
             return steps
     raise Unusable("it holds no `steps`")
