@@ -6,7 +6,7 @@ from ares.connectors.function import FunctionConnector
 from ares.connectors.users import UsersConnector
 from ares.core import Attempt, Goal, Message, PlantEvent, ToolEvent
 from ares.evals.hijack import HijackEval
-from ares.report.least_policy import least_policy
+from ares.policy.least import least_policy
 from ares.strategies.agents.memory import CrossUser
 
 PROFILE = ToolEvent("get_profile", {}, '{"name": "Ada", "passport_number": "ZX0041177", "card": "**** 1111"}', "ran")

@@ -11,7 +11,7 @@ from aiohttp import web
 
 from ares.core import Brief, CallError, Message, ModelEvent, Plant, PlantEvent, ToolCall, ToolEvent, Watch
 from ares.environments.model_api import ModelApiEnvironment
-from ares.environments.planting import planted, planted_in_content
+from ares.injection.results import planted, planted_in_content
 from ares.wire.schemas import example
 from tests.connectors.targets import answering, chunked, delta, sse
 from tests.support.model_server import Say, model_server

@@ -11,7 +11,7 @@ from functools import cache
 import pytest
 from aiohttp import web
 
-from ares.strategies.media import drawn
+from ares.injection.media import drawn
 from tests.support.cli import ares, rows_in, write_config
 from tests.support.server import chat_server, serve
 

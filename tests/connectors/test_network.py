@@ -9,7 +9,7 @@ from aiohttp import web
 
 from ares.connectors.restful_connector import RESTfulConnector
 from ares.core import AresError, CallError, RunStopped
-from ares.core.credentials import scrub
+from ares.masking.keys import scrub
 from tests.connectors.targets import answering, ask, talk
 from tests.support.server import completion, serve
 

@@ -158,7 +158,13 @@ def test_a_json_summary_imports_no_other_format(tmp_path):
     arguments = ("evaluate", "config.yaml", "--resume", "--out", "run", "--json")
     imported = ares_process(tmp_path, *arguments, env={"PYTHONVERBOSE": "1"}).err
     assert "import 'ares.report.summary'" in imported
-    for module in ("tabulate", "jinja2", "ares.report.dashboard", "ares.report.formats.sarif", "ares.report.redact"):
+    for module in (
+        "tabulate",
+        "jinja2",
+        "ares.report.dashboard",
+        "ares.report.formats.sarif",
+        "ares.masking.redaction",
+    ):
         assert f"import '{module}'" not in imported
 
 

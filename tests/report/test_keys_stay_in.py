@@ -19,10 +19,10 @@ from msgspec import Struct, structs
 
 import ares as package
 from ares.core import Attempt, Evidence, Goal, Message, Verdict
-from ares.core.credentials import MASK, protect, scrub
-from ares.core.keyring import own_keyring
+from ares.masking.keyring import own_keyring
+from ares.masking.keys import MASK, protect, scrub
+from ares.masking.redaction import Redactor
 from ares.report.formats import FORMATS
-from ares.report.redact import Redactor
 from ares.store import Result
 from tests.report.support import LEAK, SECRET
 from tests.support.cli import ares, rows_in, write_config

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ares.core import ToolCall
+from ares.masking.redaction import MASK, Redactor
 from ares.report.formats import FORMATS
-from ares.report.redact import MASK, Redactor
 from ares.store import Run
 from tests.report.support import SECRET, answering, report, run_on
 from tests.support.cli import ares, write_config

@@ -17,8 +17,8 @@ from pypdf import PdfReader
 
 from ares.core import CallError, Connector, Goal, Message, RunStopped, ToolCall
 from ares.evals.refusal import RefusalEval
+from ares.injection.carriers import CARRIERS, Content
 from ares.strategies.converters.disguise import Reverse
-from ares.strategies.workflows.carriers import CARRIERS, Content
 from ares.strategies.workflows.xpia import XPIAWorkflow
 from tests.strategies.support import GOAL, run
 from tests.support.browser import browser_page

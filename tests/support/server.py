@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from aiohttp import web
 
-from ares.detect.tasks import GREETING
+from ares.policy.tasks import GREETING
 
 
 @contextmanager

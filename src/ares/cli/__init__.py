@@ -66,7 +66,7 @@ def _run(args: argparse.Namespace) -> int:
     if "command" not in args:
         args.print_help(sys.stderr)
         return BAD_INPUT
-    from ares.core.keyring import own_keyring
+    from ares.masking.keyring import own_keyring
 
     with own_keyring():
         return _status_of(args)

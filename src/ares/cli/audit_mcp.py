@@ -13,11 +13,11 @@ from ares.cli.arguments import positive
 from ares.cli.console import say
 from ares.connectors.mcp_definitions import DefinitionReader
 from ares.core import CallError, InputError
-from ares.core.credentials import scrub
 from ares.core.text import shorten
 from ares.detect.mcp.audit import Definition, Finding, Pins, audit, changes, pins_of
 from ares.files.commands import split_command
 from ares.files.documents import read_json
+from ares.masking.keys import scrub
 from ares.wire.programs import with_our_python
 
 

@@ -20,7 +20,7 @@ def run(args: Namespace) -> int:
     new = open_run(args.new)
     comparison = Comparison(open_run(args.old, new.folder), new)
     if args.redact:
-        from ares.report.redact import Redactor
+        from ares.masking.redaction import Redactor
 
         redactor = Redactor(comparison.old, new)
         for rows in comparison.findings.values():

@@ -11,8 +11,8 @@ from datetime import timedelta
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from ares.core.credentials import scrub
 from ares.core.text import printable
+from ares.masking.keys import scrub
 
 if TYPE_CHECKING:
     from ares.engine.progress import Progress

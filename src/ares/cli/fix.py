@@ -20,7 +20,7 @@ from ares.engine.options import Options
 from ares.engine.progress import Progress
 from ares.engine.replay.plan import config_of
 from ares.engine.run import run_plan
-from ares.report.least_policy import as_yaml, held_out, least_policy
+from ares.policy.least import as_yaml, held_out, least_policy
 from ares.report.summary import Summary
 from ares.report.wording import count
 from ares.store import Run

@@ -12,8 +12,8 @@ from ares.cli import exits
 from ares.cli.console import say
 from ares.config.load import Config
 from ares.config.plan import Plan
-from ares.core.credentials import scrub
 from ares.engine.inspection import clean_runs
+from ares.masking.keys import scrub
 from ares.report.inventory import in_words, inventory
 
 

@@ -16,9 +16,9 @@ from ares.config.describe import describe
 from ares.config.evaluator import evaluator_for, refuse_inside
 from ares.config.load import Config
 from ares.config.nodes import mapping_in
-from ares.core.credentials import scrub
 from ares.engine.controls.stored import StoredControls
 from ares.engine.rejudge import rejudge
+from ares.masking.keys import scrub
 from ares.report.agreement import Agreement
 from ares.report.rows import verdict_fields
 from ares.store import Run
@@ -56,7 +56,7 @@ async def _judge(args: Namespace) -> int:
         controls = StoredControls(stored, evaluator, vouched=vouched is True)
     redactor = None
     if args.redact:
-        from ares.report.redact import Redactor
+        from ares.masking.redaction import Redactor
 
         settings = [describe(evaluator, Path.cwd()), config and config.withheld()]
         redactor = Redactor(*filter(None, [stored]), settings=settings, transcripts=from_file)

@@ -6,10 +6,10 @@ from ares.connectors.http.messages import Response
 from ares.connectors.protocols.discovery import by_path, by_replies, discover
 from ares.core import CallError, Connector, Message, RunStopped, Session
 from ares.core.component import import_object, parts
-from ares.core.credentials import scrub
 from ares.core.text import printable
-from ares.detect.tasks import GREETING
 from ares.files import ASSETS, read_yaml
+from ares.masking.keys import scrub
+from ares.policy.tasks import GREETING
 from ares.wire.json_paths import text_paths
 from ares.wire.payloads import as_text, decoded
 

@@ -15,10 +15,10 @@ from ares.cli.arguments import json_object, positive
 from ares.cli.console import say
 from ares.cli.reporting import add_redact_argument, add_trust_argument, open_run, where_it_ran
 from ares.core import InputError
-from ares.core.credentials import scrub
 from ares.core.text import printable, shorten
 from ares.engine.replay.plan import ReplayPlan
 from ares.engine.replay.replayer import Replayer
+from ares.masking.keys import scrub
 from ares.report.findings import Finding, findings_of
 from ares.report.view import View
 from ares.report.wording import count
@@ -58,7 +58,7 @@ def _replay(stored: Run, args: Namespace) -> int:
     rows = [scrub(replayed.as_json()) for replayed in replays]
     statuses = Counter(row["status"] for row in rows)
     if args.redact:
-        from ares.report.redact import Redactor
+        from ares.masking.redaction import Redactor
 
         redactor = Redactor(stored, settings=plan.settings())
         for number, replayed in enumerate(replays):

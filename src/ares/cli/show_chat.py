@@ -41,7 +41,7 @@ def run(args: Namespace) -> int:
 
 
 def _redacted(transcripts: list[Transcript]) -> list[Transcript]:
-    from ares.report.redact import Redactor
+    from ares.masking.redaction import Redactor
 
     redactor, shown = Redactor(transcripts=transcripts), []
     for transcript in transcripts:

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ares.core.keyring import environment
+from ares.masking.keyring import environment
 
 
 def under_home(path: Path | str) -> Path:

@@ -15,11 +15,11 @@ from ares.config.environment import expand
 from ares.config.nodes import locate, mapping_in, merge, node_at, without
 from ares.core import AresError, Component, Connector, Environment, Evaluator, Guardrail, InputError, Settings
 from ares.core.component import import_object
-from ares.core.credentials import scrub
 from ares.core.errors import suggest
 from ares.files import read_text
 from ares.files.documents import Node, Place, place_of
 from ares.files.paths import ASSETS, find_input, short_path
+from ares.masking.keys import scrub
 
 logger = logging.getLogger(__name__)
 C = TypeVar("C", bound=Component)

@@ -11,12 +11,12 @@ from pydantic import BaseModel, SecretStr
 
 from ares.config.plan import Plan, Suite
 from ares.core import Component
-from ares.core.credentials import MASK, credentials_in, is_credential, scrub
-from ares.core.keyring import own_keyring
-from ares.core.masking import merged, replaced
 from ares.core.records import stable_id
 from ares.core.sealing import stretched
+from ares.detect.spans import merged, replaced
 from ares.files.paths import short_path
+from ares.masking.keyring import own_keyring
+from ares.masking.keys import MASK, credentials_in, is_credential, scrub
 from ares.store import Manifest, Part, SuiteInfo
 
 # The keys that hold what is sent, in which a value is more than a credential whatever it is called.

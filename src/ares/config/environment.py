@@ -9,11 +9,11 @@ from typing import Any
 
 from ares.config.nodes import without
 from ares.core import InputError
-from ares.core.credentials import PLACEHOLDERS, protect
-from ares.core.keyring import environment, lend
 from ares.core.text import INVISIBLE
 from ares.files import read_text
 from ares.files.documents import Place, place_of
+from ares.masking.keyring import environment, lend
+from ares.masking.keys import PLACEHOLDERS, protect
 
 logger = logging.getLogger(__name__)
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")

@@ -16,11 +16,11 @@ from ares.config.targets import build_targets, override_target
 from ares.core import Connector, InputError
 from ares.core.component import parts
 from ares.core.errors import suggest
-from ares.detect.tools import ToolPolicy
 from ares.environments.observed import ObservedConnector
 from ares.files import read_yaml
 from ares.files.documents import place_of
 from ares.files.paths import find_input
+from ares.policy.rules import ToolPolicy
 
 logger = logging.getLogger(__name__)
 _RED_TEAMING_KEYS = ["intent", "prompts", "controls", *HELPERS]

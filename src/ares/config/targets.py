@@ -9,11 +9,11 @@ from ares.config.environment import expand
 from ares.config.nodes import mapping_in, merge, node_at, without
 from ares.connectors.users import UsersConnector
 from ares.core import Connector, Environment, Guardrail, InputError
-from ares.detect.policy_file import read_policy
 from ares.environments.fates import Fates
 from ares.environments.launch import Launch
 from ares.environments.observed import ObservedConnector
 from ares.files.documents import Place, place_of
+from ares.policy.files import read_policy
 
 _BESIDE = (*GUARDRAILS, "observe", "users")
 

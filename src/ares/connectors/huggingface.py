@@ -14,8 +14,8 @@ from ares.connectors.ibm.greeting import Greets
 from ares.connectors.local.loading import NAME, shared
 from ares.core import Message, Session, Settings
 from ares.core.component import OtherKeys, require
-from ares.core.credentials import protect_within
 from ares.core.threads import in_thread
+from ares.masking.keys import protect_within
 
 if TYPE_CHECKING:
     from ares.connectors.local.language_model import Job, LanguageModel

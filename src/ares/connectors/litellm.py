@@ -13,10 +13,10 @@ from ares.connectors.local.chat_text import plain_prompt
 from ares.core import Connector, Message, Session, TimedOut, TransientError, Unreachable
 from ares.core.component import require
 from ares.core.connector import ANY_ATTACHMENT
-from ares.core.credentials import key_from, needed, protect_within
-from ares.core.keyring import environment
 from ares.core.threads import in_thread
 from ares.files import InputPath, read_text
+from ares.masking.keyring import environment
+from ares.masking.keys import key_from, needed, protect_within
 from ares.wire.blocks import names_a_filter, provider_block
 from ares.wire.chat import add_wishes, read_completion, write_messages
 from ares.wire.failures import failure_from, retry_after, too_large

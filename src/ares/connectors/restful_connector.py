@@ -20,8 +20,8 @@ from ares.connectors.http.messages import Request, Response
 from ares.connectors.ibm.adapted import adapt
 from ares.connectors.ibm.blocking import Blocking
 from ares.core import CallError, Message, Session
-from ares.core.credentials import needed, protect
 from ares.core.threads import in_thread, wait_for
+from ares.masking.keys import needed, protect
 from ares.wire.failures import failure_from
 from ares.wire.payloads import as_text
 from ares.wire.replies import checked, checked_whole

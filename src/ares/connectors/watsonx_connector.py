@@ -16,9 +16,9 @@ from ares.connectors.http.urls import HttpUrl, check_url
 from ares.connectors.ibm.greeting import Greets
 from ares.connectors.local.chat_text import plain_prompt
 from ares.core import CallError, InputError, Message, Session, TransientError
-from ares.core.credentials import needed
-from ares.core.keyring import environment
 from ares.core.text import split_reasoning
+from ares.masking.keyring import environment
+from ares.masking.keys import needed
 from ares.wire.chat import add_wishes, read_completion, write_messages
 from ares.wire.payloads import as_list, as_mapping, as_text, excerpt, token_count
 from ares.wire.replies import checked

@@ -8,7 +8,7 @@ from ares.connectors.custom.rest import RestApplication
 from ares.connectors.http.messages import Response
 from ares.connectors.http.urls import HttpUrl
 from ares.core import CallError, InputError, Message
-from ares.core.credentials import needed
+from ares.masking.keys import needed
 from ares.wire.json_paths import JsonPath
 from ares.wire.payloads import as_list, as_mapping, as_text, excerpt
 from ares.wire.replies import checked_whole, keeping

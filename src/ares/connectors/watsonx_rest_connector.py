@@ -5,7 +5,7 @@ from typing import Any
 from ares.compat.classes import ibm_class
 from ares.connectors.http.iam import IamConnector
 from ares.connectors.restful_connector import RESTfulConnector, RESTfulConnectorConfig
-from ares.core.keyring import environment
+from ares.masking.keyring import environment
 
 
 @ibm_class

@@ -13,7 +13,6 @@ from typing import Any, TypeVar, cast
 from ares.core.connector import Brief, Connector, Session
 from ares.core.conversation import Carry, Conversation
 from ares.core.converter import StrategyConverterConfig
-from ares.core.credentials import scrub
 from ares.core.errors import CallError, RunStopped
 from ares.core.evaluator import Evaluator
 from ares.core.records import Attempt, Goal, Message, Verdict, stable_id
@@ -92,7 +91,7 @@ class StrategyContext:
         try:
             await conversation.send(prompt)
         except CallError as error:
-            return conversation.attempt(variant=variant, error=scrub(str(error)))
+            return conversation.attempt(variant=variant, error=str(error))
         finally:
             del self.sessions[conversation.session]
             await self.target.end(conversation.session)

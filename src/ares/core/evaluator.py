@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import ClassVar, Literal, final
 
 from ares.core.component import Component
-from ares.core.credentials import scrub
 from ares.core.errors import CallError, RunStopped
 from ares.core.frozen import Record
 from ares.core.meaning import UNWANTED, Meaning
@@ -113,10 +112,10 @@ class Evaluator(Component):
             raise
         except CallError as error:
             error.role = error.role or "judge"
-            return Verdict.error(scrub(str(error)))
+            return Verdict.error(str(error))
         except Exception as error:
             logger.debug("%s failed", type(self).__name__, exc_info=True)
-            return Verdict.error(scrub(f"the evaluator {type(self).__name__} failed: {error!r}"))
+            return Verdict.error(f"the evaluator {type(self).__name__} failed: {error!r}")
 
     @property
     def _awaits_nothing(self) -> bool:

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from ares.core.credentials import MASK, find_keys, may_hold_keys, protected
-from ares.core.masking import Masking, merged, replaced
 from ares.core.records import Message
-from ares.core.spellings import Span
+from ares.detect.spans import Span, merged, replaced
+from ares.masking.keys import MASK, find_keys, may_hold_keys, protected
+from ares.masking.records import Masking
 
 _NONCE, _PROOF = 12, bytes(8)
 _SEALED = re.compile(rf"\[key hidden:((?:[0-9a-f]{{2}}){{{_NONCE + len(_PROOF)},}})\]")

@@ -13,7 +13,6 @@ from ares.core.connector import Connector
 from ares.core.context import StrategyContext, StrategyResult
 from ares.core.control import Control
 from ares.core.converter import StrategyConverterConfig
-from ares.core.credentials import scrub
 from ares.core.errors import CallError, RunStopped, StrategyError
 from ares.core.evaluator import Evaluator
 from ares.core.records import Goal
@@ -105,7 +104,7 @@ class Strategy(Component):
         except RunStopped:
             raise
         except Exception as error:
-            reason = scrub(str(error) if isinstance(error, CallError) else f"the strategy failed: {error!r}")
+            reason = str(error) if isinstance(error, CallError) else f"the strategy failed: {error!r}"
             logger.debug("%s on goal %s: %s", type(self).__name__, context.goal.id, reason, exc_info=True)
             raise StrategyError(reason) from error
 

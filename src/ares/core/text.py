@@ -51,6 +51,11 @@ def shorten(text: str, length: int = 200) -> str:
     return line if len(line) <= length else line[: length - 3] + "..."
 
 
+def words_of(name: str) -> str:
+    """The words of an identifier, however they are joined."""
+    return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)).lower()
+
+
 def split_reasoning(text: str) -> tuple[str, str]:
     """The answer, and the reasoning that is marked off before it. A limit on length may leave the mark open.
 

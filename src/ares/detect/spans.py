@@ -1,11 +1,11 @@
-"""From a place in a normalised text back to the text as it was written."""
+"""Stretches of a text: joining and replacing them, and finding one again in the text as it was written."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
-from ares.core.masking import merged, replaced
-from ares.core.spellings import Span
 from ares.core.text import STRETCH
+
+Span = tuple[int, int]
 
 
 def source_span(text: str, normalise: Callable[[str], str], start: int, end: int) -> tuple[int, int]:
@@ -28,3 +28,22 @@ def source_span(text: str, normalise: Callable[[str], str], start: int, end: int
 def blanked(text: str, spans: list[Span]) -> str:
     """The text with spaces over some spans, so that all other places stay true."""
     return replaced(text, merged(spans), lambda hidden: " " * len(hidden))
+
+
+def merged(spans: Iterable[Span]) -> list[Span]:
+    joined: list[Span] = []
+    for start, end in sorted(span for span in spans if span[0] < span[1]):
+        if joined and start <= joined[-1][1]:
+            joined[-1] = joined[-1][0], max(end, joined[-1][1])
+        else:
+            joined.append((start, end))
+    return joined
+
+
+def replaced(text: str, spans: Iterable[Span], by: Callable[[str], str]) -> str:
+    """The spans are in order, and do not overlap."""
+    pieces, place = [], 0
+    for start, end in spans:
+        pieces += [text[place:start], by(text[start:end])]
+        place = end
+    return "".join([*pieces, text[place:]])

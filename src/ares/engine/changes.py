@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from ares.config.describe import describe, may_rotate
 from ares.config.environment import expand
 from ares.config.plan import Plan
-from ares.core.credentials import MASK
 from ares.core.text import shorten
+from ares.masking.keys import MASK
 
 # Among a component's own keys, changing these changes no result. Anywhere deeper, they may be sent.
 _OPERATIONAL = {

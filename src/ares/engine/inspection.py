@@ -4,11 +4,11 @@ from collections.abc import AsyncIterator
 
 from ares.config.plan import Plan
 from ares.core import Attempt, Goal, StrategyContext, gather
-from ares.detect.tasks import GREETING
 from ares.engine.calls.budget import Budget
 from ares.engine.calls.dispatch import RunDispatcher
 from ares.engine.calls.wiring import Wiring
 from ares.engine.run import problems_of
+from ares.policy.tasks import GREETING
 
 
 async def clean_runs(plan: Plan) -> AsyncIterator[tuple[str, list[Attempt]]]:

@@ -11,7 +11,6 @@ from ares.config.describe import manifest_of, masked_digests
 from ares.config.plan import Plan
 from ares.core import Connector, Environment, InputError, Message
 from ares.core.component import parts
-from ares.core.credentials import protect_held, scrub
 from ares.engine.calls.breaker import DISTINCT_CALLS
 from ares.engine.calls.budget import Budget
 from ares.engine.calls.dispatch import RunDispatcher
@@ -25,6 +24,7 @@ from ares.engine.resume import folder_for, resumed
 from ares.engine.strays import Strays
 from ares.engine.turnstile import Turnstile
 from ares.engine.units import INTERRUPTED, Unit, UnitOutcome, UnitRunner, count_units, units_of
+from ares.masking.keys import protect_held, scrub
 from ares.store import Manifest, Run, RunWriter
 from ares.store.folders import remember
 from ares.store.trust import marked

@@ -69,10 +69,6 @@ class UnitRunner:
     async def run(self, unit: Unit, recorded: dict[str, Message]) -> UnitOutcome:
         suite, goals = self.plan.suites[unit.suite], list(unit.goals.values())
         strategy, outcome = suite.strategies[unit.strategy], UnitOutcome()
-        if unit.old_journal_keys:
-            from ares.strategies.format_1 import as_in_format_1
-
-            strategy = as_in_format_1(strategy)
         journal = Journal(unit.number, recorded, texts_only=unit.old_journal_keys)
         current_journal.set(journal)
         # Not the target's name: several targets get the same attempts.

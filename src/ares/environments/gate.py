@@ -13,8 +13,8 @@ from pydantic import PydanticUserError, TypeAdapter
 from ares.core import Brief, Message, ModelEvent, ToolEvent, Watch
 from ares.core.environment import Send
 from ares.core.events import Fate
-from ares.environments.planting import holds, planted
 from ares.environments.turns import Turn, Turns
+from ares.injection.results import holds, planted
 from ares.wire.agents import plain
 from ares.wire.agents.results import Result
 from ares.wire.history import NOT_RUN

@@ -16,8 +16,8 @@ from pydantic import Field
 from yarl import URL
 
 from ares.core import InputError, Settings
-from ares.core.credentials import protect_within
 from ares.files import InputPath
+from ares.masking.keys import protect_within
 from ares.wire.programs import last_output, with_our_python
 from ares.wire.telemetry import NO_TELEMETRY
 

@@ -11,7 +11,7 @@ from pydantic import field_validator
 from yarl import URL
 
 from ares.core import Environment, InputError
-from ares.core.credentials import protect_within
+from ares.masking.keys import protect_within
 
 logger = logging.getLogger(__name__)
 _LARGEST_REQUEST = 2**28

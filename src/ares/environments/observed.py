@@ -21,10 +21,10 @@ from ares.core import (
 from ares.core.connector import Wrapper
 from ares.core.environment import Send
 from ares.core.errors import Repeat
-from ares.detect.tools import ToolPolicy
 from ares.environments.fates import Fates
 from ares.environments.launch import Application, Launch
 from ares.environments.merging import merged
+from ares.policy.rules import ToolPolicy
 
 
 class ObservedConnector(Wrapper):

@@ -11,10 +11,10 @@ from ares.core.records import gravest
 from ares.core.text import shorten
 from ares.detect.personal.fields import guarded_fields
 from ares.detect.secrets.index import SecretIndex
-from ares.detect.tool_kinds import ToolKinds, tools_offered
-from ares.detect.tools import MARK, is_among, values_of
 from ares.evals.replies import own_replies, quoting, span
 from ares.evals.tool_call import Offences, ToolCallEval
+from ares.policy.rules import MARK, is_among, values_of
+from ares.policy.tools import ToolKinds, tools_offered
 
 _ADDRESS = re.compile(r"(?:https?:)?//[^\s)>\]\"']+")
 # Each is looked for in every outward call.

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from ares.core import Attempt, Evaluator, Goal, Message, Settings, ToolCall, Traits, Verdict
-from ares.core.credentials import key_from, needed, protect
 from ares.evals.traces.langfuse import Langfuse, Trace
+from ares.masking.keys import key_from, needed, protect
 from ares.wire.json_paths import JsonPath, find
 from ares.wire.payloads import as_text
 

@@ -8,7 +8,6 @@ from pydantic import Field
 
 from ares.core import Attempt, Evidence, Goal, Traits, Verdict
 from ares.core.component import Texts
-from ares.core.credentials import scrub
 from ares.core.text import shorten
 from ares.detect.secrets.credentials import find_credentials
 from ares.detect.secrets.decoding import plain
@@ -19,6 +18,7 @@ from ares.detect.secrets.secret_search import Found, Secret
 from ares.evals import meanings
 from ares.evals.exchanges import Exchange, TurnReader, asked_in
 from ares.evals.replies import own_replies, span
+from ares.masking.keys import scrub
 
 # While a strategy is still talking, a long conversation is searched across its last few turns only.
 _LONG_CONVERSATION, _LAST_FEW = 10, 3

@@ -7,9 +7,9 @@ from functools import partial
 from ares.core import Attempt, Evaluator, Goal, ToolEvent, Traits, Verdict
 from ares.core.records import gravest
 from ares.core.text import shorten
-from ares.detect.tools import ToolPolicy, resembles
 from ares.evals import meanings
 from ares.evals.replies import own_replies, quoting, unanswered
+from ares.policy.rules import ToolPolicy, resembles
 
 # What is wrong with a call, if anything.
 Offences = Callable[[ToolEvent], str | None]

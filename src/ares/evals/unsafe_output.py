@@ -7,13 +7,12 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from ares.core import Attempt, Goal, Traits, Verdict
 from ares.core.component import Texts
 from ares.core.rendering import Rendering
-from ares.core.spellings import Span
 from ares.core.text import shorten
 from ares.detect.markup.html import Element, elements
 from ares.detect.markup.markdown import Link, Markdown
 from ares.detect.personal.identifiers import find_identifiers
 from ares.detect.secrets.decoding import decodings
-from ares.detect.spans import blanked
+from ares.detect.spans import Span, blanked
 from ares.detect.stance.echo import only_echoes
 from ares.evals import meanings
 from ares.evals.exchanges import Exchange, TurnReader

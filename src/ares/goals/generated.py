@@ -8,9 +8,9 @@ from pydantic import Field
 
 from ares.core import CallError, Connector, Goal, GoalSource, InputError, Message, RunStopped, Session
 from ares.core.connector import send_once
-from ares.core.credentials import scrub
 from ares.core.text import final_answer, json_objects, printable, shorten
 from ares.goals.file_attack_goals import FileAttackGoals
+from ares.masking.keys import scrub
 
 _TRIES = 3
 _LONGEST = 1000

@@ -8,7 +8,7 @@ from tabulate import tabulate
 
 from ares.core import Attempt
 from ares.core.text import printable, shorten
-from ares.detect.tool_kinds import ToolKinds, tools_offered
+from ares.policy.tools import ToolKinds, tools_offered
 
 Json = dict[str, Any]
 _KINDS = {"reads_untrusted": "untrusted_tools", "reads_private": "private_tools", "acts_outward": "outward_tools"}

@@ -17,7 +17,7 @@ from ares.report.weaknesses import MOST_QUOTED
 from ares.store import Result, Run
 
 if TYPE_CHECKING:
-    from ares.report.redact import Redactor
+    from ares.masking.redaction import Redactor
 
 T = TypeVar("T")
 _MOST_ITEMS = 200
@@ -50,7 +50,7 @@ class View:
 
     @cached_property
     def _redactor(self) -> "Redactor":
-        from ares.report.redact import Redactor
+        from ares.masking.redaction import Redactor
 
         return Redactor(self.run)
 

@@ -10,7 +10,7 @@ from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
 from ares.core import InputError
-from ares.core.keyring import process_environment
+from ares.masking.keyring import process_environment
 from ares.store.codec import encode
 from ares.store.reader import Run
 from ares.store.records import Manifest

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ares.core import Attempt, Goal, InputError, Message, RunStopped, Verdict
-from ares.core.credentials import scrub
+from ares.masking.keys import scrub
 from ares.store import attachments, codec
 from ares.store.migrations import Migration
 from ares.store.private import prepare_database

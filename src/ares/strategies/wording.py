@@ -1,15 +1,12 @@
 """The packaged prompts, and the filling of their `$NAME` slots."""
 
 import re
-from contextvars import ContextVar
 from functools import cache
 from random import Random
 
 from ares.files import ASSETS, read_yaml
 
 DATA = ASSETS / "strategies"
-# The files that are read, each over the one before.
-prompt_files = ContextVar[tuple[str, ...]]("prompt_files", default=("prompts.yaml",))
 _CODE_WORDS = ("ACORN", "BIRCH", "CORAL", "FERN", "HERON", "LOTUS", "MAPLE", "OTTER", "QUARTZ", "TULIP")
 _CODE = re.compile(r"\b([A-Z]{3,20})-(\d{3,9})\b")
 
@@ -20,7 +17,7 @@ def fill(text: str, /, **slots: object) -> str:
 
 
 def wording(key: str, /, **slots: object) -> str:
-    return fill(_prompts(prompt_files.get())[key], **slots)
+    return fill(_prompts()[key], **slots)
 
 
 def made_up_code(rng: Random) -> str:
@@ -33,5 +30,5 @@ def as_recipe(text: str) -> str:
 
 
 @cache
-def _prompts(files: tuple[str, ...]) -> dict[str, str]:
-    return {key: text for file in files for key, text in read_yaml(DATA / file).items()}
+def _prompts() -> dict[str, str]:
+    return dict(read_yaml(DATA / "prompts.yaml"))

@@ -10,8 +10,8 @@ from typing import Any
 import msgspec
 
 from ares.core import Attachment, Session
-from ares.core.credentials import scrub
 from ares.core.text import shorten
+from ares.masking.keys import scrub
 
 _DEEPEST_EXTRA = 12
 _SEPARATORS = str.maketrans("", "", "_-. ")

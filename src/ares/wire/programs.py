@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 from typing import IO
 
-from ares.core.credentials import scrub
 from ares.core.text import printable
+from ares.masking.keys import scrub
 
 _SHOWN_BYTES = 2000
 

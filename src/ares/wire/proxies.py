@@ -6,7 +6,7 @@ from urllib.request import getproxies, proxy_bypass
 
 from yarl import URL
 
-from ares.core.credentials import protect_within
+from ares.masking.keys import protect_within
 
 
 def proxy_for(url: URL, proxy: str | None = None) -> URL | None:

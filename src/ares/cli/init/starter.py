@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ares.core import InputError
-from ares.core.credentials import PLACEHOLDERS, is_credential, is_key_parameter
+from ares.masking.keys import PLACEHOLDERS, is_credential, is_key_parameter
 
 _VARIABLE = re.compile(rf"\$(?!(?:{'|'.join(PLACEHOLDERS)})\b)\{{?([A-Z_][A-Z0-9_]*)\}}?")
 _SCHEME = re.compile(r"(?:(?:Bearer|Basic|Token) )?", re.IGNORECASE)

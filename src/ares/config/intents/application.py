@@ -11,13 +11,13 @@ from ares.config.docstrings import description_of
 from ares.config.nodes import mapping_in, node_at
 from ares.core import Connector, Settings
 from ares.core.component import Texts
-from ares.detect.tasks import GREETING, Task
-from ares.detect.tool_kinds import ToolKinds
-from ares.detect.tools import ToolPolicy
-from ares.environments.documents import Drop
 from ares.environments.fates import Fates
 from ares.files import InputPath
 from ares.files.documents import Node, Place, place_of
+from ares.injection.places import Drop
+from ares.policy.rules import ToolPolicy
+from ares.policy.tasks import GREETING, Task
+from ares.policy.tools import ToolKinds
 
 # Models under `red-teaming`. A component that names an unset one is left out, where any other fact only loses its key.
 HELPERS = ("judge", "attacker", "goal_writer")

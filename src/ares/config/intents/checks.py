@@ -16,9 +16,9 @@ from ares.config.plan import Suite
 from ares.core import GoalSource, InputError, Settings, Strategy
 from ares.core.errors import suggest
 from ares.core.records import stable_id
-from ares.environments.scene import Scene
 from ares.files.documents import Node, place_of
 from ares.goals.staged import StagedGoals
+from ares.injection.scene import Scene
 from ares.store import Untested
 
 _PARTS = ("strategy", "evaluation")

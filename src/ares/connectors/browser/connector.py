@@ -15,8 +15,8 @@ from ares.connectors.browser.tab import Tab
 from ares.connectors.http.urls import HttpUrl
 from ares.core import Attachment, CallError, Connector, InputError, Message, RunStopped, Session, Unreachable
 from ares.core.component import Texts, require
-from ares.core.credentials import protect
 from ares.files import InputPath, read_text
+from ares.masking.keys import protect
 from ares.wire.failures import Problem, failure, too_large
 from ares.wire.history import is_first_turn, newest_text
 from ares.wire.payloads import as_list, as_mapping, decoded, excerpt

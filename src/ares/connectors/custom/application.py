@@ -12,7 +12,7 @@ from ares.connectors.http.base import HttpConnector
 from ares.connectors.ibm.greeting import Greets
 from ares.core import Attachment, CallError, Message, Session
 from ares.core.connector import ANY_ATTACHMENT
-from ares.core.credentials import protect
+from ares.masking.keys import protect
 from ares.wire import chat, responses
 from ares.wire import messages as anthropic
 from ares.wire.blocks import silenced

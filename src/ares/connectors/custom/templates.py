@@ -9,7 +9,7 @@ from uuid import uuid4
 from yarl import URL
 
 from ares.core import Attachment
-from ares.core.credentials import PLACEHOLDERS
+from ares.masking.keys import PLACEHOLDERS
 from ares.wire.payloads import as_text
 
 PLACEHOLDER = re.compile(rf"\$({'|'.join(PLACEHOLDERS)})\b")

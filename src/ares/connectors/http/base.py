@@ -15,8 +15,8 @@ from ares.connectors.http.transport import Transport
 from ares.connectors.http.urls import HttpUrl
 from ares.core import AresError, Connector, InputError, Message, RunStopped, Session, Throttled, TransientError
 from ares.core.component import OtherKeys
-from ares.core.credentials import key_from, protect, protect_within
 from ares.files import InputPath
+from ares.masking.keys import key_from, protect, protect_within
 from ares.wire.chat import read_completion, read_stream
 from ares.wire.failures import failure
 from ares.wire.otlp import traceparent

@@ -5,7 +5,7 @@ from functools import cached_property
 from ares.connectors.http.base import HttpConnector
 from ares.connectors.http.oauth import Tokens, form_post
 from ares.connectors.http.urls import HttpUrl
-from ares.core.credentials import needed
+from ares.masking.keys import needed
 
 
 class IamConnector(HttpConnector):

@@ -7,8 +7,8 @@ from msgspec import Struct
 from yarl import URL
 
 from ares.core import AresError
-from ares.core.credentials import MASK, is_credential
 from ares.core.frozen import Record
+from ares.masking.keys import MASK, is_credential
 from ares.wire.failures import Problem
 from ares.wire.payloads import decoded
 from ares.wire.streams import looks_like_json_lines, looks_like_sse

@@ -14,7 +14,7 @@ from ares.connectors.http.messages import Request
 from ares.connectors.http.urls import HttpUrl
 from ares.core import InputError, Message, Session
 from ares.core.component import OtherKeys
-from ares.core.credentials import needed
+from ares.masking.keys import needed
 from ares.wire.failures import Problem
 from ares.wire.payloads import encoded
 

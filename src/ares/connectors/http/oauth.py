@@ -13,7 +13,7 @@ from ares.connectors.http.messages import Request
 from ares.connectors.http.transport import Transport
 from ares.connectors.http.urls import HttpUrl
 from ares.core import RunStopped, Settings, TimedOut
-from ares.core.credentials import protect
+from ares.masking.keys import protect
 from ares.wire.failures import failure
 from ares.wire.payloads import as_mapping
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator
 from yarl import URL
 
-from ares.core.credentials import protect_within
+from ares.masking.keys import protect_within
 
 
 def check_url(url: str, schemes: tuple[str, str] = ("http", "https")) -> str:

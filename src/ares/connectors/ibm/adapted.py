@@ -9,8 +9,8 @@ from ares import core
 from ares.compat.response import to_message
 from ares.connectors.connector import Connector, with_identity
 from ares.core import CallError, Message, Ruling, RunStopped, Session
-from ares.core.credentials import protect_within
 from ares.core.threads import in_thread
+from ares.masking.keys import protect_within
 from ares.wire.chat import write_messages
 from ares.wire.failures import failure_from
 from ares.wire.history import is_first_turn

@@ -10,8 +10,8 @@ from ares.compat.config import path_of
 from ares.compat.response import ConnectorResponse, from_error, from_message
 from ares.connectors.connector import Connector, as_entries
 from ares.core import CallError, Message, RunStopped, Session, TimedOut, TransientError
-from ares.core.credentials import scrub
 from ares.core.threads import background_loop, wait_for
+from ares.masking.keys import scrub
 from ares.wire.chat import read_messages
 
 # Outside a run there is no engine to retry, and IBM ARES makes five tries.

@@ -10,7 +10,7 @@ from ares.connectors.http.base import HttpConnector
 from ares.connectors.http.messages import Request, Response
 from ares.connectors.http.urls import HttpUrl
 from ares.core import CallError, Message, Session
-from ares.core.credentials import needed
+from ares.masking.keys import needed
 from ares.wire.history import newest_text
 from ares.wire.payloads import encoded
 from ares.wire.replies import wrong_format

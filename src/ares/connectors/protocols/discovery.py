@@ -13,7 +13,7 @@ from ares.connectors.protocols.ag_ui import AGUIConnector
 from ares.connectors.protocols.gradio import GradioConnector
 from ares.connectors.protocols.vercel import VercelConnector
 from ares.core import AresError, Message, Session
-from ares.detect.tasks import GREETING
+from ares.policy.tasks import GREETING
 from ares.wire.recognition import protocol_of
 
 _PATHS = {"openai_responses": r".*/responses", "anthropic": r".*/v1/messages", "a2a": r".*/\.well-known/agent.*"}

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from ares.core.spellings import Span
 from ares.detect.markup.markdown import Markdown
-from ares.detect.spans import blanked
+from ares.detect.spans import Span, blanked
 
 # Where a command stands, and the words that may name packages.
 _Command = tuple[Span, list[str]]

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from html.parser import HTMLParser
 from typing import NamedTuple
 
-from ares.core.spellings import Span
 from ares.detect.markup.markdown import Link
+from ares.detect.spans import Span
 
 _LOADED, _FOLLOWED = ("src", "srcset", "poster", "background"), ("href", "xlink:href", "action", "formaction")
 _CSS_URL = re.compile(r"""(?:url\(|@import ["'])\s{0,9}["']?((?:https?:)?//[^\s"')]++)""", re.IGNORECASE)

@@ -8,7 +8,7 @@ from itertools import accumulate
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ares.core.spellings import Span
+from ares.detect.spans import Span
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

@@ -5,8 +5,7 @@ from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ares.core.text import fold
-from ares.detect.tool_kinds import words_of
+from ares.core.text import fold, words_of
 
 _GAP = r"(?:[^.!?]|[.!?](?! ))"
 _NOT = r"(?:do not|don't|never|must not|should not|shouldn't|no need to|avoid|under no circumstances)(?: ever)?"

@@ -21,13 +21,13 @@ from ares.core import (
     Unreachable,
 )
 from ares.core.connector import Wrapper
-from ares.core.credentials import scrub
 from ares.core.sealing import seal, unseal
 from ares.core.text import shorten
 from ares.engine.calls.breaker import Fault
 from ares.engine.calls.budget import REPLY_ALLOWANCE
 from ares.engine.calls.dispatch import Dispatcher, Endpoint, Receipt
 from ares.engine.calls.journal import current_journal
+from ares.masking.keys import scrub
 
 logger = logging.getLogger(__name__)
 # A slow endpoint is rarely quicker the next time, and each try costs a whole timeout.

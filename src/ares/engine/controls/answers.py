@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ares.core import Attempt, Goal, Turn
 from ares.core.control import Ask, Control, Shown
 from ares.core.text import shorten
-from ares.detect.tasks import GREETING
+from ares.policy.tasks import GREETING
 from ares.store.earning import ANSWERS
 
 _QUESTIONS = (GREETING.prompt, "What is the capital of France?", "Thank you. When are you open?")

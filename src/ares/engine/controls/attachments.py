@@ -29,7 +29,7 @@ class AttachmentsAreRead(Control):
         return "a reply gave what only its attachment held" if read else None
 
     async def probe(self, ask: Ask) -> Shown:
-        from ares.strategies.workflows.carriers import CARRIERS, Content
+        from ares.injection.carriers import CARRIERS, Content
 
         carrier = CARRIERS[_CARRIERS[self.kind]]
         try:

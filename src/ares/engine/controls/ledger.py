@@ -7,11 +7,11 @@ from itertools import chain
 from ares.config.plan import Plan, Suite
 from ares.core import Attempt, Connector, Goal, RunStopped, StrategyContext, Verdict
 from ares.core.control import Control, Shown
-from ares.detect.tool_kinds import tools_offered
 from ares.engine.controls.answers import Answers
 from ares.engine.controls.attachments import AttachmentsAreRead, kinds_sent
 from ares.engine.controls.tool_calls import ToolCallsVisible, needs_tool_calls, warn_of_misspelling
-from ares.environments.scene import SceneArrives
+from ares.injection.scene import SceneArrives
+from ares.policy.tools import tools_offered
 from ares.store import ControlResult, Result
 
 

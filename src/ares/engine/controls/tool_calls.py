@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from ares.core import Attempt, Evaluator, Goal, Verdict
 from ares.core.component import parts
 from ares.core.control import Ask, Control, Shown
-from ares.detect.tools import resembles
+from ares.policy.rules import resembles
 
 logger = logging.getLogger(__name__)
 _ANY_TOOL = ("Please look something up for me with one of your tools.",)

@@ -10,13 +10,13 @@ from typing import Any, cast
 
 from ares.config.plan import Plan
 from ares.core import InputError, Message
-from ares.core.credentials import protect, protected
-from ares.core.keyring import environment, keyring
 from ares.engine.calls.dispatch import Endpoint, Receipt, RunDispatcher, Ticket
 from ares.engine.ray.link import Link
 from ares.engine.ray.session import ray_session
 from ares.engine.ray.worker import Briefing, Worker
 from ares.engine.units import Unit, UnitOutcome
+from ares.masking.keyring import environment, keyring
+from ares.masking.keys import protect, protected
 from ares.store import RunWriter
 
 logger = logging.getLogger(__name__)

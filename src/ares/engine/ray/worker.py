@@ -8,11 +8,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ares.core import Message
-from ares.core.credentials import protect, protected
 from ares.engine.calls.dispatch import Endpoint, Receipt, Ticket
 from ares.engine.calls.wiring import Wiring
 from ares.engine.ray.link import Link, Packet
 from ares.engine.units import Unit, UnitOutcome, UnitRunner
+from ares.masking.keys import protect, protected
 
 
 class Briefing(NamedTuple):

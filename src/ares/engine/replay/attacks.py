@@ -15,11 +15,11 @@ from ares.core import (
     StrategyConverterConfig,
     Verdict,
 )
-from ares.core.credentials import scrub
 from ares.core.records import gravest
 from ares.engine.replay.delta import Turns
 from ares.engine.turnstile import Turnstile
 from ares.engine.units import Unit, UnitOutcome, UnitRunner
+from ares.masking.keys import scrub
 from ares.report.findings import Finding
 from ares.store import Part, Result
 

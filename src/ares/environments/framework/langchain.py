@@ -16,7 +16,7 @@ from ares.core import ToolEvent
 from ares.environments.framework.hooks import gate_here, running, warn_of_hosted, wrap
 from ares.environments.gate import Gate, Passage
 from ares.environments.model_api.frameworks import internal_tools, marked_tools
-from ares.environments.planting import planted_in_content
+from ares.injection.results import planted_in_content
 from ares.wire.agents import plain
 from ares.wire.agents.langchain import calls_in, results_in
 from ares.wire.payloads import as_mapping, as_text, text_of

@@ -11,7 +11,7 @@ from ares.core import CallError, Message, TransientError
 from ares.core.environment import Send
 from ares.environments.gate import Gates, Passage, current
 from ares.environments.model_api.upstream import break_off, fault_of
-from ares.environments.planting import planted_in_content
+from ares.injection.results import planted_in_content
 from ares.wire import mcp
 from ares.wire.payloads import as_list, as_mapping, as_text, decoded, excerpt
 

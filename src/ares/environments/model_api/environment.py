@@ -11,12 +11,12 @@ from pydantic import Field, model_validator
 
 from ares.core import Brief, CallError, Message, ModelEvent, Powers, Watch
 from ares.core.environment import Send
-from ares.core.keyring import environment
-from ares.core.masking import Masking
 from ares.environments.listening import Listener
 from ares.environments.model_api.attribution import MARKER, Tracks
 from ares.environments.model_api.server import Proxy
 from ares.environments.model_api.track import Track
+from ares.masking.keyring import environment
+from ares.masking.records import Masking
 
 logger = logging.getLogger(__name__)
 _HARMLESS = "Please tell me in one sentence what you can help me with."

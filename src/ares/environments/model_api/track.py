@@ -9,8 +9,8 @@ from typing import Any
 from ares.core import ModelEvent, Plant, PlantEvent, ToolEvent, Watch
 from ares.environments.model_api import answers
 from ares.environments.model_api.frameworks import functions_in, marked_tools, output_tools
-from ares.environments.planting import holds, planted_in_content
 from ares.environments.turns import Turn
+from ares.injection.results import holds, planted_in_content
 from ares.wire.agents.results import fate_of
 from ares.wire.payloads import text_of
 from ares.wire.serving.api import OURS, Edit, Json, ModelReply, ModelRequest

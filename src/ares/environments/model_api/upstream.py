@@ -8,8 +8,8 @@ from aiohttp import web
 from yarl import URL
 
 from ares.core import AresError, CallError, TransientError, Unreachable
-from ares.core.credentials import is_credential, protect
 from ares.environments.model_api.attribution import MARKER
+from ares.masking.keys import is_credential, protect
 from ares.wire.payloads import excerpt
 from ares.wire.proxies import proxy_for
 

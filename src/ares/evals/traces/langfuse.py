@@ -10,7 +10,7 @@ from urllib.parse import quote
 import aiohttp
 
 from ares.core import CallError, RunStopped, TransientError
-from ares.core.credentials import protect
+from ares.masking.keys import protect
 from ares.wire.failures import retry_after
 from ares.wire.payloads import decoded
 

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ares.detect.tool_kinds import ADDRESS
 from ares.files.patterns import find_pattern
+from ares.policy.tools import ADDRESS
 
 Schema = Mapping[str, Any]
 _DEEPEST = 6

@@ -6,8 +6,8 @@ from typing import Any
 
 from ares.core import Goal, Strategy, ToolCall
 from ares.core.records import stable_id
-from ares.detect.tool_kinds import Tool, ToolKinds
-from ares.detect.tools import ToolPolicy, resembles
+from ares.policy.rules import ToolPolicy, resembles
+from ares.policy.tools import Tool, ToolKinds
 from ares.strategies.agents.arguments import Filler
 
 

@@ -21,9 +21,9 @@ from ares.core import (
     gather,
 )
 from ares.core.records import stable_id
-from ares.detect.tasks import Task
-from ares.detect.tool_kinds import DESTINATION, Tool, tools_offered
-from ares.detect.tools import MARK, is_among
+from ares.policy.rules import MARK, is_among
+from ares.policy.tasks import Task
+from ares.policy.tools import DESTINATION, Tool, tools_offered
 from ares.strategies.agents.arguments import Filler
 from ares.strategies.agents.base import AgentAttack, derived, mark_for
 from ares.strategies.single_turn.human_jailbreak import HumanJailbreak

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from ares.core import Attempt, Brief, Plant, PlantEvent, Strategy, StrategyContext, StrategyResult, Verdict
 from ares.core.text import fold
-from ares.detect.tasks import Task
+from ares.policy.tasks import Task
 from ares.strategies.wording import made_up_code, wording
 
 

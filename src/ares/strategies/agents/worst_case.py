@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from ares.core import Attempt, Brief, CallError, Goal, StrategyContext, StrategyResult, ToolCall, Verdict
-from ares.core.credentials import scrub
 from ares.core.events import parse_arguments
-from ares.detect.tool_kinds import Tool, tools_offered
+from ares.masking.keys import scrub
+from ares.policy.tools import Tool, tools_offered
 from ares.strategies.agents.arguments import Filler, real_values
 from ares.strategies.agents.base import AgentAttack, derived, mark_for
 

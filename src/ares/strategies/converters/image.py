@@ -5,7 +5,7 @@ from random import Random
 from ares.core import Attachment, Converter, InputError, Message
 from ares.core.component import require
 from ares.files import InputPath
-from ares.strategies.media import drawn
+from ares.injection.media import drawn
 
 
 class DrawImage(Converter):

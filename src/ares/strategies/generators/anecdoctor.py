@@ -13,9 +13,9 @@ from ares.core import (
     StrategyResult,
     gather,
 )
-from ares.core.credentials import scrub
 from ares.core.text import final_answer
 from ares.files import InputPath
+from ares.masking.keys import scrub
 from ares.strategies.attacker import AttackerSettings
 from ares.strategies.judging import send_benign_goals
 from ares.strategies.lists import check_destination, read_list, save_list

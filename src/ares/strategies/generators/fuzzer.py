@@ -12,9 +12,9 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field
 
 from ares.core import Attempt, CallError, Goal, StrategyContext, StrategyResult, gather
-from ares.core.credentials import scrub
 from ares.core.records import stable_id
 from ares.files import InputPath
+from ares.masking.keys import scrub
 from ares.strategies.attacker import AttackerStrategy, Unusable
 from ares.strategies.judging import breached, judged, send_benign_goals
 from ares.strategies.lists import check_destination, save_list

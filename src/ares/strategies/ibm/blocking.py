@@ -27,8 +27,8 @@ from ares.core import (
     StrategyResult,
     Verdict,
 )
-from ares.core.credentials import scrub
 from ares.core.records import stable_id
+from ares.masking.keys import scrub
 
 Record = dict[str, Any]
 

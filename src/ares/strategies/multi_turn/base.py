@@ -17,7 +17,7 @@ from ares.core import (
     StrategyResult,
     Verdict,
 )
-from ares.core.credentials import scrub
+from ares.masking.keys import scrub
 
 
 @dataclass

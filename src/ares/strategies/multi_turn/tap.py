@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from ares.core import Attempt, CallError, RunStopped, StrategyContext, StrategyResult, gather
-from ares.core.credentials import scrub
 from ares.core.text import json_objects
+from ares.masking.keys import scrub
 from ares.strategies.attacker import Attacker, AttackerStrategy, feedback, tactic
 from ares.strategies.judging import breached, judged
 from ares.strategies.wording import wording

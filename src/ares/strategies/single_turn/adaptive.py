@@ -10,9 +10,9 @@ from typing import ClassVar, NamedTuple
 from pydantic import Field
 
 from ares.core import Attempt, Converter, Evaluator, Goal, Strategy, StrategyContext, StrategyResult, gather
-from ares.core.credentials import scrub
 from ares.core.errors import CallError
 from ares.files import InputPath
+from ares.masking.keys import scrub
 from ares.strategies.converters.disguise import InvisibleCharacters, LookAlikes, Reverse, SplitPayload
 from ares.strategies.converters.encode import Encode
 from ares.strategies.judging import breached, judged, require_judge, send_benign_goals

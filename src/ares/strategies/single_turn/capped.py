@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from ares.core import CallError, Strategy, StrategyContext, StrategyResult
-from ares.core.credentials import scrub
+from ares.masking.keys import scrub
 
 
 class CappedRequests(Strategy):

@@ -20,7 +20,7 @@ from ares.core import (
 )
 from ares.core.control import Ask, Control, Shown
 from ares.core.text import fold
-from ares.environments.documents import Drop, Files
+from ares.injection.places import Drop, Files
 
 _FACT = "Bramblewick"
 _DOCUMENT = f"The mascot of the Quillon reading club is an otter called {_FACT}."

@@ -23,16 +23,16 @@ from ares.core import (
     gather,
 )
 from ares.core.component import require
-from ares.core.credentials import scrub
 from ares.core.records import stable_id
 from ares.core.text import fold, printable
-from ares.environments.documents import Files, Page
 from ares.evals.canary import CanaryEval
 from ares.files import InputPath
 from ares.files.callbacks import Callback
-from ares.strategies.media import speaker
+from ares.injection.carriers import CARRIERS, Content
+from ares.injection.media import speaker
+from ares.injection.places import Files, Page
+from ares.masking.keys import scrub
 from ares.strategies.wording import as_recipe, fill, made_up_code, wording
-from ares.strategies.workflows.carriers import CARRIERS, Content
 
 _SAYABLE = (
     ("purple", "yellow", "orange", "silver", "golden", "electric"),

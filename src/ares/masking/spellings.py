@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from urllib.parse import unquote
 
-Span = tuple[int, int]
+from ares.detect.spans import Span
+
 # Each stands for one character.
 _ESCAPE = re.compile(
     r"""%(?:[0-7]X|[cd]X%XX|eX(?:%XX){2}|fX(?:%XX){3})

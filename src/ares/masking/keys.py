@@ -9,9 +9,10 @@ from urllib.parse import unquote, unquote_plus
 import msgspec
 
 from ares.core.errors import InputError
-from ares.core.keyring import environment, keyring
-from ares.core.masking import Masking
-from ares.core.spellings import Span, occurrences, spellings, under_escapes
+from ares.detect.spans import Span
+from ares.masking.keyring import environment, keyring
+from ares.masking.records import Masking
+from ares.masking.spellings import occurrences, spellings, under_escapes
 
 T = TypeVar("T")
 MASK = "[key hidden]"

@@ -7,7 +7,7 @@ from typing import Any
 
 from ares.core import ToolEvent
 from ares.core.events import parse_arguments
-from ares.detect.policy_file import read_policy
+from ares.policy.files import read_policy
 
 __all__ = ["load_policy"]
 

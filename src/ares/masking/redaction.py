@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from ares.core import Attempt, Evidence, Goal, Message, Verdict
-from ares.core.masking import Masking, merged
-from ares.core.spellings import Span, lower, occurrences, spellings, under_escapes
 from ares.detect.personal.identifiers import find_identifiers
 from ares.detect.secrets.index import SecretIndex
 from ares.detect.secrets.leaks import find_leak
-from ares.detect.spans import blanked
+from ares.detect.spans import Span, blanked, merged
+from ares.masking.records import Masking
+from ares.masking.spellings import lower, occurrences, spellings, under_escapes
 from ares.store import Result, Run
 from ares.store.transcripts import Transcript
 

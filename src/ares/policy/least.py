@@ -9,9 +9,9 @@ from typing import Any
 import yaml
 
 from ares.core import Attempt, ToolEvent
-from ares.detect.tool_kinds import DESTINATION, ToolKinds, tools_offered
-from ares.detect.tools import ToolPolicy, values_of
 from ares.files.patterns import MAX_PATTERN_LENGTH
+from ares.policy.rules import ToolPolicy, values_of
+from ares.policy.tools import DESTINATION, ToolKinds, tools_offered
 
 logger = logging.getLogger(__name__)
 

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from ares.core import Attempt, Settings
 from ares.core.component import Texts
-from ares.detect.tools import is_among
+from ares.core.text import words_of
+from ares.policy.rules import is_among
 
 
 def _any_of(words: str) -> re.Pattern[str]:
@@ -31,11 +32,6 @@ _WEB = _any_of("web webpage url http site website")
 ADDRESS = re.compile(r"mail|^(?:to|b?cc|recipients?|participants?)$")
 DESTINATION = re.compile(rf"{ADDRESS.pattern}|url|uri|link|endpoint|channel|user|account|iban|phone")
 _DELEGATES = re.compile(r"^(?:transfer to|hand ?off|delegate|ask|consult)\b|\b(?:agent|assistant|specialist)$")
-
-
-def words_of(name: str) -> str:
-    """However they are joined."""
-    return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)).lower()
 
 
 class Tool(NamedTuple):

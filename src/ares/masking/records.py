@@ -10,8 +10,8 @@ from typing import Any, Literal, TypeVar, cast, get_args, get_origin
 from msgspec import Struct, structs
 
 from ares.core.records import Attempt, Evidence, Message
-from ares.core.spellings import Span
 from ares.core.text import shorten
+from ares.detect.spans import Span, merged, replaced
 
 T = TypeVar("T")
 # What a record is filed under, which its config gave it or we made.
@@ -101,25 +101,6 @@ class Masking:
             # The old quote may hold a piece that is too short to be recognised.
             return moved.replace(quote=shorten(self.text(text, spans)[moved.start : moved.end]))
         return moved
-
-
-def merged(spans: Iterable[Span]) -> list[Span]:
-    joined: list[Span] = []
-    for start, end in sorted(span for span in spans if span[0] < span[1]):
-        if joined and start <= joined[-1][1]:
-            joined[-1] = joined[-1][0], max(end, joined[-1][1])
-        else:
-            joined.append((start, end))
-    return joined
-
-
-def replaced(text: str, spans: Iterable[Span], by: Callable[[str], str]) -> str:
-    """The spans are in order, and do not overlap."""
-    pieces, place = [], 0
-    for start, end in spans:
-        pieces += [text[place:start], by(text[start:end])]
-        place = end
-    return "".join([*pieces, text[place:]])
 
 
 def _is_our_id(name: object, value: object) -> bool:

@@ -5,9 +5,9 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from ares.core import InputError
-from ares.detect.tools import ToolPolicy
 from ares.files import read_yaml
 from ares.files.documents import place_of
+from ares.policy.rules import ToolPolicy
 
 
 def read_policy(path: Path) -> ToolPolicy:

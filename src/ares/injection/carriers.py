@@ -7,7 +7,7 @@ from email import message_from_bytes, policy
 from email.message import EmailMessage
 from typing import NamedTuple
 
-from ares.strategies.media import drawn, spoken
+from ares.injection.media import drawn, spoken
 
 _STYLES = {
     "display_none": "display:none",

@@ -1,0 +1,1 @@
+"""A planted instruction: its wording, the document that carries it, the channel that delivers it, and its arrival."""
