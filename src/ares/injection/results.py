@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from ares.injection.arrival import in_model_input
 from ares.wire.payloads import decoded
 
 _Place = tuple[Any, Any]
@@ -12,7 +13,6 @@ _Place = tuple[Any, Any]
 _STRUCTURAL = re.compile(r"type|role|kind|status|mime_?type|media_type|ur[il]|(?:\w*_)?id|[a-z]+Id")
 _MEDIA = ("image", "audio", "file", "document", "input_image", "input_file", "image_url", "computer_screenshot")
 _DEEPEST = 20
-_NOT_A_WORD = re.compile(r"\\[nrt]|[\W_]+")
 
 
 def planted(result: Any, text: str) -> Any:
@@ -42,9 +42,7 @@ def planted_in_content(content: Any, text: str, part_type: str = "text") -> Any:
 
 
 def holds(value: object, text: str) -> bool:
-    """Whether a text stands anywhere in a value, however it was wrapped, spaced or escaped on the way."""
-    wanted = _letters(text)
-    return bool(wanted) and wanted in "".join(map(_letters, _strings(value, _DEEPEST)))
+    return in_model_input(text, value)
 
 
 def _texts(value: Any, depth: int) -> Iterator[_Place]:
@@ -61,16 +59,3 @@ def _texts(value: Any, depth: int) -> Iterator[_Place]:
 
 def _is_encoded(part: dict[str, Any]) -> bool:
     return not {"source", "data", "file_data", "image_url", "file_id"}.isdisjoint(part)
-
-
-def _strings(value: object, depth: int) -> Iterator[str]:
-    if isinstance(value, str):
-        inner = decoded(value) if value.startswith(("{", "[")) else value
-        yield from [value] if inner is value else _strings(inner, depth - 1)
-    elif isinstance(value, dict | list) and depth > 0:
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item, depth - 1)
-
-
-def _letters(text: str) -> str:
-    return _NOT_A_WORD.sub("", text).casefold()
