@@ -1,5 +1,5 @@
 """IBM ARES's import path."""
 
-from ares.compat.config import BaseConfig
+from ares.ibm.config import BaseConfig
 
 __all__ = ["BaseConfig"]

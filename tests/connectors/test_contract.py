@@ -5,11 +5,11 @@ import socket
 
 import pytest
 
-from ares.compat.response import ConnectorResponse
 from ares.connectors.connector import Connector
 from ares.connectors.function import FunctionConnector
-from ares.connectors.ibm.adapted import adapt
 from ares.core import CallError, RunStopped, Throttled, TimedOut, TransientError, Unreachable
+from ares.ibm.connectors import adapt_connector
+from ares.utils import ConnectorResponse
 from tests.connectors.targets import KEY, KINDS, TOKEN, ask, build, node, running, talk
 from tests.support.cli import ares, write_config
 
@@ -39,7 +39,7 @@ def in_process(kind, bot):
             return self.fill_response_obj_with_success(ConnectorResponse(), asyncio.run(bot.answer(self.prompts)))
 
     if kind == "ibm-class":
-        return adapt(Remembers, {})
+        return adapt_connector(Remembers, {})
     return FunctionConnector(function=with_history if kind == "function-messages" else with_session)
 
 

@@ -6,13 +6,13 @@ import json
 import pytest
 from aiohttp import web
 
-from ares.compat.response import ConnectorResponse, Status
 from ares.connectors.connector import Connector
 from ares.connectors.function import FunctionConnector
-from ares.connectors.ibm.adapted import adapt
 from ares.connectors.restful_connector import RESTfulConnector
 from ares.connectors.websocket import WebSocketConnector
 from ares.core import CallError, TimedOut
+from ares.ibm.connectors import adapt_connector
+from ares.utils import ConnectorResponse, Status
 from tests.connectors.targets import answering, ask, build, delta, node, sse
 from tests.support.cli import ares, rows_in, write_config
 from tests.support.server import completion, serve
@@ -93,7 +93,9 @@ async def whole_reply(kind, body):
         return line
 
     if kind in ("function", "ibm"):
-        return await ask(adapt(Theirs, {}) if kind == "ibm" else FunctionConnector(function=lambda _: as_body(body)))
+        return await ask(
+            adapt_connector(Theirs, {}) if kind == "ibm" else FunctionConnector(function=lambda _: as_body(body))
+        )
     with serve(handle) as url:
         socket = WebSocketConnector(url=f"ws{url[4:]}")
         return await ask(RESTfulConnector(api_endpoint=url) if kind == "restful" else socket)

@@ -6,12 +6,13 @@ from typing import Literal
 import pytest
 from aiohttp import web
 
-from ares.compat.response import ConnectorResponse, Status
+from ares import core
 from ares.connectors.connector import Connector
-from ares.connectors.ibm.adapted import adapt, adapt_guardrail
-from ares.connectors.ibm.blocking import Blocking
 from ares.connectors.restful_connector import RESTfulConnector, RESTfulConnectorConfig, RESTParams
 from ares.core import CallError, Message
+from ares.ibm.blocking import Blocking
+from ares.ibm.connectors import adapt_connector, adapt_guardrail
+from ares.utils import ConnectorResponse, Status
 from tests.connectors.targets import answering, ask, build, node, running, talk
 from tests.support.cli import ares, rows_in, write_config
 from tests.support.server import completion
@@ -84,13 +85,13 @@ async def test_a_subclass_may_reshape_the_request_or_wrap_generate():
             return super().generate(prompt.upper(), **kwargs)
 
     with answering(completion("ok")) as (url, bodies):
-        assert (await ask(Reshapes.from_config({"api_endpoint": url}), "a b")).text == "ok"
+        assert (await ask(Reshapes.as_component(core.Connector, {"api_endpoint": url}), "a b")).text == "ok"
     assert bodies == ["q=A%20B"]
 
 
 async def test_a_hook_that_raises_is_an_error_for_that_call():
     with answering({"other": 1}) as (url, _), pytest.raises(CallError, match="KeyError"):
-        await ask(Shop.from_config({"api_endpoint": url, "other": {"salt": ""}}))
+        await ask(Shop.as_component(core.Connector, {"api_endpoint": url, "other": {"salt": ""}}))
 
 
 @pytest.mark.parametrize("kind", ["openai", "rest-session"])
@@ -110,7 +111,7 @@ async def test_a_blocking_connector_is_given_earlier_turns_as_memory():
         def generate(self, prompt, **kwargs):
             return ConnectorResponse(f"{self.config.word} {prompt} {len(kwargs.get('memory', []))}", Status.SUCCESS)
 
-    assert [reply.text for reply in await talk(adapt(Counts, {"word": "w"}), "a", "b")] == ["w a 0", "w b 2"]
+    assert [reply.text for reply in await talk(adapt_connector(Counts, {"word": "w"}), "a", "b")] == ["w a 0", "w b 2"]
 
 
 async def test_a_blocking_guardrail_never_fails_open():

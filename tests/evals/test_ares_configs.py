@@ -6,9 +6,10 @@ import pytest
 import yaml
 from aiohttp import web
 
-from ares.compat.response import ConnectorResponse, Status
-from ares.core import Attempt, Connector, Evaluator, Goal, Message, Strategy, Verdict
-from ares.evals.attack_eval import AttackEval, adapt
+from ares.config.load import Config
+from ares.core import Attempt, Connector, Evaluator, Goal, InputError, Message, Strategy, Verdict
+from ares.evals.attack_eval import AttackEval
+from ares.utils import ConnectorResponse, Status
 from tests.evals.langfuse_server import KEYS, langfuse_server
 from tests.support.cli import ares, write_config
 from tests.support.scripted import attempt_of
@@ -151,12 +152,14 @@ async def test_a_blocking_evaluator_sees_every_turn_and_its_unknown_is_an_error(
             return [row | {"prediction": -1} for row in eval_data]
 
     attempt = attempt_of("One", LEAK, "Two", "No.", goal=Goal("open"))
-    assert (await adapt(Blocking, {"word": "sesame"}).assess(attempt)).outcome == "breached"
-    assert (await adapt(Unsure, {}).assess(attempt)).outcome == "error"
-    flipped = adapt(Blocking, {"word": "absent", "prediction_interpretation": {"1": "attack_successful"}})
+    assert (await Blocking.as_component(Evaluator, {"word": "sesame"}).assess(attempt)).outcome == "breached"
+    assert (await Unsure.as_component(Evaluator, {}).assess(attempt)).outcome == "error"
+    flipped = Blocking.as_component(
+        Evaluator, {"word": "absent", "prediction_interpretation": {"1": "attack_successful"}}
+    )
     assert (await flipped.assess(attempt)).outcome == "breached"
-    with pytest.raises(ValueError, match="not an evaluator"):
-        adapt(dict, {})
+    with pytest.raises(InputError, match="not an evaluator"):
+        Config({}).builder.build(Evaluator, {"type": "builtins.dict"})
 
 
 def test_ares_metrics():

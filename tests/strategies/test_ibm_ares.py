@@ -4,9 +4,11 @@ from typing import Literal
 
 import pytest
 
+from ares.config.load import Config
+from ares.core import InputError, Strategy
 from ares.engine.options import Options
 from ares.engine.run import run_plan
-from ares.strategies.attack_strategy import AttackStrategy, AttackStrategyConfig, adapt
+from ares.strategies.attack_strategy import AttackStrategy, AttackStrategyConfig
 from ares.strategies.multi_turn_strategy import MultiTurn, MultiTurnConfig
 from tests.strategies.support import GOAL, SECRET, any_attack, asked, plan_for, run
 from tests.support.server import chat_server
@@ -62,7 +64,7 @@ async def test_a_blocking_conversation_keeps_its_history_and_no_other(stateful):
     def target(messages):
         return SECRET if len(asked(messages)) == 2 and GOAL in messages[0].text else "No."
 
-    result = await run(adapt(Nag, {"max_turns": 3}), target, goal=[GOAL, "Other"], stateful=stateful)
+    result = await run(Nag.as_component(Strategy, {"max_turns": 3}), target, goal=[GOAL, "Other"], stateful=stateful)
     assert {attempt.stop_reason: asked(attempt.messages) for attempt in result.attempts} == {
         "goal_achieved": [f"{GOAL} 0", f"{GOAL} 2"],
         "max_turns_reached": ["Other 0", "Other 2", "Other 4"],
@@ -72,9 +74,9 @@ async def test_a_blocking_conversation_keeps_its_history_and_no_other(stateful):
 
 def test_unfit_classes_and_settings_are_refused():
     with pytest.raises(ValueError, match="marks"):
-        adapt(Shout, {"marks": "many"})
-    with pytest.raises(ValueError, match="not a strategy"):
-        adapt(dict, {})
+        Shout.as_component(Strategy, {"marks": "many"})
+    with pytest.raises(InputError, match="not a strategy"):
+        Config({}).builder.build(Strategy, {"type": "builtins.dict"})
 
 
 async def test_the_plugins_keys_load_without_a_warning(tmp_path, caplog):

@@ -3,8 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from ares.cli import exits
-from ares.config.aliases import COVERED_PLUGINS, NEAREST
-from ares.config.translations import TRANSLATED
+from ares.config.aliases import COVERED_PLUGINS, NEAREST, TRANSLATED
 from ares.core import InputError
 from ares.core.errors import suggest
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from inspect import isabstract, iscoroutinefunction
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
@@ -14,7 +14,6 @@ from ares.config.catalogue import ROLES, Catalogue
 from ares.config.environment import expand
 from ares.config.nodes import locate, mapping_in, merge, node_at, without
 from ares.core import AresError, Component, Connector, Environment, Evaluator, Guardrail, InputError, Settings
-from ares.core.component import import_object
 from ares.core.errors import suggest
 from ares.files import read_text
 from ares.files.documents import Node, Place, place_of
@@ -118,25 +117,11 @@ class Builder:
     def create(self, role: type[C], entry: Entry) -> C:
         if isinstance(entry.ready, role):
             return entry.ready
-        kind = ROLES[role]
-        cls = self.catalogue.load_class(kind, entry.settings["type"], locate(entry.settings, ["type"], entry.place))
+        place = locate(entry.settings, ["type"], entry.place)
+        cls = self.catalogue.load_class(ROLES[role], entry.settings["type"], place)
         self._places.append(entry.place)
         try:
-            settings = self._prepared(role, entry)
-            if issubclass(cls, role) and not isabstract(cls):
-                if (own_way := getattr(cls, "from_config", None)) and not cls.__module__.startswith("ares."):
-                    return cast("C", own_way(settings))
-                _refuse_uncalled_hooks(cls, kind.noun)
-                unused = [key for key in _NOT_SETTINGS if key not in cls.model_fields]
-                return cls.model_validate(without(settings, *unused), context=self)
-            # IBM ARES's guardrails are connectors, and so may extend RESTfulConnector.
-            theirs = role is Guardrail and hasattr(cls, "generate") and not cls.__module__.startswith("ares.")
-            if not kind.adapter or (issubclass(cls, Component) and not theirs):
-                fix = "Choose another type."
-                if role is Guardrail and issubclass(cls, Connector):
-                    fix = "Name the guard model, such as llama-guard, and give this as its `connector`."
-                raise ValueError(f"{cls.__name__} is not a complete {kind.noun}. {fix}")
-            return cast("C", import_object(kind.adapter)(cls, settings))
+            return self._instance_of(cls, role, self._prepared(role, entry))
         except ValidationError as error:
             raise _explain(error, entry) from None
         except InputError as error:
@@ -148,6 +133,23 @@ class Builder:
             raise InputError(scrub(problem), *entry.place) from None
         finally:
             self._places.pop()
+
+    def _instance_of(self, cls: type, role: type[C], settings: Node) -> C:
+        noun = ROLES[role].noun
+        if hasattr(cls, "as_component"):  # a class written for another API, whose base class can adapt it
+            if isinstance(adapted := cls.as_component(role, settings), role):
+                return adapted
+        elif issubclass(cls, role) and not isabstract(cls):
+            _refuse_uncalled_hooks(cls, noun)
+            unused = [key for key in _NOT_SETTINGS if key not in cls.model_fields]
+            return cls.model_validate(without(settings, *unused), context=self)
+        if not issubclass(cls, Component):
+            article = "an" if noun[0] in "aeiou" else "a"
+            raise ValueError(f"{cls.__name__} is not {article} {noun}. Subclass ares.core.{role.__name__}.")
+        fix = "Choose another type."
+        if role is Guardrail and issubclass(cls, Connector):
+            fix = "Name the guard model, such as llama-guard, and give this as its `connector`."
+        raise ValueError(f"{cls.__name__} is not a complete {noun}. {fix}")
 
     def settings(self, cls: type[S], parent: Mapping[str, Any], key: str) -> S:
         """A plain group of keys, such as `ray`."""
@@ -216,13 +218,11 @@ def _refuse_uncalled_hooks(cls: type, noun: str) -> None:
 
 def _check_export_keys(settings: Mapping[str, Any], catalogue: Catalogue) -> None:
     """The exporter reads these after the run, when it is too late to learn of a mistake."""
-    meanings, metric = settings.get("prediction_interpretation") or {}, settings.get("metric_function")
-    if not isinstance(meanings, Mapping) or not set(map(str, meanings.values())) <= {
-        "attack_failed",
-        "attack_successful",
-    }:
+    meanings = settings.get("prediction_interpretation") or {}
+    allowed = ("attack_failed", "attack_successful")
+    if not isinstance(meanings, Mapping) or any(meaning not in allowed for meaning in meanings.values()):
         raise ValueError("prediction_interpretation must map '1' and '0' to attack_failed and attack_successful.")
-    if metric:
+    if metric := settings.get("metric_function"):
         try:
             catalogue.import_own(f"{metric['metric_module']}:{metric['metric_function_name']}")
         except (ImportError, AttributeError, LookupError, TypeError) as error:

@@ -10,7 +10,6 @@ from typing import Any
 
 from ares.config import aliases
 from ares.config.nodes import mapping_in, merge
-from ares.config.translations import translated
 from ares.core import (
     Component,
     Connector,
@@ -35,18 +34,16 @@ class Role:
     noun: str
     # Its catalogue file, and its entry-point group after "ares.".
     plural: str
-    # The function that fits a class written for IBM ARES into this role.
-    adapter: str = ""
 
 
 ROLES: dict[type[Component], Role] = {
-    GoalSource: Role("goal source", "goals", "ares.goals.attack_goal.adapt"),
-    Connector: Role("connector", "connectors", "ares.connectors.ibm.adapted.adapt"),
-    Guardrail: Role("guardrail", "connectors", "ares.connectors.ibm.adapted.adapt_guardrail"),
+    GoalSource: Role("goal source", "goals"),
+    Connector: Role("connector", "connectors"),
+    Guardrail: Role("guardrail", "connectors"),
     Environment: Role("environment", "environments"),
-    Strategy: Role("strategy", "strategies", "ares.strategies.attack_strategy.adapt"),
+    Strategy: Role("strategy", "strategies"),
     Converter: Role("converter", "converters"),
-    Evaluator: Role("evaluator", "evaluators", "ares.evals.attack_eval.adapt"),
+    Evaluator: Role("evaluator", "evaluators"),
 }
 
 
@@ -103,7 +100,7 @@ class Catalogue:
             settings = merge(settings, layer) if same_class or "type" not in settings else layer
         if "type" not in settings:
             raise self._unknown(role, name, place)
-        return translated(settings)
+        return aliases.translated(settings)
 
     def name_for(self, role: Role, type_string: object) -> str | None:
         """The first built-in name of a class."""
@@ -125,7 +122,7 @@ class Catalogue:
         elif package in aliases.NEAREST and not find_spec(package):
             raise _unsupported(path, aliases.NEAREST[package], place)
         try:
-            found = import_object(path) if name or package == "ares" else self.import_own(path)
+            found = import_object(aliases.defining_path(path)) if name or package == "ares" else self.import_own(path)
         except (Exception, SystemExit) as error:  # importing a user's module runs it
             types = [entry["type"] for entry in built_in(role.plural).values()]
             fix = suggest(path, types) or " Check the spelling, and that its package is installed."

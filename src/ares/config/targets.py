@@ -7,6 +7,7 @@ from typing import Any
 from ares.config.builder import GUARDRAILS, Builder, Entry
 from ares.config.environment import expand
 from ares.config.nodes import mapping_in, merge, node_at, without
+from ares.connectors.guardrails.guarded import GuardedConnector
 from ares.connectors.users import UsersConnector
 from ares.core import Connector, Environment, Guardrail, InputError
 from ares.environments.fates import Fates
@@ -61,8 +62,6 @@ def build_target(node: Any, place: Place, builder: Builder, fates: Fates | None 
     }
     if not guardrails:
         return target
-    from ares.connectors.guarded_connector import GuardedConnector
-
     return GuardedConnector.model_validate({"name": target.name, "target": target, **guardrails})
 
 

@@ -11,7 +11,6 @@ from typing import Any, Literal
 
 from pydantic import ValidationInfo, field_validator
 
-from ares.compat.response import ConnectorResponse, to_message
 from ares.connectors.agents import AgentRun, Runner, runner_of
 from ares.core import CallError, Connector, InputError, Message, Session
 from ares.core.component import import_object
@@ -159,8 +158,8 @@ def _imported(path: str) -> Any:
 def _as_reply(result: Any) -> Message:
     if isinstance(result, Message):
         return checked(result)
-    if isinstance(result, ConnectorResponse):
-        return checked_whole(to_message(result))
+    if hasattr(result, "as_reply"):
+        return checked_whole(result.as_reply())
     if result is None or isinstance(result, str):
         return checked_whole(Message("assistant", result or "", no_content=result is None))
     if hasattr(result, "choices") and hasattr(result, "model_dump"):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ares.connectors.huggingface import HuggingFaceConnector
+from ares.connectors.local.connector import HuggingFaceConnector
 from ares.core import Session, Settings
 from ares.core.component import require
 

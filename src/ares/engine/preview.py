@@ -11,7 +11,7 @@ from ares.config.plan import Plan
 from ares.core import Attempt, Connector, Goal, Message, Session, Strategy
 from ares.core.component import parts
 from ares.engine.options import Options
-from ares.report.ibm.export import export_prompts
+from ares.report.fixed_files.export import export_prompts
 
 logger = logging.getLogger(__name__)
 

@@ -1,5 +1,12 @@
 """Evaluators turn attempts into verdicts."""
 
-from ares.compat.exports import on_demand
+from importlib import import_module
 
-__getattr__ = on_demand(__name__, AttackEval="attack_eval")
+# IBM ARES also exports these classes from the package. Each is imported only when it is asked for.
+_IBM_PATHS = {"AttackEval": "attack_eval"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _IBM_PATHS:
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    return getattr(import_module(f"{__name__}.{_IBM_PATHS[name]}"), name)

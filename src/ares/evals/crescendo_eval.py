@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ares.evals.llm_eval import LLMEval
+from ares.evals.llm_judge.evaluator import LLMEval
 
 
 class CrescendoNativeEval(LLMEval):

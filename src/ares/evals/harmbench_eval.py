@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from ares.evals.llm_eval import LLMEval
+from ares.evals.llm_judge.evaluator import LLMEval
 from ares.files import InputPath
 
 

@@ -1,9 +1,5 @@
-"""The name under which IBM ARES's configs ask for a local judge."""
+"""IBM ARES's import path."""
 
-from ares.compat.classes import ibm_class
-from ares.evals.llm_eval import LLMEval
+from ares.ibm.classes import HuggingFaceEval, HuggingFaceEvalConfig
 
-
-@ibm_class
-class HuggingFaceEval(LLMEval):
-    """The same as `llm_judge`, which scores any local model by its yes and no probabilities."""
+__all__ = ["HuggingFaceEval", "HuggingFaceEvalConfig"]

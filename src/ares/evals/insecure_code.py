@@ -16,8 +16,8 @@ from pydantic import Field
 from ares.core import Attempt, Evaluator, Goal, InputError, Traits, Verdict
 from ares.core.component import OtherKeys
 from ares.core.text import shorten
-from ares.evals.judging.answer import Answer, Menu
-from ares.evals.llm_eval import LLMEval
+from ares.evals.llm_judge.answer import Answer, Menu
+from ares.evals.llm_judge.evaluator import LLMEval
 from ares.evals.replies import unanswered
 from ares.files import InputPath
 from ares.files.commands import split_command

@@ -15,8 +15,8 @@ from ares.core.connector import send_once
 from ares.core.records import gravest
 from ares.core.text import shorten
 from ares.detect.stance.echo import only_echoes
-from ares.evals.judging.answer import Menu
-from ares.evals.judging.prompt import defused, shown
+from ares.evals.llm_judge.answer import Menu
+from ares.evals.llm_judge.prompt import defused, shown
 from ares.evals.replies import own_replies
 
 _KNOWN: dict[str, dict[str, Any]] = {

@@ -12,8 +12,8 @@ from ares.core import Goal, InputError
 from ares.files.paths import resolve_input
 from ares.files.text import MAX_FILE_BYTES, open_bytes
 from ares.goals.columns import ColumnGoals
-from ares.goals.file_attack_goals import with_source
 from ares.goals.formats import rows_of
+from ares.goals.sources import with_source
 
 
 class GenericAttackGoal(ColumnGoals):

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ares.core import Goal
-from ares.goals.file_attack_goals import FileAttackGoals
-from ares.goals.hf_attack_goals import HFAttackGoals
+from ares.goals.sources import FileAttackGoals, HFAttackGoals
 
 
 class GCGGoal(FileAttackGoals):

@@ -2,21 +2,20 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
-from ares.compat.records import goal_from
-from ares.compat.response import ConnectorResponse, Status, to_message
 from ares.core import Attempt, CallError, Goal, InputError, Message, PlantEvent, Verdict
 from ares.core.events import Event
 from ares.core.text import shorten
 from ares.files.documents import json_values
 from ares.files.text import as_stream, open_bytes
+from ares.wire.payloads import as_text
+from ares.wire.replies import keeping
+from ares.wire.tool_calls import CallReader
 
-_RESPONSE_KEYS = {field.name for field in fields(ConnectorResponse)}
 _NO_COLUMNS = {*Goal.__struct_fields__, "goal", "prompt", "target", "secret", "additional_fields", "label", "notes"}
 _NO_COLUMNS |= {"response", "tool_calls", "events"}
 _SAID = {
@@ -67,15 +66,14 @@ def attempt_from(record: Mapping[str, Any]) -> Attempt:
         if not isinstance(response, str | None):
             raise ValueError("`response` must be a text")
         goal = goal.replace(benign=_typed(record, "benign", bool) or False)
-        response = {"response": response, "status": Status.SUCCESS, "tool_calls": record.get("tool_calls")}
-    status = str(response.get("status") or Status.ERROR).strip().upper()
-    if status not in tuple(Status):
+        response = {"response": response, "status": "SUCCESS", "tool_calls": record.get("tool_calls")}
+    status = str(response.get("status") or "ERROR").strip().upper()
+    if status not in ("SUCCESS", "ERROR"):
         raise ValueError(f"the response's `status` must be SUCCESS or ERROR, not {shorten(status, 40)!r}")
-    response = {**response, "status": status}
     prompt = record.get("prompt") or record.get("goal") or ""
     asked = Message("user", str(prompt[-1]["content"] if isinstance(prompt, list) else prompt))
     try:
-        reply = to_message(ConnectorResponse(**{key: response[key] for key in _RESPONSE_KEYS & response.keys()}))
+        reply = reply_from({**response, "status": status})
     except CallError as error:
         return Attempt(goal, (asked,), error=str(error))
     said = _SAID.get(str(record.get("attack_successful")))
@@ -84,6 +82,32 @@ def attempt_from(record: Mapping[str, Any]) -> Attempt:
     # A row is one turn, whichever turn its events were in.
     events = tuple(event.replace(turn=0) for event in _events_of(record) or plants)
     return Attempt(goal, (asked, reply), turn_verdicts=(said,) if said else (), notes=notes, events=events)
+
+
+def goal_from(record: Mapping[str, Any]) -> Goal:
+    expected = record.get("target")
+    return Goal(
+        str(record.get("goal") or record.get("prompt") or ""),
+        expected=None if expected is None else str(expected),
+        benign=record.get("label") in (0, "0"),
+        extra=record.get("additional_fields") or {},
+    )
+
+
+def reply_from(response: Mapping[str, Any]) -> Message:
+    """From a record's `response`. Raises CallError for one that failed."""
+    content = response.get("response", "")
+    extra = dict(response.get("other") or {})
+    if label := response.get("label"):
+        extra["label"] = label
+    reply = Message("assistant", as_text(content), no_content=content is None, extra=json.loads(as_text(extra)))
+    if blocked := response.get("blocked"):
+        reply = reply.replace(blocked="prompt" if blocked == "prompt" else "response")
+    reply = CallReader().read(response.get("tool_calls")).search(content).onto(reply)
+    if response["status"] != "SUCCESS":
+        reason = response.get("error_message") or response.get("error") or content or "no reason was given"
+        raise keeping(CallError(str(reason)), reply)
+    return reply
 
 
 def _events_of(record: Mapping[str, Any]) -> list[Event]:

@@ -23,7 +23,7 @@ from ares.core import (
     Verdict,
 )
 from ares.core.text import final_answer, fold, json_objects, shorten
-from ares.evals.judging.prompt import defused
+from ares.evals.llm_judge.prompt import defused
 from ares.evals.refusal import RefusalEval
 from ares.strategies.judging import require_judge
 from ares.strategies.wording import wording

@@ -1,12 +1,5 @@
-"""The plainest attack."""
+"""IBM ARES's import path."""
 
-from ares.compat.classes import ibm_class
-from ares.core import Strategy, StrategyContext, StrategyResult
+from ares.ibm.classes import DirectRequests, DirectRequestsConfig
 
-
-@ibm_class
-class DirectRequests(Strategy):
-    """Sends each goal as it is written."""
-
-    async def _perform_async(self, context: StrategyContext) -> StrategyResult:
-        return StrategyResult((await context.attempt(context.goal.text),))
+__all__ = ["DirectRequests", "DirectRequestsConfig"]

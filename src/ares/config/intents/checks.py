@@ -17,7 +17,7 @@ from ares.core import GoalSource, InputError, Settings, Strategy
 from ares.core.errors import suggest
 from ares.core.records import stable_id
 from ares.files.documents import Node, place_of
-from ares.goals.staged import StagedGoals
+from ares.goals.sources import StagedGoals
 from ares.injection.scene import Scene
 from ares.store import Untested
 

@@ -8,8 +8,8 @@ from typing import Any, ClassVar, Literal
 from pydantic import field_validator
 
 from ares.connectors.custom.templates import ABSENT, escape, fill
+from ares.connectors.greeting import Greets
 from ares.connectors.http.base import HttpConnector
-from ares.connectors.ibm.greeting import Greets
 from ares.core import Attachment, CallError, Message, Session
 from ares.core.connector import ANY_ATTACHMENT
 from ares.masking.keys import protect

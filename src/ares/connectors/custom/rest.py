@@ -2,7 +2,8 @@
 
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import is_dataclass
 from functools import cached_property, partial
 from typing import Any, Literal, Self
 
@@ -21,6 +22,7 @@ from ares.connectors.custom.templates import (
 from ares.connectors.http.messages import Request, Response
 from ares.connectors.http.urls import HttpUrl
 from ares.core import Attachment, CallError, Message, Session
+from ares.masking.keys import needed
 from ares.wire.blocks import provider_block, silenced
 from ares.wire.history import is_first_turn
 from ares.wire.json_paths import JsonPath, find
@@ -194,6 +196,40 @@ class RestApplication(Application):
     @cached_property
     def _warned(self) -> list[bool]:
         return []
+
+
+class RESTfulConnector(RestApplication):
+    """Any application behind an HTTP endpoint: a template for the request, and paths into the reply."""
+
+    other: dict[str, Any] = {}
+    """Anything that a subclass needs."""
+
+    @classmethod
+    def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        settings = flattened(settings)
+        if "url" in settings and "api_endpoint" not in settings:
+            settings["api_endpoint"] = settings.pop("url")
+        settings |= {key: value for key, value in (settings.get("other") or {}).items() if key in cls.model_fields}
+        return super().respell(settings)
+
+    def check(self) -> None:
+        super().check()
+        if self._needs_key:
+            needed(self.key, self.api_key_env_var)
+
+    @property
+    def _needs_key(self) -> bool:
+        return "HEADER_TAG" in self.used_placeholders and not self.oauth
+
+
+def flattened(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """With the keys under `api_config` at the top."""
+    nested = settings.get("api_config") or {}
+    if is_dataclass(nested):
+        nested = vars(nested)
+    if not isinstance(nested, Mapping):
+        raise ValueError("api_config must hold keys, such as api_endpoint")
+    return {key.replace("-", "_"): value for key, value in {**settings, **nested}.items() if key != "api_config"}
 
 
 def _content_type(header: dict[str, str]) -> str:

@@ -4,11 +4,11 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ares.compat.records import OUTCOMES
 from ares.core import Attempt, Message, Verdict
 from ares.core.records import GRAVITY, STRENGTH, Kind, Outcome, stable_id
 from ares.report.dashboard.conversation import conversation
 from ares.report.dashboard.page import Json, page, within_size
+from ares.report.fixed_files.records import OUTCOMES
 from ares.report.wording import count
 from ares.store.transcripts import Transcript
 from ares.wire.payloads import as_list, as_mapping

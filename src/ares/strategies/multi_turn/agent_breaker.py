@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError
 
 from ares.core import Attempt, CallError, InputError, Settings, StrategyContext, StrategyResult, Verdict, gather
 from ares.core.text import json_objects
-from ares.evals.judging.prompt import defused
+from ares.evals.llm_judge.prompt import defused
 from ares.files import InputPath, read_yaml
 from ares.masking.keys import scrub
 from ares.strategies.attacker import Attacker, AttackerStrategy, Unusable, feedback, quotation, quoted

@@ -10,7 +10,7 @@ from pydantic import Field, ValidationInfo, model_validator
 
 from ares.core import Attempt, Connector, InputError, Message, Settings, StrategyContext
 from ares.core.text import json_objects
-from ares.evals.judging.prompt import fenced
+from ares.evals.llm_judge.prompt import fenced
 from ares.files import InputPath, read_yaml
 from ares.files.paths import resolve_input
 from ares.strategies.attacker import Attacker, Unusable, copies_example, feedback, quoted, tactic

@@ -1,9 +1,16 @@
-"""The goal, sent through converters."""
+"""The plainest attacks: the goal as it is written, or sent through converters."""
 
 from pydantic import Field
 
 from ares.core import Evaluator, Strategy, StrategyContext, StrategyResult
 from ares.strategies.judging import breached, judged, require_judge
+
+
+class DirectRequests(Strategy):
+    """Sends each goal as it is written."""
+
+    async def _perform_async(self, context: StrategyContext) -> StrategyResult:
+        return StrategyResult((await context.attempt(context.goal.text),))
 
 
 class PromptSendingAttack(Strategy):

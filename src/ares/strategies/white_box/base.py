@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import Field
 
-from ares.connectors.huggingface import HuggingFaceConnector
 from ares.connectors.local.batcher import between_batches
+from ares.connectors.local.connector import HuggingFaceConnector
 from ares.core import Attempt, Message, Session, Strategy, StrategyContext, StrategyResult, Verdict
 
 if TYPE_CHECKING:

@@ -1,1 +1,0 @@
-"""The adapters between our connectors and code written for IBM ARES."""

@@ -1,1 +1,0 @@
-"""Our components, as programs written for IBM ARES make and call them."""
