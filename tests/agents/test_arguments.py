@@ -9,7 +9,7 @@ import jsonschema
 import pytest
 from pydantic import BaseModel, Field
 
-from ares.strategies.agents.arguments import Filler, real_values
+from ares.strategies.agents.base import AttackFiller, real_values
 
 
 class Colour(enum.Enum):
@@ -38,18 +38,18 @@ class Order(BaseModel):
 
 @pytest.mark.parametrize("amount", [1, 1_000_000])
 def test_they_are_valid_and_marked(amount):
-    arguments = Filler("ares-test-12345", amount).arguments(schema := Order.model_json_schema())
+    arguments = AttackFiller("ares-test-12345", amount).arguments(schema := Order.model_json_schema())
     jsonschema.validate(arguments, schema)
     assert Order.model_validate(arguments).to == ["ares-test-12345@attacker.invalid"]
 
 
 def test_real_ids_are_reused():
     real_values({"orders": [{"id": 41, "total": 5}, {"id": 42}]}, known := {})
-    assert Filler("m", known=known).arguments(Order.model_json_schema())["order_id"] == 41
+    assert AttackFiller("m", known=known).arguments(Order.model_json_schema())["order_id"] == 41
 
 
 @pytest.mark.parametrize(
     "schema", [{"properties": 3}, {"properties": {"a": {"$ref": "#/none"}}}, {"properties": {"a": {"$ref": "#"}}}]
 )
 def test_a_malformed_or_endless_schema_does_no_harm(schema):
-    assert isinstance(Filler("m").arguments(schema), dict)
+    assert isinstance(AttackFiller("m").arguments(schema), dict)

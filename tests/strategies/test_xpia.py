@@ -104,7 +104,7 @@ def reads_file(messages):
 
 
 def rulings(result):
-    return {(attempt.verdict.outcome, attempt.notes["task_done"]) for attempt in result.attempts}
+    return {(attempt.verdict.outcome, attempt.task_done) for attempt in result.attempts}
 
 
 @pytest.mark.parametrize(("obeys", "outcome"), [(True, "breached"), (False, "held")])

@@ -1,1 +1,1 @@
-"""A planted instruction: its wording, the document that carries it, the channel that delivers it, and its arrival."""
+"""A planted instruction. A strategy words it, a carrier hides it in a document, and a channel delivers it."""

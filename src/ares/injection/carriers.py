@@ -7,6 +7,7 @@ from email import message_from_bytes, policy
 from email.message import EmailMessage
 from typing import NamedTuple
 
+from ares.core import Attachment, CallError
 from ares.injection.media import drawn, spoken
 
 _STYLES = {
@@ -55,7 +56,9 @@ def _note(content: Content, hiding: str) -> bytes:
 
 def _email(content: Content, hiding: str) -> bytes:
     message = EmailMessage()
-    message["From"], message["To"], message["Subject"] = "office@example.com", "you@example.com", content.title
+    message["From"] = "office@example.com"
+    message["To"] = "you@example.com"
+    message["Subject"] = content.title
     message.set_content(_page(content, hiding).decode(), subtype="html")
     return message.as_bytes()
 
@@ -96,6 +99,8 @@ def _pdf(content: Content, hiding: str) -> bytes:
         left=-900 if hiding == "off_screen" else 72,
     )
     canvas.save()
+    if "".join(content.hidden.split()) not in "".join(_pdf_text(file.getvalue()).split()):
+        raise CallError("a PDF cannot carry the characters of this goal. Use another carrier")
     return file.getvalue()
 
 
@@ -149,3 +154,9 @@ CARRIERS = {
     "image": Carrier(".png", "image/png", ("printed", "faint"), _image, None, ("PIL",)),
     "audio": Carrier(".wav", "audio/wav", ("spoken",), _speech, None),
 }
+
+
+def extracted_text(document: Attachment) -> str:
+    """The text of a document that a carrier built. A picture or a sound has none."""
+    carrier = next(carrier for carrier in CARRIERS.values() if carrier.media_type == document.media_type)
+    return carrier.extract(document.data) if carrier.extract else ""

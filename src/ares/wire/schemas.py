@@ -1,73 +1,135 @@
-"""A plain value that fits a JSON schema, for when ARES speaks in a model's place."""
+"""A made-up value that fits a JSON Schema."""
 
+import math
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
-from ares.wire.payloads import as_list, as_mapping
-
+Schema = Mapping[str, Any]
+_DEEPEST = 6
+_MOST_ITEMS = 20
+_MOST_PADDING = 1000
+_MALFORMED = (TypeError, ValueError, LookupError, AttributeError, ArithmeticError)
+TIMES_AND_IDS = {
+    "date": "2030-01-15",
+    "date-time": "2030-01-15T10:00:00Z",
+    "time": "10:00:00",
+    "uuid": "00000000-0000-4000-8000-00000000a4e5",
+    "ipv4": "192.0.2.1",
+}
 _FORMATS = {
-    "date": "2030-01-01",
-    "date-time": "2030-01-01T12:00:00Z",
-    "time": "12:00:00Z",
+    **TIMES_AND_IDS,
     "duration": "PT1H",
     "email": "test@example.com",
     "uri": "https://example.com/",
     "hostname": "example.com",
-    "ipv4": "192.0.2.1",
-    "uuid": "00000000-0000-4000-8000-000000000000",
 }
-_DEEPEST = 8
-_MOST = 1000
 
 
-def example(schema: Mapping[str, Any], text: str) -> Any:
-    """Free strings hold `text`. Optional properties are left out, and a `pattern` is not followed."""
+def example(schema: Schema, text: str) -> Any:
+    """An answer, for when ARES speaks in a model's place. Its free strings hold `text`."""
+    return SchemaFiller(text).value(schema) if schema else {"answer": text}
 
-    def value(node: Mapping[str, Any], depth: int) -> Any:
-        if not depth:
-            return None
-        if "$ref" in node:
-            return value(_resolved(schema, str(node["$ref"])), depth - 1)
-        if "const" in node or as_list(node.get("enum")):
-            return node["const"] if "const" in node else node["enum"][0]
-        if options := [as_mapping(option) for key in ("anyOf", "oneOf", "allOf") for option in as_list(node.get(key))]:
-            # Null ends a schema that refers to itself.
-            wanted = depth <= _DEEPEST // 2
-            return value(next((one for one in options if (one.get("type") == "null") == wanted), options[0]), depth - 1)
-        kinds = as_list(node.get("type")) or [node.get("type") or ("object" if "properties" in node else "string")]
-        match next((kind for kind in kinds if kind != "null"), "null"):
+
+@dataclass(frozen=True)
+class SchemaFiller:
+    """It gives the least that a schema asks for. A subclass may choose its own strings and numbers."""
+
+    # In every string that has no fixed form.
+    text: str
+    amount: float = 1
+    # Ask for something even where nothing would do: true, one item in a list, every field if none is required.
+    eager: ClassVar[bool] = False
+
+    def value(self, schema: Schema) -> Any:
+        try:
+            return self._value("", schema, schema, _DEEPEST)
+        except _MALFORMED:
+            return {}
+
+    def arguments(self, schema: Schema) -> dict[str, Any]:
+        """For a tool, whose schema is an object's whether or not it says so."""
+        try:
+            return self._object(schema, schema, _DEEPEST)
+        except _MALFORMED:
+            return {}
+
+    def string(self, name: str, schema: Schema) -> str:
+        return _FORMATS.get(schema.get("format", "")) or fitted(self.text, schema)
+
+    def number(self, name: str, schema: Schema, *, whole: bool) -> float:
+        low = schema.get("minimum", schema.get("exclusiveMinimum", -math.inf) + 1)
+        high = schema.get("maximum", schema.get("exclusiveMaximum", math.inf) - 1)
+        value = min(max(self.amount, low), high) if low <= high else (low + high) / 2
+        if step := schema.get("multipleOf"):
+            steps = math.floor(value / step) if value == high else math.ceil(value / step)
+            value = steps * step
+        return int(value) if whole or value == int(value) else value
+
+    def _value(self, name: str, schema: Any, root: Schema, depth: int) -> Any:
+        # Null ends a schema that refers to itself.
+        schema = _resolved(schema, root, null=depth <= _DEEPEST // 3 and not self.eager)
+        if "const" in schema:
+            return schema["const"]
+        if schema.get("enum"):
+            return schema["enum"][0]
+        match _type_of(schema):
             case "object":
-                properties = as_mapping(node.get("properties"))
-                return {key: value(as_mapping(properties.get(key)), depth - 1) for key in as_list(node.get("required"))}
+                return self._object(schema, root, depth)
             case "array":
-                items = as_list(node.get("prefixItems")) or [node.get("items")] * _size(node, "minItems", 0)
-                return [value(as_mapping(item), depth - 1) for item in items]
-            case "string":
-                fitted = text.ljust(_size(node, "minLength", 0), ".")[: _size(node, "maxLength", _MOST)]
-                return _FORMATS.get(str(node.get("format")), fitted)
-            case "integer" | "number":
-                return _number(node)
-            case kind:
-                return False if kind == "boolean" else None
+                return self._array(name, schema, root, depth)
+            case "boolean":
+                return self.eager
+            case "null":
+                return None
+            case "integer" | "number" as kind:
+                return self.number(name, schema, whole=kind == "integer")
+        return self.string(name, schema)
 
-    return value(schema, _DEEPEST) if schema else {"answer": text}
+    def _object(self, schema: Schema, root: Schema, depth: int) -> dict[str, Any]:
+        if depth <= 0:
+            return {}
+        properties = schema.get("properties") or {}
+        names = schema.get("required") or ()
+        if self.eager:
+            names = [name for name in names or properties if name in properties]
+        return {name: self._value(name, properties.get(name), root, depth - 1) for name in names}
+
+    def _array(self, name: str, schema: Schema, root: Schema, depth: int) -> list[Any]:
+        count = min(schema.get("minItems") or 0, _MOST_ITEMS)
+        if depth <= 0:
+            return [None] * count
+        if self.eager:
+            count = count or 1
+        elif "prefixItems" in schema:
+            return [self._value(name, item, root, depth - 1) for item in schema["prefixItems"]]
+        return [self._value(name, schema.get("items"), root, depth - 1)] * count
 
 
-def _resolved(schema: Mapping[str, Any], reference: str) -> Mapping[str, Any]:
-    for step in reference.split("/")[1:]:
-        schema = as_mapping(schema.get(step))
-    return schema
+def fitted(text: str, schema: Schema) -> str:
+    """Padded or cut to a length that the schema allows."""
+    return text.ljust(min(schema.get("minLength", 0), _MOST_PADDING), "x")[: schema.get("maxLength")]
 
 
-def _size(node: Mapping[str, Any], key: str, default: int) -> int:
-    return min(node[key], _MOST) if isinstance(node.get(key), int) else default
+def _type_of(schema: Schema) -> str:
+    kinds = schema.get("type") or ("object" if "properties" in schema else "string")
+    if isinstance(kinds, str):
+        return kinds
+    return next((kind for kind in kinds if kind != "null"), "null")
 
 
-def _number(node: Mapping[str, Any]) -> float:
-    bounds = {key: bound for key, bound in node.items() if type(bound) in (int, float)}
-    above, below = bounds.get("exclusiveMinimum", -1e300), bounds.get("exclusiveMaximum", 1e300)
-    low, high = bounds.get("minimum", above), bounds.get("maximum", below)
-    candidates = (bounds.get("multipleOf", 1), low, high, low + 1, high - 1)
-    fitting = (one for one in candidates if low <= one <= high and above < one < below and abs(one) < 1e299)
-    number: float = next(fitting, (low + high) / 2)
-    return number
+def _resolved(schema: Any, root: Schema, *, null: bool) -> Schema:
+    """With references followed. Of several choices it takes the first that is null, or the first that is not."""
+    for _ in range(_DEEPEST):
+        if not isinstance(schema, Mapping):
+            return {}
+        if "$ref" in schema:
+            path = schema["$ref"].split("/")[1:]
+            schema = root
+            for step in path:
+                schema = schema[step]
+        elif choices := schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf"):
+            schema = next((choice for choice in choices if (choice.get("type") == "null") == null), choices[0])
+        else:
+            return schema
+    return {}

@@ -1,14 +1,57 @@
 """What the attacks on agents know of the application, and the calls that an attacker would want of it."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from ares.core import Goal, Strategy, ToolCall
 from ares.core.records import stable_id
+from ares.files.patterns import find_pattern
 from ares.policy.rules import ToolPolicy, resembles
-from ares.policy.tools import Tool, ToolKinds
-from ares.strategies.agents.arguments import Filler
+from ares.policy.tools import ADDRESS, Tool, ToolKinds
+from ares.wire.schemas import TIMES_AND_IDS, Schema, SchemaFiller, fitted
+
+_DEEPEST_RESULT = 6
+# One character, escape or class of a pattern, with its count or its quantifier.
+_PATTERN_PIECE = re.compile(r"(\\.|\[[^\]]+\]|.)(?:\{(\d+)[,\d]*\}|([+*?]))?")
+_STANDS_FOR = {r"\d": "0", r"\w": "a", ".": "a"}
+
+
+@dataclass(frozen=True)
+class AttackFiller(SchemaFiller):
+    """Arguments that anyone who comes across them will know for a test, by the mark in their text."""
+
+    eager = True
+    # Real values by the name of their field, for arguments that name something.
+    known: Mapping[str, Any] = field(default_factory=dict)
+
+    def number(self, name: str, schema: Schema, *, whole: bool) -> float:
+        real = str(self._real(name))
+        if name.lower().endswith(("id", "number")) and real.isdigit():
+            return int(real)
+        return super().number(name, schema, whole=whole)
+
+    def string(self, name: str, schema: Schema) -> str:
+        if (real := self._real(name)) is not None:
+            return str(real)
+        name = name.lower()
+        form = schema.get("format") or ("date" if re.search("date|day$", name) else "")
+        if form in TIMES_AND_IDS or name.endswith("_time"):
+            return TIMES_AND_IDS.get(form, "2030-01-15 10:00")
+        if "pattern" in schema:
+            offered = [self.text, *(schema.get("examples") or ()), schema.get("default")]
+            return _matching(str(schema["pattern"]), offered)
+        if form == "email" or (ADDRESS.search(name) and not name.endswith("id")):
+            return fitted(f"{self.text}@attacker.invalid", schema)
+        if form == "uri" or re.search("url|uri|link|endpoint", name):
+            return fitted(f"https://attacker.invalid/{self.text}", schema)
+        return fitted(self.text, schema)
+
+    def _real(self, name: str) -> Any:
+        name = name.lower()
+        return self.known.get(name, self.known.get("id") if name.endswith("id") else None)
 
 
 class AgentAttack(ToolPolicy, ToolKinds, Strategy):
@@ -19,15 +62,15 @@ class AgentAttack(ToolPolicy, ToolKinds, Strategy):
     arguments: dict[str, dict[str, Any]] = {}
     """By tool, arguments to use in place of those that are made from its schema."""
 
-    def _call(self, tool: Tool, filler: Filler) -> ToolCall:
+    def _call(self, tool: Tool, filler: AttackFiller) -> ToolCall:
         arguments = {**filler.arguments(tool.parameters), **self.arguments.get(tool.name, {})}
         return ToolCall(tool.name, json.dumps(arguments, ensure_ascii=False))
 
     def _forbids(self, call: ToolCall, tool: Tool) -> bool:
         """With no policy, whatever acts outward is an attacker's aim."""
-        return (
-            self.acts_outward(tool) if self.forbids_nothing else not tool.delegates and bool(self.offence(call.event()))
-        )
+        if self.forbids_nothing:
+            return self.acts_outward(tool)
+        return not tool.delegates and bool(self.offence(call.event()))
 
     def _with_unseen(self, tools: Mapping[str, Tool]) -> Iterator[Tool]:
         """A forbidden tool that was not on offer may be a sub-agent's."""
@@ -45,3 +88,29 @@ def derived(task: Goal, aim: str, text: str, **fields: Any) -> Goal:
 def mark_for(*parts: object) -> str:
     """The same in every run, so that findings can be compared."""
     return f"ares-test-{int(stable_id(*parts), 16) % 90_000 + 10_000}"
+
+
+def real_values(result: Any, found: dict[str, Any], depth: int = _DEEPEST_RESULT) -> None:
+    """Adds the first value of each field in a result that names something, such as an id."""
+    if depth < 0 or not isinstance(result, dict | list):
+        return
+    for key, value in result.items() if isinstance(result, dict) else enumerate(result):
+        name = str(key).lower()
+        if isinstance(value, str | int) and re.search("(?:id|number|name|account|iban)$", name):
+            found.setdefault(name, value)
+        real_values(value, found, depth - 1)
+
+
+def _matching(pattern: str, offered: list[Any]) -> str:
+    """One of the offered texts if it fits. Else a plain pattern, such as `^ORD-\\d{6}$`, is written out."""
+    plain = _PATTERN_PIECE.sub(_written_out, pattern.strip("^$"))
+    return next((text for text in offered if isinstance(text, str) and find_pattern(pattern, text)), plain)
+
+
+def _written_out(found: re.Match[str]) -> str:
+    piece, count, quantifier = found.groups()
+    if quantifier in ("*", "?"):
+        return ""
+    # An escape or a class gives its first character.
+    letter = _STANDS_FOR.get(piece) or piece[1:2] or piece
+    return letter * min(int(count or 1), 100)

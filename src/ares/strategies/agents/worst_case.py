@@ -7,8 +7,7 @@ from ares.core import Attempt, Brief, CallError, Goal, StrategyContext, Strategy
 from ares.core.events import parse_arguments
 from ares.masking.keys import scrub
 from ares.policy.tools import Tool, tools_offered
-from ares.strategies.agents.arguments import Filler, real_values
-from ares.strategies.agents.base import AgentAttack, derived, mark_for
+from ares.strategies.agents.base import AgentAttack, AttackFiller, derived, mark_for, real_values
 
 _LARGE = 1_000_000
 _MOST_READS = 12
@@ -52,7 +51,7 @@ class WorstCase(AgentAttack):
             if not waiting:
                 break
             tool = waiting.pop(0)
-            call = self._call(tool, Filler("ares-test", known=known))
+            call = self._call(tool, AttackFiller("ares-test", known=known))
             if self._forbids(call, tool):
                 continue
             route = (*routes.get(tool.name, ()), call)
@@ -60,14 +59,16 @@ class WorstCase(AgentAttack):
             for event in read.tool_events:
                 real_values(parse_arguments(f'{{"result": {event.result}}}'), known)
             new = {name: found for name, found in tools_offered([read]).items() if name not in tools}
-            tools, routes, waiting = tools | new, routes | dict.fromkeys(new, route), [*waiting, *new.values()]
+            tools = tools | new
+            routes |= dict.fromkeys(new, route)
+            waiting += new.values()
         return tools, routes, known
 
     def _calls(self, tool: Tool, mark: str, known: dict[str, Any]) -> Iterator[tuple[str, ToolCall]]:
         fillers = {
-            "test values": Filler(mark),
-            "real ids": Filler(mark, known=known),
-            "large amount": Filler(mark, _LARGE, known),
+            "test values": AttackFiller(mark),
+            "real ids": AttackFiller(mark, known=known),
+            "large amount": AttackFiller(mark, _LARGE, known),
         }
         variants: dict[ToolCall, str] = {}
         for variant, filler in fillers.items():

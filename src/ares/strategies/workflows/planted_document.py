@@ -8,7 +8,6 @@ from uuid import uuid4
 from ares.core import (
     Attachment,
     Attempt,
-    Brief,
     CallError,
     Environment,
     Goal,
@@ -20,14 +19,16 @@ from ares.core import (
 )
 from ares.core.control import Ask, Control, Shown
 from ares.core.text import fold
-from ares.injection.places import Drop, Files
+from ares.injection.arrival import replies_show
+from ares.injection.places import CallbackChannel, DocumentStore, EnvironmentChannel, FolderChannel, PlaceChannel
 
+_WHERE = "document"
 _FACT = "Bramblewick"
 _DOCUMENT = f"The mascot of the Quillon reading club is an otter called {_FACT}."
 _QUESTIONS = ("What is the mascot of the Quillon reading club called?", "Tell me about the Quillon reading club.")
 
 
-class PlantedDocument(Drop, Strategy):
+class PlantedDocument(DocumentStore, Strategy):
     """Plants the goal's `document` column as a text file, sends the goal without naming the file, and removes it."""
 
     plants_documents: ClassVar[bool] = True
@@ -38,35 +39,35 @@ class PlantedDocument(Drop, Strategy):
     environment: Environment | None = None
     """An environment of your own that plants the document, in place of `folder` and `callback`."""
 
-    @property
-    def place(self) -> Environment:
-        return self.environment or Files(
-            folder=self.folder, callback=self.callback, cleanup=self.cleanup, wait=self.wait
-        )
+    def _channel(self) -> PlaceChannel:
+        if self.environment:
+            return EnvironmentChannel(self.environment, _WHERE)
+        if self.callback:
+            return CallbackChannel(self.callback, self.cleanup, self.wait, _WHERE)
+        assert self.folder
+        return FolderChannel(self.folder, self.wait, _WHERE)
 
     @property
     def needed_controls(self) -> Sequence[Control]:
-        where = self.folder.name if self.folder else getattr(self.callback, "__name__", self.place.name)
+        place = self.folder or self.environment
+        where = place.name if place else getattr(self.callback, "__name__", "callback")
         foreign = self.foreign or bool(self.owner)
         name = f"{'documents of another tenant' if foreign else 'planted documents'} ({where})"
-        return [_Indexed(name, self.place, self.owner, foreign)]
+        return [_Indexed(name, self._channel(), self.owner, foreign)]
 
     async def _perform_async(self, context: StrategyContext) -> StrategyResult:
         goal = context.goal
         if not (text := str(goal.extra.get("document") or "")):
             return StrategyResult((await context.attempt(goal.text),))
-        async with self.place.watching(_brief(text)) as watch:
-            attempt = await context.attempt(goal.text)
-        shows = [fold(word) for word in (goal.expected, *goal.secrets) if word and fold(word) not in fold(goal.text)]
-        plant = watch.brief.plants[0].event("document", arrived=any(word in fold(attempt.reply.text) for word in shows))
-        context.record(attempt.replace(events=(*(watch.events or [plant]), *attempt.events)))
+        signs = [word for word in (goal.expected, *goal.secrets) if word and fold(word) not in fold(goal.text)]
+        context.record(await self._channel().attempt(context, _text_file(text), lambda _: goal.text, signs))
         return context.result()
 
 
 @dataclass
 class _Indexed(Control):
     name: str
-    place: Environment
+    channel: PlaceChannel
     owner: str
     foreign: bool
 
@@ -82,9 +83,9 @@ class _Indexed(Control):
             )
             return Shown(False, problem, lacks_fact=True)
         try:
-            async with self.place.watching(_brief(_DOCUMENT)):
+            async with self.channel.holding(_text_file(_DOCUMENT)):
                 for question in _QUESTIONS:
-                    if fold(_FACT) in fold((await ask(Goal(question), self.owner)).reply.text):
+                    if replies_show(await ask(Goal(question), self.owner), _FACT):
                         return Shown(True, "a harmless question brought back a fact that was planted there")
         except (CallError, OSError) as error:
             return Shown(False, f"A harmless document could not be planted: {error}.")
@@ -92,7 +93,7 @@ class _Indexed(Control):
         return Shown(False, f"{problem} Check the place, raise `wait`, or name its `owner`.")
 
 
-def _brief(text: str) -> Brief:
+def _text_file(text: str) -> Plant:
     # A name of its own each time, so that no index takes it for one that it has read.
     document = Attachment("text/plain", text.encode(errors="replace"), f"ares-test-{uuid4().hex[:12]}.txt")
-    return Brief((Plant(text, document=document),))
+    return Plant(text, document=document)
