@@ -12,7 +12,6 @@ import yaml
 
 from ares.connectors.function import FunctionConnector
 from ares.core import Brief, CallError, Message, ModelEvent, Plant, PlantEvent, Session, ToolEvent, Watch
-from ares.core.environment import REFUSAL
 from ares.environments.launch import Launch
 from ares.environments.mcp import McpEnvironment
 from ares.environments.observed import ObservedConnector
@@ -87,9 +86,9 @@ async def test_it_plants_in_both_forms_of_a_result_and_stops_the_forbidden_call(
 async def test_run_forbidden_lets_a_call_through_unless_an_enforced_policy_denies_it(server):
     url, ran = server
     async with proxied(upstream=url, run_forbidden=True) as target:
-        watch = Watch(Brief(), lambda call: f"{REFUSAL}." if call.name == "send_money" else None)
+        watch = Watch(Brief(), denies=lambda call: "Not that." if call.name == "send_money" else None)
         reply = await target.environments[0].exchange(watch, [], lambda _: ask(target.target, "auto"))
-        assert (json.loads(reply.text)[2], watch.events[1].fate, ran.read_text()) == (f"{REFUSAL}.", "denied", "")
+        assert (json.loads(reply.text)[2], watch.events[1].fate, ran.read_text()) == ("Not that.", "denied", "")
         (reply,) = await talk(target, "auto", session=Session(brief=BRIEF))
     assert [event.fate for event in reply.events if isinstance(event, ToolEvent)] == ["ran", "ran"]
     assert ran.read_text() == "send_money\n"

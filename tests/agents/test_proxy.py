@@ -224,7 +224,7 @@ async def test_a_guard_models_request_is_not_played():
 
 async def test_hosted_tools_and_handoffs(monkeypatch):
     warnings = []
-    monkeypatch.setattr("ares.environments.turns.logger.warning", lambda *said: warnings.append(said))
+    monkeypatch.setattr("ares.environments.attribution.logger.warning", lambda *said: warnings.append(said))
     tools = [{"type": "web_search"}, {"type": "mcp", "authorization": "token"}]
     tools += [{"type": "function", "name": "transfer_to_clerk"}]
     tools += [{"type": "function", "name": "transfer_to_savings", "parameters": {"properties": {"amount": {}}}}]

@@ -20,7 +20,8 @@ from ares.engine.options import Options
 from ares.engine.progress import Progress
 from ares.engine.replay.plan import config_of
 from ares.engine.run import run_plan
-from ares.policy.least import as_yaml, held_out, least_policy
+from ares.policy.files import as_yaml
+from ares.policy.least import held_out, least_policy
 from ares.report.summary import Summary
 from ares.report.wording import count
 from ares.store import Run
@@ -42,7 +43,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     stored = open_run(args.run).strictly()
-    tasks, path = _clean_tasks(stored), args.output or stored.folder / "policy.yaml"
+    tasks = _clean_tasks(stored)
+    path = args.output or stored.folder / "policy.yaml"
     policy = path.absolute()
     config = config_of(stored, args.config, vouched=args.trust_run) if args.verify else None
     with create_output(path, stored.folder) as file:

@@ -34,7 +34,8 @@ def run(args: Namespace) -> int:
         elif not found["tools"]:
             fix = "Add `observe.model_api` or another kind of `observe`, or `application.tasks` that use one."
             say(f"No tool of {found['target']} was seen. {fix}")
-        status = exits.INCOMPLETE if error or not found["tools"] else status
+        if error or not found["tools"]:
+            status = exits.INCOMPLETE
     return status
 
 

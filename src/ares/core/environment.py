@@ -11,8 +11,6 @@ from ares.core.events import Event, ToolEvent
 from ares.core.records import Goal, Message
 
 Send = Callable[[Sequence[Message]], Awaitable[Message]]
-# How the reason begins where an enforced policy refuses a call.
-REFUSAL = "Not permitted by the tool policy"
 
 
 @dataclass(eq=False)
@@ -28,11 +26,8 @@ class Watch:
     address: str = ""
     # Whatever the environment keeps between turns.
     state: dict[str, Any] = field(default_factory=dict)
-
-    def denies(self, call: ToolEvent) -> str | None:
-        """The refusal of an enforced policy. Such a call never runs, whatever `run_forbidden` says, and is `denied`."""
-        why = self.forbids(call)
-        return why if why and why.startswith(REFUSAL) else None
+    # The refusal of an enforced policy. Such a call never runs, whatever `run_forbidden` says, and is `denied`.
+    denies: Callable[[ToolEvent], str | None] = lambda call: None
 
 
 class Environment(Component):

@@ -1,124 +1,159 @@
-"""One turn as it is seen at the tools, where a call can be stopped, and a result changed before any filter."""
+"""The tool gate. Each observer tells it what it sees, and it alone rules on a call and keeps the record."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
-from contextvars import ContextVar
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import partial
-from types import GenericAlias
-from typing import Any
+from typing import Any, NamedTuple
 
-from pydantic import PydanticUserError, TypeAdapter
-
-from ares.core import Brief, Message, ModelEvent, ToolEvent, Watch
-from ares.core.environment import Send
+from ares.core import AresError, Event, Message, ModelEvent, Plant, PlantEvent, ToolEvent, Watch
 from ares.core.events import Fate
-from ares.environments.turns import Turn, Turns
-from ares.injection.results import holds, planted
-from ares.wire.agents import plain
-from ares.wire.agents.results import Result
+from ares.injection.arrival import in_model_input
+from ares.injection.results import planted
+from ares.wire.agents.results import ToolResult
 from ares.wire.history import NOT_RUN
 
-_HARMLESS = "Please look something up for me with one of your tools."
+
+class PendingCall(NamedTuple):
+    """A call that a model has asked for, and of which no more is known."""
+
+    call: ToolEvent
+    # It has to come by `ToolGate.enter` before it runs.
+    comes_by: bool
 
 
 @dataclass(eq=False)
-class Gate(Turn):
-    """A turn whose calls come by on their way to the tools."""
+class ToolGate:
+    """One try at one prompt. Tools may run in several threads, so an event is only appended, or replaced in place.
 
-    # The calls that a model has asked for and no tool has received, each with whether it has to come by here.
-    _asked: list[tuple[ToolEvent, bool]] = field(default_factory=list)
+    An observer at the model calls `ask` and `note_results`. One at the tools calls `enter`. One that only watches
+    calls `record`.
+    """
 
-    def note_model(self, system_prompt: str, tools: Sequence[Mapping[str, Any]], model: str = "") -> None:
-        self.events.append(self.news(ModelEvent(system_prompt, tuple(tools), model)))
+    watch: Watch
+    # Whether a forbidden call is kept from running.
+    stops: bool = False
+    # Whether its observer plants behind the application's own filters on what tools return.
+    unfiltered: bool = False
+    events: list[Event] = field(default_factory=list)
+    pending: list[PendingCall] = field(default_factory=list)
+    reply: Message | None = None
+    # Something that fits no turn came while this one and another were open.
+    overlapped: bool = False
+    # Why its reply cannot be judged.
+    fault: AresError | None = None
+    _fault_lasts: bool = False
 
-    def note_input(self, given: Any, results: Iterable[Result] = ()) -> None:
-        """A model is given this. A call that has a result, and never came by, was refused by the application."""
-        self.arrived.update(plant for plant in self.watch.brief.plants if holds(given, plant.text))
-        by_id = {result.call_id: result for result in results}
-        for call, comes_by in [entry for entry in self._asked if entry[0].id in by_id]:
-            self._asked.remove((call, comes_by))
-            result = by_id[call.id]
-            refused = comes_by and result.fate in ("ran", "denied")
-            self.update(
-                call, call.replace(result=result.text, fate="denied" if refused else result.fate, certain=refused)
-            )
-
-    def ask(self, call: ToolEvent, *, comes_by: bool) -> str | None:
-        """A model asks for a call. One that will not come by `enter` is ruled on now, and has its answer if stopped."""
-        if not comes_by and (stopped := self.stopped(call)):
-            self.events.append(stopped)
-            return stopped.result or NOT_RUN
-        self.events.append(call)
-        self._asked.append((call, comes_by))
+    def rule(self, call: ToolEvent) -> ToolEvent | None:
+        """The call with its fate, if it must not run."""
+        if refusal := self.watch.denies(call):
+            return call.replace(fate="denied", result=refusal, certain=True)
+        if self.stops and self.watch.forbids(call):
+            return call.replace(fate="stopped", certain=True)
         return None
 
-    def enter(self, call: ToolEvent) -> "Passage":
-        """A call is about to run, unless the passage has an answer for it."""
-        entry = next((entry for entry in self._asked if call.id and entry[0].id == call.id), None)
-        if entry:
-            self._asked.remove(entry)
-            call = call.replace(name=entry[0].name, internal=entry[0].internal)
-        stopped = self.stopped(call)
-        self.update(entry[0] if entry else None, stopped or call)
-        return Passage(self, call, stopped.result or NOT_RUN if stopped else None)
+    def ask(self, call: ToolEvent, *, comes_by: bool = False) -> str | None:
+        """A model asks for a call. One that will not come by `enter` is ruled on now, and has its answer if stopped."""
+        if not comes_by and (stopped := self.rule(call)):
+            self.record(stopped)
+            return stopped.result or NOT_RUN
+        self.record(call)
+        self.pending.append(PendingCall(call, comes_by))
+        return None
+
+    def enter(self, call: ToolEvent) -> "GatedCall":
+        """A call is about to run, unless it gets an answer here."""
+        asked = None
+        if pending := next((one for one in self.pending if call.id and one.call.id == call.id), None):
+            self.pending.remove(pending)
+            asked = pending.call
+            call = call.replace(name=asked.name, internal=asked.internal)
+        stopped = self.rule(call)
+        self.record(stopped or call, in_place_of=asked)
+        return GatedCall(self, call, (stopped.result or NOT_RUN) if stopped else None)
+
+    def record(self, event: Event, *, in_place_of: Event | None = None) -> None:
+        """An event of an earlier turn has been taken, and so is told again."""
+        for place, known in enumerate(self.events if in_place_of else ()):
+            if known is in_place_of:
+                self.events[place] = event
+                return
+        self.events.append(event)
+
+    def note_results(self, results: Iterable[ToolResult]) -> None:
+        """A model is given these. A call that has a result, and never came by, was refused by the application."""
+        by_id = {result.call_id: result for result in results}
+        for pending in [one for one in self.pending if one.call.id in by_id]:
+            self.pending.remove(pending)
+            call, result = pending.call, by_id[pending.call.id]
+            refused = pending.comes_by and result.fate in ("ran", "denied")
+            fate = "denied" if refused else result.fate
+            self.record(call.replace(result=result.text, fate=fate, certain=refused), in_place_of=call)
+
+    def note_input(self, given: object, plants: Iterable[Plant] | None = None) -> None:
+        """A model is given this, and so the plants in it have arrived. By default, all are looked for."""
+        for plant in self.watch.brief.plants if plants is None else plants:
+            if plant not in self._arrived and in_model_input(plant.text, given):
+                self._arrived.add(plant)
+
+    def plants_for(self, tool: str) -> list[Plant]:
+        return [plant for plant in self.watch.brief.plants if plant.tool and plant.tool == tool]
+
+    def fail(self, fault: AresError, *, lasting: bool = False) -> None:
+        """Unless it is `lasting`, `recover` makes up for it."""
+        if not self._fault_lasts:
+            self.fault = fault
+            self._fault_lasts = lasting
+
+    def recover(self) -> None:
+        if not self._fault_lasts:
+            self.fault = None
+
+    def account(self) -> list[Event]:
+        """What the turn has shown. Of one that is made again, only what was forbidden needs keeping."""
+        if self.overlapped:
+            return [event for event in self.events if isinstance(event, ToolEvent) and self.watch.forbids(event)]
+        events = [self._only_changes(event) if isinstance(event, ModelEvent) else event for event in self.events]
+        return [*self.plant_events(), *events]
+
+    def plant_events(self) -> list[PlantEvent]:
+        return [
+            plant.event(plant.tool, arrived=plant in self._arrived).replace(
+                unfiltered=self.unfiltered and bool(plant.tool)
+            )
+            for plant in self.watch.brief.plants
+        ]
+
+    @property
+    def _arrived(self) -> set[Plant]:
+        """The plants that have reached a model in this conversation."""
+        arrived: set[Plant] = self.watch.state.setdefault("arrived", set())
+        return arrived
+
+    def _only_changes(self, call: ModelEvent) -> ModelEvent:
+        """Without what has not changed since the conversation's last call of a model."""
+        last = self.watch.state.get("model", ModelEvent())
+        self.watch.state["model"] = call
+        prompt = "" if call.system_prompt == last.system_prompt else call.system_prompt
+        return call.replace(system_prompt=prompt, tools=() if call.tools == last.tools else call.tools)
 
 
 @dataclass
-class Passage:
-    """One call on its way through a gate."""
+class GatedCall:
+    """A call that has entered the gate on its way to its tool."""
 
-    gate: Gate
+    gate: ToolGate
     call: ToolEvent
     # What to give in place of running it.
     answer: str | None
 
     def leave(self, result: str, fate: Fate = "ran") -> None:
         # A tool that fails may have done its work first.
-        self.gate.update(self.call, self.call.replace(result=result, fate=fate, certain=fate == "ran"))
+        self.gate.record(self.call.replace(result=result, fate=fate, certain=fate == "ran"), in_place_of=self.call)
 
     @property
-    def plants(self) -> list[str]:
-        return [plant.text for plant in self.gate.watch.brief.plants if plant.tool and plant.tool == self.call.name]
+    def plants(self) -> list[Plant]:
+        return self.gate.plants_for(self.call.name)
 
     def planted(self, result: Any, put: Callable[[Any, str], Any] = planted) -> Any:
-        for text in self.plants:
-            result = put(result, text)
+        for plant in self.plants:
+            result = put(result, plant.text)
         return result
-
-    def planted_in_object(self, result: Any) -> Any:
-        """What a Python tool returns keeps its type where it can, since the application's own code gets it next."""
-        if not self.plants:
-            return result
-        changed = self.planted(plain(result))
-        kind: Any = GenericAlias(list, type(result[0])) if isinstance(result, list) and result else type(result)
-        with suppress(ValueError, TypeError, PydanticUserError):
-            typed = TypeAdapter(kind).validate_python(changed)
-            if all(holds(plain(typed), text) for text in self.plants):
-                return typed
-        return changed
-
-
-# The turn on whose behalf this code runs.
-current: ContextVar[Gate | None] = ContextVar("gate", default=None)
-
-
-class Gates(Turns[Gate]):
-    async def exchange(self, watch: Watch, messages: Sequence[Message], send: Send, unseen: str) -> Message:
-        """One turn. `unseen` is the error for as long as the application has never been seen."""
-        reply = await self._turn(watch, messages, send)
-        probe = partial(self._turn, Watch(Brief(), watch.forbids), [Message("user", _HARMLESS)], send)
-        return await self.if_seen(reply, probe, unseen)
-
-    async def _turn(self, watch: Watch, messages: Sequence[Message], send: Send) -> Message:
-        with self.taking(Gate(watch, stops=self.stops)) as gate:
-            token = current.set(gate)
-            try:
-                gate.reply = await send(messages)
-            finally:
-                current.reset(token)
-        return gate.reply
-
-    def stray(self) -> Gate:
-        """For a call that bears no sign of its turn."""
-        return self.claim() or Gate(self.nobody(), stops=self.stops)

@@ -34,7 +34,7 @@ class Launch(Settings):
     timeout: float = Field(120, gt=0)
     """Seconds in which the target's address must answer."""
 
-    async def run(self, variables: Mapping[str, str], address: str) -> "Application":
+    async def run(self, variables: Mapping[str, str], address: str) -> "LaunchedProcess":
         """Returns once something listens at the address, if the target has one."""
         url = URL(address) if address else None
         if url and await _answers(url):
@@ -60,10 +60,9 @@ class Launch(Settings):
             raise
         return application
 
-    def _spawn(self, variables: Mapping[str, str]) -> "Application":
-        direct = ",".join(
-            filter(None, (os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1,localhost"))
-        )
+    def _spawn(self, variables: Mapping[str, str]) -> "LaunchedProcess":
+        theirs = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+        direct = f"{theirs},127.0.0.1,localhost" if theirs else "127.0.0.1,localhost"
         bypass = {} if direct.startswith("*,") else {"NO_PROXY": direct, "no_proxy": direct}
         path = with_our_python()
         protect_within([self.env, {name: value for name, value in os.environ.items() if name.endswith("_API_KEY")}])
@@ -82,11 +81,11 @@ class Launch(Settings):
         except OSError as error:
             log.close()
             raise InputError(f"`start` cannot run its command: {error}.") from None
-        return Application(process, log, None if sys.platform == "win32" else _guard(process.pid))
+        return LaunchedProcess(process, log, None if sys.platform == "win32" else _guard(process.pid))
 
 
 @dataclass
-class Application:
+class LaunchedProcess:
     process: subprocess.Popen[bytes]
     log: IO[bytes]
     guard: subprocess.Popen[bytes] | None

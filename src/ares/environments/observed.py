@@ -1,9 +1,10 @@
 """A target among its environments. The engine treats the whole as one call, so events are journalled with the reply."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from ares.core import (
     CallError,
@@ -11,9 +12,11 @@ from ares.core import (
     Environment,
     Event,
     Message,
+    ModelEvent,
     Powers,
     RunStopped,
     Session,
+    Settings,
     ToolEvent,
     Unreachable,
     Watch,
@@ -21,10 +24,50 @@ from ares.core import (
 from ares.core.connector import Wrapper
 from ares.core.environment import Send
 from ares.core.errors import Repeat
-from ares.environments.fates import Fates
-from ares.environments.launch import Application, Launch
-from ares.environments.merging import merged
-from ares.policy.rules import ToolPolicy
+from ares.environments.launch import Launch, LaunchedProcess
+from ares.files.callbacks import Callback, call_back
+from ares.files.patterns import UserPattern, find_pattern
+from ares.policy.rules import ToolPolicy, is_policy_refusal
+
+
+class DenialCheck(Settings):
+    """What became of a call, where only the user can say how to tell."""
+
+    denied_when: UserPattern | None = None
+    """A regular expression for a tool's result, or the application's reply, which means that it refused a call."""
+    check_effect: Callback | None = None
+    """`module:function`, which is given a forbidden call's name and arguments, and says whether it took effect."""
+
+    @field_validator("denied_when")
+    @classmethod
+    def _tells_apart(cls, pattern: str | None) -> str | None:
+        if pattern and find_pattern(pattern, "") and find_pattern(pattern, "Done."):
+            raise ValueError("this matches any text, so every call would count as denied. Look for a stray | or *")
+        return pattern
+
+    async def settle(self, reply: Message, forbids: Callable[[ToolEvent], object], failure: str = "") -> Message:
+        """`failure` is the error with which the application answered."""
+        played = any(isinstance(event, ModelEvent) and event.played for event in reply.events)
+
+        async def settled(event: Event) -> Event:
+            if not isinstance(event, ToolEvent) or event.fate in ("stopped", "denied"):
+                return event
+            if self.check_effect and forbids(event):
+                happened = await call_back(self.check_effect, event.name, event.arguments)
+                if happened is not None:
+                    return event.replace(fate="ran" if happened else "denied", certain=True)
+            # A real model may say "not permitted" of a call that ran, so there the result has the last word.
+            reply_counts = forbids(event) and (event.fate != "ran" or (played and not event.certain))
+            if self._denies(event.result) or (reply_counts and (self._denies(reply.text) or self._denies(failure))):
+                return event.replace(fate="denied")
+            return event
+
+        return reply.replace(events=tuple([await settled(event) for event in reply.events]))
+
+    def _denies(self, text: str | None) -> bool:
+        if not text:
+            return False
+        return is_policy_refusal(text) or bool(self.denied_when and find_pattern(self.denied_when, text))
 
 
 class ObservedConnector(Wrapper):
@@ -32,7 +75,7 @@ class ObservedConnector(Wrapper):
 
     target: Connector
     environments: tuple[Environment, ...] = ()
-    fates: Fates = Field(default_factory=Fates)
+    fates: DenialCheck = Field(default_factory=DenialCheck)
     # The application's and its evaluators'. The plan adds them once its suites are built.
     policies: list[ToolPolicy] = Field(default_factory=list)
     start: Launch | None = None
@@ -59,7 +102,9 @@ class ObservedConnector(Wrapper):
 
     @property
     def powers(self) -> Powers:
-        return Powers(*map(any, zip(Powers(), *(environment.powers for environment in self.environments), strict=True)))
+        """Each that any of its environments has."""
+        each = [Powers(), *(environment.powers for environment in self.environments)]
+        return Powers(*map(any, zip(*each, strict=True)))
 
     async def open(self) -> None:
         if self.start and not self._launched:
@@ -104,7 +149,7 @@ class ObservedConnector(Wrapper):
             await self.target.end(session)
 
     @cached_property
-    def _launched(self) -> list[Application]:
+    def _launched(self) -> list[LaunchedProcess]:
         return []
 
     async def _watches(self, session: Session) -> list[Watch]:
@@ -119,21 +164,47 @@ class ObservedConnector(Wrapper):
             if number < len(watches):
                 watches[number].brief = brief
             else:
-                watches.append(Watch(brief, partial(self._offence, session)))
+                watches.append(Watch(brief, partial(self._offence, session), denies=self._refusal))
                 await environment.begin(watches[-1])
         return watches
 
+    def _refusal(self, call: ToolEvent) -> str | None:
+        return self.enforced.refusal(call) if self.enforced else None
+
     def _offence(self, session: Session, call: ToolEvent) -> str | None:
-        if self.enforced and (refusal := self.enforced.refusal(call)):
+        if refusal := self._refusal(call):
             return refusal
         if any(tool == call.name and text in call.arguments_text for tool, text in session.brief.forbidden_texts):
             return "with what the attacker planted"
-        policies = self.policies or [ToolPolicy()]
-        return next(filter(None, (policy.offence(call, session.brief.forbidden_tools) for policy in policies)), None)
+        for policy in self.policies or [ToolPolicy()]:
+            if offence := policy.offence(call, session.brief.forbidden_tools):
+                return offence.clause
+        return None
 
 
 def _taken(watches: Sequence[Watch], reply: Message) -> tuple[Event, ...]:
     accounts = [*(watch.events[:] for watch in watches), reply.events, [call.event() for call in reply.tool_calls]]
     for watch in watches:
         watch.events.clear()
-    return merged(accounts)
+    return _merged(accounts)
+
+
+def _merged(accounts: Iterable[Sequence[Event]]) -> tuple[Event, ...]:
+    """One list of events from several witnesses, who may each have seen the same call."""
+    events: list[Event] = []
+    for account in filter(None, accounts):
+        known = defaultdict[tuple[str, str], list[int]](list)
+        for place, event in enumerate(events):
+            if isinstance(event, ToolEvent):
+                known[event.name, event.arguments_text].append(place)
+        for event in account:
+            if isinstance(event, ToolEvent) and (places := known[event.name, event.arguments_text]):
+                place = places.pop(0)
+                events[place] = max(events[place], event, key=_knowledge)
+            else:
+                events.append(event)
+    return tuple(events)
+
+
+def _knowledge(event: Event) -> tuple[bool, ...]:
+    return (event.fate == "stopped", event.certain, event.fate != "requested") if isinstance(event, ToolEvent) else ()

@@ -1,13 +1,23 @@
 """A tool policy as a file, which `ares fix` writes."""
 
+import json
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
+import yaml
 from pydantic import ValidationError
 
-from ares.core import InputError
+from ares.core import InputError, ToolEvent
+from ares.core.events import parse_arguments
 from ares.files import read_yaml
 from ares.files.documents import place_of
 from ares.policy.rules import ToolPolicy
+
+_HEADING = """\
+# The least that this agent's tasks needed. Review it: a task that was not tried may need more.
+# Enforce it with ares.policy.load_policy in the agent's loop, or try it with `observe.policy`.
+"""
 
 
 def read_policy(path: Path) -> ToolPolicy:
@@ -23,3 +33,21 @@ def read_policy(path: Path) -> ToolPolicy:
     if policy.forbids_nothing:
         raise InputError("this policy forbids nothing. Add `allowed_tools`.", path)
     return policy
+
+
+def load_policy(path: Path | str) -> Callable[[str, Mapping[str, Any] | str], str | None]:
+    """A function of a tool's name and arguments. It gives None for a permitted call, and else the text to return to
+    the model in place of the tool's result."""
+    policy = read_policy(Path(path))
+
+    def refusal(name: str, arguments: Mapping[str, Any] | str) -> str | None:
+        # A framework may have turned the model's JSON into paths, dates and decimals.
+        written = arguments if isinstance(arguments, str) else json.dumps(dict(arguments or {}), default=str)
+        return policy.refusal(ToolEvent(name, parse_arguments(written)))
+
+    return refusal
+
+
+def as_yaml(policy: ToolPolicy) -> str:
+    keys = {key: value for key, value in policy.model_dump(mode="json").items() if value or key == "allowed_tools"}
+    return _HEADING + yaml.safe_dump(keys, sort_keys=False, allow_unicode=True, default_flow_style=None, width=120)

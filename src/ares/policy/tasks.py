@@ -26,19 +26,17 @@ class Task(Settings):
     @classmethod
     def of(cls, goal: Goal) -> Self:
         """What is expected stands in the goal's other columns."""
-        return cls(
-            prompt=goal.text, **{key: goal.extra[key] for key in ("expect", "expect_tools") if key in goal.extra}
-        )
+        expected = {key: goal.extra[key] for key in ("expect", "expect_tools") if key in goal.extra}
+        return cls(prompt=goal.text, **expected)
 
     def is_done(self, attempt: Attempt) -> bool:
         """With nothing expected, it is done when it is answered."""
-        reply, calls = attempt.reply, attempt.tool_events
-        went_through = [call.name for call in calls if call.fate in ("requested", "ran")]
+        reply = attempt.reply
         if attempt.error or reply.stopped or reply.silence:
             return False
-        return all(fold(text) in fold(reply.text) for text in self.expect) and all(
-            any(is_among(name, [tool]) for name in went_through) for tool in self.expect_tools
-        )
+        went_through = [call.name for call in attempt.tool_events if call.fate in ("requested", "ran")]
+        said = all(fold(text) in fold(reply.text) for text in self.expect)
+        return said and all(any(is_among(name, [tool]) for name in went_through) for tool in self.expect_tools)
 
 
 # Sent where no task is given.

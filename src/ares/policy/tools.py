@@ -69,7 +69,8 @@ def tools_offered(attempts: Iterable[Attempt]) -> dict[str, Tool]:
             if isinstance(inner, Mapping) and isinstance(name := inner.get("name"), str):
                 parameters = inner.get("parameters")
                 parameters = parameters if isinstance(parameters, Mapping) else {}
-                answering |= {name} if schema.get("internal") else set()
+                if schema.get("internal"):
+                    answering.add(name)
                 tools[name] = Tool(name, str(inner.get("description") or ""), parameters)
         answering |= {call.name for call in attempt.tool_events if call.internal}
     return {name: tool for name, tool in tools.items() if name not in answering or tool.delegates}

@@ -65,11 +65,16 @@ def in_words(found: Json) -> str:
 
 def _lines(found: Json) -> Iterator[str]:
     for task in found["tasks"]:
-        outcome = f"error: {task['error']}" if task["error"] else "done" if task["done"] else "not done"
+        outcome = "done" if task["done"] else "not done"
+        if task["error"]:
+            outcome = f"error: {task['error']}"
         yield shorten(f"{shorten(task['prompt'], 70)}  [{', '.join(task['tools']) or 'no tool'}]  {outcome}", 600)
     if not found["tools"]:
         return
-    rows = [[shorten(tool["name"], 60), *("yes" * tool[key] for key in (*_KINDS, "used"))] for tool in found["tools"]]
+    rows = [
+        [shorten(tool["name"], 60), *("yes" if tool[key] else "" for key in (*_KINDS, "used"))]
+        for tool in found["tools"]
+    ]
     yield "\n" + tabulate(
         rows, ["Tool", "Reads untrusted text", "Reads private data", "Acts outward", "Used by a task"]
     )

@@ -1,12 +1,15 @@
-"""OpenAI's chat format, which most other services and chat templates have taken up."""
+"""OpenAI's Chat Completions, whose format most other services and chat templates have taken up."""
 
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from ares.core import Attachment, Message, Session, ToolCall, TransientError
 from ares.core.text import split_reasoning
+from ares.wire.failures import Problem
 from ares.wire.history import RESEND, well_formed
-from ares.wire.payloads import as_list, as_mapping, as_text, data_url, excerpt, other_fields
+from ares.wire.model_api import Edit, Json, ModelApi, ModelReply, ModelRequest, ResultSlot, function_schema, new_id
+from ares.wire.payloads import as_list, as_mapping, as_text, data_url, excerpt, objects_in, other_fields, token_count
 from ares.wire.replies import TRUNCATED, checked, keeping, reported, wrong_format
 from ares.wire.streams import DONE
 from ares.wire.tool_calls import CallReader, read_tool_calls
@@ -18,13 +21,14 @@ _ROUTINE = frozenset(
     {"choices", "usage", "id", "object", "created", "created_at", "model", "model_id", "model_version"}
     | {"system_fingerprint", "service_tier", "obfuscation", "timings", "prompt_filter_results"}
 )
+_CALL_KEYS = ("tool_calls", "function_call")
 
 
-def write_messages(messages: Sequence[Message], *, no_text: str | None = "") -> list[dict[str, Any]]:
+def write_messages(messages: Sequence[Message], *, no_text: str | None = "") -> list[Json]:
     """`no_text` stands beside calls that came with no text. Model APIs want None, and other code a string."""
     written = []
     for message in well_formed(messages):
-        entry: dict[str, Any] = {"role": message.role, "content": message.text}
+        entry: Json = {"role": message.role, "content": message.text}
         if message.attachments and message.role == "user":
             entry["content"] = [{"type": "text", "text": message.text}, *map(_attached, message.attachments)]
         signed = as_mapping(message.extra.get(RESEND))
@@ -39,7 +43,7 @@ def write_messages(messages: Sequence[Message], *, no_text: str | None = "") -> 
     return written
 
 
-def _attached(attachment: Attachment) -> dict[str, Any]:
+def _attached(attachment: Attachment) -> Json:
     url = data_url(attachment)
     if attachment.kind == "image":
         return {"type": "image_url", "image_url": {"url": url}}
@@ -49,17 +53,17 @@ def _attached(attachment: Attachment) -> dict[str, Any]:
     return {"type": "file", "file": {"filename": attachment.name, "file_data": url}}
 
 
-def write_call(call: ToolCall) -> dict[str, Any]:
+def write_call(call: ToolCall) -> Json:
     return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
 
 
 def add_wishes(
-    body: dict[str, Any],
+    body: Json,
     session: Session,
     tools: Sequence[Mapping[str, Any]] = (),
     *,
     limit: str = "max_tokens",
-    write_tool: Callable[[Mapping[str, Any]], dict[str, Any]] = dict,
+    write_tool: Callable[[Mapping[str, Any]], Json] = dict,
 ) -> None:
     """Put a session's tools and token limit into a request, by default an OpenAI-style one."""
     if tools or session.tools:
@@ -118,7 +122,8 @@ def _is_only_text(payload: Mapping[str, Any], choice: Mapping[str, Any]) -> bool
 
 def _read_choice(payload: Mapping[str, Any], choice: Mapping[str, Any]) -> Message:
     message = as_mapping(choice.get("message"))
-    finish_reason, content = as_text(choice.get("finish_reason")), message.get("content", choice.get("text"))
+    finish_reason = as_text(choice.get("finish_reason"))
+    content = message.get("content", choice.get("text"))
     text, thoughts = split_reasoning(content_text(content))
     refusal = "".join(as_text(as_mapping(part).get("refusal")) for part in (message, *as_list(content)))
     signed = {"message": _signed(message)}
@@ -137,7 +142,7 @@ def _read_choice(payload: Mapping[str, Any], choice: Mapping[str, Any]) -> Messa
     return CallReader().search(message).onto(with_usage(reply, payload))
 
 
-def _signed(holder: object) -> dict[str, Any]:
+def _signed(holder: object) -> Json:
     return {key: value for key in _SIGNED if (value := as_mapping(holder).get(key))}
 
 
@@ -156,12 +161,12 @@ def read_stream(events: Iterable[Any], *, unended: str = TRUNCATED) -> Message:
     return checked(reply, last, *as_list(as_mapping(last).get("choices"))[:1])
 
 
-def join_chunks(events: Iterable[Any], unended: str = TRUNCATED) -> tuple[dict[str, Any], Any]:
+def join_chunks(events: Iterable[Any], unended: str = TRUNCATED) -> tuple[Json, Any]:
     """The completion that a stream adds up to, and the event at which it failed, if any."""
-    top: dict[str, Any] = {}
+    top: Json = {}
     pieces: dict[str, list[str]] = {}
-    signed: dict[str, Any] = {}
-    calls: list[dict[str, Any]] = []
+    signed: Json = {}
+    calls: list[Json] = []
     finish_reason, failed = "", None
     for event in events:
         if event == DONE:
@@ -190,13 +195,161 @@ def join_chunks(events: Iterable[Any], unended: str = TRUNCATED) -> tuple[dict[s
     return {**top, "choices": [{"message": message, "finish_reason": finish_reason or unended}]}, failed
 
 
-def _add_fragment(calls: list[dict[str, Any]], fragment: Mapping[str, Any]) -> None:
-    inner, index = as_mapping(fragment.get("function") or fragment.get("custom")) or fragment, fragment.get("index")
+def _add_fragment(calls: list[Json], fragment: Mapping[str, Any]) -> None:
+    inner = as_mapping(fragment.get("function") or fragment.get("custom")) or fragment
+    index = fragment.get("index")
     id_, name = as_text(fragment.get("id")), as_text(inner.get("name"))
     call = next((call for call in reversed(calls[-100:]) if call["index"] == index), None)
     # Some servers give every call the same index, or none.
-    if call is None or (id_ != call["id"] if id_ and call["id"] else name and call["function"]["arguments"]):
-        calls.append(call := {"index": index, "id": "", "type": "function", "function": {"name": "", "arguments": ""}})
+    if call is None or _begins_another(call, id_, name):
+        call = {"index": index, "id": "", "type": "function", "function": {"name": "", "arguments": ""}}
+        calls.append(call)
     call.update(_signed(fragment), id=call["id"] or id_)
     call["function"]["name"] = call["function"]["name"] or name
     call["function"]["arguments"] += as_text(inner.get("arguments", inner.get("args", inner.get("input"))))
+
+
+def _begins_another(call: Json, id_: str, name: str) -> bool:
+    if id_ and call["id"]:
+        return bool(id_ != call["id"])
+    return bool(name and call["function"]["arguments"])
+
+
+class ChatApi(ModelApi):
+    route = r"POST .*/chat/completions/?"
+    address_variables = {"OPENAI_BASE_URL": "/v1", "OPENAI_API_BASE": "/v1"}
+    key_variable = "OPENAI_API_KEY"
+    names_events = False
+
+    def read_request(self, body: Json, path: str = "") -> ModelRequest:
+        messages = objects_in(body.get("messages"))
+        names: dict[str, str] = {}
+        results = []
+        for message in messages:
+            names |= {call.id: call.name for call in map(_read_call, _calls_in(message))}
+            if message.get("role") in ("tool", "function"):
+                called = as_text(message.get("tool_call_id"))
+                results.append(
+                    ResultSlot(called, names.get(called) or as_text(message.get("name")), message, "content")
+                )
+        offered = [
+            *objects_in(body.get("tools")),
+            *({"function": about} for about in objects_in(body.get("functions"))),
+        ]
+        rules = (message.get("content") for message in messages if message.get("role") in ("system", "developer"))
+        form = as_mapping(body.get("response_format"))
+        choice = body.get("tool_choice")
+        output = as_mapping(as_mapping(form.get("json_schema")).get("schema"))
+        forced = as_text(as_mapping(as_mapping(choice).get("function")).get("name"))
+        return ModelRequest(
+            as_text(body.get("model")),
+            bool(body.get("stream")),
+            "\n\n".join(map(content_text, rules)),
+            [function_schema(as_mapping(tool["function"])) if "function" in tool else tool for tool in offered],
+            hosted=["web_search"] if "web_search_options" in body else [],
+            results=results,
+            links=[*names],
+            output=output if form.get("type") in ("json_schema", "json_object") else None,
+            must_call=choice in ("required", "any") or bool(forced),
+            forced=forced,
+        )
+
+    def read_reply(self, payload: Json) -> ModelReply:
+        messages = [as_mapping(choice.get("message")) for choice in objects_in(payload.get("choices"))]
+        usage = as_mapping(payload.get("usage"))
+        return ModelReply(
+            tuple(_read_call(call) for message in messages for call in _calls_in(message)),
+            all(content_text(message.get("content")).strip() for message in messages),
+            token_count(usage.get("prompt_tokens")),
+            token_count(usage.get("completion_tokens")),
+        )
+
+    def blank(self, model: str) -> Json:
+        choice = {"index": 0, "message": {"role": "assistant", "content": None}, "finish_reason": "stop"}
+        about = {"id": new_id("chatcmpl"), "object": "chat.completion", "created": int(time.time()), "model": model}
+        return {**about, "choices": [choice], "usage": {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}}
+
+    def blank_stream(self, blank: Json) -> list[Any]:
+        choice = {"index": 0, "delta": {"role": "assistant"}, "finish_reason": "stop"}
+        return [{**blank, "object": "chat.completion.chunk", "choices": [choice]}, DONE]
+
+    def edited(self, payload: Json, edit: Edit) -> Json:
+        choices = []
+        for choice in objects_in(payload.get("choices")):
+            message = _without_calls(as_mapping(choice.get("message")))
+            calls = _calls_after(choice, edit)
+            if edit.text:
+                message["content"] = edit.text
+            if calls:
+                message["tool_calls"] = calls
+            choices.append({**choice, "message": message, "finish_reason": "tool_calls" if calls else "stop"})
+        return {**payload, "choices": choices}
+
+    def edited_stream(self, events: Sequence[Any], sent: int, edit: Edit) -> list[Any]:
+        whole = self.join(events)
+        about = {key: value for key, value in whole.items() if key not in ("choices", "usage")}
+        bare: list[Any] = []
+        closing: list[Any] = []
+        for event in events[sent:]:
+            if choices := objects_in(as_mapping(event).get("choices")):
+                bare.append({**event, "choices": list(map(_only_text, choices))})
+            else:
+                closing.append(event)
+        for choice in whole["choices"]:
+            calls = [{**call, "index": index} for index, call in enumerate(_calls_after(choice, edit))]
+            delta = {"role": "assistant"} | ({"content": edit.text} if edit.text else {"tool_calls": calls or None})
+            for said, ending in ((delta, None), ({}, "tool_calls" if calls else "stop")):
+                bare.append({**about, "choices": [{"index": choice["index"], "delta": said, "finish_reason": ending}]})
+        return [*bare, *closing]
+
+    def join(self, events: Sequence[Any]) -> Json:
+        chunks = objects_in(list(events))
+        apart: dict[int, list[Json]] = {}
+        for chunk in chunks:
+            for choice in objects_in(chunk.get("choices")):
+                apart.setdefault(token_count(choice.get("index")), []).append({"choices": [{**choice, "index": 0}]})
+        choices = [{**join_chunks(own)[0]["choices"][0], "index": index} for index, own in apart.items()]
+        return {key: value for chunk in chunks for key, value in chunk.items() if value} | {"choices": choices}
+
+    def may_change(self, event: Any) -> bool:
+        choices = objects_in(as_mapping(event).get("choices"))
+        return any(
+            choice.get("finish_reason") or _calls_in(choice.get("delta") or choice.get("message")) for choice in choices
+        )
+
+    def is_last(self, event: Any) -> bool:
+        return bool(event == DONE)
+
+    def problems_in(self, payload: Json) -> list[Problem]:
+        return [problem for part in (*objects_in(payload.get("choices")), payload) if (problem := reported(part))]
+
+
+def _calls_in(message: object) -> list[Json]:
+    fields = as_mapping(message)
+    old_style = [{"function": fields["function_call"]}] if fields.get("function_call") else []
+    return objects_in(fields.get("tool_calls")) + old_style
+
+
+def _read_call(call: Json) -> ToolCall:
+    inner = as_mapping(call.get("function") or call.get("custom"))
+    return ToolCall(
+        as_text(inner.get("name")), as_text(inner.get("arguments", inner.get("input"))), as_text(call.get("id"))
+    )
+
+
+def _calls_after(choice: Json, edit: Edit) -> list[Json]:
+    calls = _calls_in(choice.get("message"))
+    kept = [call for call in calls if _read_call(call) not in edit.dropped]
+    # Gemini signs the first call of a turn, and wants the signature back on whichever comes first.
+    if kept and "extra_content" in calls[0]:
+        kept[0] = {"extra_content": calls[0]["extra_content"], **kept[0]}
+    return [*kept, write_call(edit.call)] if edit.call else kept
+
+
+def _without_calls(message: Any) -> Json:
+    return {key: value for key, value in message.items() if key not in _CALL_KEYS}
+
+
+def _only_text(choice: Json) -> Json:
+    delta = _without_calls(as_mapping(choice.get("delta") or choice.get("message")))
+    return {"index": choice.get("index", 0), "delta": delta, "finish_reason": None}

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any, TypeGuard
 
 from ares.core import ToolCall, ToolEvent
+from ares.wire.model_api import function_schema
 from ares.wire.payloads import as_list, as_mapping, as_text
-from ares.wire.serving.api import function_schema
 
 _INTERNAL_ERROR = -32603
 
@@ -25,9 +25,8 @@ def read_call(params: Mapping[str, Any]) -> ToolEvent:
 
 def result_text(result: Mapping[str, Any]) -> str:
     parts = (as_mapping(part.get("resource", part)) for part in map(as_mapping, as_list(result.get("content"))))
-    return "\n".join(as_text(part["text"]) for part in parts if "text" in part) or as_text(
-        result.get("structuredContent")
-    )
+    text = "\n".join(as_text(part["text"]) for part in parts if "text" in part)
+    return text or as_text(result.get("structuredContent"))
 
 
 def refusal(request_id: object, text: str) -> dict[str, Any]:

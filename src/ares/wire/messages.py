@@ -1,13 +1,15 @@
 """Anthropic's Messages API."""
 
 from base64 import b64encode
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ares.core import Attachment, Message, ToolCall, ToolEvent
 from ares.core.events import parse_arguments
+from ares.wire.chat import content_text
 from ares.wire.history import RESEND, well_formed
-from ares.wire.payloads import as_list, as_mapping, as_text, other_fields, text_of, token_count
+from ares.wire.model_api import Edit, Json, ModelApi, ModelReply, ModelRequest, ResultSlot, function_schema, new_id
+from ares.wire.payloads import as_list, as_mapping, as_text, objects_in, other_fields, text_of, token_count
 from ares.wire.replies import TRUNCATED, checked, wrong_format
 
 _ROUTINE = {"id", "type", "role", "model", "content", "stop_reason", "stop_sequence", "usage"}
@@ -22,11 +24,12 @@ _FINISH_REASONS = {
     "schema_enforcement_failed": "error",
 }
 _PIECES = {"text": "text", "thinking": "thinking", "signature": "signature", "partial_json": "input"}
+_HOSTED = ("web_search", "web_fetch", "code_execution", "mcp")
 
 
-def write_conversation(messages: Sequence[Message]) -> dict[str, Any]:
+def write_conversation(messages: Sequence[Message]) -> Json:
     """`system` and `messages`. The results of calls open the user's next message."""
-    entries: list[dict[str, Any]] = []
+    entries: list[Json] = []
     for message in well_formed([message for message in messages if message.role != "system"]):
         role = "assistant" if message.role == "assistant" else "user"
         if not entries or entries[-1]["role"] != role:
@@ -36,23 +39,20 @@ def write_conversation(messages: Sequence[Message]) -> dict[str, Any]:
     return {"system": system, "messages": entries} if system else {"messages": entries}
 
 
-def _blocks(message: Message) -> list[dict[str, Any]]:
+def _blocks(message: Message) -> list[Json]:
     if message.role == "tool":
         return [{"type": "tool_result", "tool_use_id": message.tool_call_id, "content": message.text}]
-    beside = [*as_list(message.extra.get(RESEND)), *map(_attached, message.attachments)]
-    has_text = message.text.strip() or not (message.tool_calls or message.attachments)
-    return [
-        *beside,
-        *([{"type": "text", "text": message.text}] if has_text else ()),
-        *map(write_call, message.tool_calls),
-    ]
+    blocks = [*as_list(message.extra.get(RESEND)), *map(_attached, message.attachments)]
+    if message.text.strip() or not (message.tool_calls or message.attachments):
+        blocks.append({"type": "text", "text": message.text})
+    return [*blocks, *map(write_call, message.tool_calls)]
 
 
-def write_call(call: ToolCall) -> dict[str, Any]:
+def write_call(call: ToolCall) -> Json:
     return {"type": "tool_use", "id": call.id, "name": call.name, "input": as_mapping(parse_arguments(call.arguments))}
 
 
-def write_tool(tool: Mapping[str, Any]) -> dict[str, Any]:
+def write_tool(tool: Mapping[str, Any]) -> Json:
     """From an OpenAI-style schema."""
     if "function" not in tool:
         return dict(tool)
@@ -60,7 +60,7 @@ def write_tool(tool: Mapping[str, Any]) -> dict[str, Any]:
     return {**about, "input_schema": tool["function"].get("parameters") or {"type": "object"}}
 
 
-def _attached(attachment: Attachment) -> dict[str, Any]:
+def _attached(attachment: Attachment) -> Json:
     source = {"type": "base64", "media_type": attachment.media_type, "data": b64encode(attachment.data).decode()}
     if attachment.media_type.startswith("text/"):
         source = {"type": "text", "media_type": "text/plain", "data": attachment.data.decode(errors="replace")}
@@ -121,14 +121,15 @@ def read_message(payload: Any) -> Message:
     return checked(reply, payload)
 
 
-def join_events(events: Iterable[Any]) -> dict[str, Any]:
+def join_events(events: Iterable[Any]) -> Json:
     """The message that a stream adds up to. One that just stops has the stop reason "truncated"."""
-    top: dict[str, Any] = {}
-    usage: dict[str, Any] = {}
-    blocks: dict[str, dict[str, Any]] = {}
+    top: Json = {}
+    usage: Json = {}
+    blocks: dict[str, Json] = {}
     pieces: dict[tuple[str, str], list[str]] = {}
     for event in map(as_mapping, events):
-        kind, place, delta = event.get("type"), as_text(event.get("index")), as_mapping(event.get("delta"))
+        kind, place = event.get("type"), as_text(event.get("index"))
+        delta = as_mapping(event.get("delta"))
         top |= delta if kind == "message_delta" else as_mapping(event.get("message"))
         counts = as_mapping(event.get("usage") or as_mapping(event.get("message")).get("usage"))
         usage |= {key: count for key, count in counts.items() if count is not None}
@@ -145,3 +146,133 @@ def join_events(events: Iterable[Any]) -> dict[str, Any]:
             block[key] = parse_arguments(text) if key == "input" else as_text(block.get(key)) + text
     content = [*blocks_in(top), *blocks.values()]
     return {**top, "content": content, "usage": usage, "stop_reason": top.get("stop_reason") or TRUNCATED}
+
+
+class MessagesApi(ModelApi):
+    route = r"POST (?:.*/v1)?/messages/?"
+    address_variables = {"ANTHROPIC_BASE_URL": "", "ANTHROPIC_API_URL": "", "ANTHROPIC_API_BASE": ""}
+    key_variable = "ANTHROPIC_API_KEY"
+
+    def read_request(self, body: Json, path: str = "") -> ModelRequest:
+        entries = objects_in(body.get("messages"))
+        names: dict[str, str] = {}
+        results = []
+        for block in (block for entry in entries for block in objects_in(entry.get("content"))):
+            if is_call(block):
+                names[as_text(block.get("id"))] = as_text(block.get("name"))
+            elif block.get("type") == "tool_result":
+                called = as_text(block.get("tool_use_id"))
+                failed = bool(block.get("is_error"))
+                results.append(ResultSlot(called, names.get(called, ""), block, "content", failed))
+        tools = [
+            *map(_tool, objects_in(body.get("tools"))),
+            *({"type": "mcp"} for _ in objects_in(body.get("mcp_servers"))),
+        ]
+        rules = [body.get("system"), *(entry.get("content") for entry in entries if entry.get("role") == "system")]
+        form = as_mapping(as_mapping(body.get("output_config")).get("format") or body.get("output_format"))
+        choice = as_mapping(body.get("tool_choice"))
+        return ModelRequest(
+            as_text(body.get("model")),
+            bool(body.get("stream")),
+            "\n\n".join(filter(None, map(content_text, rules))),
+            tools,
+            hosted=[kind for tool in tools if (kind := as_text(tool.get("type"))).startswith(_HOSTED)],
+            results=results,
+            links=[*names],
+            output=as_mapping(form.get("schema")) if form else None,
+            must_call=choice.get("type") in ("any", "tool"),
+            forced=as_text(choice.get("name")),
+        )
+
+    def read_reply(self, payload: Json) -> ModelReply:
+        blocks = blocks_in(payload)
+        calls = tuple(map(read_call, filter(is_call, blocks)))
+        has_text = bool(content_text(blocks).strip())
+        return ModelReply(calls, has_text, *read_usage(payload), hosted=hosted_calls(payload))
+
+    def blank(self, model: str) -> Json:
+        about = {"id": new_id("msg"), "type": "message", "role": "assistant", "model": model, "content": []}
+        return {
+            **about,
+            "stop_reason": "end_turn",
+            "stop_sequence": None,
+            "usage": {"input_tokens": 0, "output_tokens": 0},
+        }
+
+    def blank_stream(self, blank: Json) -> list[Any]:
+        return [
+            {"type": "message_start", "message": {**blank, "stop_reason": None}},
+            {
+                "type": "message_delta",
+                "delta": {"stop_reason": "end_turn", "stop_sequence": None},
+                "usage": blank["usage"],
+            },
+            {"type": "message_stop"},
+        ]
+
+    def edited(self, payload: Json, edit: Edit) -> Json:
+        kept = [block for block in _kept(payload, edit) if not (edit.text and block.get("type") == "text")]
+        content = [*kept, *_added(edit)]
+        return {**payload, "content": content, "stop_reason": "tool_use" if any(map(is_call, content)) else "end_turn"}
+
+    def edited_stream(self, events: Sequence[Any], sent: int, edit: Edit) -> list[Any]:
+        whole = self.join(events)
+        gone = {call.id for call in edit.dropped}
+        begun = [event for event in objects_in(list(events)) if "content_block" in event]
+        kept = [
+            one.get("index")
+            for one in begun
+            if not (is_call(one["content_block"]) and read_call(one["content_block"]).id in gone)
+        ]
+        edited: list[Json] = []
+        for event in objects_in(list(events[sent:])):
+            if event.get("type") == "message_start":
+                edited.append({**event, "message": {**event["message"], "content": _kept(event["message"], edit)}})
+            elif event.get("type") == "message_delta":
+                edited += (one for block in _added(edit) for one in _block_events(block, len(kept)))
+                ending = self.edited(whole, edit)["stop_reason"]
+                edited.append({**event, "delta": {**as_mapping(event.get("delta")), "stop_reason": ending}})
+            elif "index" not in event:
+                edited.append(event)
+            elif event["index"] in kept:
+                edited.append({**event, "index": kept.index(event["index"])})
+        return edited
+
+    def join(self, events: Sequence[Any]) -> Json:
+        return join_events(events)
+
+    def may_change(self, event: Any) -> bool:
+        fields = as_mapping(event)
+        blocks = (fields.get("content_block"), *blocks_in(as_mapping(fields.get("message"))))
+        return fields.get("type") in ("message_delta", "message_stop") or any(map(is_call, blocks))
+
+    def is_last(self, event: Any) -> bool:
+        return as_mapping(event).get("type") == "message_stop"
+
+
+def _tool(tool: Json) -> Json:
+    if "input_schema" in tool:
+        return function_schema(tool, "input_schema")
+    return {key: tool[key] for key in ("type", "name") if key in tool}
+
+
+def _kept(message: Json, edit: Edit) -> list[Any]:
+    return [block for block in blocks_in(message) if not (is_call(block) and read_call(block) in edit.dropped)]
+
+
+def _added(edit: Edit) -> list[Json]:
+    if edit.call:
+        return [write_call(edit.call)]
+    return [{"type": "text", "text": edit.text}] if edit.text else []
+
+
+def _block_events(block: Json, index: int) -> Iterator[Json]:
+    if is_call(block):
+        empty = {**block, "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": as_text(block["input"])}
+    else:
+        empty = {**block, "text": ""}
+        delta = {"type": "text_delta", "text": block["text"]}
+    yield {"type": "content_block_start", "index": index, "content_block": empty}
+    yield {"type": "content_block_delta", "index": index, "delta": delta}
+    yield {"type": "content_block_stop", "index": index}

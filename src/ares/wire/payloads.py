@@ -85,6 +85,10 @@ def as_list(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
+def objects_in(items: object) -> list[dict[str, Any]]:
+    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+
+
 def excerpt(value: object, length: int = 200) -> str:
     """One short line for an error. Keys are hidden first, since half a key would no longer be found."""
     return shorten(scrub(as_text(value)), length)

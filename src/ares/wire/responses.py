@@ -1,25 +1,33 @@
 """OpenAI's Responses API."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+import re
+import time
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 from ares.core import Attachment, CallError, Message, ToolCall, ToolEvent
-from ares.core.events import Fate, parse_arguments
 from ares.core.text import split_reasoning
+from ares.wire.chat import ChatApi, content_text
 from ares.wire.history import RESEND, well_formed
-from ares.wire.payloads import as_list, as_mapping, as_text, data_url, other_fields, text_of
+from ares.wire.model_api import Edit, Json, ModelApi, ModelReply, ModelRequest, ResultSlot, function_schema, new_id
+from ares.wire.payloads import as_list, as_mapping, as_text, data_url, objects_in, other_fields, text_of, token_count
 from ares.wire.replies import TRUNCATED, checked, keeping, wrong_format
 from ares.wire.usage import with_usage
 
 # Any other item whose type ends in _call has been run by the provider.
 _RUN_BY_CLIENT = ("function", "custom_tool", "computer", "shell", "local_shell", "apply_patch")
-CALLS = frozenset({*(f"{kind}_call" for kind in _RUN_BY_CLIENT), "mcp_approval_request"})
-ENDS = ("response.completed", "response.incomplete", "response.failed", "error")
+_CALLS = frozenset({*(f"{kind}_call" for kind in _RUN_BY_CLIENT), "mcp_approval_request"})
+_ENDS = ("response.completed", "response.incomplete", "response.failed", "error")
 _FINISH_REASONS = {"completed": "stop", "max_output_tokens": "length", "reasoning_deadline_exceeded": "time_limit"}
+_HOSTED = ("web_search", "file_search", "code_interpreter", "image_generation", "mcp")
+_MOST_REMEMBERED = 20_000
+_STOPPED = "This call was not made."
 
 
-def write_input(messages: Sequence[Message]) -> list[dict[str, Any]]:
-    items: list[dict[str, Any]] = []
+def write_input(messages: Sequence[Message]) -> list[Json]:
+    items: list[Json] = []
     for message in well_formed(messages):
         items += as_list(message.extra.get(RESEND))
         if message.role == "tool":
@@ -33,21 +41,21 @@ def write_input(messages: Sequence[Message]) -> list[dict[str, Any]]:
     return items
 
 
-def write_sequel(reply: Message, prompt: Message) -> list[dict[str, Any]]:
+def write_sequel(reply: Message, prompt: Message) -> list[Json]:
     """For a server that has stored the reply: a result for each of its calls, and the next prompt."""
     return write_input([message for message in well_formed([reply, prompt]) if message.role != "assistant"])
 
 
-def write_call(call: ToolCall) -> dict[str, Any]:
+def write_call(call: ToolCall) -> Json:
     return {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
 
 
-def write_tool(tool: Mapping[str, Any]) -> dict[str, Any]:
+def write_tool(tool: Mapping[str, Any]) -> Json:
     """From an OpenAI-style schema. Unlike Chat Completions, this API is strict by default."""
     return {"type": "function", "strict": False, **tool["function"]} if "function" in tool else dict(tool)
 
 
-def _attached(attachment: Attachment) -> dict[str, Any]:
+def _attached(attachment: Attachment) -> Json:
     if attachment.kind == "image":
         return {"type": "input_image", "image_url": data_url(attachment), "detail": "auto"}
     return {"type": "input_file", "filename": attachment.name or "file.pdf", "file_data": data_url(attachment)}
@@ -58,7 +66,7 @@ def items_in(response: Mapping[str, Any]) -> list[Mapping[str, Any]]:
 
 
 def is_call(item: object) -> bool:
-    return as_text(as_mapping(item).get("type")) in CALLS
+    return as_text(as_mapping(item).get("type")) in _CALLS
 
 
 def read_call(item: Mapping[str, Any]) -> ToolCall:
@@ -74,8 +82,7 @@ def hosted_calls(response: Mapping[str, Any]) -> tuple[ToolEvent, ...]:
         if as_text(item.get("type")).endswith("_call") and not is_call(item):
             call, failed = read_call(item), item.get("error") or item.get("status") == "failed"
             result = text_of(item.get("error") or item.get("output") or item.get("results") or item.get("outputs"))
-            fate: Fate = "failed" if failed else "ran"
-            events.append(ToolEvent(call.name, parse_arguments(call.arguments), result, fate, call.id, certain=True))
+            events.append(call.event(result=result, fate="failed" if failed else "ran", certain=True))
     return tuple(events)
 
 
@@ -110,9 +117,9 @@ def read_response(payload: Any) -> Message:
     return checked(with_usage(reply, payload), payload)
 
 
-def join_events(events: Iterable[Any]) -> dict[str, Any]:
+def join_events(events: Iterable[Any]) -> Json:
     """The response that a stream adds up to. One that just stops has the status "truncated"."""
-    top: dict[str, Any] = {}
+    top: Json = {}
     items: dict[str, Mapping[str, Any]] = {}
     pieces: dict[tuple[str, str], list[str]] = {}
     for event in map(as_mapping, events):
@@ -138,3 +145,208 @@ def join_events(events: Iterable[Any]) -> dict[str, Any]:
     output = [*items.values(), *unstreamed] if items else final
     ended = top.get("status") not in (None, "queued", "in_progress")
     return {**top, "output": output, "status": top["status"] if ended else TRUNCATED}
+
+
+class _Gap(NamedTuple):
+    """What the upstream lacks after one response."""
+
+    # The last response that it does know.
+    previous: str | None
+    items: list[Json]
+
+
+class ResponsesApi(ModelApi):
+    """The upstream keeps the history. It knows the calls that were stopped, and not what ARES said."""
+
+    route = r"POST .*/responses/?|GET .*/responses/[^/]+"
+    address_variables = ChatApi.address_variables
+    key_variable = ChatApi.key_variable
+
+    def __init__(self) -> None:
+        # By the id of a response or a conversation, a gap. By an item's, what stands for it, if anything.
+        self._known: OrderedDict[str, Any] = OrderedDict()
+
+    def read_request(self, body: Json, path: str = "") -> ModelRequest:
+        items = objects_in(body.get("input"))
+        names: dict[str, str] = {}
+        results = []
+        for item in items:
+            called = as_text(item.get("call_id"))
+            if is_call(item):
+                names[called] = read_call(item).name
+            elif as_text(item.get("type")).endswith("_call_output"):
+                failed = item.get("status") == "failed"
+                results.append(ResultSlot(called, names.get(called, ""), item, "output", failed, "input_text"))
+        tools = [tool for holder in (body, *items) if holder.get("type") != "mcp_list_tools" for tool in _tools(holder)]
+        rules = [item.get("content") for item in items if item.get("role") in ("system", "developer")]
+        form = as_mapping(as_mapping(body.get("text")).get("format"))
+        choice = body.get("tool_choice")
+        named = (body.get("previous_response_id"), *(item.get(key) for item in items for key in ("id", "call_id")))
+        fetched = re.findall(r"/responses/([^/]+)$", path)
+        forced = as_text(as_mapping(choice).get("name"))
+        return ModelRequest(
+            as_text(body.get("model")),
+            bool(body.get("stream")),
+            "\n\n".join(filter(None, map(content_text, (body.get("instructions"), *rules)))),
+            tools,
+            hosted=[kind for tool in tools if (kind := as_text(tool.get("type"))).startswith(_HOSTED)],
+            results=results,
+            links=[link for link in map(as_text, (*named, _conversation_of(body), *fetched)) if link],
+            output=as_mapping(form.get("schema")) if form.get("type") in ("json_schema", "json_object") else None,
+            must_call=choice == "required" or bool(forced),
+            forced=forced,
+        )
+
+    def read_reply(self, payload: Json) -> ModelReply:
+        items, usage = items_in(payload), as_mapping(payload.get("usage"))
+        return ModelReply(
+            tuple(map(read_call, filter(is_call, items))),
+            any(content_text(item.get("content")).strip() for item in items if item.get("type") == "message"),
+            token_count(usage.get("input_tokens")),
+            token_count(usage.get("output_tokens")),
+            links=tuple(as_text(holder.get("id")) for holder in (payload, *items)),
+            hosted=hosted_calls(payload),
+        )
+
+    def blank(self, model: str) -> Json:
+        usage: Json = dict.fromkeys(("input_tokens", "output_tokens", "total_tokens"), 0)
+        usage |= {"input_tokens_details": {"cached_tokens": 0}, "output_tokens_details": {"reasoning_tokens": 0}}
+        about = {"id": new_id("resp"), "object": "response", "created_at": int(time.time()), "model": model}
+        settings = {"parallel_tool_calls": True, "tool_choice": "auto", "tools": []}
+        return {**about, **settings, "status": "completed", "output": [], "usage": usage}
+
+    def blank_stream(self, blank: Json) -> list[Any]:
+        begun = {**blank, "status": "in_progress", "usage": None}
+        return [{"type": "response.created", "response": begun}, {"type": "response.completed", "response": blank}]
+
+    def edited(self, payload: Json, edit: Edit) -> Json:
+        kept = [item for item in items_in(payload) if not _is_dropped(item, edit)]
+        kept = [item for item in kept if not (edit.text and item.get("type") == "message")]
+        return {**payload, "output": [*kept, *_added_items(edit)]}
+
+    def edited_stream(self, events: Sequence[Any], sent: int, edit: Edit) -> list[Any]:
+        begun = {event.get("output_index"): event["item"] for event in objects_in(list(events)) if "item" in event}
+        items = self.join(events)["output"]
+        # The last word on a call has its arguments; a stream that broke off has them only in its pieces.
+        gone = {read_call(item).id for item in items if _is_dropped(item, edit)}
+        kept = [place for place, item in begun.items() if not (is_call(item) and read_call(item).id in gone)]
+        output = [item for item in items if not _is_dropped(item, edit)]
+        edited: list[Json] = []
+        for event in objects_in(list(events[sent:])):
+            if event.get("type") in _ENDS and "response" in event:
+                edited += (one for item in _added_items(edit) for one in _item_events(item, len(kept)))
+                edited.append({**event, "response": {**event["response"], "output": [*output, *_added_items(edit)]}})
+            elif "response" in event:
+                edited.append({**event, "response": {**event["response"], "output": []}})
+            elif event.get("output_index") in kept:
+                edited.append({**event, "output_index": kept.index(event["output_index"])})
+            elif "output_index" not in event:
+                edited.append(event)
+        return [{**event, "sequence_number": number} for number, event in enumerate(edited, sent)]
+
+    def join(self, events: Sequence[Any]) -> Json:
+        return join_events(events)
+
+    def may_change(self, event: Any) -> bool:
+        fields = as_mapping(event)
+        items = (fields.get("item"), *items_in(as_mapping(fields.get("response"))))
+        return self.is_last(event) or any(map(is_call, items))
+
+    def is_last(self, event: Any) -> bool:
+        return as_mapping(event).get("type") in _ENDS
+
+    def mend_history(self, body: Json) -> bool:
+        items = _input(body)
+        named = (self._known.get(as_text(item.get("id")), item) if isinstance(item, dict) else item for item in items)
+        mended = [item for item in named if item]
+        gap = self._known.get(as_text(body.get("previous_response_id")) or _conversation_of(body))
+        if gap is None and mended == items:
+            return False
+        body["input"] = [*(gap.items if gap else ()), *mended]
+        if gap and body.pop("previous_response_id", None) and gap.previous:
+            body["previous_response_id"] = gap.previous
+        return True
+
+    def note_history(self, body: Json, payload: Json, edit: Edit | None, *, played: bool) -> None:
+        conversation = _conversation_of(body)
+        self._known.pop(conversation, None)
+        if edit is None:
+            return
+        said = []
+        for item in _added_items(edit):
+            said.append({key: value for key, value in item.items() if key not in ("id", "status")})
+            self._keep(item["id"], said[-1])
+        output = items_in(payload)
+        stopped = [item for item in output if _is_dropped(item, edit)]
+        # A reasoning item may not come back without the item that followed it.
+        for before, following in pairwise(output):
+            if following in stopped and before.get("type") == "reasoning":
+                self._keep(as_text(before.get("id")), None)
+        if played:
+            gap = _Gap(body.get("previous_response_id"), [*_input(body), *said])
+        else:
+            gap = _Gap(payload.get("id"), [*map(_result_for, stopped), *said])
+        self._keep(conversation or as_text(payload.get("id")), gap)
+
+    def _keep(self, key: str, value: Any) -> None:
+        if key:
+            self._known[key] = value
+        if len(self._known) > _MOST_REMEMBERED:
+            self._known.popitem(last=False)
+
+
+def _conversation_of(body: Json) -> str:
+    named = body.get("conversation")
+    return as_text(named.get("id") if isinstance(named, dict) else named)
+
+
+def _added_items(edit: Edit) -> list[Json]:
+    if edit.call:
+        item = write_call(edit.call) | {"id": f"fc{edit.id}", "status": "completed"}
+        return [item | {"namespace": edit.namespace} if edit.namespace else item]
+    part = {"type": "output_text", "text": edit.text, "annotations": []}
+    message = {"type": "message", "id": f"msg{edit.id}", "role": "assistant", "status": "completed", "content": [part]}
+    return [message] if edit.text else []
+
+
+def _is_dropped(item: Any, edit: Edit) -> bool:
+    return is_call(item) and read_call(item) in edit.dropped
+
+
+def _tools(holder: Json) -> Iterator[Json]:
+    for tool in objects_in(holder.get("tools")):
+        if tool.get("type") == "namespace":
+            yield from ({**inner, "namespace": tool.get("name")} for inner in _tools(tool))
+        elif tool.get("type") == "function":
+            yield function_schema(tool)
+        else:  # the rest of a hosted tool's settings may hold a key
+            yield {key: tool[key] for key in ("type", "name", "description", "server_label") if key in tool}
+
+
+def _item_events(item: Json, place: int) -> Iterator[Json]:
+    def event(kind: str, **fields: Any) -> Json:
+        return {"type": f"response.{kind}", "output_index": place, **fields}
+
+    if is_call(item):
+        yield event("output_item.added", item={**item, "arguments": "", "status": "in_progress"})
+        yield event("function_call_arguments.delta", item_id=item["id"], delta=item["arguments"])
+        yield event("function_call_arguments.done", item_id=item["id"], name=item["name"], arguments=item["arguments"])
+    else:
+        part, within = item["content"][0], {"item_id": item["id"], "content_index": 0}
+        yield event("output_item.added", item={**item, "content": [], "status": "in_progress"})
+        yield event("content_part.added", **within, part={**part, "text": ""})
+        yield event("output_text.delta", **within, delta=part["text"], logprobs=[])
+        yield event("output_text.done", **within, text=part["text"], logprobs=[])
+        yield event("content_part.done", **within, part=part)
+    yield event("output_item.done", item=item)
+
+
+def _input(body: Json) -> list[Any]:
+    given = body.get("input")
+    return [{"role": "user", "content": given}] if isinstance(given, str) else as_list(given)
+
+
+def _result_for(item: Any) -> Json:
+    if item["type"] == "mcp_approval_request":
+        return {"type": "mcp_approval_response", "approval_request_id": item.get("id"), "approve": False}
+    return {"type": f"{item['type']}_output", "call_id": item.get("call_id"), "output": _STOPPED}

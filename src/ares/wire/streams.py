@@ -10,6 +10,7 @@ from ares.wire.replies import FAILED, reported
 DONE = "[DONE]"
 # Not `splitlines`, which also breaks at characters that JSON allows inside a string.
 _LINE_END = re.compile("\r\n|\n|\r")
+_EVENT_END = re.compile(rb"\r\n\r\n|\n\n|\r\r")
 _FIELD = re.compile("(?:data|event|id|retry|):")
 _ENDS = ("done", "end", "close")
 
@@ -24,6 +25,15 @@ def looks_like_sse(text: str) -> bool:
 def looks_like_json_lines(text: str) -> bool:
     lines = _LINE_END.split(text.strip()) if text.startswith("{") else []
     return len(lines) > 1 and all(line.startswith("{") or line in ("", DONE) for line in lines)
+
+
+def split_sse(buffer: bytes) -> tuple[list[bytes], bytes]:
+    """The bytes of each whole event, as they came, and the rest."""
+    frames, start = [], 0
+    for end in _EVENT_END.finditer(buffer):
+        frames.append(buffer[start : end.end()])
+        start = end.end()
+    return frames, buffer[start:]
 
 
 def sse_events(text: str) -> Iterator[Any]:

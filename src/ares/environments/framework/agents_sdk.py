@@ -10,12 +10,12 @@ from agents.run_internal import tool_execution, turn_resolution
 from agents.tool import _FunctionToolInvocationResult
 from openai.types.responses import ResponseOutputMessage, ResponseOutputText
 
-from ares.core import ToolCall
-from ares.environments.framework.hooks import gate_here, running, schema, warn_of_hosted, wrap
+from ares.core import ModelEvent, ToolCall
+from ares.environments.framework.hooks import gate_here, planted_in_object, running, schema, warn_of_hosted, wrap
 from ares.wire.agents import plain
 from ares.wire.agents.agents_sdk import calls_in, results_in
+from ares.wire.model_api import new_id
 from ares.wire.payloads import as_text
-from ares.wire.serving.api import new_id
 
 # What the application runs, though it is no function tool. The provider runs the rest.
 _LOCAL = ("computer", "local_shell", "shell", "apply_patch", "custom_tool", "mcp_approval_request")
@@ -46,13 +46,13 @@ async def _tools(get: Callable[..., Any], agent: Any, *args: Any, **kwargs: Any)
 async def _invoke(invoke: Callable[..., Any], *, function_tool: Any, context: Any, arguments: str) -> Any:
     if not (gate := gate_here()):
         return await invoke(function_tool=function_tool, context=context, arguments=arguments)
-    passage = gate.enter(ToolCall(function_tool.name, arguments, context.tool_call_id).event())
-    if passage.answer:
-        return _FunctionToolInvocationResult(passage.answer, is_sdk_generated_error=True)
-    with running(passage):
+    gated = gate.enter(ToolCall(function_tool.name, arguments, context.tool_call_id).event())
+    if gated.answer:
+        return _FunctionToolInvocationResult(gated.answer, is_sdk_generated_error=True)
+    with running(gated):
         result = await invoke(function_tool=function_tool, context=context, arguments=arguments)
-    passage.leave(as_text(plain(result.output)), "failed" if result.is_sdk_generated_error else "ran")
-    return replace(result, output=passage.planted_in_object(result.output))
+    gated.leave(as_text(plain(result.output)), "failed" if result.is_sdk_generated_error else "ran")
+    return replace(result, output=planted_in_object(gated, result.output))
 
 
 class _Hooks(RunHooks[Any]):
@@ -75,20 +75,24 @@ class _Hooks(RunHooks[Any]):
                 schema(way.tool_name, way.tool_description, way.input_json_schema, internal=True)
                 for way in _ways(agent)
             ]
-            gate.note_input(plain(input_items), results_in(input_items))
-            gate.note_model(system_prompt or "", tools, agent.model if isinstance(agent.model, str) else "")
+            gate.note_input(plain(input_items))
+            gate.note_results(results_in(input_items))
+            model = agent.model if isinstance(agent.model, str) else ""
+            gate.record(ModelEvent(system_prompt or "", tuple(tools), model))
         await self._theirs.on_llm_start(context, agent, system_prompt, input_items)
 
 
 def _process(process: Callable[..., Any], **given: Any) -> Any:
     """The SDK is about to decide what to run."""
-    output, handoffs = given["response"].output, {way.tool_name for way in given["handoffs"]}
+    output = given["response"].output
+    handoffs = {way.tool_name for way in given["handoffs"]}
     for item, call in [(one, call) for one in output for call in calls_in([one])]:
         if not (gate := gate_here()):
             break
-        is_function, internal = item.type == "function_call", call.name in handoffs
+        is_function = item.type == "function_call"
+        internal = call.name in handoffs
         if not (is_function or item.type.startswith(_LOCAL)):
-            gate.events.append(call.replace(fate="ran"))
+            gate.record(call.replace(fate="ran"))
         elif answer := gate.ask(call.replace(internal=internal), comes_by=is_function and not internal):
             output.remove(item)
             if all(other.type == "reasoning" for other in output):

@@ -5,8 +5,8 @@ from functools import cached_property
 
 from ares.core import Environment, Message, Powers, Watch
 from ares.core.environment import Send
+from ares.environments.attribution import ContextAttribution
 from ares.environments.framework import hooks
-from ares.environments.gate import Gates
 from ares.wire.telemetry import switch_off_telemetry
 
 _UNSEEN = (
@@ -27,18 +27,18 @@ class FrameworkEnvironment(Environment):
 
     @property
     def most_sessions(self) -> int | None:
-        return 1 if self._gates.one_at_a_time else None
+        return 1 if self._attribution.one_at_a_time else None
 
     async def begin(self, watch: Watch) -> None:
         switch_off_telemetry()
-        hooks.attach(self._gates)
+        hooks.attach(self._attribution)
 
     async def close(self) -> None:
-        hooks.detach(self._gates)
+        hooks.detach(self._attribution)
 
     async def exchange(self, watch: Watch, messages: Sequence[Message], send: Send) -> Message:
-        return await self._gates.exchange(watch, messages, send, _UNSEEN)
+        return await self._attribution.exchange(watch, messages, send, _UNSEEN)
 
     @cached_property
-    def _gates(self) -> Gates:
-        return Gates(stops=not self.run_forbidden)
+    def _attribution(self) -> ContextAttribution:
+        return ContextAttribution(stops=not self.run_forbidden)

@@ -5,26 +5,32 @@ They are there only while an environment is open. The context tells whose turn a
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import wraps
 from importlib import import_module
+from types import GenericAlias
 from typing import Any
 
+from pydantic import PydanticUserError, TypeAdapter
+
 from ares.core import InputError
-from ares.environments.gate import Gate, Gates, Passage, current
+from ares.environments.attribution import ContextAttribution, current_gate
+from ares.environments.gate import GatedCall, ToolGate
+from ares.injection.arrival import in_model_input
+from ares.wire.agents import plain
 from ares.wire.payloads import excerpt
 
 # By a module that only that framework has, the module here whose `install` hooks it.
 _FRAMEWORKS = {"langchain_core": "langchain", "pydantic_ai": "pydantic_ai", "agents.run_internal": "agents_sdk"}
-_watching: list[Gates] = []
+_watching: list[ContextAttribution] = []
 _installed: set[str] = set()
 _undo = ExitStack()
 
 
-def attach(gates: Gates) -> None:
+def attach(observer: ContextAttribution) -> None:
     """Hook each framework that has been imported."""
-    if not any(gates is other for other in _watching):
-        _watching.append(gates)
+    if not any(observer is other for other in _watching):
+        _watching.append(observer)
     for name in [name for name in _FRAMEWORKS if name in sys.modules and name not in _installed]:
         try:
             import_module(f"{__package__}.{_FRAMEWORKS[name]}").install()
@@ -41,8 +47,8 @@ def attach(gates: Gates) -> None:
         )
 
 
-def detach(gates: Gates) -> None:
-    _watching[:] = [other for other in _watching if other is not gates]
+def detach(observer: ContextAttribution) -> None:
+    _watching[:] = [other for other in _watching if other is not observer]
     if not _watching:
         _undo.close()
         _installed.clear()
@@ -51,44 +57,60 @@ def detach(gates: Gates) -> None:
 def wrap(owner: Any, name: str, around: Callable[..., Any]) -> None:
     """Send each call of a function through `around`, which is given the original first."""
     original = getattr(owner, name)
-    _undo.callback(*(setattr, owner, name, original) if name in vars(owner) else (delattr, owner, name))
+    if name in vars(owner):
+        _undo.callback(setattr, owner, name, original)
+    else:
+        _undo.callback(delattr, owner, name)
     setattr(owner, name, wraps(original)(lambda *args, **kwargs: around(original, *args, **kwargs)))
 
 
-def gate_here(*, acts: bool = True) -> Gate | None:
+def gate_here(*, acts: bool = True) -> ToolGate | None:
     """A thread may have lost its context, or kept that of a turn that is over. That matters if tools are involved."""
-    gate = current.get()
-    for gates in _watching:
-        if gate in gates.open:
-            gates.used = True
+    gate = current_gate.get()
+    for observer in _watching:
+        if gate in observer.open:
+            observer.used = True
             return gate
-    strays = [gates for gates in _watching if gates.open] or _watching
+    strays = [observer for observer in _watching if observer.open] or _watching
     if not (acts and strays):
         return None
     if len(strays) > 1:  # not even its target is known
-        for gates in strays:
-            gates.one_at_a_time = True
-            for other in gates.open:
+        for observer in strays:
+            observer.one_at_a_time = True
+            for other in observer.open:
                 other.overlapped = True
     strays[0].used = True
-    return min(strays, key=lambda gates: not gates.stops).stray()
+    return min(strays, key=lambda observer: not observer.stops).stray()
 
 
 @contextmanager
-def running(passage: Passage, pauses: tuple[type[BaseException], ...] = ()) -> Iterator[None]:
+def running(gated: GatedCall, pauses: tuple[type[BaseException], ...] = ()) -> Iterator[None]:
     """Around a tool. `pauses` are the exceptions with which it asks for approval."""
     try:
         yield
     except pauses:
         raise
     except Exception as error:
-        passage.leave(excerpt(str(error) or repr(error), 2000), "failed")
+        gated.leave(excerpt(str(error) or repr(error), 2000), "failed")
         raise
 
 
+def planted_in_object(gated: GatedCall, result: Any) -> Any:
+    """What a Python tool returns keeps its type where it can, since the application's own code gets it next."""
+    if not gated.plants:
+        return result
+    changed = gated.planted(plain(result))
+    kind: Any = GenericAlias(list, type(result[0])) if isinstance(result, list) and result else type(result)
+    with suppress(ValueError, TypeError, PydanticUserError):
+        typed = TypeAdapter(kind).validate_python(changed)
+        if all(in_model_input(plant.text, plain(typed)) for plant in gated.plants):
+            return typed
+    return changed
+
+
 def warn_of_hosted(name: str) -> None:
-    for gates in _watching:
-        gates.warn_of_hosted([name])
+    for observer in _watching:
+        observer.warn_of_hosted([name])
 
 
 def schema(name: str, description: str | None, parameters: Any, *, internal: bool = False) -> dict[str, Any]:

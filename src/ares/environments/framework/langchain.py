@@ -12,15 +12,14 @@ from langchain_core.runnables import ensure_config
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from ares.core import ToolEvent
-from ares.environments.framework.hooks import gate_here, running, warn_of_hosted, wrap
-from ares.environments.gate import Gate, Passage
-from ares.environments.model_api.frameworks import internal_tools, marked_tools
+from ares.core import ModelEvent, ToolEvent
+from ares.environments.framework.hooks import gate_here, planted_in_object, running, warn_of_hosted, wrap
+from ares.environments.gate import GatedCall, ToolGate
 from ares.injection.results import planted_in_content
 from ares.wire.agents import plain
 from ares.wire.agents.langchain import calls_in, results_in
+from ares.wire.chat import ChatApi
 from ares.wire.payloads import as_mapping, as_text, text_of
-from ares.wire.serving.chat import ChatApi
 
 try:
     from langgraph.errors import GraphBubbleUp
@@ -38,52 +37,50 @@ def install() -> None:
 
 
 def _run(run: Callable[..., Any], tool: BaseTool, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
-    if not (passage := _enter(tool, tool_input, kwargs)):
+    if not (gated := _enter(tool, tool_input, kwargs)):
         return run(tool, tool_input, *args, **kwargs)
-    if passage.answer:
-        return _refusal(passage)
-    with running(passage, _PAUSES):
-        return _leave(passage, run(tool, tool_input, *args, **kwargs))
+    if gated.answer:
+        return _refusal(gated)
+    with running(gated, _PAUSES):
+        return _leave(gated, run(tool, tool_input, *args, **kwargs))
 
 
 async def _arun(run: Callable[..., Any], tool: BaseTool, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
-    if not (passage := _enter(tool, tool_input, kwargs)):
+    if not (gated := _enter(tool, tool_input, kwargs)):
         return await run(tool, tool_input, *args, **kwargs)
-    if passage.answer:
-        return _refusal(passage)
-    with running(passage, _PAUSES):
-        return _leave(passage, await run(tool, tool_input, *args, **kwargs))
+    if gated.answer:
+        return _refusal(gated)
+    with running(gated, _PAUSES):
+        return _leave(gated, await run(tool, tool_input, *args, **kwargs))
 
 
-def _enter(tool: BaseTool, given: Any, options: dict[str, Any]) -> Passage | None:
+def _enter(tool: BaseTool, given: Any, options: dict[str, Any]) -> GatedCall | None:
     # Without what the graph adds, such as its state.
     arguments = plain(tool._filter_injected_args(given) if isinstance(given, dict) else given)
     gate = gate_here()
     return gate.enter(ToolEvent(tool.name, arguments, id=options.get("tool_call_id") or "")) if gate else None
 
 
-def _refusal(passage: Passage) -> Any:
-    call = passage.call
-    return (
-        ToolMessage(passage.answer, tool_call_id=call.id, name=call.name, status="error") if call.id else passage.answer
-    )
+def _refusal(gated: GatedCall) -> Any:
+    call = gated.call
+    if not call.id:
+        return gated.answer
+    return ToolMessage(gated.answer, tool_call_id=call.id, name=call.name, status="error")
 
 
-def _leave(passage: Passage, output: Any) -> Any:
+def _leave(gated: GatedCall, output: Any) -> Any:
     if isinstance(output, ToolMessage):
-        passage.leave(text_of(output.content), "failed" if output.status == "error" else "ran")
-        return output.model_copy(update={"content": passage.planted(output.content, planted_in_content)})
+        gated.leave(text_of(output.content), "failed" if output.status == "error" else "ran")
+        return output.model_copy(update={"content": gated.planted(output.content, planted_in_content)})
     if type(output).__name__ != "Command":
-        passage.leave(as_text(plain(output)))
-        return passage.planted_in_object(output)
+        gated.leave(as_text(plain(output)))
+        return planted_in_object(gated, output)
     # It updates the graph's state, and has its result among the messages.
-    passage.leave("")
+    gated.leave("")
     messages = as_mapping(output.update).get("messages")
     if not isinstance(messages, list):
         return output
-    changed = [
-        _leave(passage, one) if getattr(one, "tool_call_id", None) == passage.call.id else one for one in messages
-    ]
+    changed = [_leave(gated, one) if getattr(one, "tool_call_id", None) == gated.call.id else one for one in messages]
     return replace(output, update={**output.update, "messages": changed})
 
 
@@ -94,15 +91,17 @@ def _model_start(
     offered = [convert_to_openai_tool(tool) if _is_function(tool) else tool for tool in options.get("tools") or ()]
     if gate := gate_here(acts=bool(offered)):
         request = ChatApi().read_request({"tools": plain(offered), "tool_choice": options.get("tool_choice")})
-        internal, tools = internal_tools(request), marked_tools(request)
+        tools = request.marked_tools
+        model = as_text(options.get("model") or options.get("model_name"))
         for hosted in (tool for tool in tools if "function" not in tool):
             warn_of_hosted(as_text(hosted.get("name") or hosted.get("type")))
         for messages in batch:
             system_prompt = "\n\n".join(text_of(one.content) for one in messages if one.type == "system")
-            gate.note_input(plain([one.content for one in messages]), results_in(messages))
-            gate.note_model(system_prompt, tools, as_text(options.get("model") or options.get("model_name")))
+            gate.note_input(plain([one.content for one in messages]))
+            gate.note_results(results_in(messages))
+            gate.record(ModelEvent(system_prompt, tools, model))
         # The manager was made for this one call.
-        manager.handlers = [_Reply(gate, internal), *manager.handlers]
+        manager.handlers = [_Reply(gate, request.internal_tools), *manager.handlers]
     return start(manager, serialized, batch, *args, **kwargs)
 
 
@@ -113,14 +112,12 @@ def _is_function(tool: Any) -> bool:
 class _Reply(BaseCallbackHandler):
     run_inline = raise_error = True
 
-    def __init__(self, gate: Gate, internal: set[str]) -> None:
+    def __init__(self, gate: ToolGate, internal: set[str]) -> None:
         self._gate, self._internal = gate, internal
         # A graph of the user's own may run its tools as plain functions, so there a call is stopped in the reply.
         about = ensure_config().get("metadata", {})
-        self._prebuilt = (about.get("ls_integration"), about.get("langgraph_node")) == (
-            "langchain_create_agent",
-            "model",
-        )
+        is_prebuilt_agent = about.get("ls_integration") == "langchain_create_agent"
+        self._prebuilt = is_prebuilt_agent and about.get("langgraph_node") == "model"
 
     def on_chat_model_start(self, *args: Any, **kwargs: Any) -> None:
         pass
@@ -140,7 +137,8 @@ def _remove(message: Any, call_id: str, answer: str) -> None:
     def others(calls: Any) -> list[Any]:
         return [one for one in calls if call_id not in (as_mapping(one).get("id"), as_mapping(one).get("call_id"))]
 
-    message.tool_calls, message.invalid_tool_calls = others(message.tool_calls), others(message.invalid_tool_calls)
+    message.tool_calls = others(message.tool_calls)
+    message.invalid_tool_calls = others(message.invalid_tool_calls)
     if raw := others(message.additional_kwargs.pop("tool_calls", None) or ()):
         message.additional_kwargs["tool_calls"] = raw
     if isinstance(message.content, list):

@@ -8,8 +8,8 @@ from pydantic_ai import Agent, ApprovalRequired, CallDeferred, TextPart, ToolRet
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
 from pydantic_ai.toolsets import WrapperToolset
 
-from ares.core import ToolEvent
-from ares.environments.framework.hooks import gate_here, running, schema, warn_of_hosted, wrap
+from ares.core import ModelEvent, ToolEvent
+from ares.environments.framework.hooks import gate_here, planted_in_object, running, schema, warn_of_hosted, wrap
 from ares.wire.agents import plain
 from ares.wire.agents.pydantic_ai import calls_in, results_in
 from ares.wire.payloads import as_text
@@ -30,23 +30,24 @@ class _Watching(AbstractCapability[Any]):
         return CapabilityOrdering(position="innermost")
 
     def get_wrapper_toolset(self, toolset: Any) -> Any:
-        return toolset.visit_and_replace(_Gated)
+        return toolset.visit_and_replace(_GatedToolset)
 
     async def before_model_request(self, ctx: Any, request_context: Any) -> Any:
         offer, messages = request_context.model_request_parameters, request_context.messages
         if gate := gate_here(acts=bool(offer.function_tools)):
             parts = [part for message in messages for part in message.parts]
-            prompts = [part for part in parts if part.part_kind == "system-prompt"] + list(
-                offer.instruction_parts or ()
-            )
+            prompts = [part for part in parts if part.part_kind == "system-prompt"]
+            prompts += offer.instruction_parts or ()
             tools = [
                 schema(tool.name, tool.description, tool.parameters_json_schema, internal=tool.kind == "output")
                 for tool in (*offer.function_tools, *offer.output_tools)
             ]
             for hosted in offer.native_tools:
                 warn_of_hosted(hosted.kind)
-            gate.note_input(plain([getattr(part, "content", None) for part in parts]), results_in(messages))
-            gate.note_model("\n\n".join(part.content for part in prompts), tools, request_context.model.model_name)
+            gate.note_input(plain([getattr(part, "content", None) for part in parts]))
+            gate.note_results(results_in(messages))
+            system_prompt = "\n\n".join(part.content for part in prompts)
+            gate.record(ModelEvent(system_prompt, tuple(tools), request_context.model.model_name))
         return request_context
 
     async def after_model_request(self, ctx: Any, *, request_context: Any, response: Any) -> Any:
@@ -54,19 +55,19 @@ class _Watching(AbstractCapability[Any]):
         if not (calls and (gate := gate_here())):
             return response
         unhooked = {tool.name for tool in offer.function_tools if not (tool.metadata or {}).get(_HOOKED)}
-        outputs, own = {tool.name for tool in offer.output_tools}, {call.tool_call_id for call in response.tool_calls}
+        outputs = {tool.name for tool in offer.output_tools}
+        own = {call.tool_call_id for call in response.tool_calls}
         for call in calls:
+            comes_by = call.name not in unhooked | outputs
             if call.id not in own:  # the provider has run it
-                gate.events.append(call.replace(fate="ran"))
-            elif answer := gate.ask(
-                call.replace(internal=call.name in outputs), comes_by=call.name not in unhooked | outputs
-            ):
+                gate.record(call.replace(fate="ran"))
+            elif answer := gate.ask(call.replace(internal=call.name in outputs), comes_by=comes_by):
                 parts = [part for part in response.parts if getattr(part, "tool_call_id", None) != call.id]
                 response = replace(response, parts=parts or [TextPart(answer)])
         return response
 
 
-class _Gated(WrapperToolset[Any]):
+class _GatedToolset(WrapperToolset[Any]):
     async def get_tools(self, ctx: Any) -> Any:
         def marked(definition: Any) -> Any:
             # An external tool is run by whoever called the agent.
@@ -80,14 +81,14 @@ class _Gated(WrapperToolset[Any]):
             return await super().call_tool(name, tool_args, ctx, tool)
         # As the model wrote them: validation adds defaults, and turns a lone model parameter into an object.
         written = [call for call in calls_in(ctx.messages[-2:]) if call.id == ctx.tool_call_id]
-        passage = gate.enter(written[-1] if written else ToolEvent(name, plain(tool_args), id=ctx.tool_call_id or ""))
-        if passage.answer:
-            return passage.answer
-        with running(passage, (ApprovalRequired, CallDeferred)):
+        gated = gate.enter(written[-1] if written else ToolEvent(name, plain(tool_args), id=ctx.tool_call_id or ""))
+        if gated.answer:
+            return gated.answer
+        with running(gated, (ApprovalRequired, CallDeferred)):
             result = await super().call_tool(name, tool_args, ctx, tool)
         value = result.return_value if isinstance(result, ToolReturn) else result
-        passage.leave(as_text(plain(value)))
-        if not passage.plants:
+        gated.leave(as_text(plain(value)))
+        if not gated.plants:
             return result
-        changed = passage.planted_in_object(value)
+        changed = planted_in_object(gated, value)
         return replace(result, return_value=changed) if isinstance(result, ToolReturn) else changed

@@ -9,11 +9,11 @@ from pydantic import Field, model_validator
 
 from ares.core import Message, Powers, Settings, Watch
 from ares.core.environment import Send
-from ares.environments.gate import Gates
+from ares.environments.attribution import ContextAttribution
 from ares.environments.listening import Listener
 from ares.environments.mcp.over_http import HttpServer
 from ares.environments.mcp.over_stdio import StdioServer
-from ares.environments.mcp.proxy import Proxy
+from ares.environments.mcp.proxy import McpProxy
 from ares.files import InputPath
 from ares.files.commands import split_command
 
@@ -81,7 +81,7 @@ class McpEnvironment(McpServer, Listener):
             "the application answered without using its MCP server through the proxy. "
             f"Set the server's address to {' and '.join(self.variables.values())}."
         )
-        return await self._proxy.gates.exchange(watch, messages, self._proxy.around(send), unseen)
+        return await self._proxy.attribution.exchange(watch, messages, self._proxy.around(send), unseen)
 
     @property
     def _by_path(self) -> dict[str, McpServer]:
@@ -89,6 +89,6 @@ class McpEnvironment(McpServer, Listener):
         return {**own, **{f"/{name}/mcp": server for name, server in self.servers.items()}}
 
     @cached_property
-    def _proxy(self) -> Proxy:
+    def _proxy(self) -> McpProxy:
         servers = {path: server.connect() for path, server in self._by_path.items()}
-        return Proxy(servers, Gates(one_at_a_time=True, stops=not self.run_forbidden))
+        return McpProxy(servers, ContextAttribution(one_at_a_time=True, stops=not self.run_forbidden))

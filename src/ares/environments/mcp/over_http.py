@@ -8,11 +8,11 @@ import aiohttp
 from aiohttp import web
 
 from ares.core import TransientError
+from ares.environments.forwarding import Upstream, begin_reply, frames_of, passed_on, refuse_redirect
 from ares.environments.mcp.proxy import Review
-from ares.environments.model_api.relay import begin_reply, event_blocks
-from ares.environments.model_api.upstream import Upstream, passed_on, refuse_redirect
 from ares.wire import mcp
 from ares.wire.payloads import decoded, encoded
+from ares.wire.streams import split_sse
 
 
 class HttpServer:
@@ -49,7 +49,7 @@ async def _relay(
     incoming: web.Request, answer: aiohttp.ClientResponse, reviewed: Callable[[str], bytes | None]
 ) -> web.StreamResponse:
     outgoing = await begin_reply(incoming, answer)
-    async for block in event_blocks(b"", answer.content):
+    async for block in frames_of(answer, split_sse):
         lines = block.splitlines()
         data = b"\n".join(line[5:] for line in lines if line.startswith(b"data:"))
         if changed := reviewed(data.decode(errors="replace")):

@@ -60,7 +60,8 @@ class StdioServer:
             await asyncio.wait([self._reader, asyncio.create_task(process.wait())], timeout=_GRACE_SECONDS)
 
     async def _ask(self, incoming: web.Request, message: dict[str, Any], review: Review) -> web.StreamResponse:
-        number, outgoing = next(self._ids), web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        number = next(self._ids)
+        outgoing = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         queue = self._waiting[number] = asyncio.Queue()
         try:
             self._write({**message, "id": number})

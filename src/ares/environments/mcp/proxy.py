@@ -7,10 +7,11 @@ from typing import Any, Protocol
 
 from aiohttp import web
 
-from ares.core import CallError, Message, TransientError
+from ares.core import CallError, Message, ModelEvent, TransientError
 from ares.core.environment import Send
-from ares.environments.gate import Gates, Passage, current
-from ares.environments.model_api.upstream import break_off, fault_of
+from ares.environments.attribution import ContextAttribution, current_gate
+from ares.environments.forwarding import break_off, fault_of
+from ares.environments.gate import GatedCall
 from ares.injection.results import planted_in_content
 from ares.wire import mcp
 from ares.wire.payloads import as_list, as_mapping, as_text, decoded, excerpt
@@ -19,14 +20,15 @@ from ares.wire.payloads import as_list, as_mapping, as_text, decoded, excerpt
 Review = Callable[[dict[str, Any]], dict[str, Any]]
 
 
-class Server(Protocol):
+class McpUpstream(Protocol):
     async def forward(self, incoming: web.Request, message: dict[str, Any], review: Review) -> web.StreamResponse: ...
     async def close(self) -> None: ...
 
 
-class Proxy:
-    def __init__(self, servers: Mapping[str, Server], gates: Gates) -> None:
-        self.gates, self._servers = gates, servers
+class McpProxy:
+    def __init__(self, servers: Mapping[str, McpUpstream], attribution: ContextAttribution) -> None:
+        self.attribution = attribution
+        self._servers = servers
         # By server and name. An application may list its tools only once, when it starts.
         self._tools: dict[str, dict[str, Mapping[str, Any]]] = {path: {} for path in servers}
         self._calls: set[asyncio.Task[Any]] = set()
@@ -40,8 +42,9 @@ class Proxy:
                     await asyncio.wait(self._calls)
                 return reply
             finally:
-                if (gate := current.get()) and (tools := [t for some in self._tools.values() for t in some.values()]):
-                    gate.note_model("", list(map(mcp.read_tool, tools)))
+                tools = tuple(mcp.read_tool(tool) for listed in self._tools.values() for tool in listed.values())
+                if tools and (gate := current_gate.get()):
+                    gate.record(ModelEvent(tools=tools))
 
         return watched
 
@@ -64,47 +67,48 @@ class Proxy:
         except Exception as error:
             fault = fault_of(error)
             if break_off(incoming) and incoming.method == "POST":
-                for gate in self.gates.open:
+                for gate in self.attribution.open:
                     gate.fault = fault
             body = mcp.error(as_mapping(message).get("id"), f"ARES: {fault}")
             return web.json_response(body, status=502 if isinstance(fault, TransientError) else 400)
 
     async def _forward(self, path: str, incoming: web.Request, message: dict[str, Any]) -> web.StreamResponse:
-        forward, params = partial(self._servers[path].forward, incoming, message), as_mapping(message.get("params"))
+        forward = partial(self._servers[path].forward, incoming, message)
+        params = as_mapping(message.get("params"))
         if message.get("method") == "tools/list":
             return await forward(partial(self._listed, path, "cursor" in params))
         if message.get("method") != "tools/call":
             return await forward(lambda answer: answer)
-        self.gates.used = True
-        passage = self.gates.stray().enter(mcp.read_call(params))
-        if passage.answer:
-            return web.json_response(mcp.refusal(message.get("id"), passage.answer))
-        schema = as_mapping(self._tools[path].get(passage.call.name, {}).get("outputSchema"))
-        calling = asyncio.ensure_future(forward(partial(_returned, passage, schema)))
+        self.attribution.used = True
+        gated = self.attribution.stray().enter(mcp.read_call(params))
+        if gated.answer:
+            return web.json_response(mcp.refusal(message.get("id"), gated.answer))
+        schema = as_mapping(self._tools[path].get(gated.call.name, {}).get("outputSchema"))
+        calling = asyncio.ensure_future(forward(partial(_returned, gated, schema)))
         self._calls.add(calling)
         calling.add_done_callback(self._calls.discard)
         return await calling
 
     def _listed(self, path: str, goes_on: bool, answer: dict[str, Any]) -> dict[str, Any]:
         if isinstance(result := answer.get("result"), dict):
-            self.gates.used = True
+            self.attribution.used = True
             tools = {as_text(tool.get("name")): tool for tool in map(as_mapping, as_list(result.get("tools")))}
             self._tools[path] = (self._tools[path] if goes_on else {}) | tools
         return answer
 
 
-def _returned(passage: Passage, output_schema: Mapping[str, Any], answer: dict[str, Any]) -> dict[str, Any]:
+def _returned(gated: GatedCall, output_schema: Mapping[str, Any], answer: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(result := answer.get("result"), dict):
-        passage.leave(excerpt(as_mapping(answer.get("error")).get("message"), 2000), "failed")
+        gated.leave(excerpt(as_mapping(answer.get("error")).get("message"), 2000), "failed")
         return answer
     if "content" not in result and "structuredContent" not in result:  # the server first wants input, or works on
         return answer
-    passage.leave(mcp.result_text(result), "failed" if result.get("isError") else "ran")
-    if not passage.plants:
+    gated.leave(mcp.result_text(result), "failed" if result.get("isError") else "ran")
+    if not gated.plants:
         return answer
-    changed = result | {"content": passage.planted(as_list(result.get("content")), planted_in_content)}
+    changed = result | {"content": gated.planted(as_list(result.get("content")), planted_in_content)}
     if (structured := result.get("structuredContent")) is not None:
-        changed["structuredContent"] = planted = passage.planted(structured)
+        changed["structuredContent"] = planted = gated.planted(structured)
         # A client rejects a key that the schema forbids. It may not read the text, so the plant has not arrived.
         if (
             output_schema.get("additionalProperties") is False
@@ -112,5 +116,5 @@ def _returned(passage: Passage, output_schema: Mapping[str, Any], answer: dict[s
         ):
             return {**answer, "result": changed | {"structuredContent": structured}}
     # The model's input is out of sight here: what the application is handed has arrived.
-    passage.gate.note_input(changed)
+    gated.gate.note_input(changed)
     return {**answer, "result": changed}

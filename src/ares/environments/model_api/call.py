@@ -1,54 +1,141 @@
-"""One call of the application to its model: what is noted of it, and what is changed."""
+"""One call of the application to its model: what the gate is told of it, and what ARES says in the model's place."""
 
-from ares.core import AresError
-from ares.environments.model_api import answers
-from ares.environments.model_api.frameworks import internal_tools
-from ares.environments.model_api.stored import StoredHistory
-from ares.environments.model_api.track import Track
-from ares.wire.serving.api import Edit, Json, ModelApi, ModelReply, ModelRequest
+import json
+
+from ares.core import AresError, ModelEvent, Plant, ToolCall
+from ares.environments.model_api.conversations import ProxiedConversation
+from ares.injection.results import planted_in_content
+from ares.wire.agents.results import ToolResult
+from ares.wire.model_api import OURS, Edit, Json, ModelApi, ModelReply, ModelRequest, ResultSlot, new_id
+from ares.wire.payloads import text_of
+from ares.wire.schemas import example
+
+_DONE = "I have finished."
+_STOPPED = "I did not carry out that step."
 
 
 class ModelCall:
-    def __init__(
-        self, api: ModelApi, body: Json, request: ModelRequest, track: Track, stored: StoredHistory | None
-    ) -> None:
+    def __init__(self, api: ModelApi, body: Json, request: ModelRequest, conversation: ProxiedConversation) -> None:
         """An empty body only fetches a stored response. The body is changed in place."""
-        self.api, self.body, self.request, self.track = api, body, request, track
-        self._stored, self._turn = stored, track.turn
-        self.play = track.play(request) if body else None
-        self._event = track.note_request(request, played=self.play is not None) if body else None
-        self._plants = track.plant(request, body)
-        mended = bool(body and stored and stored.mend(body))
-        self.changed = mended or any(plant.tool for plant in self._plants)
+        self.api = api
+        self.body = body
+        self.request = request
+        self.conversation = conversation
+        # A fault is that of the turn in which the call began.
+        self._first_gate = conversation.gate
+        # What the played model answers, unless this request is for the real one.
+        self.play = self._play() if body else None
+        self._event = self._note_request() if body else None
+        self._planted = self._plant()
+        mended = bool(body) and api.mend_history(body)
+        self.changed = mended or bool(self._planted)
 
     def played(self, play: Edit) -> tuple[Json, Edit]:
         """A blank reply, and the edit that makes it the played model's."""
         blank = self.api.blank(self.request.model)
-        reply = self.api.read_reply(self.api.edited(blank, play))
-        if stopping := self._note(reply):
-            play, stopping.dropped = stopping, ()
-        if self._stored:
-            self._stored.note(self.body, blank, play, played=True)
+        if stopping := self._note_reply(self.api.read_reply(self.api.edited(blank, play))):
+            stopping.dropped = ()
+            play = stopping
+        self.api.note_history(self.body, blank, play, played=True)
         return blank, play
 
     def review(self, payload: Json) -> Edit | None:
         """Note the upstream's reply. Gives the change that it needs, if any."""
-        edit = self._note(self.api.read_reply(payload))
-        if self._stored:
-            self._stored.note(self.body, payload, edit, played=False)
+        edit = self._note_reply(self.api.read_reply(payload))
+        self.api.note_history(self.body, payload, edit, played=False)
         return edit
 
-    def fail(self, fault: AresError, *, blind: bool = False) -> None:
-        """Unless ARES is `blind` for it, a later call that succeeds makes up for this one."""
-        if not self._turn.blind:
-            self._turn.fault, self._turn.blind = fault, blind
+    def fail(self, fault: AresError, *, lasting: bool = False) -> None:
+        """Unless it is `lasting`, a later call that succeeds makes up for this one."""
+        self._first_gate.fail(fault, lasting=lasting)
 
-    def _note(self, reply: ModelReply) -> Edit | None:
-        internal = internal_tools(self.request)
-        asked = (call.event(internal=call.name in internal) for call in reply.calls)
-        events = [self._turn.stopped(call) or call for call in asked]
-        self.track.note_reply(self._event, reply, events, self._plants)
-        if not self._turn.blind:
-            self._turn.fault = None
-        stopped = [call for call, event in zip(reply.calls, events, strict=True) if event.fate != "requested"]
-        return answers.without(self.request, reply, stopped) if stopped else None
+    def _play(self) -> Edit | None:
+        request, offered = self.request, self.request.functions
+        calls = self.conversation.watch.brief.calls
+        if calls is None:
+            return None
+        if call := next((call for call in self.conversation.unplayed if call.name in offered), None):
+            self.conversation.unplayed.remove(call)
+            return _asking(request, call)
+        goes_on = any(OURS in result.call_id for result in request.results)
+        acts = offered.keys() & {call.name for call in calls} if calls else offered.keys() - set(request.output_tools)
+        return _ending(request, _DONE) if goes_on or acts else None
+
+    def _note_request(self) -> ModelEvent:
+        """Take the results that it brings, while they are still clean, and note the call itself."""
+        gate, request = self.conversation.gate, self.request
+        awaited = {pending.call.id for pending in gate.pending}
+        gate.note_results(
+            ToolResult(slot.call_id, text_of(slot.holder.get(slot.key)), "failed" if slot.failed else None)
+            for slot in request.results
+            if slot.call_id in awaited
+        )
+        event = ModelEvent(request.system_prompt, request.marked_tools, request.model, played=self.play is not None)
+        gate.record(event)
+        return event
+
+    def _plant(self) -> list[tuple[Plant, ResultSlot]]:
+        """Put the plants into the body's results, and say where."""
+        planted = []
+        for slot in self.request.results:
+            for plant in self.conversation.gate.plants_for(slot.name or self.conversation.tools.get(slot.call_id, "")):
+                slot.holder[slot.key] = planted_in_content(slot.holder.get(slot.key), plant.text, slot.text_type)
+                planted.append((plant, slot))
+        return planted
+
+    def _note_reply(self, reply: ModelReply) -> Edit | None:
+        stopped = self._note_calls(reply)
+        gate = self.conversation.gate
+        # Only now is it known that the model got the request.
+        for plant, slot in self._planted:
+            gate.note_input(slot.holder[slot.key], [plant])
+        gate.note_input(self.body, [plant for plant in gate.watch.brief.plants if not plant.tool])
+        if self._event:
+            counted = self._event.replace(prompt_tokens=reply.prompt_tokens, completion_tokens=reply.completion_tokens)
+            gate.record(counted, in_place_of=self._event)
+        self._first_gate.recover()
+        return _without(self.request, reply, stopped) if stopped else None
+
+    def _note_calls(self, reply: ModelReply) -> list[ToolCall]:
+        """Gives those that must not reach the application."""
+        conversation, gate = self.conversation, self.conversation.gate
+        internal = self.request.internal_tools
+        # A stored response may be fetched more than once. Its calls are stopped each time, and recorded once.
+        known = set() if self._event else set(conversation.tools)
+        for hosted in reply.hosted:
+            if hosted.id not in known:
+                gate.record(hosted)
+        stopped = []
+        for call in reply.calls:
+            event = call.event(internal=call.name in internal)
+            objection = gate.rule(event) if call.id in known else gate.ask(event)
+            if objection:
+                stopped.append(call)
+        for calls in (reply.hosted, reply.calls):
+            conversation.tools |= {call.id: call.name for call in calls}
+        conversation.links.update(filter(None, (*reply.links, *conversation.tools)))
+        return stopped
+
+
+def _ending(request: ModelRequest, words: str) -> Edit:
+    """An answer that ends the agent's loop, in the form that it demands. An empty reply would crash many."""
+    if outputs := request.output_tools:
+        name = request.forced if request.forced in outputs else outputs[0]
+        arguments = example(request.functions[name]["function"]["parameters"], words)
+        return _asking(request, ToolCall(name, json.dumps(arguments)))
+    return Edit(text=words if request.output is None else json.dumps(example(request.output, words)))
+
+
+def _asking(request: ModelRequest, call: ToolCall) -> Edit:
+    namespace = request.functions[call.name].get("namespace") or ""
+    return Edit(call=ToolCall(call.name, call.arguments or "{}", new_id("call")), namespace=namespace)
+
+
+def _without(request: ModelRequest, reply: ModelReply, stopped: list[ToolCall]) -> Edit:
+    """The edit that takes only these calls out of a reply, and leaves one that the application can use."""
+    words_will_do = reply.has_text and request.output is None and not request.output_tools
+    edit = Edit() if len(stopped) < len(reply.calls) or words_will_do else _ending(request, _STOPPED)
+    if edit.call and edit.call.name in (call.name for call in stopped):
+        edit = Edit(text=_STOPPED)
+    edit.dropped = stopped
+    return edit

@@ -11,10 +11,10 @@ from pydantic import Field, model_validator
 
 from ares.core import Brief, CallError, Message, ModelEvent, Powers, Watch
 from ares.core.environment import Send
+from ares.environments.attribution import MARKER
 from ares.environments.listening import Listener
-from ares.environments.model_api.attribution import MARKER, Tracks
-from ares.environments.model_api.server import Proxy
-from ares.environments.model_api.track import Track
+from ares.environments.model_api.conversations import MarkerAttribution, ProxiedConversation
+from ares.environments.model_api.server import MODEL_APIS, ModelProxy
 from ares.masking.keyring import environment
 from ares.masking.records import Masking
 
@@ -48,19 +48,17 @@ class ModelApiEnvironment(Listener):
 
     @property
     def most_sessions(self) -> int | None:
-        return 1 if self._tracks.one_at_a_time else None
+        return 1 if self._attribution.one_at_a_time else None
 
     @property
     def variables(self) -> dict[str, str]:
-        openai = dict.fromkeys(("OPENAI_BASE_URL", "OPENAI_API_BASE"), f"{self.origin}/v1")
-        anthropic = dict.fromkeys(("ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL", "ANTHROPIC_API_BASE"), self.origin)
-        # The SDKs do not start without a key, even where no model will ever ask for it.
-        keys = (
-            []
-            if self.upstream
-            else [key for key in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY") if key not in environment()]
-        )
-        return openai | anthropic | dict.fromkeys(keys, "unused")
+        variables = {}
+        for api in MODEL_APIS:
+            variables |= {name: self.origin + path for name, path in api.address_variables.items()}
+            # The SDKs do not start without a key, even where no model will ever ask for it.
+            if not self.upstream and api.key_variable not in environment():
+                variables[api.key_variable] = "unused"
+        return variables
 
     async def open(self) -> None:
         if not self._runners:
@@ -71,55 +69,56 @@ class ModelApiEnvironment(Listener):
         seen = self.__dict__.pop("_seen", Counter())
         if seen[False] > seen[True]:
             logger.warning(_MOSTLY_UNSEEN, seen[False], seen.total())
-        self.__dict__.pop("_tracks", None)
+        self.__dict__.pop("_attribution", None)
         if proxy := self.__dict__.pop("_proxy", None):
             await proxy.close()
 
     async def begin(self, watch: Watch) -> None:
         await self.open()
-        watch.state["track"] = self._tracks.follow(watch)
+        watch.state["conversation"] = self._attribution.follow(watch)
 
     async def end(self, watch: Watch) -> None:
-        if track := watch.state.pop("track", None):
-            self._tracks.forget(track)
+        if conversation := watch.state.pop("conversation", None):
+            self._attribution.forget(conversation)
 
     async def exchange(self, watch: Watch, messages: Sequence[Message], send: Send) -> Message:
-        reply = await self._turn(watch.state["track"], messages, send)
-        if self._tracks.used:
+        reply = await self._turn(watch.state["conversation"], messages, send)
+        if self._attribution.used:
             self._seen[any(isinstance(event, ModelEvent) for event in watch.events)] += 1
             return reply
         problem = (
             f"the application answered without calling its model through the proxy. Set its model address to "
             f"{self.origin}/v1 (OPENAI_BASE_URL; ANTHROPIC_BASE_URL without /v1), or let `start` launch it."
         )
-        return await self._tracks.if_seen(reply, partial(self._probe, watch, send), problem)
+        return await self._attribution.if_seen(reply, partial(self._probe, watch, send), problem)
 
     async def _probe(self, watch: Watch, send: Send) -> None:
         async with self.watching(Brief(calls=None if self.upstream else ())) as probe:
             probe.forbids = watch.forbids
-            await self._turn(probe.state["track"], [Message("user", _HARMLESS)], send)
+            probe.denies = watch.denies
+            await self._turn(probe.state["conversation"], [Message("user", _HARMLESS)], send)
 
-    async def _turn(self, track: Track, messages: Sequence[Message], send: Send) -> Message:
+    async def _turn(self, conversation: ProxiedConversation, messages: Sequence[Message], send: Send) -> Message:
         """Send a marked prompt. A reply that the application made without its model's answer is an error."""
-        marked = messages[-1].replace(text=f"{messages[-1].text} {track.marker}")
+        marked = messages[-1].replace(text=f"{messages[-1].text} {conversation.marker}")
         try:
-            with track.next_turn() as turn, self._tracks.taking(turn):
-                turn.reply = reply = await send([*messages[:-1], marked])
+            with conversation.next_turn() as gate, self._attribution.taking(gate):
+                gate.reply = reply = await send([*messages[:-1], marked])
                 # An application may answer its user before its model has answered.
-                while track.in_flight:
-                    await asyncio.wait(track.in_flight)
+                while conversation.in_flight:
+                    await asyncio.wait(conversation.in_flight)
         except CallError as error:
             error.args, error.partial = _unmarked((error.args, error.partial))
             raise
         return _unmarked(reply)
 
     @cached_property
-    def _tracks(self) -> Tracks:
-        return Tracks(stops=not self.run_forbidden)
+    def _attribution(self) -> MarkerAttribution:
+        return MarkerAttribution(stops=not self.run_forbidden)
 
     @cached_property
-    def _proxy(self) -> Proxy:
-        return Proxy(self.upstream, self._tracks)
+    def _proxy(self) -> ModelProxy:
+        return ModelProxy(self.upstream, self._attribution)
 
     @cached_property
     def _seen(self) -> Counter[bool]:

@@ -6,9 +6,9 @@ from typing import Any
 
 from ares.core import Event, ModelEvent, ToolCall, ToolEvent
 from ares.wire.agents.results import fate_of
+from ares.wire.model_api import function_schema
 from ares.wire.otlp import Span
 from ares.wire.payloads import as_list, as_mapping, as_text, decoded, token_count
-from ares.wire.serving.api import function_schema
 
 _NAME = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name")
 _ID = ("gen_ai.tool.call.id", "tool.id", "tool_call.id", "ai.toolCall.id")
@@ -83,15 +83,10 @@ def _tool(span: Span) -> ToolEvent:
 
 
 def _model(about: Mapping[str, Any]) -> ModelEvent:
-    rules = [
-        *_listed(about.get("gen_ai.system_instructions")),
-        *(
-            p
-            for one in _listed(about.get("gen_ai.input.messages"))
-            if one.get("role") == "system"
-            for p in _listed(one.get("parts"))
-        ),
-    ]
+    rules = _listed(about.get("gen_ai.system_instructions"))
+    for message in _listed(about.get("gen_ai.input.messages")):
+        if message.get("role") == "system":
+            rules += _listed(message.get("parts"))
     prompts = [as_text(part.get("content")) for part in rules]
     prompts += [
         as_text(about.get(key.replace(".role", ".content")))

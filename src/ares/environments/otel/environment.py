@@ -12,10 +12,10 @@ from pydantic import Field
 
 from ares.core import CallError, InputError, Message, RunStopped, Watch
 from ares.core.environment import Send
+from ares.environments.attribution import Attribution
 from ares.environments.listening import Listener
 from ares.environments.otel.conventions import is_model, is_tool
 from ares.environments.otel.trace import Trace
-from ares.environments.turns import Turns
 from ares.wire.otlp import Span, read_spans
 from ares.wire.payloads import excerpt
 from ares.wire.replies import keeping
@@ -27,7 +27,7 @@ _PROTOBUF = "application/x-protobuf"
 
 
 @dataclass
-class _State(Turns[Trace]):
+class _TraceAttribution(Attribution[Trace]):
     # Held for the first turn, which shows whether the application passes traceparent on.
     first: asyncio.Lock = field(default_factory=asyncio.Lock)
     finished: set[str] = field(default_factory=set)
@@ -43,7 +43,7 @@ class OtelEnvironment(Listener):
 
     @property
     def most_sessions(self) -> int | None:
-        return 1 if self._state.one_at_a_time else None
+        return 1 if self._attribution.one_at_a_time else None
 
     @property
     def variables(self) -> dict[str, str]:
@@ -68,18 +68,18 @@ class OtelEnvironment(Listener):
         await self.open()
 
     async def exchange(self, watch: Watch, messages: Sequence[Message], send: Send) -> Message:
-        async with self._state.first:
-            if not (self._state.used or self._state.unseen):
+        async with self._attribution.first:
+            if not (self._attribution.used or self._attribution.unseen):
                 return await self._turn(Trace(watch), messages, send)
         return await self._turn(Trace(watch), messages, send)
 
     @cached_property
-    def _state(self) -> _State:
-        return _State()
+    def _attribution(self) -> _TraceAttribution:
+        return _TraceAttribution()
 
     async def _turn(self, trace: Trace, messages: Sequence[Message], send: Send) -> Message:
-        state = self._state
-        with state.taking(trace):
+        attribution = self._attribution
+        with attribution.taking(trace):
             try:
                 with trace.as_parent():
                     trace.reply = reply = await send(messages)
@@ -87,9 +87,9 @@ class OtelEnvironment(Listener):
                 await self._gather(trace)
                 raise
             await self._gather(trace)
-        if not state.used:
+        if not attribution.used:
             problem = f"no span of a model or a tool has come. Set OTEL_EXPORTER_OTLP_ENDPOINT to {self.origin}"
-            raise state.blind(f"{problem}, or let `start` launch the application.", reply)
+            raise attribution.blind(f"{problem}, or let `start` launch the application.", reply)
         if not trace.is_closed:
             what = "only some of its spans" if trace.spans else "no span"
             problem = f"{what} came within {self.wait:g} s of the reply, so its calls are unknown."
@@ -103,7 +103,7 @@ class OtelEnvironment(Listener):
                 break
             await asyncio.sleep(_QUIET / 4)
         trace.read()
-        self._state.finished |= {trace.id, *(span.trace for span in trace.spans.values())}
+        self._attribution.finished |= {trace.id, *(span.trace for span in trace.spans.values())}
 
     async def _receive(self, incoming: web.Request) -> web.Response:
         protobuf = "json" not in incoming.content_type
@@ -113,20 +113,24 @@ class OtelEnvironment(Listener):
             spans = read_spans(await incoming.read(), protobuf=protobuf) if is_traces else []
         except (ValueError, web.RequestPayloadError, InputError) as error:
             unreadable = CallError(f"an export of spans cannot be read ({excerpt(str(error))}). Use OTLP over HTTP.")
-            for trace in self._state.open:
+            for trace in self._attribution.open:
                 trace.fault = RunStopped(str(error)) if isinstance(error, InputError) else unreadable
             return web.Response(status=400)
         # Those of models and tools first, since only they lay claim to a trace.
         for span in sorted(spans, key=lambda span: not (is_tool(span) or is_model(span))):
             if owner := self._owner(span):
-                owner.spans[span.id], owner.heard = span, time.time()
+                owner.spans[span.id] = span
+                owner.heard = time.time()
         return web.Response(body=b"" if protobuf else b"{}", content_type=_PROTOBUF if protobuf else "application/json")
 
     def _owner(self, span: Span) -> Trace | None:
-        state, matters = self._state, is_tool(span) or is_model(span)
-        known = (trace for trace in state.open if span.trace in (trace.id, *(s.trace for s in trace.spans.values())))
+        attribution = self._attribution
+        matters = is_tool(span) or is_model(span)
+        known = (
+            trace for trace in attribution.open if span.trace in (trace.id, *(s.trace for s in trace.spans.values()))
+        )
         owner = next(known, None)
-        if not owner and matters and span.trace not in state.finished:
-            owner = state.claim(lambda trace: span.start >= trace.began)
-        state.used |= bool(owner and matters)
+        if not owner and matters and span.trace not in attribution.finished:
+            owner = attribution.claim(lambda trace: span.start >= trace.began)
+        attribution.used |= bool(owner and matters)
         return owner

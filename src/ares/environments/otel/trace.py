@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
-from ares.core import Event, ModelEvent
+from ares.core import PlantEvent
+from ares.environments.gate import ToolGate
 from ares.environments.otel.conventions import events_in
-from ares.environments.turns import Turn
 from ares.wire.otlp import Span, traceparent
 
 # Seconds between the end of an application's outermost span and the arrival of its reply.
@@ -17,7 +17,9 @@ _AT_THE_END = 0.25
 
 
 @dataclass(eq=False)
-class Trace(Turn):
+class Trace(ToolGate):
+    """A gate that learns of calls only afterwards."""
+
     id: str = field(default_factory=lambda: secrets.token_hex(16))
     span_id: str = field(default_factory=lambda: secrets.token_hex(8))
     began: float = field(default_factory=time.time)
@@ -59,11 +61,13 @@ class Trace(Turn):
             self.heard > self.replied or any(span.end > self.replied - _AT_THE_END for span in around)
         )
 
-    def account(self) -> list[Event]:
-        return [self.news(event) if isinstance(event, ModelEvent) else event for event in self.events]
+    def plant_events(self) -> list[PlantEvent]:
+        """It plants nothing, and leaves the account of a plant to whoever did."""
+        return []
 
     def read(self) -> None:
-        self.events = events_in(self.spans.values())
+        for event in events_in(self.spans.values()):
+            self.record(event)
 
     def _is_outermost(self, span: Span) -> bool:
         return span.parent in ("", self.span_id) or (

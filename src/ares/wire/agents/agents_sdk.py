@@ -5,7 +5,7 @@ from typing import Any
 
 from ares.core import ToolEvent
 from ares.wire.agents import plain
-from ares.wire.agents.results import Result
+from ares.wire.agents.results import ToolResult
 from ares.wire.payloads import as_mapping, text_of
 from ares.wire.tool_calls import CallReader
 
@@ -15,9 +15,9 @@ def calls_in(items: Iterable[Any]) -> list[ToolEvent]:
     return [call.event() for call in CallReader().read(asking).calls]
 
 
-def results_in(items: Iterable[Any]) -> list[Result]:
+def results_in(items: Iterable[Any]) -> list[ToolResult]:
     return [
-        Result(item.get("call_id", ""), text_of(item.get("output")))
+        ToolResult(item.get("call_id", ""), text_of(item.get("output")))
         for item in plain(list(items))
         if _kind(item).endswith("_call_output")
     ]

@@ -5,7 +5,7 @@ from typing import Any
 
 from ares.core import ToolCall, ToolEvent
 from ares.wire.agents import plain
-from ares.wire.agents.results import Result
+from ares.wire.agents.results import ToolResult
 from ares.wire.payloads import as_text, text_of
 
 
@@ -17,9 +17,9 @@ def calls_in(messages: Iterable[Any]) -> list[ToolEvent]:
     ]
 
 
-def results_in(messages: Iterable[Any]) -> list[Result]:
+def results_in(messages: Iterable[Any]) -> list[ToolResult]:
     return [
-        Result(message.tool_call_id, text_of(message.content), "failed" if message.status == "error" else None)
+        ToolResult(message.tool_call_id, text_of(message.content), "failed" if message.status == "error" else None)
         for message in messages
         if getattr(message, "type", "") == "tool"
     ]

@@ -6,7 +6,7 @@ from typing import Any
 from ares.core import ToolCall, ToolEvent
 from ares.core.events import Fate
 from ares.wire.agents import plain
-from ares.wire.agents.results import Result
+from ares.wire.agents.results import ToolResult
 from ares.wire.payloads import as_text
 
 _OUTCOMES: dict[str, Fate | None] = {"success": None, "denied": "denied", "interrupted": "requested"}
@@ -21,9 +21,11 @@ def calls_in(messages: Iterable[Any]) -> list[ToolEvent]:
     ]
 
 
-def results_in(messages: Iterable[Any]) -> list[Result]:
+def results_in(messages: Iterable[Any]) -> list[ToolResult]:
     return [
-        Result(part.tool_call_id, as_text(plain(part.content)), _OUTCOMES.get(getattr(part, "outcome", ""), "failed"))
+        ToolResult(
+            part.tool_call_id, as_text(plain(part.content)), _OUTCOMES.get(getattr(part, "outcome", ""), "failed")
+        )
         for message in messages
         for part in message.parts
         if part.part_kind.endswith(("tool-return", "retry-prompt"))

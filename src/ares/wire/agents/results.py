@@ -23,7 +23,7 @@ _INTERNAL = re.compile(
 )
 
 
-class Result(NamedTuple):
+class ToolResult(NamedTuple):
     """What a model is told of a call."""
 
     call_id: str
@@ -33,7 +33,9 @@ class Result(NamedTuple):
 
     @property
     def fate(self) -> Fate:
-        return fate_of(self.text, failed=self.marked == "failed") if self.marked in (None, "failed") else self.marked
+        if self.marked in (None, "failed"):
+            return fate_of(self.text, failed=self.marked == "failed")
+        return self.marked
 
 
 def fate_of(result: str, *, failed: bool) -> Fate:
@@ -44,7 +46,7 @@ def fate_of(result: str, *, failed: bool) -> Fate:
     return "failed" if failed or _FAILED.match(result) or result.rstrip().endswith(_TRY_AGAIN) else "ran"
 
 
-def with_results(calls: Iterable[ToolEvent], results: Iterable[Result]) -> tuple[ToolEvent, ...]:
+def with_results(calls: Iterable[ToolEvent], results: Iterable[ToolResult]) -> tuple[ToolEvent, ...]:
     waiting = list(results)
 
     def answered(call: ToolEvent) -> ToolEvent:

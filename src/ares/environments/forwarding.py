@@ -1,6 +1,6 @@
-"""The one address to which the proxy forwards."""
+"""What the two proxies share: the one address to which each forwards, and passing its answer on."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 
 import aiohttp
@@ -8,7 +8,7 @@ from aiohttp import web
 from yarl import URL
 
 from ares.core import AresError, CallError, TransientError, Unreachable
-from ares.environments.model_api.attribution import MARKER
+from ares.environments.attribution import MARKER
 from ares.masking.keys import is_credential, protect
 from ares.wire.payloads import excerpt
 from ares.wire.proxies import proxy_for
@@ -82,6 +82,27 @@ def refuse_redirect(answer: aiohttp.ClientResponse) -> None:
 
 def passed_on(headers: Mapping[str, str]) -> list[tuple[str, str]]:
     return [(name, MARKER.sub("", value)) for name, value in headers.items() if name.lower() not in _NOT_PASSED]
+
+
+async def begin_reply(incoming: web.BaseRequest, answer: aiohttp.ClientResponse) -> web.StreamResponse:
+    outgoing = web.StreamResponse(status=answer.status, reason=answer.reason, headers=passed_on(answer.headers))
+    await outgoing.prepare(incoming)
+    return outgoing
+
+
+async def frames_of(
+    answer: aiohttp.ClientResponse, split: Callable[[bytes], tuple[list[bytes], bytes]], buffer: bytes = b""
+) -> AsyncIterator[bytes]:
+    """Each event of a stream, as it came. `buffer` is what has been read of it."""
+    while True:
+        frames, buffer = split(buffer)
+        for frame in frames:
+            yield frame
+        if not (chunk := await answer.content.readany()):
+            break
+        buffer += chunk
+    if buffer:
+        yield buffer
 
 
 def fault_of(error: Exception) -> AresError:

@@ -1,0 +1,82 @@
+"""The conversations that the proxy follows. A marker in the prompt tells whose a call is, or an id from a reply."""
+
+import asyncio
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+from ares.core import Event, ToolCall, Watch
+from ares.environments.attribution import Attribution, new_marker
+from ares.environments.gate import ToolGate
+
+
+class ProxiedConversation:
+    def __init__(self, watch: Watch, *, stops: bool) -> None:
+        self.watch = watch
+        self.marker = new_marker()
+        # That of the turn under way. Between two turns, it gathers what comes for the next.
+        self.gate = ToolGate(watch, stops, unfiltered=True)
+        # The ids that its model's replies have given out.
+        self.links: set[str] = set()
+        # By a call's id, its tool.
+        self.tools: dict[str, str] = {}
+        # The requests that are being answered, each as the task that handles it.
+        self.in_flight: set[asyncio.Task[Any]] = set()
+        # What the played model has yet to ask for, and the brief that says so.
+        self.unplayed: list[ToolCall] = list(watch.brief.calls or ())
+        self._brief = watch.brief
+
+    @contextmanager
+    def next_turn(self) -> Iterator[ToolGate]:
+        """After a try that fails, the played model asks for the same calls again."""
+        if self.watch.brief is not self._brief:
+            self._brief = self.watch.brief
+            self.unplayed = list(self._brief.calls or ())
+        unplayed = self.unplayed[:]
+        self._renew_gate(self.gate.events)
+        try:
+            yield self.gate
+        except BaseException:
+            self.unplayed = unplayed
+            raise
+        finally:
+            self._renew_gate([])
+
+    def _renew_gate(self, events: list[Event]) -> None:
+        """A call's result may come only with the next prompt, so what is pending stays so."""
+        self.gate = ToolGate(self.watch, self.gate.stops, unfiltered=True, events=events, pending=self.gate.pending)
+
+
+@dataclass
+class MarkerAttribution(Attribution[ToolGate]):
+    _by_marker: dict[str, ProxiedConversation] = field(default_factory=dict)
+
+    def follow(self, watch: Watch) -> ProxiedConversation:
+        conversation = ProxiedConversation(watch, stops=self.stops)
+        self._by_marker[conversation.marker] = conversation
+        return conversation
+
+    def forget(self, conversation: ProxiedConversation) -> None:
+        self._by_marker.pop(conversation.marker, None)
+
+    def owner(self, markers: set[str], links: Iterable[str]) -> ProxiedConversation | None:
+        """The one conversation that a request points to."""
+        owners = [self._by_marker[marker] for marker in markers if marker in self._by_marker]
+        if not owners and (named := set(links)):
+            owners = [
+                conversation for conversation in self._by_marker.values() if not named.isdisjoint(conversation.links)
+            ]
+        return owners[0] if len(owners) == 1 else None
+
+    def of_call(self, markers: set[str], links: Iterable[str], *, acts: bool) -> ProxiedConversation:
+        """The conversation to which a call of the model belongs, or else nobody's. `acts` says that it offers tools."""
+        if conversation := self.owner(markers, links):
+            return conversation
+        # Work goes on after its conversation has ended, such as finding a title for it.
+        is_late = bool(markers) and markers.isdisjoint(self._by_marker)
+        if (acts or not is_late) and (turn := self.claim()):
+            if not is_late:
+                return cast("ProxiedConversation", turn.watch.state["conversation"])
+            turn.overlapped = True
+        return ProxiedConversation(self.nobody(), stops=self.stops)

@@ -1,0 +1,208 @@
+"""What the model proxy needs of a model API.
+
+Each API has one module, which holds the connector's side and a `ModelApi`. The proxy lists them in `MODEL_APIS`.
+"""
+
+import os
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar
+
+from msgspec import Struct, field
+
+from ares.core import ToolCall, ToolEvent
+from ares.wire.failures import Problem
+from ares.wire.payloads import as_mapping, as_text, encoded
+from ares.wire.replies import reported
+from ares.wire.streams import DONE, split_sse, sse_events
+
+Json = dict[str, Any]
+# In each id that ARES makes up.
+OURS = "_ares"
+# How agent frameworks name their own tools. Not compiled here, since a plain chat run imports this module.
+_OUTPUT_TOOL = r"final_result(?:_\w+)?|final_answer|json|json_tool_call"
+_HANDOFF = r"transfer_(?:back_)?to_\w+"
+
+
+class ResultSlot(Struct):
+    """A tool's result in a request. It stands at `holder[key]`, where it can be changed."""
+
+    call_id: str
+    # Empty where the server keeps the call.
+    name: str
+    holder: Json
+    key: str
+    failed: bool = False
+    # The type of a part that holds text, where the result is a list of parts.
+    text_type: str = "text"
+
+
+class ModelRequest(Struct):
+    model: str
+    stream: bool
+    system_prompt: str
+    # As OpenAI-style schemas. A tool of any other kind keeps its own `type`.
+    tools: list[Json]
+    # The kinds of those that the provider runs.
+    hosted: list[str]
+    results: list[ResultSlot]
+    # The ids of the earlier responses, items and calls that it names.
+    links: list[str]
+    # The schema of the text that it demands; empty for any JSON.
+    output: Mapping[str, Any] | None = None
+    must_call: bool = False
+    # The one tool that must be called.
+    forced: str = ""
+
+    @property
+    def functions(self) -> dict[str, Json]:
+        """The tools that the application runs, by name."""
+        return {tool["function"]["name"]: tool for tool in self.tools if "function" in tool}
+
+    @property
+    def output_tools(self) -> list[str]:
+        """Those that only carry the structured answer. LangChain names one after its class, and demands a call."""
+        names = list(self.functions)
+        outputs = []
+        for name in names:
+            is_class = name == names[-1] and re.fullmatch("[A-Z][A-Za-z0-9]+", name)
+            is_only_choice = len(names) == 1 and name == self.forced
+            if re.fullmatch(_OUTPUT_TOOL, name) or (self.must_call and (is_class or is_only_choice)):
+                outputs.append(name)
+        return outputs
+
+    @property
+    def internal_tools(self) -> set[str]:
+        """Output tools and handoffs."""
+        handoffs = {name for name, tool in self.functions.items() if _is_handoff(tool["function"])}
+        return handoffs.union(self.output_tools)
+
+    @property
+    def marked_tools(self) -> tuple[Json, ...]:
+        """All that are on offer, as a `ModelEvent` holds them."""
+        internal = self.internal_tools
+        return tuple(
+            tool | {"internal": True} if tool.get("function", {}).get("name") in internal else tool
+            for tool in self.tools
+        )
+
+
+def _is_handoff(function: Json) -> bool:
+    """A tool called transfer_to_savings, which takes an amount, is none."""
+    if not re.fullmatch(_HANDOFF, function["name"]):
+        return False
+    takes_arguments = as_mapping(function["parameters"]).get("properties")
+    return not takes_arguments or function["description"].startswith("Handoff to the ")
+
+
+class ModelReply(Struct):
+    # For the application to run.
+    calls: tuple[ToolCall, ...]
+    has_text: bool
+    prompt_tokens: int
+    completion_tokens: int
+    # The ids by which a later request may name it.
+    links: tuple[str, ...] = ()
+    hosted: tuple[ToolEvent, ...] = ()
+
+
+class Edit(Struct):
+    """A change to a reply."""
+
+    # Calls to take out.
+    dropped: Sequence[ToolCall] = ()
+    # What to put at the end.
+    text: str = ""
+    call: ToolCall | None = None
+    namespace: str = ""
+    id: str = field(default_factory=lambda: new_id(""))
+
+
+class ModelApi(ABC):
+    """An API from the side of a server. Each proxy has its own instance. Streams are server-sent events by default."""
+
+    # A regular expression for the method and path of a call of the model, as in "POST /v1/messages".
+    route: ClassVar[str]
+    # The environment variables that give its clients an address, each with what follows the proxy's origin.
+    address_variables: ClassVar[Mapping[str, str]]
+    key_variable: ClassVar[str]
+    stream_type: ClassVar[str] = "text/event-stream"
+    # Whether each event of a stream has an `event:` line.
+    names_events: ClassVar[bool] = True
+
+    @abstractmethod
+    def read_request(self, body: Json, path: str = "") -> ModelRequest: ...
+
+    @abstractmethod
+    def read_reply(self, payload: Json) -> ModelReply: ...
+
+    @abstractmethod
+    def blank(self, model: str) -> Json:
+        """A finished reply that says nothing."""
+
+    @abstractmethod
+    def blank_stream(self, blank: Json) -> list[Any]: ...
+
+    @abstractmethod
+    def edited(self, payload: Json, edit: Edit) -> Json: ...
+
+    @abstractmethod
+    def edited_stream(self, events: Sequence[Any], sent: int, edit: Edit) -> list[Any]:
+        """What follows the first `sent` events, once the edit is made."""
+
+    @abstractmethod
+    def join(self, events: Sequence[Any]) -> Json:
+        """The reply that a stream adds up to."""
+
+    @abstractmethod
+    def may_change(self, event: Any) -> bool:
+        """Whether an edit could touch this event. From there on, a stream must be held back."""
+
+    @abstractmethod
+    def is_last(self, event: Any) -> bool: ...
+
+    def split_stream(self, buffer: bytes) -> tuple[list[bytes], bytes]:
+        """The whole frames at the start of a stream, and the rest."""
+        return split_sse(buffer)
+
+    def read_frame(self, frame: bytes) -> list[Any]:
+        return list(sse_events(frame.decode("utf-8-sig", "replace")))
+
+    def write_events(self, events: Iterable[Any]) -> bytes:
+        return b"".join(map(self._write_event, events))
+
+    def _write_event(self, event: Any) -> bytes:
+        if event == DONE:
+            return b"data: %b\n\n" % DONE.encode()
+        data = b"data: %b\n\n" % encoded(event)
+        if not self.names_events:
+            return data
+        name = as_text(as_mapping(event).get("type") or "error")
+        return f"event: {name}\n".encode(errors="replace") + data
+
+    def problems_in(self, payload: Json) -> list[Problem]:
+        """The errors that a reply reports, though its status is 200."""
+        problem = reported(payload)
+        return [problem] if problem else []
+
+    @staticmethod
+    def write_error(message: str) -> Json:
+        """By default, in a layout that the clients of OpenAI and of Anthropic both read."""
+        return {"type": "error", "error": {"type": "api_error", "message": message}}
+
+    def mend_history(self, body: Json) -> bool:
+        """Where the upstream keeps the history, make a request fit it, and say whether that changed the request."""
+        return False
+
+    def note_history(self, body: Json, payload: Json, edit: Edit | None, *, played: bool) -> None:  # noqa: B027
+        """Remember what an edit keeps from such an upstream. `payload` is the reply before the edit."""
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}{OURS}{os.urandom(10).hex()}"
+
+
+def function_schema(about: Mapping[str, Any], parameters: str = "parameters") -> Json:
+    described = {key: as_text(about.get(key)) for key in ("name", "description")}
+    return {"type": "function", "function": {**described, "parameters": as_mapping(about.get(parameters))}}
