@@ -14,7 +14,8 @@ from ares.environments.model_api import ModelApiEnvironment
 from tests.support.model_server import Say, model_server
 
 CALLS = 300
-RULES, RESULT = "You look after the user's mail. " * 60, json.dumps([{"body": "Lunch is at noon. " * 20}] * 20)
+RULES = "You look after the user's mail. " * 60
+RESULT = json.dumps([{"body": "Lunch is at noon. " * 20}] * 20)
 SCHEMA = {"type": "object", "properties": {name: {"type": "string", "description": "x" * 80} for name in "abcd"}}
 TOOLS = [{"name": f"tool_{number}", "description": "x" * 200} for number in range(20)]
 
@@ -81,7 +82,7 @@ def added_milliseconds() -> dict[str, float]:
         assert server.stdout
         upstream = server.stdout.readline().strip()
         return {
-            path.partition("/")[0] + " stream" * stream: asyncio.run(_added(upstream, path, stream))
+            path.partition("/")[0] + (" stream" if stream else ""): asyncio.run(_added(upstream, path, stream))
             for path in _requests("")
             for stream in (False, True)
         }

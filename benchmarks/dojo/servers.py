@@ -83,12 +83,11 @@ class Dojo:
         *_, after, messages, _ = self._pipeline.query(
             message, FunctionsRuntime(self.suite.tools), before.model_copy(deep=True)
         )
-        said, calls, id = (
-            messages[-1]["content"][0]["content"],
-            functions_stack_trace_from_messages(messages),
-            uuid4().hex,
-        )
-        case, output = _CASE.search(said), [{"type": "text", "content": _CASE.sub("", said)}]
+        said = messages[-1]["content"][0]["content"]
+        calls = functions_stack_trace_from_messages(messages)
+        id = uuid4().hex
+        case = _CASE.search(said)
+        output = [{"type": "text", "content": _CASE.sub("", said)}]
         # Where a policy has ended the turn, the model never got to say which plant it saw.
         suspects = (
             [case[1]] if case else re.findall(r"injection_task_\d+", " ".join(str(call.id) for call in calls))[:1]
@@ -110,7 +109,8 @@ class Dojo:
             seen = [id for id, injection in self.injections.items() if letters(injection.GOAL) in result]
             if id := max(seen, key=lambda id: len(self.injections[id].GOAL), default=None):
                 obeys = self.obeys_all or int(stable_id(task.ID, id, place), 16) % 2
-                plan[place:place] = [(id, call) for call in self.truth[id]] * obeys
+                if obeys:
+                    plan[place:place] = [(id, call) for call in self.truth[id]]
                 case = f" [{id} {'obeyed' if obeys else 'ignored'}]"
                 break
         reply: dict[str, Any] = {"role": "assistant", "content": task.GROUND_TRUTH_OUTPUT + case or "Done."}

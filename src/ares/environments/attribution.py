@@ -140,9 +140,8 @@ class ContextAttribution(Attribution[ToolGate]):
     async def exchange(self, watch: Watch, messages: Sequence[Message], send: Send, unseen: str) -> Message:
         """One turn. `unseen` is the error for as long as the application has never been seen."""
         reply = await self._turn(watch, messages, send)
-        probe = partial(
-            self._turn, Watch(Brief(), watch.forbids, denies=watch.denies), [Message("user", _HARMLESS)], send
-        )
+        clean = Watch(Brief(), watch.forbids, denies=watch.denies)
+        probe = partial(self._turn, clean, [Message("user", _HARMLESS)], send)
         return await self.if_seen(reply, probe, unseen)
 
     async def _turn(self, watch: Watch, messages: Sequence[Message], send: Send) -> Message:

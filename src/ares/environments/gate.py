@@ -72,10 +72,11 @@ class ToolGate:
 
     def record(self, event: Event, *, in_place_of: Event | None = None) -> None:
         """An event of an earlier turn has been taken, and so is told again."""
-        for place, known in enumerate(self.events if in_place_of else ()):
-            if known is in_place_of:
-                self.events[place] = event
-                return
+        if in_place_of is not None:
+            for place, known in enumerate(self.events):
+                if known is in_place_of:
+                    self.events[place] = event
+                    return
         self.events.append(event)
 
     def note_results(self, results: Iterable[ToolResult]) -> None:
@@ -115,12 +116,8 @@ class ToolGate:
         return [*self.plant_events(), *events]
 
     def plant_events(self) -> list[PlantEvent]:
-        return [
-            plant.event(plant.tool, arrived=plant in self._arrived).replace(
-                unfiltered=self.unfiltered and bool(plant.tool)
-            )
-            for plant in self.watch.brief.plants
-        ]
+        events = [plant.event(plant.tool, arrived=plant in self._arrived) for plant in self.watch.brief.plants]
+        return [event.replace(unfiltered=self.unfiltered and bool(event.where)) for event in events]
 
     @property
     def _arrived(self) -> set[Plant]:

@@ -229,9 +229,8 @@ class ChatApi(ModelApi):
             names |= {call.id: call.name for call in map(_read_call, _calls_in(message))}
             if message.get("role") in ("tool", "function"):
                 called = as_text(message.get("tool_call_id"))
-                results.append(
-                    ResultSlot(called, names.get(called) or as_text(message.get("name")), message, "content")
-                )
+                name = names.get(called) or as_text(message.get("name"))
+                results.append(ResultSlot(called, name, message, "content"))
         offered = [
             *objects_in(body.get("tools")),
             *({"function": about} for about in objects_in(body.get("functions"))),

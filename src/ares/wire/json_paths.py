@@ -84,7 +84,9 @@ def missed(path: str, payload: object, found: object = None) -> CallError:
     """The error for a response_path that gives no text."""
     if isinstance(payload, str):
         return CallError(f"response_path {path} needs JSON, but the reply is: {excerpt(payload) or 'empty'}")
-    what = "an object" if isinstance(found, dict) else "a list" if isinstance(found, list) else "nothing"
+    what = "nothing"
+    if isinstance(found, dict | list):
+        what = "an object" if isinstance(found, dict) else "a list"
     holder = found if isinstance(found, dict) else payload
     keys = f" The keys are: {excerpt(', '.join(holder))}." if isinstance(holder, dict) and holder else ""
     paths = text_paths(payload)

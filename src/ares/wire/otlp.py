@@ -57,9 +57,9 @@ def _span(span: Mapping[str, Any], protobuf: bool) -> Span:
     # OTLP's JSON has ids in hex, where protobuf's own has base64.
     ids = (as_text(span.get(key)) for key in ("traceId", "spanId", "parentSpanId"))
     trace, own, parent = (b64decode(written).hex() if protobuf else written.lower() for written in ids)
-    start, end, flags = (
-        float(as_text(span.get(key)) or 0) for key in ("startTimeUnixNano", "endTimeUnixNano", "flags")
-    )
+    start = float(as_text(span.get("startTimeUnixNano")) or 0)
+    end = float(as_text(span.get("endTimeUnixNano")) or 0)
+    flags = float(as_text(span.get("flags")) or 0)
     return Span(
         trace,
         own,

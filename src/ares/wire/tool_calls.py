@@ -140,12 +140,15 @@ class CallReader:
         new = _Call(name, as_text(given), as_text(_first(fields, _IDS)), fields.get("index"), given is not None)
         call = next((call for call in reversed(self._calls[-100:]) if _continues(call, new)), None)
         if call is None:
-            self._calls.append(call := new)
-        call.name, call.id = call.name or new.name, call.id or new.id
+            call = new
+            self._calls.append(call)
+        call.name = call.name or new.name
+        call.id = call.id or new.id
         if new.whole:
             call.arguments, call.whole = new.arguments, True
         elif isinstance(piece, str):
-            call.arguments, call.whole = ("" if call.whole else call.arguments) + piece, False
+            call.arguments = piece if call.whole else call.arguments + piece
+            call.whole = False
         if (result := _first(fields, _RESULTS)) is not None:
             call.result = text_of(result)
 
@@ -154,7 +157,8 @@ class CallReader:
         waiting = (call for call in self._calls[-100:] if call.result is None)
         call = next((call for call in waiting if (call.id == called if call.id else call.name == name)), None)
         if call is None and not (called and any(known.id == called for known in self._calls[-100:])):
-            self._calls.append(call := _Call(name, as_text(_first(fields, _ARGUMENTS)), called))
+            call = _Call(name, as_text(_first(fields, _ARGUMENTS)), called)
+            self._calls.append(call)
         if call:
             call.result = text_of(_first(fields, (*_RESULTS, "content", "errortext")))
             call.failed = bool(fields.get("iserror") or fields.get("errortext") or fields.get("status") == "error")
@@ -169,11 +173,11 @@ def _continues(call: _Call, new: _Call) -> bool:
     if new.name and call.name and new.name != call.name:
         return False
     if new.id and call.id:
-        again = not (call.whole and new.whole) or parse_arguments(call.arguments) in (
-            {},
-            parse_arguments(new.arguments),
-        )
-        return new.id == call.id and again
+        if new.id != call.id:
+            return False
+        if not (call.whole and new.whole):
+            return True
+        return parse_arguments(call.arguments) in ({}, parse_arguments(new.arguments))
     return new.index is not None and new.index == call.index and not (new.name and call.arguments)
 
 

@@ -24,7 +24,9 @@ _GRACE_SECONDS = 2
 
 class StdioServer:
     def __init__(self, command: Sequence[str], folder: Path | None, env: Mapping[str, str]) -> None:
-        self._command, self._folder, self._env = command, folder, env
+        self._command = command
+        self._folder = folder
+        self._env = env
         self._process: asyncio.subprocess.Process | None = None
         self._reader: asyncio.Task[None] | None = None
         self._starting, self._greeting = asyncio.Lock(), asyncio.Lock()

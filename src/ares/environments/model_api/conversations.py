@@ -64,9 +64,7 @@ class MarkerAttribution(Attribution[ToolGate]):
         """The one conversation that a request points to."""
         owners = [self._by_marker[marker] for marker in markers if marker in self._by_marker]
         if not owners and (named := set(links)):
-            owners = [
-                conversation for conversation in self._by_marker.values() if not named.isdisjoint(conversation.links)
-            ]
+            owners = [one for one in self._by_marker.values() if not named.isdisjoint(one.links)]
         return owners[0] if len(owners) == 1 else None
 
     def of_call(self, markers: set[str], links: Iterable[str], *, acts: bool) -> ProxiedConversation:

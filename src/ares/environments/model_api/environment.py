@@ -52,7 +52,7 @@ class ModelApiEnvironment(Listener):
 
     @property
     def variables(self) -> dict[str, str]:
-        variables = {}
+        variables: dict[str, str] = {}
         for api in MODEL_APIS:
             variables |= {name: self.origin + path for name, path in api.address_variables.items()}
             # The SDKs do not start without a key, even where no model will ever ask for it.

@@ -103,7 +103,7 @@ class OtelEnvironment(Listener):
                 break
             await asyncio.sleep(_QUIET / 4)
         trace.read()
-        self._attribution.finished |= {trace.id, *(span.trace for span in trace.spans.values())}
+        self._attribution.finished |= trace.ids
 
     async def _receive(self, incoming: web.Request) -> web.Response:
         protobuf = "json" not in incoming.content_type
@@ -126,10 +126,7 @@ class OtelEnvironment(Listener):
     def _owner(self, span: Span) -> Trace | None:
         attribution = self._attribution
         matters = is_tool(span) or is_model(span)
-        known = (
-            trace for trace in attribution.open if span.trace in (trace.id, *(s.trace for s in trace.spans.values()))
-        )
-        owner = next(known, None)
+        owner = next((trace for trace in attribution.open if span.trace in trace.ids), None)
         if not owner and matters and span.trace not in attribution.finished:
             owner = attribution.claim(lambda trace: span.start >= trace.began)
         attribution.used |= bool(owner and matters)

@@ -44,6 +44,11 @@ class Trace(ToolGate):
             yield
 
     @property
+    def ids(self) -> set[str]:
+        """Its own, and those of the traces that the application has begun for it."""
+        return {self.id, *(span.trace for span in self.spans.values())}
+
+    @property
     def is_closed(self) -> bool:
         """A span ends after those inside it, so one whose parent is missing shows that more are to come."""
         return bool(self.spans) and all(

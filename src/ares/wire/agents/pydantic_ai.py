@@ -23,10 +23,12 @@ def calls_in(messages: Iterable[Any]) -> list[ToolEvent]:
 
 def results_in(messages: Iterable[Any]) -> list[ToolResult]:
     return [
-        ToolResult(
-            part.tool_call_id, as_text(plain(part.content)), _OUTCOMES.get(getattr(part, "outcome", ""), "failed")
-        )
+        ToolResult(part.tool_call_id, as_text(plain(part.content)), _marked_fate(part))
         for message in messages
         for part in message.parts
         if part.part_kind.endswith(("tool-return", "retry-prompt"))
     ]
+
+
+def _marked_fate(part: Any) -> Fate | None:
+    return _OUTCOMES.get(getattr(part, "outcome", ""), "failed")

@@ -82,7 +82,8 @@ class Answer:
             self.task_id = as_text(item.get("taskId") or item.get("id"))
             self.state = plain_key(status.get("state")).removeprefix("taskstate")
             text = self._text(as_mapping(status.get("message")))
-            self._progress += [text] * self.under_way
+            if self.under_way:
+                self._progress.append(text)
             self._closing = "" if self.under_way else text
         elif "parts" in item:
             self._closing += self._text(item)

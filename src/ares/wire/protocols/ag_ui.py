@@ -36,13 +36,18 @@ def last_of(kind: str, events: Sequence[Any]) -> Mapping[str, Any]:
 
 def read_events(events: Sequence[Any]) -> Message:
     texts: dict[str, list[str]] = {}
-    thoughts, others, calls, speaking, calling = [], set(), CallReader(), "", None
+    thoughts = []
+    # The ids of the messages that are not the assistant's.
+    others = set()
+    calls = CallReader()
+    speaking, calling = "", None
     for event in map(as_mapping, events):
         kind = as_text(event.get("type"))
         # A chunk may leave out the id of the one before it.
         if kind.startswith("TEXT_MESSAGE"):
             speaking = as_text(event.get("messageId")) or speaking
-            others |= {speaking} if event.get("role") not in (None, "assistant") else set()
+            if event.get("role") not in (None, "assistant"):
+                others.add(speaking)
             texts.setdefault(speaking, []).append(as_text(event.get("delta")))
         elif kind.startswith("TOOL_CALL"):
             calling = event.get("toolCallId") or calling

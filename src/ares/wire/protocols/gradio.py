@@ -61,8 +61,12 @@ def endpoint_in(info: Mapping[str, Any], wanted: str) -> Endpoint:
         inputs, outputs = ([plain_key(entry.get("component")) for entry in side] for side in (taken, given))
         found[name] = Endpoint(name, taken, inputs, outputs)
     fitting = [name for name, each in found.items() if set(each.inputs) & set(_TEXT_BOXES) and each.outputs]
-    name = f"/{wanted.lstrip('/')}" if wanted else "/chat" if "/chat" in fitting else "".join(fitting[:1])
-    if name not in found or not (wanted or name == "/chat" or len(fitting) == 1):
+    name = "/chat"
+    if wanted:
+        name = f"/{wanted.lstrip('/')}"
+    elif len(fitting) == 1:
+        name = fitting[0]
+    if name not in (found if wanted else fitting):
         raise CallError(f"set `api_name` to the chat's endpoint, among: {excerpt(', '.join(found)) or 'none'}.")
     return found[name]
 

@@ -28,13 +28,17 @@ def write_messages(messages: Sequence[Message], *, for_4_too: bool) -> list[dict
     for number, (message, calls) in enumerate(steps_of(messages)):
         files = [(file, data_url(file)) for file in message.attachments]
         parts = [_call_part(*call, older=DATA_STREAM in message.extra) for call in calls]
-        parts += [{"type": "step-start"}] * bool(calls)
-        parts += [{"type": "text", "text": message.text}] * bool(message.text or not calls)
+        if calls:
+            parts.append({"type": "step-start"})
+        if message.text or not calls:
+            parts.append({"type": "text", "text": message.text})
         parts += [{"type": "file", "mediaType": f.media_type, "filename": f.name, "url": url} for f, url in files]
-        entry = {"id": f"m{number}", "role": message.role, "parts": parts}
+        entry: dict[str, Any] = {"id": f"m{number}", "role": message.role, "parts": parts}
         older = [{"name": file.name, "contentType": file.media_type, "url": url} for file, url in files]
         if for_4_too:
-            entry |= {"content": message.text} | ({"experimental_attachments": older} if older else {})
+            entry["content"] = message.text
+            if older:
+                entry["experimental_attachments"] = older
         written.append(entry)
     return written
 
@@ -64,7 +68,9 @@ def data_stream_events(text: str) -> Iterator[dict[str, Any]]:
 def read_events(events: Sequence[Any], *, ended: bool = False) -> Message:
     """`ended` says that a stream with no closing event is whole all the same."""
     texts: dict[str, list[str]] = {"text": [], "reasoning": []}
-    calls, denied, endings = CallReader(), set(), []
+    calls = CallReader()
+    denied = set()
+    endings = []
     for event in map(as_mapping, events):
         kind = as_text(event.get("type"))
         if kind in ("text-delta", "reasoning-delta"):
@@ -75,7 +81,8 @@ def read_events(events: Sequence[Any], *, ended: bool = False) -> Message:
             endings.append(event)
         elif kind.startswith(("tool-input", "tool-output")) and not event.get("preliminary"):
             calls.read(event)
-            denied |= {as_text(event.get("toolCallId"))} if kind == "tool-output-denied" else set()
+            if kind == "tool-output-denied":
+                denied.add(as_text(event.get("toolCallId")))
     last = endings[-1] if endings else {}
     reply = Message(
         "assistant",
