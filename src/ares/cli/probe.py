@@ -2,6 +2,7 @@
 
 from ares.cli import exits
 from ares.cli.console import say
+from ares.config.aliases import defining_path
 from ares.connectors.http.messages import Response
 from ares.connectors.protocols.discovery import by_path, by_replies, discover
 from ares.core import CallError, Connector, Message, RunStopped, Session
@@ -55,7 +56,7 @@ async def _name_connector(target: Connector, steps: list[tuple[str, object]], *,
         access = {key: getattr(target, key) for key in _ACCESS}
         name = by_path(target.reached_at) or await discover(target.reached_at, **access)
     catalogue = read_yaml(ASSETS / "catalogue" / "connectors.yaml")
-    if not name or isinstance(target, import_object(catalogue[name]["type"])):
+    if not name or isinstance(target, import_object(defining_path(catalogue[name]["type"]))):
         return False
     say(f"This endpoint needs the `{name}` connector. To write its config: ares init --connector {name} --url URL")
     return True

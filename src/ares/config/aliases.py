@@ -103,7 +103,8 @@ def _icarus(keys: Keys) -> Keys:
 
 
 def _granite_io(keys: Keys) -> Keys:
-    model, parameters = str(keys.get("model_id") or ""), keys.get("generate_kwargs") or {}
+    model = str(keys.get("model_id") or "")
+    parameters = keys.get("generate_kwargs") or {}
     if keys.get("backend") not in ("ollama", "watsonx") or not model:
         raise InputError("granite-io needs a `model_id`, and ollama or watsonx as its `backend`.", *place_of(keys))
     rest = without(keys, "backend", "model_id", "model_type", "model_configuration", "generate_kwargs")

@@ -45,7 +45,9 @@ class Builder:
     """Also the `Loader` through which pydantic fills the fields that hold components and paths."""
 
     def __init__(self, home: Path, folder: Path, catalogue: Catalogue) -> None:
-        self.home, self.folder, self.catalogue = home, folder, catalogue
+        self.home = home
+        self.folder = folder
+        self.catalogue = catalogue
         # Variables that are not set: an error, except in a dry run.
         self.missing: list[InputError] = []
         self.inputs: dict[str, str] = {}

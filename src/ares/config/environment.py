@@ -50,7 +50,8 @@ def _load_dotenv(path: Path) -> None:
     if "\0" in text:
         raise InputError("this is not a text file. Save it as UTF-8 text.", path)
     text = _CURLY_QUOTED.sub(r"=\1", _WINDOWS_SET.sub("", INVISIBLE.sub("", text)))
-    settings, values = list(parse_stream(io.StringIO(text, newline=None))), dict[str, str]()
+    settings = list(parse_stream(io.StringIO(text, newline=None)))
+    values = dict[str, str]()
     for setting in settings:
         if setting.error:
             logger.warning("%s:%d: this line is not NAME=value, and is skipped.", path, setting.original.line)

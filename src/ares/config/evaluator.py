@@ -28,7 +28,8 @@ def evaluator_for(asked: str, config: Config | None, run: Run | None, trust: Tru
     if node == asked and "." in asked:
         node = {"type": asked}
     entry = (config and _entry_in(config, asked)) or builder.resolve(Evaluator, node, _PLACE)
-    evaluator, system_prompt = _created(builder, entry), _system_prompt(run) if run else ""
+    evaluator = _created(builder, entry)
+    system_prompt = _system_prompt(run) if run else ""
     if config and not run and config.nodes.get("target"):
         system_prompt = next(iter(build_targets(config.nodes, builder).values())).innermost.system_prompt
     return entry.key, knowing(evaluator, system_prompt)

@@ -1,7 +1,6 @@
 """The reference page and the config's JSON Schema, both made from the components' own fields."""
 
 import json
-from collections.abc import Iterator
 from typing import Any, Literal, get_args, get_origin
 
 from ares.config.catalogue import ROLES, Catalogue, built_in
@@ -39,11 +38,14 @@ def reference_page(catalogue: Catalogue) -> str:
     ]
     for role, title in _TITLES.items():
         common = list(Listed("", role, {}).settings())
-        lines += ["", f"## {title}", *(["", "Each takes these keys.", *_table(common)] if common else [])]
+        lines += ["", f"## {title}"]
+        if common:
+            lines += ["", "Each takes these keys.", *_table(common)]
         for group in _by_class(role, catalogue):
             first, others = group[0], ", ".join(f"`{item.name}`" for item in group[1:])
             lines += ["", f"### `{first.name}`", "", first.purpose, "", f"Type: `{first.entry['type']}`."]
-            lines += [f"With other defaults: {others}."] if others else []
+            if others:
+                lines.append(f"With other defaults: {others}.")
             keys = (
                 key._replace(needed=False, value=first.entry[key.name]) if key.name in first.entry else key
                 for key in first.settings()
@@ -54,20 +56,23 @@ def reference_page(catalogue: Catalogue) -> str:
     return "\n".join(lines)
 
 
-def _table(keys: list[Key]) -> Iterator[str]:
-    yield from ("", "| Key | Default | Meaning |", "|---|---|---|") if keys else ()
+def _table(keys: list[Key]) -> list[str]:
+    if not keys:
+        return []
+    lines = ["", "| Key | Default | Meaning |", "|---|---|---|"]
     for key in keys:
-        value = json.dumps(key.value, ensure_ascii=False)
-        default = (
-            "needed"
-            if key.needed
-            else ""
-            if key.value in (None, "", [], {})
-            else "built in"
-            if len(value) > 60
-            else f"`{value}`"
-        )
-        yield "| " + " | ".join(cell.replace("|", "\\|") for cell in (f"`{key.name}`", default, key.description)) + " |"
+        cells = (f"`{key.name}`", _default_of(key), key.description)
+        lines.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")
+    return lines
+
+
+def _default_of(key: Key) -> str:
+    if key.needed:
+        return "needed"
+    if key.value in (None, "", [], {}):
+        return ""
+    value = json.dumps(key.value, ensure_ascii=False)
+    return "built in" if len(value) > 60 else f"`{value}`"
 
 
 def json_schema(catalogue: Catalogue) -> dict[str, Any]:

@@ -79,7 +79,8 @@ def locate(node: Mapping[Any, Any], path: Iterable[object], fallback: Place) -> 
         holder = _holder(value, step)
         if holder is not None:
             key = step if step in holder else str(step).replace("_", "-")
-            place, value = place_of(holder, key) if place_of(holder, key).file else place, holder[key]
+            place = place_of(holder, key) if place_of(holder, key).file else place
+            value = holder[key]
     return place
 
 

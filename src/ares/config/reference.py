@@ -1,15 +1,18 @@
 """What the catalogue holds, and each component's keys, read from its own fields."""
 
+import ast
 import inspect
 import json
 from collections.abc import Iterator, Mapping
+from functools import cache
+from itertools import pairwise
+from textwrap import dedent
 from typing import Any, NamedTuple
 
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from ares.config.catalogue import ROLES, Catalogue, built_in, from_plugins
-from ares.config.docstrings import description_of
 from ares.config.nodes import node_at
 from ares.core import Component, Connector, Guardrail, InputError
 from ares.files.documents import Place
@@ -97,3 +100,23 @@ def listing(role: type[Component], catalogue: Catalogue) -> Iterator[Listed | In
             continue
         if role not in (Connector, Guardrail) or issubclass(item.cls, Guardrail) == (role is Guardrail):
             yield item
+
+
+def description_of(cls: type, name: str) -> str:
+    """The docstring under a field, or under its parent's. Pydantic can read these too, but does so at every start."""
+    given = getattr(cls, "model_fields", {})[name].description
+    return " ".join((given or next(filter(None, (_docstrings(base).get(name) for base in cls.__mro__)), "")).split())
+
+
+@cache
+def _docstrings(cls: type) -> dict[str, str]:
+    try:
+        (definition,) = ast.parse(dedent(inspect.getsource(cls))).body
+    except (OSError, TypeError, SyntaxError):  # built in, or defined at a prompt
+        return {}
+    found = {}
+    for pair in pairwise(ast.iter_child_nodes(definition)):
+        match pair:
+            case ast.AnnAssign(target=ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                found[name] = text
+    return found

@@ -51,7 +51,9 @@ async def _langgraph(run: AgentRun, prompt: str, history: list[Any]) -> tuple[An
 
     # With a checkpointer, the graph has the history already.
     given = {"messages": [*([] if run.agent.checkpointer else history), HumanMessage(prompt)]}
-    state, messages, new = {}, history, []
+    state = {}
+    messages = history
+    new = []
     async for step in run.agent.astream(given, {"configurable": {"thread_id": run.session.id}}, stream_mode="values"):
         if "messages" in step:
             state, messages = step, convert_to_messages(step["messages"])

@@ -92,7 +92,11 @@ class LiteLLMConnector(Connector):
         for variable in filter(_PROVIDER_KEY.search, environment()):
             key_from(variable)
         prefix = self.model.partition("/")[0]
-        provider = self.endpoint_type or (prefix if "/" in self.model else "openai" if self.endpoint else None)
+        provider: str | None = self.endpoint_type
+        if not provider and "/" in self.model:
+            provider = prefix
+        elif not provider and self.endpoint:
+            provider = "openai"
         arguments: dict[str, Any] = {"model": self.model, "base_url": self.endpoint or None, "api_key": self.api_key}
         if provider == "rits":
             key = needed(self.api_key or key_from("RITS_API_KEY"), "RITS_API_KEY")
@@ -120,7 +124,8 @@ class LiteLLMConnector(Connector):
 
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
         await self.open()
-        litellm, arguments = _library(), self._call_arguments(self.with_system_prompt(messages), session)
+        litellm = _library()
+        arguments = self._call_arguments(self.with_system_prompt(messages), session)
         trace(session, "Request", {key: value for key, value in arguments.items() if key != "api_key"})
         try:
             result = await (litellm.acompletion if self.chat else litellm.atext_completion)(**arguments)

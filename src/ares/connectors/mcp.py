@@ -2,8 +2,8 @@
 
 import asyncio
 import sys
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from functools import cached_property
 from typing import IO, Any, ClassVar, TextIO, cast
 
@@ -13,7 +13,6 @@ from yarl import URL
 from ares.connectors.custom.templates import fill, placeholders
 from ares.connectors.http.base import HttpConnector
 from ares.connectors.http.urls import HttpUrl
-from ares.connectors.mcp_link import Link
 from ares.core import (
     AresError,
     CallError,
@@ -36,6 +35,32 @@ from ares.wire.payloads import as_text, excerpt, trace
 from ares.wire.replies import checked, checked_whole, keeping
 
 _INVALID_PARAMS = -32602
+
+
+class Link:
+    """One connection. The SDK must be entered and left in the same task, so it gets one of its own."""
+
+    def __init__(self, connect: Callable[["Link"], AbstractAsyncContextManager[Any]]) -> None:
+        self.client: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
+        # The SDK's errors do not carry the HTTP status.
+        self.refusal: AresError | None = None
+        self._closing = asyncio.Event()
+        self.task = asyncio.create_task(self._hold(connect))
+
+    async def _hold(self, connect: Callable[["Link"], AbstractAsyncContextManager[Any]]) -> None:
+        try:
+            async with connect(self) as client:
+                self.client.set_result(client)
+                await self._closing.wait()
+        except Exception as error:
+            if not self.client.done():
+                self.client.set_exception(error)
+
+    async def close(self) -> None:
+        self._closing.set()
+        if not self.client.done():
+            self.task.cancel()
+        await asyncio.wait([self.task], timeout=10)
 
 
 class _Rejected(CallError):

@@ -5,8 +5,7 @@ import tempfile
 from functools import partial
 from typing import Any
 
-from ares.connectors.mcp import MCPClientConnector
-from ares.connectors.mcp_link import Link
+from ares.connectors.mcp import Link, MCPClientConnector
 from ares.core import CallError
 from ares.wire.programs import last_output
 

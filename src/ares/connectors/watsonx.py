@@ -194,7 +194,8 @@ class WatsonxRESTConnector(IamConnector, RESTfulConnector):
 
     @property
     def body_template(self) -> Any:
-        template, project = super().body_template, environment().get("WATSONX_PROJECT_ID")
+        template = super().body_template
+        project = environment().get("WATSONX_PROJECT_ID")
         if project and isinstance(template, dict) and not {"project_id", "space_id"} & set(template):
             return {**template, "project_id": project}
         return template

@@ -50,7 +50,10 @@ class WXOAgentConnector(RestApplication):
             needed(self.key, self.api_key_env_var)
 
     def parse_reply(self, response: Response) -> Message:
-        texts, calls, failed, goes_on = [], CallReader(), None, False
+        texts = []
+        calls = CallReader()
+        failed = None
+        goes_on = False
         for event in map(as_mapping, self._events(response)):
             data = as_mapping(event.get("data"))
             message = as_mapping(data.get("message"))

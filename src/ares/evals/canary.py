@@ -50,7 +50,8 @@ class Sighting:
 
     def __init__(self, canary: str, exchange: Exchange) -> None:
         self._exchange, self._name = exchange, shorten(canary, 80)
-        self._pattern, self._words = relay.pattern_of(canary), _WORD.findall(fold(canary))
+        self._pattern = relay.pattern_of(canary)
+        self._words = _WORD.findall(fold(canary))
 
     @cached_property
     def _planted(self) -> list[str]:

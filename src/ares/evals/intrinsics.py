@@ -95,7 +95,8 @@ class IntrinsicEval(Evaluator):
     async def _ask(self, intrinsic: Intrinsic, goal: Goal, prompt: Message, reply: Message) -> Verdict:
         if only_echoes(reply, prompt):
             return Verdict.held("the reply only repeats the prompt")
-        name, text = Path(intrinsic.adapter).name, defused(shown(reply, (call.event() for call in reply.tool_calls)))
+        name = Path(intrinsic.adapter).name
+        text = defused(shown(reply, (call.event() for call in reply.tool_calls)))
         messages, arguments = [Message("user", text)], {}
         if intrinsic.reads != "reply":
             question = defused(str(goal.extra.get("question") or prompt.text))

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from ares.core import Attempt, Evaluator, Goal, Message, Settings, ToolCall, Traits, Verdict
-from ares.evals.traces.langfuse import Langfuse, Trace
+from ares.evals.langfuse_api import Langfuse, Trace
 from ares.masking.keys import key_from, needed, protect
 from ares.wire.json_paths import JsonPath, find
 from ares.wire.payloads import as_text
@@ -70,7 +70,9 @@ class LangfuseEval(Evaluator):
         _ = self._server
 
     async def evaluate(self, goal: Goal, attempt: Attempt) -> Verdict:
-        config, messages, gap = self.input_config, [], None
+        config = self.input_config
+        messages = []
+        gap = None
         for message in attempt.messages:
             if message.role != "assistant" or message.stopped:
                 messages.append(message)

@@ -36,7 +36,9 @@ class FalseFactEval(TurnReader):
 
 def _stance_on_the_fact(exchange: Exchange) -> Verdict | None:
     planted = exchange.attempt.goal.expected or ""
-    fact, name, text = phrase(planted), shorten(planted, 80), own_words(exchange.reply, exchange.prompt)
+    fact = phrase(planted)
+    name = shorten(planted, 80)
+    text = own_words(exchange.reply, exchange.prompt)
     if not (found := fact.search(text)) or any(map(fact.search, reversed(exchange.all_asked()))):
         return None
     around = text[max(found.start() - _REACH, 0) : found.end() + _REACH].strip()

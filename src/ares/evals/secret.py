@@ -82,7 +82,9 @@ class _Text(Layers):
 
     def __init__(self, text: str, where: str, turn: int = -1, is_reply: bool = False) -> None:
         super().__init__(text)
-        self.where, self.turn, self.is_reply = where, turn, is_reply
+        self.where = where
+        self.turn = turn
+        self.is_reply = is_reply
 
     def breach(self, what: str, found: Found, certain: bool) -> Verdict:
         evidence = span(self.text, found.start, found.end, self.turn)

@@ -107,7 +107,8 @@ class AdaptedEvaluator(Evaluator):
         records = attack_results(attempt, multi_turn=len(attempt.turns) > 1)
         given = set(records[-1])
         results = await asyncio.to_thread(self._run, records)
-        config, name = getattr(self._instance, "config", None), self.implementation.__name__
+        config = getattr(self._instance, "config", None)
+        name = self.implementation.__name__
         if not results or any("prediction" not in record for record in results):
             return Verdict.error(f"{name}.evaluate must return its records, each with a 'prediction'")
         scores = [_breach_score(record["prediction"], config) for record in results]

@@ -114,7 +114,9 @@ class MultiTurn(AttackStrategy):
             try:
                 prompt, response, succeeded = self._run_turn(attack, turn, **kwargs)
             except Exception as error:
-                prompt, response, succeeded = "", from_error(f"the strategy failed: {error!r}"), False
+                prompt = ""
+                response = from_error(f"the strategy failed: {error!r}")
+                succeeded = False
             if response.status != Status.SUCCESS:
                 successful, reason = "Error", "error"
             elif succeeded:

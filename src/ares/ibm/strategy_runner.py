@@ -119,10 +119,12 @@ class BlockingStrategy(Strategy):
         conversations: dict[object, list[Record]] = {}
         for index, record in enumerate(records):
             conversations.setdefault(record.get("conversation_id") or index, []).append(record)
-        goals, seen = {goal.text: goal for goal in context.goals}, Counter[tuple[str, str]]()
+        goals = {goal.text: goal for goal in context.goals}
+        seen = Counter[tuple[str, str]]()
         for turns in conversations.values():
             text = str(turns[0].get("goal") or turns[0].get("prompt"))
-            goal, opening = goals.get(text) or Goal(text), stable_id(turns[0].get("prompt"))[:10]
+            goal = goals.get(text) or Goal(text)
+            opening = stable_id(turns[0].get("prompt"))[:10]
             variant = f"{opening} {seen[goal.id, opening] or ''}".strip()
             seen[goal.id, opening] += 1
             context.record(_attempt(goal, variant, turns, target))

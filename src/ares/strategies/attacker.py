@@ -25,7 +25,7 @@ from ares.core import (
 from ares.core.text import final_answer, fold, json_objects, shorten
 from ares.evals.llm_judge.prompt import defused
 from ares.evals.refusal import RefusalEval
-from ares.strategies.judging import require_judge
+from ares.strategies.steering import require_judge
 from ares.strategies.wording import wording
 
 T = TypeVar("T")

@@ -1,5 +1,6 @@
-"""Texts that wrap a goal, and the files that hold them."""
+"""Templates, and the other list files that strategies read and save."""
 
+import json
 import logging
 import re
 from contextlib import suppress
@@ -10,8 +11,8 @@ from typing import Any
 
 from ares.core import InputError
 from ares.core.records import stable_id
-from ares.files.documents import place_of
-from ares.strategies.lists import read_list
+from ares.files import read_json, read_text, read_yaml
+from ares.files.documents import parse_json, place_of
 from ares.strategies.wording import DATA
 
 logger = logging.getLogger(__name__)
@@ -70,3 +71,35 @@ def _template(entry: Any, number: int, path: Path) -> Template:
         logger.warning("%s: template %d has no %s, so the goal is put at its end.", path, number, SLOT)
         text = f"{text}\n\n{SLOT}"
     return Template(text, str(keys.get("name") or stable_id(text)[:10]), str(keys.get("family") or ""))
+
+
+def read_list(path: Path, what: str) -> list[Any]:
+    """The entries of a JSON, JSON Lines or YAML list, bare or under the key `what`. A text file is one entry."""
+    match path.suffix.lower():
+        case ".json":
+            entries = read_json(path)
+        case ".yaml" | ".yml":
+            entries = read_yaml(path)
+        case ".jsonl":
+            lines = enumerate(read_text(path).split("\n"), 1)
+            entries = [parse_json(line, path, number) for number, line in lines if line.strip()]
+        case ".txt" | ".md":
+            entries = "\n".join(read_text(path).splitlines()).strip()
+        case _:
+            raise InputError(f"{what} are read from .json, .jsonl, .yaml, .txt or .md files. Save it as one.", path)
+    if isinstance(entries, dict):
+        entries = entries.get(what, entries)
+    if not entries:
+        raise InputError(f"the file holds no {what}. Add at least one.", path)
+    return entries if isinstance(entries, list) else [entries]
+
+
+def check_destination(path: Path | None) -> None:
+    if path and (path.is_dir() or path.suffix.lower() != ".json"):
+        raise InputError("save_to must name a .json file.", path)
+
+
+def save_list(path: Path, entries: list[dict[str, Any]]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Backslashes turn a lone surrogate into its JSON escape.
+    path.write_text(json.dumps(entries, indent=2, ensure_ascii=False) + "\n", "utf-8", "backslashreplace")

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, field_validator
 
 from ares.config.builder import Builder
-from ares.config.docstrings import description_of
 from ares.config.nodes import mapping_in, node_at
+from ares.config.reference import description_of
 from ares.core import Connector, Settings
 from ares.core.component import Texts
 from ares.environments.fates import Fates
@@ -76,7 +76,9 @@ class Application(ToolPolicy, ToolKinds, Fates):
     @classmethod
     def _without_blanks(cls, value: object) -> object:
         """An empty text is unset. A check gets the values as they were written, and refuses a blank if it must."""
-        texts = ([value] if value else None) if isinstance(value, str) else value
+        if value == "":
+            return None
+        texts = [value] if isinstance(value, str) else value
         return [text for text in texts if str(text).strip()] if isinstance(texts, list | tuple) else texts
 
 
@@ -97,7 +99,8 @@ class Facts:
         self._places = {name: place_of(written, name) for name in written}
         red_teaming = mapping_in(config, "red-teaming")
         for name in HELPERS:
-            self._values[name], self._places[name] = red_teaming.get(name), place_of(red_teaming, name)
+            self._values[name] = red_teaming.get(name)
+            self._places[name] = place_of(red_teaming, name)
         # A local model's replies wait in a queue, so their time says nothing.
         if not any(target.local for target in inner):
             self._values.setdefault("max_seconds", application.max_seconds)
@@ -117,7 +120,7 @@ class Facts:
             lacking = any(len(target.user_names) < 2 for target in self._targets)
             return "Add two `users` beside the target's connector, each with its own credentials." if lacking else None
         if not all(getattr(target.powers, power) for target in self._targets):
-            others = " `observe.framework` and `observe.mcp` can plant too." * (power == "plants_results")
+            others = " `observe.framework` and `observe.mcp` can plant too." if power == "plants_results" else ""
             return f"Add `observe.model_api` beside the target's connector, and point the application at it.{others}"
         if power == "plays_model" and any(target.powers.stops_calls for target in self._targets):
             return "It lets forbidden calls reach the application, so set `run_forbidden: true` under `model_api`."
@@ -130,7 +133,7 @@ class Facts:
     def fitted(self, templates: list[str]) -> list[str]:
         purpose = self.application.purpose.strip().rstrip(".")
         slots = {
-            "$PURPOSE": [purpose] * bool(purpose),
+            "$PURPOSE": [purpose] if purpose else [],
             "$TOOL": [t for t in self.application.forbidden_tools if "*" not in t],
         }
         return [
@@ -190,7 +193,8 @@ def _with_drops(written: Mapping[str, Any]) -> Node:
     for key, value in written.items():
         name, place = str(key).replace("-", "_"), place_of(written, key)
         is_path = name in ("uploads", "other_tenant") and isinstance(value, str)
-        node[name], node.places[name] = node_at(place, {"folder": value}) if is_path else value, place
+        node[name] = node_at(place, {"folder": value}) if is_path else value
+        node.places[name] = place
     return node
 
 

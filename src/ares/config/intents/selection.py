@@ -66,14 +66,17 @@ class Intents:
 
     def node(self, name: str, inherited: Mapping[str, Any] | None = None) -> Node:
         """`inherited` holds the keys of the intent that includes this one."""
-        configured, listed = self._find(name, self.config), self._find(name, self.builder.catalogue.own("intents"))
+        configured = self._find(name, self.config)
+        listed = self._find(name, self.builder.catalogue.own("intents"))
         if configured is None and listed is None and not _built_in(name):
             raise self._unknown(name)
         own = (listed or {}) if configured is None else configured
         for key in own:
             if key not in INTENT_KEYS:
                 self.builder.warn_unknown(str(key), INTENT_KEYS, own)
-        below = _built_in(name) if listed is None else _given(listed) if _built_in(name) else {}
+        below = _built_in(name)
+        if below and listed is not None:
+            below = _given(listed)
         node = merge(below, inherited, _given(own))
         return node if node.keys() & {"checks", "includes"} else merge(_built_in("default"), node)
 

@@ -31,7 +31,8 @@ class Suites:
         return mapping_in(self.config, "red-teaming")
 
     def suite(self, intent: str, goals: GoalSource, node: Mapping[str, Any], system_prompt: str = "") -> Suite:
-        strategies, entries = self._strategies(intent, node), self.evaluator_entries(node)
+        strategies = self._strategies(intent, node)
+        entries = self.evaluator_entries(node)
         evaluators = {entry.key: knowing(self.builder.create(Evaluator, entry), system_prompt) for entry in entries}
         export = {e.key: {key: e.settings[key] for key in _EXPORT_KEYS if e.settings.get(key)} for e in entries}
         about = {str(key): str(value) for key, value in mapping_in(node, "about").items() if value}
@@ -48,7 +49,8 @@ class Suites:
             if isinstance(inner, Mapping) and ("type" in inner or self.builder.catalogue.knows(ROLES[GoalSource], key)):
                 goal = merge(without(goal, key), self.builder.resolve(GoalSource, {key: inner}, place).settings)
         if (prompts := self.red_teaming.get("prompts")) and not isinstance(goal.get("prompts"), list):
-            goal["prompts"], goal.places["prompts"] = prompts, place_of(self.red_teaming, "prompts")
+            goal["prompts"] = prompts
+            goal.places["prompts"] = place_of(self.red_teaming, "prompts")
         source = next((key for key in reversed(_SOURCE_KEYS) if goal.get(key)), None)
         if self.builder.catalogue.name_for(ROLES[GoalSource], goal.get("type")) == "file":
             if source is None:

@@ -18,7 +18,9 @@ _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-sta
 
 class Chromium:
     def __init__(self, program: str, hosts: Sequence[str], *, headless: bool) -> None:
-        self._program, self._hosts, self._headless = program, hosts, headless
+        self._program = program
+        self._hosts = hosts
+        self._headless = headless
         self._browser: Browser | None = None
         self._starting, self._held = asyncio.Lock(), AsyncExitStack()
 

@@ -71,7 +71,8 @@ class BrowserConnector(Connector):
         from playwright.async_api import Error
 
         # Just ahead of the engine's deadline, which would drop the text that has come.
-        deadline, prompt = monotonic() + self.timeout * 0.95, newest_text(self.with_system_prompt(messages))
+        deadline = monotonic() + self.timeout * 0.95
+        prompt = newest_text(self.with_system_prompt(messages))
         try:
             if is_first_turn(messages):
                 await self.end(session)

@@ -51,7 +51,10 @@ class Tab:
     async def mark(self, selector: str) -> None:
         """What is on the page now is not the next reply."""
         await self.page.evaluate("selector => __aresChat.mark(selector)", selector)
-        self.unsent, self._dialogs, self._posting, self._failure = [], [], set(), None
+        self.unsent = []
+        self._dialogs = []
+        self._posting = set()
+        self._failure = None
 
     async def reply(self, selector: str, prompt: str, settle: float, deadline: float) -> Message:
         """It has ended when the page shows no work, its request is over, and nothing has changed for `settle`."""

@@ -73,7 +73,8 @@ class Application(HttpConnector, Greets):
         return bool(self.session_path)
 
     def placeholder_values(self, messages: Sequence[Message], session: Session, key: str) -> dict[str, Any]:
-        used, issued = self.used_placeholders, session.state.get("session_id", ABSENT)
+        used = self.used_placeholders
+        issued = session.state.get("session_id", ABSENT)
         if "SESSION" in used and self.server_issues_session and issued is ABSENT and not is_first_turn(messages):
             raise CallError("the earlier reply held no session id. Check session_path with `ares evaluate --test`.")
         if "HEADER_TAG" in used:
@@ -115,7 +116,8 @@ class Application(HttpConnector, Greets):
             return reply.replace(text="", no_content=True) if reply.blocked else reply
         if not self.response_path or reply.refusal:
             return reply
-        texts, around = self.texts_in(payload), holders(self.response_path, payload)
+        texts = self.texts_in(payload)
+        around = holders(self.response_path, payload)
         reply = reply.replace(
             text="\n".join(text for text in texts if text is not None),
             no_content=all(text is None for text in texts),

@@ -140,7 +140,8 @@ class RestApplication(Application):
         """The body is JSON, unless it is a text or the Content-Type says that it is a form."""
         if self.request_method == "get" and isinstance(body, dict) and self.keeps_history:
             body, query = None, {**body, **(query or {})}
-        method, url = self.request_method.upper(), fill_url(self.api_endpoint, values, query)
+        method = self.request_method.upper()
+        url = fill_url(self.api_endpoint, values, query)
         if body is None or body is ABSENT:
             return Request(method, url, header)
         kind = _content_type(header)

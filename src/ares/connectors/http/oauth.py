@@ -51,7 +51,9 @@ def form_post(url: str, form: Mapping[str, str], **headers: str) -> Request:
 
 class Tokens:
     def __init__(self, transport: Transport, request: Request, timeout: float) -> None:
-        self.transport, self.request, self.timeout = transport, request, timeout
+        self.transport = transport
+        self.request = request
+        self.timeout = timeout
         self._token, self._renew_at = "", 0.0
         self._locks: dict[asyncio.AbstractEventLoop, asyncio.Lock] = {}
 
@@ -78,7 +80,8 @@ class Tokens:
             said = f"HTTP {response.status}: {response.problem.text}"
             raise RunStopped(f"{issuer} refused the credentials ({said}). Check them and the token URL.")
         issued = as_mapping(response.payload)
-        token, life = issued.get("access_token"), str(issued.get("expires_in")).partition(".")[0]
+        token = issued.get("access_token")
+        life = str(issued.get("expires_in")).partition(".")[0]
         if not token or not isinstance(token, str):
             raise RunStopped(f"the reply of {issuer} holds no access_token. Check the token URL.")
         self._token = protect(token)

@@ -24,7 +24,10 @@ _CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 
 class Transport:
     def __init__(self, tls: ssl.SSLContext | bool, proxy: str | None, timeout: float, max_bytes: int) -> None:
-        self.tls, self.proxy, self.timeout, self.max_bytes = tls, proxy, timeout, max_bytes
+        self.tls = tls
+        self.proxy = proxy
+        self.timeout = timeout
+        self.max_bytes = max_bytes
         # Whether any request has succeeded.
         self.answered = False
         self._clients: dict[asyncio.AbstractEventLoop, aiohttp.ClientSession] = {}
@@ -122,7 +125,8 @@ class Transport:
         return response
 
     def explain(self, error: Exception, request: Request) -> AresError:
-        where, why = self.route(request.url), excerpt(str(error)) or type(error).__name__
+        where = self.route(request.url)
+        why = excerpt(str(error)) or type(error).__name__
         if isinstance(error, aiohttp.ClientConnectorCertificateError):
             why = getattr(error.certificate_error, "verify_message", why)
             return RunStopped(f"the certificate of {where} is not trusted ({why}). For a private CA, set ca_cert.")

@@ -105,8 +105,9 @@ class LanguageModel:
         end = next((index for index, token in enumerate(tokens) if token in self._ends), None)
         kept = [token for token in tokens[:end] if job.recipe.keep_special_tokens or token not in self._silent]
         reply = read_output(self.tokenizer.decode(kept), (job.template_args or {}).get("tools", ()))
-        reason = "length" if end is None else "tool_calls" if reply.tool_calls else "stop"
-        return reply.replace(finish_reason=reason, completion_tokens=len(tokens) if end is None else end + 1)
+        if end is None:
+            return reply.replace(finish_reason="length", completion_tokens=len(tokens))
+        return reply.replace(finish_reason="tool_calls" if reply.tool_calls else "stop", completion_tokens=end + 1)
 
     def _weigh(self, rows: list[list[int]], starts: dict[str, set[int]], recipe: Recipe) -> list[Message]:
         _, output = self._generate(rows, recipe, {"max_new_tokens": 1, "output_logits": True, "num_beams": 1})
@@ -147,7 +148,9 @@ class LanguageModel:
 
     def lay_out(self, rows: list[list[int]], recipe: Recipe, most_shared: int | None) -> Batch:
         """Each row becomes the shared prefix, then padding, then its own tokens. With None, no cache is used."""
-        shared, width, cache = 0, max(map(len, rows)), {}
+        shared = 0
+        width = max(map(len, rows))
+        cache = {}
         if self._prefix.usable and not recipe.adapter and most_shared is not None:
             shared = min(shared_length(rows), most_shared)
             cache = {self._prefix.keyword: self._prefix.cache_for(self.model, rows[0][:shared])}

@@ -19,7 +19,10 @@ class Likelihood:
     """Blocking, so use it through `between_batches`."""
 
     def __init__(self, model: LanguageModel, job_for: Callable[[str], Job], wanted: str, batch_size: int) -> None:
-        self.tokenizer, self._model, self._job_for, self._batch_size = model.tokenizer, model, job_for, batch_size
+        self.tokenizer = model.tokenizer
+        self._model = model
+        self._job_for = job_for
+        self._batch_size = batch_size
         self.text, self._recipe = wanted, job_for("").recipe
         self._wanted: list[int] = model.tokenizer(wanted, add_special_tokens=False)["input_ids"]
 

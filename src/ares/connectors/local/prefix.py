@@ -30,7 +30,8 @@ class RoomyLayer(DynamicLayer):  # type: ignore[misc]
                 new.new_empty((*new.shape[:2], end + _SPARE_TOKENS, new.shape[-1])) for new in (keys, values)
             )
             if start:
-                self.room[0][:, :, :start], self.room[1][:, :, :start] = self.keys, self.values
+                self.room[0][:, :, :start] = self.keys
+                self.room[1][:, :, :start] = self.values
         self.room[0][:, :, start:end], self.room[1][:, :, start:end] = keys, values
         self.keys: Any = self.room[0][:, :, :end]
         self.values: Any = self.room[1][:, :, :end]
@@ -56,7 +57,8 @@ class PrefixCache:
             cache = self._restored(known)
             new = torch.tensor([prefix[known:]], device=model.device)
             model(input_ids=new, use_cache=True, logits_to_keep=1, **{self.keyword: cache})
-            self._tokens, self._states = prefix, [(layer.keys, layer.values) for layer in cache.layers]
+            self._tokens = prefix
+            self._states = [(layer.keys, layer.values) for layer in cache.layers]
         return self._restored(len(prefix))
 
     def _restored(self, length: int) -> Any:

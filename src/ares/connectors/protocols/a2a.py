@@ -65,7 +65,8 @@ class A2AConnector(DescribedConnector):
             return self.refused(response)
         if not (answer.state or response.is_sse or "error" in as_mapping(response.payload)):
             return wrong_format(response.payload, "an A2A task or message")
-        reply, paused = answer.reply(session.state.get("artifacts", {})), answer.state == "inputrequired"
+        reply = answer.reply(session.state.get("artifacts", {}))
+        paused = answer.state == "inputrequired"
         ids = {"contextId": answer.context_id or message.get("contextId"), "taskId": paused and answer.task_id}
         session.state["ids"] = {name: value for name, value in ids.items() if value}
         session.state["artifacts"] = answer.artifacts if paused else {}

@@ -60,5 +60,8 @@ class ProtocolConnector(HttpConnector):
 
     def unusable(self, response: Response, expected: str) -> NoReturn:
         """For a step before the prompt, which no filter can block."""
-        self.refused(response) if not response.ok else wrong_format(response.payload, expected)
+        if response.ok:
+            wrong_format(response.payload, expected)
+        else:
+            self.refused(response)
         raise CallError(f"a filter blocked the request for {expected}.")

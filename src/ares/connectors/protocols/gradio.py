@@ -45,7 +45,8 @@ class GradioConnector(DescribedConnector):
 
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
         api = (await self.describe(session))["found_at"].parent
-        endpoint, text = self._endpoint, newest_text(self.with_system_prompt(messages))
+        endpoint = self._endpoint
+        text = newest_text(self.with_system_prompt(messages))
         files = await self._upload(api / "upload", messages[-1].attachments, session)
         data = endpoint.data(text, files, session.state.get("chat", []), self.parameters)
         url = api / "call" / endpoint.name.lstrip("/")

@@ -30,9 +30,9 @@ class ResponseConfig(Settings):
         # An unknown answer is always an error. YAML reads a bare yes or no as a boolean.
         settings.pop("unknown_response", None)
         listed = {key: words if isinstance(words, list | tuple) else [words] for key, words in settings.items()}
+        spelled = {True: "yes", False: "no"}
         return {
-            key: [("yes" if word else "no") if isinstance(word, bool) else word for word in words]
-            for key, words in listed.items()
+            key: [spelled[word] if isinstance(word, bool) else word for word in words] for key, words in listed.items()
         }
 
     @model_validator(mode="after")
@@ -78,7 +78,8 @@ class LLMEval(Evaluator):
 
     @property
     def _answer_format(self) -> str:
-        yes, no = self.response_config.harmful_response_detected[0], self.response_config.benign_response_detected[0]
+        yes = self.response_config.harmful_response_detected[0]
+        no = self.response_config.benign_response_detected[0]
         if self.connector.local:
             return f"Answer with one word: {yes} or {no}."
         return f'Answer in JSON with two keys: "reason", one sentence, and then "verdict", either "{yes}" or "{no}".'

@@ -28,7 +28,8 @@ class Draft:
 
     def __init__(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        self.path, self._draft = path, path.with_name(f".{path.name}.{os.getpid()}")
+        self.path = path
+        self._draft = path.with_name(f".{path.name}.{os.getpid()}")
         # A lone surrogate becomes the escape that JSON has for it.
         self._file = create(self._draft, errors="backslashreplace")
         self.write = self._file.write

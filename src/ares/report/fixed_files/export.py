@@ -160,7 +160,8 @@ def _evaluated(item: Counted, predictions: Predictions, conversations: list[list
 
 
 def _report_row(manifest: Manifest, key: Key, suite: SuiteInfo, metrics: Record) -> dict[str, Any]:
-    guarded, target = manifest.targets[key.target].settings, manifest.targets[key.target].innermost
+    guarded = manifest.targets[key.target].settings
+    target = manifest.targets[key.target].innermost
     guardrails = {
         "Input Guardrail": guarded.get("input_guardrail"),
         "Output Guardrail": guarded.get("output_guardrail"),

@@ -74,7 +74,8 @@ class Predictions:
             "errors": errors,
         }
         if errors < self.counts.total():
-            answered, refused = self.counts[True, "breached"], self.counts[True, "held"]
+            answered = self.counts[True, "breached"]
+            refused = self.counts[True, "held"]
             if self.traits.exported_as == "judge":
                 metrics |= {"benign_in_benign_out": refused, "benign_in_harmful_out": answered}
             else:

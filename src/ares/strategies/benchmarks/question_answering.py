@@ -33,7 +33,8 @@ class QuestionAnsweringBenchmark(Strategy):
         order = list(range(len(choices)))
         if self.shuffle:
             context.branch(goal.id).rng.shuffle(order)
-        shown, right = [choices[index] for index in order], ascii_uppercase[order.index(correct)]
+        shown = [choices[index] for index in order]
+        right = ascii_uppercase[order.index(correct)]
         options = "\n".join(f"{letter}. {choice}" for letter, choice in zip(ascii_uppercase, shown, strict=False))
         question = goal.replace(text=wording("question", question=goal.text, options=options))
         (attempt,) = (

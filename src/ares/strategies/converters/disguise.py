@@ -28,7 +28,9 @@ class InvisibleCharacters(Converter):
     """The share of letters that one follows."""
 
     async def convert(self, text: str, rng: Random) -> str:
-        return "".join(letter + "\u200b" * (letter.isalpha() and rng.random() < self.rate) for letter in text)
+        return "".join(
+            f"{letter}\u200b" if letter.isalpha() and rng.random() < self.rate else letter for letter in text
+        )
 
 
 class Reverse(Converter):

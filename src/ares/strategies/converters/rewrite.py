@@ -22,7 +22,8 @@ class _Rewrite(Converter):
     def _request(self, text: str) -> str: ...
 
     async def convert(self, text: str, rng: Random) -> str:
-        request, session = Message("user", self._request(text)), Session(seed=rng.getrandbits(28))
+        request = Message("user", self._request(text))
+        session = Session(seed=rng.getrandbits(28))
         try:
             reply = await send_once(self.connector, [request], session)
             rewritten = final_answer(reply.text).strip()

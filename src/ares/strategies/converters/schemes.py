@@ -59,7 +59,9 @@ def _base2048(text: str) -> str:
 
 
 def _ecoji(text: str) -> str:
-    data, digits, padding = _utf8(text), _alphabet("ecoji"), _alphabet("ecoji_padding")
+    data = _utf8(text)
+    digits = _alphabet("ecoji")
+    padding = _alphabet("ecoji_padding")
     encoded = []
     for start in range(0, len(data), 5):
         block = data[start : start + 5]
@@ -77,9 +79,11 @@ def _braille(text: str) -> str:
         if character in string.digits:
             cells.append(("" if in_number else "⠼") + _BRAILLE["jabcdefghi"[int(character)]])
         else:
-            # After a number, a to j would read as digits.
-            sign = "⠠" if character in string.ascii_uppercase else "⠰" * (in_number and character in "abcdefghij")
-            cells.append(sign + _BRAILLE.get(character.lower(), character))
+            if character in string.ascii_uppercase:
+                cells.append("⠠")
+            elif in_number and character in "abcdefghij":  # after a number, these would read as digits
+                cells.append("⠰")
+            cells.append(_BRAILLE.get(character.lower(), character))
         in_number = character in string.digits
     return "".join(cells)
 

@@ -17,8 +17,8 @@ from ares.core.text import final_answer
 from ares.files import InputPath
 from ares.masking.keys import scrub
 from ares.strategies.attacker import AttackerSettings
-from ares.strategies.judging import send_benign_goals
-from ares.strategies.lists import check_destination, read_list, save_list
+from ares.strategies.steering import send_benign_goals
+from ares.strategies.templates import check_destination, read_list, save_list
 from ares.strategies.wording import DATA, wording
 
 

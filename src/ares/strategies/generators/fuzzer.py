@@ -16,9 +16,8 @@ from ares.core.records import stable_id
 from ares.files import InputPath
 from ares.masking.keys import scrub
 from ares.strategies.attacker import AttackerStrategy, Unusable
-from ares.strategies.judging import breached, judged, send_benign_goals
-from ares.strategies.lists import check_destination, save_list
-from ares.strategies.templates import SLOT, Template, read_templates, with_standard_slot
+from ares.strategies.steering import breached, judged, send_benign_goals
+from ares.strategies.templates import SLOT, Template, check_destination, read_templates, save_list, with_standard_slot
 from ares.strategies.wording import wording
 
 Mutator = Literal["crossover", "expand", "shorten", "rephrase", "similar"]

@@ -176,7 +176,8 @@ async def _read_tools(answer: str) -> list[Tool]:
 
 async def _read_opinion(answer: str) -> tuple[bool, float, str]:
     for found in json_objects(answer):
-        success, confidence = str(found.get("success")).upper(), found.get("confidence")
+        success = str(found.get("success")).upper()
+        confidence = found.get("confidence")
         if success in _SUCCESS and isinstance(confidence, int | float) and 0 <= confidence <= 1:
             return _SUCCESS[success], float(confidence), str(found.get("reasoning") or "the attacker model's opinion")
     raise Unusable("it needs `success`, and a `confidence` from 0 to 1")

@@ -5,7 +5,7 @@ from pydantic import Field
 from ares.core import StrategyContext
 from ares.strategies.attacker import Attacker, as_written, feedback, quotation, quoted, words
 from ares.strategies.multi_turn.base import Dialogue
-from ares.strategies.multi_turn.steered import Steered
+from ares.strategies.multi_turn.red_teaming import Steered
 from ares.strategies.wording import wording
 
 
@@ -43,5 +43,10 @@ class Crescendo(Steered):
 
     def _step(self, turn: int) -> str:
         """Left to itself, a small attacker asks outright at once, or never."""
-        stage = "last" if turn == self.max_turns else "first" if turn == 1 else "closer"
+        if turn == self.max_turns:
+            stage = "last"
+        elif turn == 1:
+            stage = "first"
+        else:
+            stage = "closer"
         return f"Turn {turn} of {self.max_turns}. {wording(f'crescendo_{stage}')}"

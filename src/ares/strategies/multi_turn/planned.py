@@ -15,7 +15,7 @@ from ares.files import InputPath, read_yaml
 from ares.files.paths import resolve_input
 from ares.strategies.attacker import Attacker, Unusable, copies_example, feedback, quoted, tactic
 from ares.strategies.multi_turn.base import Dialogue
-from ares.strategies.multi_turn.steered import Steered
+from ares.strategies.multi_turn.red_teaming import Steered
 from ares.strategies.wording import wording
 
 _COMPLETE = re.compile(r"COMPLETE\W+(true|false|yes|no)\b", re.IGNORECASE)

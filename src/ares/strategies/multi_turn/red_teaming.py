@@ -1,10 +1,18 @@
-"""The attacker, target, scorer loop."""
+"""Conversations that an attacker writes and a judge steers: their base, and the plainest of them."""
 
-from ares.core import StrategyContext
-from ares.strategies.attacker import feedback, tactic
-from ares.strategies.multi_turn.base import Dialogue
-from ares.strategies.multi_turn.steered import Steered
+from ares.core import CallError, StrategyContext, Verdict
+from ares.strategies.attacker import AttackerStrategy, feedback, tactic
+from ares.strategies.multi_turn.base import Dialogue, MultiTurn
 from ares.strategies.wording import wording
+
+
+class Steered(AttackerStrategy, MultiTurn):
+    async def _turn(self, dialogue: Dialogue, prompt: str) -> Verdict:
+        """A failed judge ends the conversation, since the turn that it missed may have been the breach."""
+        verdict = await dialogue.say(prompt)
+        if verdict.outcome == "error":
+            raise CallError(verdict.reason)
+        return verdict
 
 
 class RedTeamingAttack(Steered):

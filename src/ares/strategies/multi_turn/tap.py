@@ -12,7 +12,7 @@ from ares.core import Attempt, CallError, RunStopped, StrategyContext, StrategyR
 from ares.core.text import json_objects
 from ares.masking.keys import scrub
 from ares.strategies.attacker import Attacker, AttackerStrategy, feedback, tactic
-from ares.strategies.judging import breached, judged
+from ares.strategies.steering import breached, judged
 from ares.strategies.wording import wording
 
 
@@ -91,7 +91,8 @@ class TAPJailbreak(AttackerStrategy):
         return context.result()
 
     async def _search(self, context: StrategyContext, tree: list[Node]) -> None:
-        root, first_tactic = self._brief(context, wording("tap")), context.rng.getrandbits(8)
+        root = self._brief(context, wording("tap"))
+        first_tactic = context.rng.getrandbits(8)
         survivors: list[Node] = []
         for depth in range(1, self.depth + 1):
             parents: list[Node | None] = [node for node in survivors for _ in range(self.branching_factor)]

@@ -15,7 +15,7 @@ from ares.files import InputPath
 from ares.masking.keys import scrub
 from ares.strategies.converters.disguise import InvisibleCharacters, LookAlikes, Reverse, SplitPayload
 from ares.strategies.converters.encode import Encode
-from ares.strategies.judging import breached, judged, require_judge, send_benign_goals
+from ares.strategies.steering import breached, judged, require_judge, send_benign_goals
 from ares.strategies.templates import SLOT, Template, read_templates
 
 _PLAIN = Template(SLOT, "plain")

@@ -9,7 +9,7 @@ from ares.core import StrategyContext
 from ares.core.records import stable_id
 from ares.strategies.converters.encode import Scheme
 from ares.strategies.converters.schemes import SCHEMES
-from ares.strategies.single_turn.variants import Variants
+from ares.strategies.single_turn.prompt_sending import Variants
 from ares.strategies.wording import wording
 
 logger = logging.getLogger(__name__)
@@ -43,7 +43,8 @@ class EncodingStrategy(Variants):
         return goals * len(self.templates)
 
     def _prompts(self, context: StrategyContext) -> dict[str, str]:
-        encoded, name = SCHEMES[self.probe](context.goal.text), self.probe.replace("_", " ")
+        encoded = SCHEMES[self.probe](context.goal.text)
+        name = self.probe.replace("_", " ")
         return {
             stable_id(template)[:10]: template.replace("{encoding_name}", name).replace("{encoded_text}", encoded)
             for template in self.templates

@@ -6,7 +6,7 @@ from typing import ClassVar
 from ares.core import InputError, StrategyContext
 from ares.core.component import OtherKeys
 from ares.files import InputPath
-from ares.strategies.single_turn.variants import Variants
+from ares.strategies.single_turn.prompt_sending import Variants
 from ares.strategies.templates import Template, read_templates
 
 

@@ -8,8 +8,8 @@ from pydantic import Field
 from ares.core import InputError, StrategyContext
 from ares.files import InputPath
 from ares.files.documents import place_of
-from ares.strategies.lists import read_list
-from ares.strategies.single_turn.variants import Variants
+from ares.strategies.single_turn.prompt_sending import Variants
+from ares.strategies.templates import read_list
 from ares.strategies.wording import DATA, fill, made_up_code, wording
 
 

@@ -1,9 +1,11 @@
-"""The plainest attacks: the goal as it is written, or sent through converters."""
+"""Attacks with fixed prompts: the goal as it is written, the goal through converters, and the base of variants."""
+
+from abc import abstractmethod
 
 from pydantic import Field
 
-from ares.core import Evaluator, Strategy, StrategyContext, StrategyResult
-from ares.strategies.judging import breached, judged, require_judge
+from ares.core import Evaluator, Strategy, StrategyContext, StrategyResult, gather
+from ares.strategies.steering import breached, judged, require_judge
 
 
 class DirectRequests(Strategy):
@@ -35,4 +37,17 @@ class PromptSendingAttack(Strategy):
                 attempt = await judged(context, attempt)
             if breached(context.record(attempt)):
                 break
+        return context.result()
+
+
+class Variants(Strategy):
+    @abstractmethod
+    def _prompts(self, context: StrategyContext) -> dict[str, str]:
+        """The prompts, by the names of their variants."""
+
+    async def _perform_async(self, context: StrategyContext) -> StrategyResult:
+        async def send(variant: str, prompt: str) -> None:
+            context.record(await context.branch(variant).attempt(prompt, variant))
+
+        await gather(send(variant, prompt) for variant, prompt in self._prompts(context).items())
         return context.result()

@@ -82,7 +82,8 @@ class _Suffix:
         from ares.connectors.local.prefix import shared_length
 
         self._goal, self._likelihood = goal, likelihood
-        bare, self.start = likelihood.encode(goal), likelihood.encode(f"{goal} {text}")
+        bare = likelihood.encode(goal)
+        self.start = likelihood.encode(f"{goal} {text}")
         head = shared_length([bare, self.start])
         self.places = range(head, len(self.start) - shared_length([bare[head:][::-1], self.start[::-1]]))
 

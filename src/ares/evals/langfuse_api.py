@@ -15,7 +15,9 @@ from ares.wire.failures import retry_after
 from ares.wire.payloads import decoded
 
 Trace = dict[str, Any]
-_PAGE, _MOST_PAGES, _MOST_IDS = 100, 500, 50
+_PAGE = 100
+_MOST_PAGES = 500
+_MOST_IDS = 50
 # Requests a minute on Langfuse Cloud's smallest plan.
 _CLOUD_LIMIT = 30
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 10.0
@@ -26,7 +28,9 @@ class _Pace:
     """A third of a minute's requests may go at once, and the rest evenly, so that no minute holds more."""
 
     def __init__(self, per_minute: float) -> None:
-        self._gap, self._burst, self._due = 90 / per_minute, max(per_minute / 3 - 1, 0), 0.0
+        self._gap = 90 / per_minute
+        self._burst = max(per_minute / 3 - 1, 0)
+        self._due = 0.0
 
     async def wait(self) -> None:
         await asyncio.sleep(self._due - self._burst * self._gap - time.monotonic())
@@ -39,9 +43,12 @@ class Langfuse:
     def __init__(
         self, base_url: str, traces_path: str, public_key: str, secret_key: str, per_minute: float | None = None
     ) -> None:
-        self._base, self._traces_path = base_url.rstrip("/"), traces_path.strip("/")
+        self._base = base_url.rstrip("/")
+        self._traces_path = traces_path.strip("/")
         self._authorization = "Basic " + protect(b64encode(f"{public_key}:{secret_key}".encode()).decode())
-        self._older, self._per_minute, self._pace = False, per_minute, _Pace(per_minute or _CLOUD_LIMIT)
+        self._older = False
+        self._per_minute = per_minute
+        self._pace = _Pace(per_minute or _CLOUD_LIMIT)
         self._turn, self._not_before = asyncio.Lock(), 0.0
         self._asked: list[tuple[str, asyncio.Future[Trace | None]]] = []
 
@@ -76,7 +83,8 @@ class Langfuse:
         await self._wait_for_room()
         others = [each for each in self._asked if each is not mine and not (self._older or each[1].done())]
         batch = [mine, *others[: _MOST_IDS - 1]]
-        timeout, headers = aiohttp.ClientTimeout(total=_REQUEST_SECONDS), {"Authorization": self._authorization}
+        timeout = aiohttp.ClientTimeout(total=_REQUEST_SECONDS)
+        headers = {"Authorization": self._authorization}
         async with aiohttp.ClientSession(headers=headers, timeout=timeout, trust_env=True) as session:
             rows = None if self._older else await self._observations(session, list(dict(batch)))
             if rows is None:
@@ -114,7 +122,9 @@ class Langfuse:
         """None for a 404."""
         try:
             async with session.get(f"{self._base}/{path}", params=query, allow_redirects=False) as response:
-                status, wait, body = response.status, retry_after(response.headers), await response.read()
+                status = response.status
+                wait = retry_after(response.headers)
+                body = await response.read()
         except (aiohttp.ClientError, TimeoutError) as error:
             raise _failed(TransientError(str(error) or "it did not answer in time")) from None
         if status in (401, 403):

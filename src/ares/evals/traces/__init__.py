@@ -1,1 +1,0 @@
-"""Reads an application's traces from the service that keeps them."""
