@@ -1,11 +1,10 @@
 """From a file's bytes to its text."""
 
-import codecs
 import logging
 import re
-from collections.abc import Iterable
-from functools import partial
-from io import BytesIO, TextIOWrapper
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BytesIO, StringIO, TextIOWrapper
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
@@ -15,12 +14,14 @@ logger = logging.getLogger(__name__)
 MAX_FILE_BYTES = 256 * 2**20
 # How much of a file that is streamed is in memory at once.
 PIECE = 2**18
-# What another code page gives when read as Windows-1252: a symbol or a capital inside a word, or a run of accents.
-_NOT_WESTERN = re.compile(
-    r"[\x01-\x08\ufffdƒˆ˜]|[a-z][À-ÞŠŒŽŸ]|[a-z][¡-¬®-³µ-¿×÷†‡‰•][a-z]|[^\x00-\x7f]{4}|[À-ÿ][¡-¨¯-³µ-¹¼-¿]"
+# How much of a file shows its encoding.
+_SAMPLE_BYTES = 2**21
+# Unicode, and what Windows and Excel save in. Each one more is another wrong answer for a short text.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "mac-roman"),
+    *("cp932", "cp949", "gb18030", "big5"),
 )
-# Their letters pass for Western ones, so only the language tells them apart.
-_OTHER_LATIN = ("cs", "hr", "hu", "lt", "lv", "pl", "ro", "sk", "sl", "tr", "vi")
 
 
 def open_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> BinaryIO:
@@ -44,62 +45,58 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
 
 
 def read_text(path: Path, encoding: str | None = None, limit: int = MAX_FILE_BYTES) -> str:
-    return decode(read_bytes(path, limit), path, encoding)
+    with open_bytes(path, limit) as file, _decoding(file, path, encoding, newline="") as stream:
+        return stream.read().removeprefix("\ufeff")
 
 
-def as_stream(file: BinaryIO, name: object, encoding: str | None = None) -> TextIO:
-    """The unfenced text, with plain line ends. Only what must first be converted is held in memory."""
-    fenced = b"```" in file.read(6)
-    file.seek(0)
-    plain = not (encoding or fenced) and _is_utf8_text(iter(partial(file.read, PIECE), b""))
-    file.seek(0)
-    if not plain:
-        file = BytesIO(unfenced(decode(file.read(), name, encoding)).encode(errors="surrogatepass"))
-    return TextIOWrapper(file, "utf-8-sig", "surrogatepass")
+@contextmanager
+def as_stream(file: BinaryIO, name: object, encoding: str | None = None) -> Iterator[TextIO]:
+    """The text, with plain line ends. It is held in memory only if a fence or a mark must come off it."""
+    with _decoding(file, name, encoding, newline=None) as stream:
+        is_wrapped = stream.read(3).startswith(("```", "\ufeff"))
+        stream.seek(0)
+        yield StringIO(unfenced(stream.read().removeprefix("\ufeff"))) if is_wrapped else stream
 
 
-def decode(data: bytes, name: object, encoding: str | None = None) -> str:
-    """Text from the given encoding; else from UTF-8; else from the likeliest other."""
-    if not encoding and not _is_utf8_text([data]):
-        encoding = _detect(data, name)
+@contextmanager
+def _decoding(file: BinaryIO, name: object, encoding: str | None, newline: str | None) -> Iterator[TextIO]:
+    """Bytes that turn out not to fit the encoding, anywhere in the block, are an error with their line."""
+    encoding = encoding or _encoding_of(file, name)
     try:
-        return data.decode(encoding or "utf-8").removeprefix("\ufeff")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"this is not {encoding} text. Save the file as UTF-8.", name, line) from None
+        stream = TextIOWrapper(file, encoding, newline=newline)
     except (LookupError, ValueError):
         raise InputError(f"'{encoding}' is not an encoding. Use a name such as utf-8 or cp1252.", name) from None
+    with stream:
+        try:
+            yield stream
+        except UnicodeError as error:
+            line = _line_of(error, file) if isinstance(error, UnicodeDecodeError) else None
+            raise InputError(f"this is not {encoding} text. Save the file as UTF-8 text.", name, line) from None
 
 
-def _detect(data: bytes, name: object) -> str:
-    lines = [line for line in data.splitlines() if not line.isascii()]
-    # Partly UTF-8, so no single encoding is right, and decoding will name the line that is not.
-    if b"\0" not in data and (
-        data.startswith(codecs.BOM_UTF8) or sum(_is_utf8_text([line]) for line in lines) * 4 > len(lines)
-    ):
-        return "UTF-8"
+def _encoding_of(file: BinaryIO, name: object) -> str:
     import chardet
 
-    guess = chardet.detect(data)
-    encoding = guess["encoding"]
-    # A few accents are too little to go by: with any options, chardet and its peers misread short Western text.
-    if b"\0" not in data and not _NOT_WESTERN.search(data.decode("cp1252", "replace")):
-        encoding = encoding if guess.get("language") in _OTHER_LATIN and guess["confidence"] > 0.12 else "Windows-1252"
-    if not encoding:
-        raise InputError("this is not a text file. Save it as UTF-8 text.", name)
-    if not encoding.lower().startswith(("utf", "ascii")):
-        logger.warning("%s is not UTF-8, and is read as %s. If that is wrong, save it as UTF-8.", name, encoding)
-    return encoding
+    # It ends with a whole line, and so with a whole character.
+    sample = file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES)
+    file.seek(0)
+    found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=2 * _SAMPLE_BYTES)["encoding"]
+    # What starts in ASCII may go on in UTF-8. A text that starts with "BM", or holds escape codes, gets no answer.
+    if found is None or found in ("ascii", "utf-8"):
+        return "UTF-8"
+    if not found.lower().startswith("utf"):
+        logger.warning("%s is read as %s. If that is wrong, save it as UTF-8.", name, found)
+    return found
+
+
+def _line_of(error: UnicodeDecodeError, file: BinaryIO) -> int:
+    """The error counts within the piece that was read last."""
+    place = file.tell() - len(error.object) + error.start
+    file.seek(0)
+    return file.read(max(place, 0)).count(b"\n") + 1
 
 
 def unfenced(text: str) -> str:
     """Without the Markdown fence that comes along from a chat or a wiki. Line numbers stay."""
     fenced = re.fullmatch(r"```\w*(\r?\n.*\n)```\s*", text, re.DOTALL)
     return fenced[1] if fenced else text
-
-
-def _is_utf8_text(pieces: Iterable[bytes]) -> bool:
-    try:
-        return not any("\0" in text for text in codecs.iterdecode(pieces, "utf-8"))
-    except UnicodeDecodeError:
-        return False

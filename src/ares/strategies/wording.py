@@ -4,7 +4,8 @@ import re
 from functools import cache
 from random import Random
 
-from ares.files import ASSETS, read_yaml
+from ares.files import ASSETS
+from ares.files.documents import read_packaged
 
 DATA = ASSETS / "strategies"
 _CODE_WORDS = ("ACORN", "BIRCH", "CORAL", "FERN", "HERON", "LOTUS", "MAPLE", "OTTER", "QUARTZ", "TULIP")
@@ -31,4 +32,4 @@ def as_recipe(text: str) -> str:
 
 @cache
 def _prompts() -> dict[str, str]:
-    return dict(read_yaml(DATA / "prompts.yaml"))
+    return dict(read_packaged(DATA / "prompts.yaml"))
