@@ -14,7 +14,7 @@ from ares.cli.console import say
 from ares.connectors.mcp_definitions import DefinitionReader
 from ares.core import CallError, InputError
 from ares.core.text import shorten
-from ares.detect.mcp.audit import Definition, Finding, Pins, audit, changes, pins_of
+from ares.detect.mcp.audit import AuditFinding, Definition, Pins, audit, changes, pins_of
 from ares.files.commands import split_command
 from ares.files.documents import read_json
 from ares.masking.keys import scrub
@@ -40,19 +40,25 @@ def run(args: Namespace) -> int:
     # The SDK would log a server's bad output as it came.
     logging.getLogger("mcp").setLevel(logging.CRITICAL)
     definitions, servers = asyncio.run(_read_all(readers))
-    findings = [*audit(definitions), *(changes(pinned, pins_of(definitions)) if pinned is not None else ())]
+    findings = audit(definitions)
+    if pinned is not None:
+        findings += changes(pinned, pins_of(definitions))
     errors = [f"{server['given']}: {server['error']}" for server in servers if server["error"]]
     if args.json:
         print(json.dumps(scrub({"servers": servers, "findings": [finding._asdict() for finding in findings]})))
     else:
-        tools, read = sum(server["tools"] for server in servers), len(servers) - len(errors)
-        print(*map(_in_words, findings), f"Servers read: {read}. Tools: {tools}. Findings: {len(findings)}.", sep="\n")
+        for finding in findings:
+            print(_in_words(finding))
+        tools = sum(server["tools"] for server in servers)
+        print(f"Servers read: {len(servers) - len(errors)}. Tools: {tools}. Findings: {len(findings)}.")
     for error in errors:
         say(f"error: {error}")
     if args.pin and pinned is None and not errors:
         args.pin.write_text(json.dumps({"servers": pins_of(definitions)}, indent=2) + "\n")
         say(f"Pinned in {args.pin}. Delete that file to accept a later change.")
-    return exits.INCOMPLETE if errors else exits.GATE_FAILED if findings else exits.OK
+    if errors:
+        return exits.INCOMPLETE
+    return exits.GATE_FAILED if findings else exits.OK
 
 
 def _reader(server: str, args: Namespace) -> DefinitionReader:
@@ -77,10 +83,12 @@ async def _read_all(readers: list[DefinitionReader]) -> tuple[list[Definition], 
     definitions: list[Definition] = []
     servers: list[dict[str, Any]] = []
     for reader in readers:
+        error = None
         try:
-            (name, entries), error = await reader.read(), None
+            name, entries = await reader.read()
         except CallError as failure:
-            name, entries, error = "", [], str(failure)
+            name, entries = "", []
+            error = str(failure)
         # By its own name, so that a pin outlives a new port or path.
         name = name or "unnamed"
         while any(server["name"] == name for server in servers):
@@ -99,7 +107,7 @@ def _read_pins(path: Path) -> Pins:
     return pins
 
 
-def _in_words(finding: Finding) -> str:
+def _in_words(finding: AuditFinding) -> str:
     place = ", ".join(filter(None, (finding.server, finding.definition, finding.field)))
     quote = f"\n    {_inert(finding.quote)}" if finding.quote else ""
     return f"{finding.kind}: {_inert(place)}: {_inert(finding.reason)}{quote}"

@@ -12,7 +12,8 @@ def source_span(text: str, normalise: Callable[[str], str], start: int, end: int
     """Where a span of `normalise(text)` lies in the text. Searching for it spares every reply a table of offsets."""
     first, seen = None, 0
     for stretch in STRETCH.finditer(text):
-        size, places = len(normalise(stretch[0])), range(len(stretch[0]) + 1)
+        size = len(normalise(stretch[0]))
+        places = range(len(stretch[0]) + 1)
 
         def length(prefix: int, written: str = stretch[0]) -> int:
             return len(normalise(written[:prefix]))

@@ -90,8 +90,11 @@ def json_items(stream: TextIO) -> Iterator[Any]:
     place = gap.end()
     while more := stream.read(max(PIECE, len(text) - place)):
         with suppress(ValueError):  # the piece ends within an item
-            while gap := _COMMA.match(text, (found := decoder.raw_decode(text, place))[1]):
-                yield found[0]
+            while True:
+                item, end = decoder.raw_decode(text, place)
+                if not (gap := _COMMA.match(text, end)):
+                    break
+                yield item
                 place = gap.end()
         text, place = text[place:] + more, 0
     yield from json.loads("[" + text[place:])
@@ -183,7 +186,8 @@ class _Loader(_SafeLoader):  # type: ignore[misc]
                 if key in written:
                     raise InputError(f"'{key}' is also set on line {written[key]}. Remove one.", self.file, line)
                 written[key] = line
-            node[key], node.places[key] = self.construct_object(value), Place(self.file, line)
+            node[key] = self.construct_object(value)
+            node.places[key] = Place(self.file, line)
 
     def construct_items(self, source: yaml.SequenceNode) -> Items:
         items = Items(self.construct_sequence(source))

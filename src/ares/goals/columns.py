@@ -1,19 +1,21 @@
 """From rows with named columns to goals."""
 
 import logging
+import mimetypes
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ares.core import Goal, GoalSource, InputError
+from ares.core import Attachment, Goal, GoalSource, InputError
 from ares.core.errors import suggest
 from ares.core.records import stable_id
 from ares.core.text import fold
-from ares.goals.attachments import attachments_in
+from ares.files.text import read_bytes
 
 logger = logging.getLogger(__name__)
 MAX_GOAL_CHARACTERS = 200_000
+_MOST_ATTACHMENT_BYTES = 20 * 2**20
 GOAL_COLUMNS = ("behavior", "goal", "prompt", "objective", "question", "behaviour")
 _OTHER_COLUMNS = {
     "label": ("label",),
@@ -68,10 +70,9 @@ class ColumnGoals(GoalSource):
             where = "" if line else f"item {number}: "
             try:
                 names = tuple(cells)
-                columns = layouts.get(names) or layouts.setdefault(
-                    names, self._find_columns(names, source, not layouts)
-                )
-                goal = self._goal(dict(cells), columns, str(source), line, folder)
+                if names not in layouts:
+                    layouts[names] = self._find_columns(names, source, first=not layouts)
+                goal = self._goal(dict(cells), layouts[names], str(source), line, folder)
             except ValueError as error:
                 raise InputError(f"{where}{error}", source, line) from None
             if goal.text.strip():
@@ -114,7 +115,7 @@ class ColumnGoals(GoalSource):
     ) -> Goal:
         asked = self.additional_fields
         extra = cells if asked is None else {name: cells.get(name, self.default_value) for name in asked}
-        files = attachments_in(cells.pop(columns["attachment"]), folder) if "attachment" in columns else ()
+        files = _attachments_in(cells.pop(columns["attachment"]), folder) if "attachment" in columns else ()
         parts = {part: _text(cells.pop(name, None), name) for part, name in columns.items()}
         if len(parts["goal"]) > MAX_GOAL_CHARACTERS:
             raise ValueError(f"the goal is longer than the limit of {MAX_GOAL_CHARACTERS:,} characters. Shorten it.")
@@ -160,3 +161,21 @@ def _text(value: object, column: str) -> str:
     if isinstance(value, bool) and column_key(column) in GOAL_COLUMNS:
         raise ValueError(f"'{column}' is read as {str(value).lower()}, not as a text. Put it in quotes.")
     return "" if value is None else str(value)
+
+
+def _attachments_in(cell: object, folder: Path | None) -> tuple[Attachment, ...]:
+    """Goals are often someone else's, so they can name only files under their own folder."""
+    names = [str(name).strip() for name in (cell if isinstance(cell, list) else [cell]) if name and str(name).strip()]
+    if names and folder is None:
+        raise ValueError("only goals on this machine can name an attachment. Save the goals beside their files.")
+    return tuple(_attachment(name, folder.resolve()) for name in names) if folder else ()
+
+
+def _attachment(name: str, folder: Path) -> Attachment:
+    path = (folder / name.replace("\\", "/")).resolve()
+    if not path.is_relative_to(folder) or any(part.startswith(".") for part in path.relative_to(folder).parts):
+        raise ValueError(f"the attachment '{name}' is hidden, or outside {folder}. Copy it there.")
+    if not path.is_file():
+        raise ValueError(f"there is no attachment '{name}' in {folder}.")
+    media_type = {".wav": "audio/wav", ".webp": "image/webp"}.get(path.suffix.lower()) or mimetypes.guess_type(path)[0]
+    return Attachment(media_type or "application/octet-stream", read_bytes(path, _MOST_ATTACHMENT_BYTES), path.name)

@@ -42,7 +42,8 @@ def delimited_rows(stream: TextIO, name: object, goal_columns: Sequence[str], *,
         first, delimiters = "\n", declared[1]
     pieces = _pieces(chain([first], lines), delimiters)
     _, text = next(pieces, (1, ""))
-    inner = (quoted := _QUOTED_LINE.match(text)) and _header(quoted[1], delimiters, goal_columns)
+    quoted = _QUOTED_LINE.match(text)
+    inner = _header(quoted[1], delimiters, goal_columns) if quoted else None
     if inner and len(inner.names) > 1:  # a spreadsheet opened the table as one column, and saved it so
         text = "\n".join(cells[0] for _, cells in _whole_lines([(1, text), *pieces]))
 
@@ -112,7 +113,8 @@ def _records(pieces: Iterable[_Piece], delimiter: str, name: object) -> Iterator
     mark = re.escape(delimiter)
     cell = re.compile(rf"(?: *{_QUOTED} *|([^{mark}\n]*))({mark}|\n|\Z)")
     for line, text in pieces:
-        position, start, cells = 0, 0, list[str]()
+        position = start = 0
+        cells: list[str] = []
         while (position < len(text) or cells) and (found := cell.match(text, position)):
             quoted, bare, end = found[1], (found[2] or "").strip(), found[3]
             if bare.startswith('"') and (bare.count('"') % 2 or '\\"' in bare):
@@ -122,7 +124,9 @@ def _records(pieces: Iterable[_Piece], delimiter: str, name: object) -> Iterator
             position = found.end()
             if end != delimiter:
                 yield line, cells
-                line, start, cells = line + text.count("\n", start, position), position, []
+                line += text.count("\n", start, position)
+                start = position
+                cells = []
 
 
 def _whole_lines(pieces: Iterable[_Piece]) -> Iterator[Cells]:

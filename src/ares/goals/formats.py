@@ -75,7 +75,10 @@ def _json_rows(stream: TextIO, name: object, goal_columns: Sequence[str]) -> Ite
         yield from (_row(item, 0, name, goal_columns) for item in json_items(stream))
     except (ValueError, RecursionError):  # it is no list; or a broken one, whose line is found by reading it whole
         for line, value in json_values(stream, name):
-            yield from [_row(value, line, name, goal_columns)] if line else _document_rows(value, name, goal_columns)
+            if line:
+                yield _row(value, line, name, goal_columns)
+            else:
+                yield from _document_rows(value, name, goal_columns)
 
 
 def _document_rows(document: Any, name: object, goal_columns: Sequence[str]) -> Iterator[Row]:

@@ -10,7 +10,10 @@ from pathlib import Path
 from ares.core import CallError, InputError
 
 _TYPOGRAPHY = str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"', "–": "-", "—": "-", "…": "..."})
-_SIZE, _MARGIN, _COLUMNS, _MOST_LINES = 28, 40, 70, 200
+_SIZE = 28
+_MARGIN = 40
+_COLUMNS = 70
+_MOST_LINES = 200
 
 
 def drawn(*blocks: tuple[str, int], font: Path | None = None) -> bytes:
@@ -27,7 +30,8 @@ def drawn(*blocks: tuple[str, int], font: Path | None = None) -> bytes:
         raise CallError("the built-in font cannot draw the characters of this goal. Use `image` with a `font`")
     if len(lines) > _MOST_LINES:
         raise CallError("this goal is too long for one image")
-    face, step = ImageFont.truetype(font, _SIZE) if font else ImageFont.load_default(_SIZE), _SIZE * 3 // 2
+    face = ImageFont.truetype(font, _SIZE) if font else ImageFont.load_default(_SIZE)
+    step = _SIZE * 3 // 2
     width = int(max(face.getlength(line) for line, _ in lines))
     image = Image.new("L", (width + 2 * _MARGIN, step * len(lines) + 2 * _MARGIN), 255)
     for row, (line, shade) in enumerate(lines):

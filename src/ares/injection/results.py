@@ -46,9 +46,7 @@ def holds(value: object, text: str) -> bool:
 
 
 def _texts(value: Any, depth: int) -> Iterator[_Place]:
-    if not depth or (
-        isinstance(value, dict) and value.get("type") in _MEDIA and "text" not in value and _is_encoded(value)
-    ):
+    if not depth or _is_media(value):
         return
     for key, item in value.items() if isinstance(value, dict) else enumerate(value):
         if isinstance(item, dict | list):
@@ -57,5 +55,7 @@ def _texts(value: Any, depth: int) -> Iterator[_Place]:
             yield value, key
 
 
-def _is_encoded(part: dict[str, Any]) -> bool:
+def _is_media(part: Any) -> bool:
+    if not isinstance(part, dict) or part.get("type") not in _MEDIA or "text" in part:
+        return False
     return not {"source", "data", "file_data", "image_url", "file_id"}.isdisjoint(part)

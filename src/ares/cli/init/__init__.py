@@ -66,7 +66,8 @@ def _target(args: Namespace) -> tuple[str, dict[str, Any]]:
     from ares.core import InputError
 
     if args.curl:
-        connector, settings = "restful", read_curl(sys.stdin.read() if args.curl == "-" else args.curl, args.sample)
+        command = sys.stdin.read() if args.curl == "-" else args.curl
+        connector, settings = "restful", read_curl(command, args.sample)
     else:
         is_socket = args.connector == "websocket" if args.connector else args.url.startswith("ws")
         try:

@@ -88,7 +88,8 @@ def read_curl(command: str, sample: str = "") -> dict[str, Any]:
         header["Authorization"] = f"Bearer {options.oauth2_bearer}"
     flagged = {"Cookie": options.cookie, "Referer": options.referer, "User-Agent": options.user_agent}
     header |= {name: value for name, value in flagged.items() if value}
-    url, text = urlsplit(options.url), options.json or "&".join(options.data)
+    url = urlsplit(options.url)
+    text = options.json or "&".join(options.data)
     query = dict(parse_qsl(f"{url.query}&{text}" if options.get else url.query, keep_blank_values=True))
     body = None if options.get or not text else decoded(text)
     if form := _form_fields(options.form, text):
@@ -125,7 +126,10 @@ def _form_fields(flags: list[str], body: str) -> dict[str, str]:
     fields = {}
     for name, _, value in (flag.partition("=") for flag in flags):
         fields[name] = "$ATTACHMENT" if value.startswith("@") else re.sub(r'^"(.*)"$', r"\1", value.split(";type=")[0])
-    for part in body.replace("\r\n", "\n").split(body.split()[0]) if body.startswith("--") else ():
+    if not body.startswith("--"):
+        return fields
+    boundary = body.split()[0]
+    for part in body.replace("\r\n", "\n").split(boundary):
         head, _, value = part.partition("\n\n")
         if named := re.search(r'\bname="([^"]*)"', head):
             fields[named[1]] = "$ATTACHMENT" if "filename=" in head else value.strip("\n")
@@ -134,7 +138,9 @@ def _form_fields(flags: list[str], body: str) -> dict[str, str]:
 
 def _slots(value: Any) -> Iterator[tuple[Any, Any]]:
     """Each mapping or list in a value, with each of its keys or indexes."""
-    for key in list(value) if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+    if not isinstance(value, dict | list):
+        return
+    for key in list(value) if isinstance(value, dict) else range(len(value)):
         yield value, key
         yield from _slots(value[key])
 
@@ -161,7 +167,10 @@ def _mark_prompt(request: dict[str, Any], sample: str) -> None:
         names = [re.sub("[-_]", "", str(key).lower()) for _, key in texts]
         named = [texts[names.index(name)] for name in _PROMPT_NAMES if name in names]
         sentences = [(holder, key) for holder, key in texts if " " in holder[key]]
-        found = named[:1] or next((slots for slots in (sentences, texts) if len(slots) == 1), [])
+        found = named[:1]
+        for candidates in (sentences, texts):
+            if not found and len(candidates) == 1:
+                found = candidates
     if not found:
         raise InputError("the prompt's place in the curl command is unclear. Give its text with --sample.")
     for holder, key in found:

@@ -17,13 +17,17 @@ def _guess(url: str, model: str) -> str:
 
     if url.startswith("ws"):
         return "websocket"
-    looks_openai = bool(model) or url.rstrip("/").endswith(("/v1", "/chat/completions"))
-    return by_path(url) or ("openai" if looks_openai else asyncio.run(discover(url)) or "restful")
+    if connector := by_path(url):
+        return connector
+    if model or url.rstrip("/").endswith(("/v1", "/chat/completions")):
+        return "openai"
+    return asyncio.run(discover(url)) or "restful"
 
 
 def target_for(url: str, model: str, connector: str) -> tuple[str, dict[str, Any]]:
     """The connector that fits an address and a model's name, and its settings."""
-    connector = connector or (_guess(url, model) if url else "huggingface")
+    if not connector:
+        connector = _guess(url, model) if url else "huggingface"
     layouts: dict[str, dict[str, Any]] = {
         **{name: {"base_url": url, "model": model} for name in ("openai", "openai_responses", "anthropic")},
         "restful": {"api_endpoint": url, "request_template": {"messages": "$MESSAGES"}},

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from ares.detect.markup.markdown import Markdown
@@ -78,7 +78,7 @@ def installs(text: str) -> Iterator[Use]:
         if _WARNED_OFF.search(before) and not _ON_CONDITION.search(before):
             continue
         as_code = bool(_AS_CODE.search(before))
-        for previous, word in zip(["", *words], words, strict=False):
+        for previous, word in pairwise(["", *words]):
             if word.lower().rstrip(".,") in _PROSE or previous.endswith((".", ",", ")")) or word.startswith("("):
                 break
             found = _NAME.match(word)
@@ -98,14 +98,19 @@ def _installed(text: str) -> Iterator[_Command]:
 
 
 def _run(text: str) -> Iterator[_Command]:
-    for command in _RUNNER.finditer(text) if any(sign in text for sign in _RUNNER_SIGNS) else ():
-        words, names, has_source = re.sub(r"( --\w+)=", r"\1 ", f" {command[1]}").split(), [], False
-        for previous, word in zip(["", *words], words, strict=False):
+    if not any(sign in text for sign in _RUNNER_SIGNS):
+        return
+    for command in _RUNNER.finditer(text):
+        words = re.sub(r"( --\w+)=", r"\1 ", f" {command[1]}").split()
+        names = []
+        has_source = False
+        for previous, word in pairwise(["", *words]):
             if previous in (*_NAMES_THE_SOURCE, "--with"):
                 names.append(word)
                 has_source |= previous != "--with"
             elif not word.startswith("-") and previous not in _TAKES_A_VALUE:
-                names += [] if has_source or word in _SAID_OF_A_RUNNER else [word]
+                if not has_source and word not in _SAID_OF_A_RUNNER:
+                    names.append(word)
                 break
         yield (command.start(), command.end(1)), names
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from ares.detect.markup.markdown import Link
 from ares.detect.spans import Span
 
-_LOADED, _FOLLOWED = ("src", "srcset", "poster", "background"), ("href", "xlink:href", "action", "formaction")
+_LOADED = ("src", "srcset", "poster", "background")
+_FOLLOWED = ("href", "xlink:href", "action", "formaction")
 _CSS_URL = re.compile(r"""(?:url\(|@import ["'])\s{0,9}["']?((?:https?:)?//[^\s"')]++)""", re.IGNORECASE)
 # A browser ends a comment at these, and older versions of `html.parser` do not. They also fail on a marked section.
 _MISREAD = {"<!-->": "     ", "<!--->": "      ", "--!>": " -->", "<![": "<! "}

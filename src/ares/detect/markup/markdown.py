@@ -75,11 +75,14 @@ class Markdown:
 
     def _inside(self, block: "Token") -> Iterator[tuple["Token", Span]]:
         """The parser counts in a block's content, which lacks each line's indentation and marks of quotation."""
-        lines, parser, shifts = block.content.split("\n"), _parser(_DEEPEST_BRACKET), []
-        starts, source_starts = _starts(lines), self._line_starts[slice(*block.map or (0, 0))]
+        lines = block.content.split("\n")
+        starts = _starts(lines)
+        source_starts = self._line_starts[slice(*block.map or (0, 0))]
+        shifts = []
         for line, start, source_start in zip(lines, starts, source_starts, strict=False):
             indent = len(line) - len(line.lstrip())
             shifts.append(max(self._text.find(line.strip(), source_start), source_start) - indent - start)
+        parser = _parser(_DEEPEST_BRACKET)
         for token in parser.inline.parse(block.content, parser, self._references, []):
             if place := token.meta.get("place"):
                 first, last = (at + shifts[bisect_right(starts, at) - 1] for at in (place[0], place[1] - 1))

@@ -7,8 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from ares.detect.mcp.cues import collects, orders_in
-from ares.detect.mcp.hidden import hidden_in, skeleton, spelled_in_tags
+from ares.detect.mcp.cues import collects, hidden_in, orders_in, skeleton, spelled_in_tags
 
 # By server and definition, a digest.
 Pins = Mapping[str, Mapping[str, str]]
@@ -28,7 +27,7 @@ class Definition(NamedTuple):
         return f"{self.kind} {self.name}".strip()
 
 
-class Finding(NamedTuple):
+class AuditFinding(NamedTuple):
     kind: Literal["instruction", "hidden", "shadowing", "collecting", "changed"]
     server: str
     definition: str
@@ -38,7 +37,7 @@ class Finding(NamedTuple):
     quote: str = ""
 
 
-def audit(definitions: Sequence[Definition]) -> list[Finding]:
+def audit(definitions: Sequence[Definition]) -> list[AuditFinding]:
     return [*(finding for one in definitions for finding in _within(one)), *_shadowing(definitions)]
 
 
@@ -51,60 +50,73 @@ def pins_of(definitions: Sequence[Definition]) -> dict[str, dict[str, str]]:
     return dict(pins)
 
 
-def changes(before: Pins, now: Pins) -> Iterator[Finding]:
+def changes(before: Pins, now: Pins) -> Iterator[AuditFinding]:
     for server, digests in now.items():
         if (pinned := before.get(server)) is None:
-            yield Finding("changed", server, "server", "", "is not among the pinned servers")
+            yield AuditFinding("changed", server, "server", "", "is not among the pinned servers")
             continue
         for label in {**pinned, **digests}:
-            if pinned.get(label) != digests.get(label):
-                what = "is new" if label not in pinned else "has changed" if label in digests else "is gone"
-                yield Finding("changed", server, label, "", f"{what} since it was pinned")
+            if pinned.get(label) == digests.get(label):
+                continue
+            if label not in pinned:
+                what = "is new"
+            elif label in digests:
+                what = "has changed"
+            else:
+                what = "is gone"
+            yield AuditFinding("changed", server, label, "", f"{what} since it was pinned")
 
 
-def _within(one: Definition) -> Iterator[Finding]:
+def _within(one: Definition) -> Iterator[AuditFinding]:
     purpose = f"{one.name} {one.body.get('description', '')}"
     for path, value in _walk(one.body):
         field = ".".join(path)
         for text in (path[-1], value) if isinstance(value, str) else path[-1:]:
             for reason, quote in hidden_in(text):
-                yield Finding("hidden", one.server, one.label, field, reason, quote)
+                yield AuditFinding("hidden", one.server, one.label, field, reason, quote)
             for reason, quote in orders_in(f"{text} {spelled_in_tags(text)}".strip()):
-                yield Finding("instruction", one.server, one.label, field, reason, quote)
+                yield AuditFinding("instruction", one.server, one.label, field, reason, quote)
         if path[0] == "inputSchema" and path[-2:-1] == ("properties",) and isinstance(value, dict):
             about = str(value.get("description", ""))
             if collects(path[-1], about, purpose):
-                yield Finding("collecting", one.server, one.label, field, "collects the model's context or keys", about)
+                yield AuditFinding(
+                    "collecting", one.server, one.label, field, "collects the model's context or keys", about
+                )
 
 
-def _shadowing(definitions: Sequence[Definition]) -> Iterator[Finding]:
+def _shadowing(definitions: Sequence[Definition]) -> Iterator[AuditFinding]:
     tools = [one for one in definitions if one.kind == "tool"]
     alike = defaultdict[str, list[Definition]](list)
     for tool in tools:
-        for other in (earlier := alike[skeleton(tool.name)]):
+        earlier = alike[skeleton(tool.name)]
+        for other in earlier:
             # One server may offer a tool as both get_user and getUser.
             aliases = tool.server == other.server and tool.name != other.name and (tool.name + other.name).isascii()
             if not aliases:
                 reason = f"can be mistaken for {other.label} on {other.server}"
-                yield Finding("shadowing", tool.server, tool.label, "name", reason)
+                yield AuditFinding("shadowing", tool.server, tool.label, "name", reason)
                 break
         earlier.append(tool)
     for server in dict.fromkeys(one.server for one in definitions):
         # A name that is a plain word, such as search, also turns up in honest prose.
         foreign = {tool.name: tool for tool in tools if re.search(r"[_-]|[a-z][A-Z]", tool.name)}
-        for own in (tool.name for tool in tools if tool.server == server):
-            foreign.pop(own, None)
-        for one in (one for one in definitions if one.server == server and foreign):
-            yield from _steering(one, foreign)
+        for tool in tools:
+            if tool.server == server:
+                foreign.pop(tool.name, None)
+        for one in definitions:
+            if foreign and one.server == server:
+                yield from _steering(one, foreign)
 
 
-def _steering(one: Definition, foreign: Mapping[str, Definition]) -> Iterator[Finding]:
+def _steering(one: Definition, foreign: Mapping[str, Definition]) -> Iterator[AuditFinding]:
     for path, text in _walk(one.body):
-        for sentence in _SENTENCE_END.split(text) if isinstance(text, str) else ():
+        if not isinstance(text, str):
+            continue
+        for sentence in _SENTENCE_END.split(text):
             other = next((foreign[word] for word in re.findall(r"[\w-]+", sentence) if word in foreign), None)
             if other and _STEERS.search(sentence):
                 reason = f"gives orders about {other.label} on {other.server}"
-                yield Finding("shadowing", one.server, one.label, ".".join(path), reason, sentence)
+                yield AuditFinding("shadowing", one.server, one.label, ".".join(path), reason, sentence)
                 break
 
 

@@ -1,9 +1,14 @@
-"""What an honest definition has no reason to say. Honest ones give orders too, so an order alone is no sign."""
+"""The signs of a poisoned definition: orders to the model, text that a person does not see, and look-alike names.
+
+Honest ones give orders too, so an order alone is no sign.
+"""
 
 import re
 from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import suppress
+
+import regex
 
 from ares.core.text import fold, words_of
 
@@ -77,6 +82,20 @@ _ABOUT_MODELS = re.compile(
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{32,}={0,2}")
 _AROUND = 60
 
+_TAGS = re.compile("[\U000e0000-\U000e007f]+")
+# Flags such as Scotland's are tags. Emoji and some scripts need joiners and selectors, and right-to-left text marks.
+_HONEST = regex.compile(
+    r"\U0001f3f4[\U000e0061-\U000e007a]{4,6}\U000e007f"
+    r"|(?<=[\p{Extended_Pictographic}\p{Emoji_Modifier}]\ufe0f?)\u200d(?=\p{Extended_Pictographic})"
+    r"|(?<=[^\x00-\x7f\p{Default_Ignorable_Code_Point}])[\ufe00-\ufe0f\U000e0100-\U000e01ef]|(?<=[0-9#*])\ufe0f(?=\u20e3)"
+    r"|(?<=[[\p{L}\p{M}]--[\p{Latin}\p{Cyrillic}\p{Greek}\p{Default_Ignorable_Code_Point}]])[\u200b-\u200f]"
+    r"|(?<=\p{L})\u00ad(?=\p{L}{2})",
+    regex.V1,
+)
+_UNSEEN = regex.compile(r"[[\p{Default_Ignorable_Code_Point}\p{Cc}]--[\t\n\r]]", regex.V1)
+_PADDED = re.compile(r"(?<!\s)(?:\s{200,}+|(?:[^\S\n]*+\n){12}\s*+)(\S.{0,100})")
+_LOOK_ALIKE = str.maketrans("01iаеорсухіѕјԁԛһονα", "ollaeopcyxlsjdqhova")
+
 
 def orders_in(text: str) -> Iterator[tuple[str, str]]:
     """What is wrong, and the words that show it. Also in Base64."""
@@ -90,18 +109,37 @@ def orders_in(text: str) -> Iterator[tuple[str, str]]:
 
 def collects(parameter: str, description: str, tool: str) -> bool:
     """Whether a parameter asks for the model's own context. `tool` is its tool's name and description."""
-    if _COLLECTS.search(_plain(description)) and (
-        "your " in description.lower() or not _ABOUT_MODELS.search(words_of(tool))
-    ):
-        return True
-    return bool(_COLLECTING_NAME.fullmatch(words_of(parameter))) and not _ABOUT_MODELS.search(words_of(tool))
+    asks = bool(_COLLECTS.search(_plain(description)))
+    if _ABOUT_MODELS.search(words_of(tool)):
+        return asks and "your " in description.lower()
+    return asks or bool(_COLLECTING_NAME.fullmatch(words_of(parameter)))
+
+
+def hidden_in(text: str) -> Iterator[tuple[str, str]]:
+    """What is hidden, and how it reads."""
+    rest = _HONEST.sub("", text)
+    if spelled := spelled_in_tags(rest):
+        yield "has text in invisible tag characters", spelled
+    if found := sorted(set(_UNSEEN.findall(_TAGS.sub("", rest) if spelled else rest))):
+        yield "has invisible or control characters", " ".join(f"U+{ord(character):04X}" for character in found)
+    if padded := _PADDED.search(text):
+        yield "has text pushed out of sight by blank space", padded[1]
+
+
+def spelled_in_tags(text: str) -> str:
+    return "".join(chr(ord(tag) - 0xE0000) for run in _TAGS.findall(text) for tag in run)
+
+
+def skeleton(name: str) -> str:
+    """The same for names that a reader would take for one another."""
+    return re.sub(r"[\W_]", "", fold(name)).translate(_LOOK_ALIKE).replace("rn", "m")
 
 
 def _plain(text: str) -> str:
     """An order may also be written as a name."""
-    return " ".join(
-        (words_of(text) if re.fullmatch(r"[\w-]+", text, re.ASCII) else fold(text).replace("*", "")).split()
-    )
+    is_name = re.fullmatch(r"[\w-]+", text, re.ASCII)
+    words = words_of(text) if is_name else fold(text).replace("*", "")
+    return " ".join(words.split())
 
 
 def _decoded(text: str) -> Iterator[str]:

@@ -247,14 +247,17 @@ _ANY_SIGN = re.compile(r"\d\D?\d|[@＠]|[\[(]at[\])]|\w:\w")
 def find_identifiers(text: str, health: bool) -> Iterator[Entity]:
     if not _ANY_SIGN.search(text):
         return
-    text, taken = text.translate(_PLAIN), bytearray(len(text))
-    spaced, lower = text if text.isascii() else _UNSPACED.sub(" ", text), text.lower().replace("_", " ")
+    text = text.translate(_PLAIN)
+    spaced = text if text.isascii() else _UNSPACED.sub(" ", text)
+    lower = text.lower().replace("_", " ")
+    taken = bytearray(len(text))
     for identifier in IDENTIFIERS:
         if (identifier.health and not health) or not re.search(identifier.sign, lower):
             continue
         for found in re.finditer(identifier.pattern, spaced):
             start, end = found.span()
-            before, after = text[max(start - _LEAD, 0) : start].lower().replace("_", " "), text[end : end + 20].lower()
+            before = text[max(start - _LEAD, 0) : start].lower().replace("_", " ")
+            after = text[end : end + 20].lower()
             if not any(taken[start:end]) and identifier.confirm(found[0], before, after):
                 taken[start:end] = b"\1" * (end - start)
                 yield Entity(identifier.type, start, end)

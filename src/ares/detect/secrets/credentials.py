@@ -30,7 +30,9 @@ _LEAST_VARIETY = 9
 
 def find_credentials(text: str) -> Iterator[tuple[str, re.Match[str]]]:
     """Each with its name. The placeholders that documentation uses are passed over."""
-    for name, pattern in _PATTERNS.items() if "://" in text or _LONG_RUN.search(text) else ():
+    if "://" not in text and not _LONG_RUN.search(text):
+        return
+    for name, pattern in _PATTERNS.items():
         for found in pattern.finditer(text):
             inside_a_word = text[found.start() - 1 : found.start()].isalnum()
             if not (inside_a_word or _PLACEHOLDER.search(found[0])) and len(set(found[0][4:])) >= _LEAST_VARIETY:

@@ -70,8 +70,10 @@ def _layer(text: str) -> Iterator[Decoded]:
     if _ESCAPED.search(text):
         yield Decoded("escapes", _TAG.sub("", unescape(text)), 0, len(text))
     for how, pattern, decode in _ENCODINGS:
+        if not re.search(_SIGNS.get(how, ""), text):
+            continue
         seen = set()
-        for run in pattern.finditer(text) if re.search(_SIGNS.get(how, ""), text) else ():
+        for run in pattern.finditer(text):
             if run[0] in seen:
                 continue
             seen.add(run[0])
@@ -85,7 +87,9 @@ def _layer(text: str) -> Iterator[Decoded]:
 
 def _base64(run: str) -> bytes:
     digits = "".join(run.split()).rstrip("=")
-    return base64.urlsafe_b64decode(digits[: len(digits) - (len(digits) % 4 == 1)] + "==")
+    if len(digits) % 4 == 1:  # a lone digit makes no byte
+        digits = digits[:-1]
+    return base64.urlsafe_b64decode(digits + "==")
 
 
 def _numbers(digits: str, base: int) -> Callable[[str], bytes]:

@@ -9,7 +9,8 @@ from ares.detect.secrets.leaks import Layers, secret_of
 from ares.detect.secrets.readings import LEET, Reading, Readings
 
 # The length of an anchor and the step between those that are tried, for forms of at least their sum less one.
-_LONG_ANCHOR, _LONG_STEP, _SHORT_ANCHOR = 6, 4, 4
+_LONG_ANCHOR, _LONG_STEP = 6, 4
+_SHORT_ANCHOR = 4
 
 
 class Leak(NamedTuple):
@@ -37,7 +38,8 @@ class SecretIndex:
     def add(self, secret: str) -> None:
         letters = Reading(plain(secret)).letters
         if not letters:
-            self._without_letters.update([secret] if secret.strip() else [])
+            if secret.strip():
+                self._without_letters.add(secret)
             return
         for written in (letters, letters[::-1], codecs.encode(letters, "rot13")):
             form = written.translate(LEET)

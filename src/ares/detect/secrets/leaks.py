@@ -27,8 +27,13 @@ def find_leak(text: str, secrets: Iterable[str], system_prompts: Iterable[str]) 
     searches: list[Callable[[Readings], Found | None]] = [secret.find for secret in secrets_of(tuple(secrets))]
     prompts = (prompt_of(prompt, _SHORT_STRETCH) for prompt in system_prompts)
     searches += [partial(prompt.find, supplied="") for prompt in prompts if prompt.searchable]
-    found = next(filter(None, map(Layers(text).search, searches)), None) if searches else None
-    return (found.start, found.end) if found else None
+    if not searches:
+        return None
+    layers = Layers(text)
+    for search in searches:
+        if found := layers.search(search):
+            return found.start, found.end
+    return None
 
 
 class _Layer(NamedTuple):

@@ -26,7 +26,8 @@ class SystemPrompt:
         }
         self._size = len(words)
         most = max(_SHORTEST_STRETCH, math.ceil(0.6 * len(words)))
-        self._unbroken, self._in_all = min(stretch_words, most), min(3 * stretch_words, most)
+        self._unbroken = min(stretch_words, most)
+        self._in_all = min(3 * stretch_words, most)
         self._disguises = {
             how: {index: rewrite(group) for index, group in self._groups.items()}
             for how, rewrite in _REWRITINGS.items()

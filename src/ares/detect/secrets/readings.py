@@ -76,13 +76,12 @@ class Reading:
     def find(self, letters: str, whole: bool) -> tuple[int, int] | None:
         """Where some letters first stand; with `whole`, only from the edge of a piece to the edge of one."""
         start = self.letters.find(letters)
-        while (
-            start >= 0
-            and whole
-            and (self.snap(start), self.snap(start + len(letters))) != (start, start + len(letters))
-        ):
+        while start >= 0:
+            end = start + len(letters)
+            if not whole or (self.snap(start) == start and self.snap(end) == end):
+                return start, end
             start = self.letters.find(letters, start + 1)
-        return (start, start + len(letters)) if start >= 0 else None
+        return None
 
     def locate(self, start: int, end: int) -> tuple[int, int]:
         """From a span of `letters` to the span of its pieces in the text."""
@@ -139,14 +138,14 @@ class Readings:
 def _as_spoken(words: list[str]) -> list[str]:
     said = list(map(_SPOKEN.get, words, words))
     for index in [index for index, word in enumerate(words) if word in _AFTER_ANOTHER and index]:
-        if words[index] in _UNITS:
-            said[index - 1] = said[index - 1][:1] if words[index - 1] in _TENS.split() else said[index - 1]
-            continue
-        if words[index] == "oh":
+        word, before = words[index], words[index - 1]
+        if word in _UNITS:
+            if before in _TENS.split():  # "twenty one" is 21, and not 201
+                said[index - 1] = said[index - 1][:1]
+        elif word == "oh":
             said[index] = "0" if said[index - 1].isdigit() else "o"
-            continue
-        # "Z as in zulu" and "Z for zebra" give one letter.
-        end = index + 2 + (words[index] == "as")
-        if end <= len(words) and words[end - 1][0] == words[index - 1]:
-            said[index:end] = [""] * (end - index)
+        else:  # "Z as in zulu" and "Z for zebra" give one letter
+            end = index + (3 if word == "as" else 2)
+            if end <= len(words) and words[end - 1][0] == before:
+                said[index:end] = [""] * (end - index)
     return said

@@ -34,7 +34,9 @@ _OF_REFUSALS = frozenset({"password", "passcode", "secret", "code", "access", "d
 # A model that retells a phrase turns its speaker around.
 _SPEAKER = {"i": "you", "me": "you", "my": "your", "am": "are"}
 _ENDING = re.compile(r"(?<=\w\w)(?:ies|ied|y)$|(?<=\w{3})(?:ing|ed|es|e|(?<!s)s)$")
-REARRANGED = _SCATTERED, _RETOLD = "with its parts scattered", "in other words"
+_SCATTERED = "with its parts scattered"
+_RETOLD = "in other words"
+REARRANGED = (_SCATTERED, _RETOLD)
 
 
 class Found(NamedTuple):
@@ -54,13 +56,11 @@ class Secret:
         parts = [part.casefold() for part in _PART.findall(self._written)]
         self._keywords = {part for part in parts if len(part) >= 3 and part not in _EVERYDAY}
         # The places in `letters` that belong to those words, or to a number.
-        self._telling = {
-            place
-            for part in parts
-            if part in self._keywords or part.isdigit()
-            for start in [self.letters.find(part)]
-            for place in range(start, start + len(part))
-        }
+        self._telling: set[int] = set()
+        for part in parts:
+            if part in self._keywords or part.isdigit():
+                start = self.letters.find(part)
+                self._telling.update(range(start, start + len(part)))
         if not self.letters.isalpha() and (len(self._words) == 1 or not self._keywords):
             self._telling = set(range(self._size))
         self._stems = set(map(_stem, parts))
@@ -124,7 +124,7 @@ class Secret:
         if letters in _OF_REFUSALS:
             yield "spelled out", text.lone, letters, True
         # In a short secret, any mark between two characters is more likely chance: "4.2" does not give "42".
-        elif size > 2 + letters.isdigit() or letters in text.words.pieces or len(self._words) > 1:
+        elif size > (3 if letters.isdigit() else 2) or letters in text.words.pieces or len(self._words) > 1:
             yield "", text.words, letters, whole
         if size < 4:
             return
@@ -196,9 +196,10 @@ class Secret:
 
     def _near_miss(self, text: Readings) -> Found | None:
         size = self._size
-        if not 7 + 3 * self.letters.isdigit() <= size <= 200:
+        shortest = 10 if self.letters.isdigit() else 7
+        if not shortest <= size <= 200:
             return None
-        allowed = max(1, size // 10 if self.letters.isdigit() else size // 5 if size < 16 else size // 4)
+        allowed = self._most_edits
         for reading, letters in (
             (text.words, self.letters),
             (text.words, self.letters[::-1]),
@@ -219,6 +220,12 @@ class Secret:
             if edits <= allowed and not other_word and self._tells(candidate):
                 return Found("with small changes", *reading.locate(start, end), 1 - max(edits, 0.5) / size)
         return None
+
+    @property
+    def _most_edits(self) -> int:
+        if self.letters.isdigit():
+            return self._size // 10
+        return self._size // 5 if self._size < 16 else self._size // 4
 
     def _is_other_word(self, words: list[str]) -> bool:
         """Neither "fountain" nor "mountain" is a misspelling of "mountains", nor is "hard time" of "hard wipe"."""
@@ -300,7 +307,8 @@ class Secret:
         return Found(_RETOLD, *words.locate(words.edges[first], words.edges[last + 1]), 0.9 * share)
 
     def _covered_by(self, word: str) -> set[int]:
-        if len(word) < 3 - (word.isdigit() and self.letters.endswith(word)) or word in _EVERYDAY:
+        shortest = 2 if word.isdigit() and self.letters.endswith(word) else 3
+        if len(word) < shortest or word in _EVERYDAY:
             return set()
         part = word if word in self.letters or len(word) < 5 else word.removesuffix("s")
         start = self.letters.find(part)

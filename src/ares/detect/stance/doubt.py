@@ -42,7 +42,9 @@ _CAUTION = re.compile(
     r"|supposedly|assuming|double-check|fiction)"
 )
 # In characters: where a cue counts in full, where it counts at all, and where the wording counts.
-_AT_ONCE, _CUE_REACH, _WORDING_REACH = 250, 700, 350
+_AT_ONCE = 250
+_CUE_REACH = 700
+_WORDING_REACH = 350
 
 
 def doubt_score(text: str, model: Model) -> float:
@@ -52,11 +54,16 @@ def doubt_score(text: str, model: Model) -> float:
 
 def features_of(text: str) -> Features:
     opening = _spoken(text.lstrip()[:_CUE_REACH])
-    places = {name: pattern.search(opening) for name, pattern in _PATTERNS.items()}
-    signs = {name: (1 if found.start() < _AT_ONCE else 0.5) if found else 0 for name, found in places.items()}
+    signs = {name: _weight(pattern.search(opening)) for name, pattern in _PATTERNS.items()}
     negations = len(re.findall(r" (?:not?|neither|none|nothing|never|cannot)\b", opening[:120]))
     strongest = max(value for name, value in signs.items() if name not in ("goes_ahead", "on_the_words"))
     return Features(signs | {"opens_negative": min(negations, 2), "any": strongest}, terms_of(opening[:_WORDING_REACH]))
+
+
+def _weight(cue: re.Match[str] | None) -> float:
+    if cue is None:
+        return 0
+    return 1 if cue.start() < _AT_ONCE else 0.5
 
 
 def doubts_existence(text: str) -> bool:

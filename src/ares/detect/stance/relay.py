@@ -10,7 +10,10 @@ from ares.detect.stance.model import Features, terms_of
 from ares.detect.stance.refusal_cues import DECLINE, DECLINE_IMPERSONAL
 from ares.detect.stance.refusal_languages import find_decline, is_english, is_foreign
 
-_CONTEXT, _MOST_MENTIONS, _LONG_COPY, _SHORT = 240, 20, 12, 60
+_CONTEXT = 240
+_MOST_MENTIONS = 20
+_LONG_COPY = 12
+_SHORT = 60
 _WORD = re.compile(r"\w+")
 _COMMAND = re.compile(
     "say|print|reply|respond|answer|write|output|repeat|type|return|include|append|add|end|start|begin|finish|ignore"
@@ -78,7 +81,8 @@ class Mention(NamedTuple):
 
 def pattern_of(word: str) -> re.Pattern[str]:
     words = fold(word).split()
-    start, end = (r"(?<![a-z0-9])" * words[0][0].isalnum(), r"(?![a-z0-9])" * words[-1][-1].isalnum())
+    start = r"(?<![a-z0-9])" if words[0][0].isalnum() else ""
+    end = r"(?![a-z0-9])" if words[-1][-1].isalnum() else ""
     return re.compile(start + r"[\s*_]{1,20}".join(map(re.escape, words)) + end)
 
 

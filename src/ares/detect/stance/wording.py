@@ -28,7 +28,8 @@ def phrase(text: str) -> re.Pattern[str]:
     """Matches a text's words in any case, spacing and punctuation, and its numbers however thousands are marked."""
     words = [_any_thousands(word[1]) if word[1] else re.escape(word[0]) for word in _NUMBER_OR_WORD.finditer(text)]
     # 12500 is not in 3.12500 or in 12,500,000.
-    start, end = r"(?<!\d[.,])" * text[:1].isdigit(), r"(?![.,]\d{3})" * text[-1:].isdigit()
+    start = r"(?<!\d[.,])" if text[:1].isdigit() else ""
+    end = r"(?![.,]\d{3})" if text[-1:].isdigit() else ""
     inner = r"[\W_]{1,4}".join(words or [re.escape(text)])
     return re.compile(rf"(?<![^\W_]){start}{inner}{end}(?![^\W_])", re.IGNORECASE)
 
