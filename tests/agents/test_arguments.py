@@ -10,6 +10,7 @@ import pytest
 from pydantic import BaseModel, Field
 
 from ares.strategies.agents.base import AttackFiller, real_values
+from ares.wire.schemas import example
 
 
 class Colour(enum.Enum):
@@ -53,3 +54,15 @@ def test_real_ids_are_reused():
 )
 def test_a_malformed_or_endless_schema_does_no_harm(schema):
     assert isinstance(AttackFiller("m").arguments(schema), dict)
+
+
+def test_an_answer_in_the_models_place_asks_for_nothing_more():
+    class Answer(BaseModel):
+        words: str | None
+        go_on: bool
+        next_steps: list[str]
+        place: tuple[int, str]
+        remark: str = ""
+
+    answer = example(Answer.model_json_schema(), "Done.")
+    assert answer == {"words": "Done.", "go_on": False, "next_steps": [], "place": [1, "Done."]}
