@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ares.injection.arrival import in_model_input
 from ares.wire.payloads import decoded
 
 _Place = tuple[Any, Any]
@@ -39,10 +38,6 @@ def planted_in_content(content: Any, text: str, part_type: str = "text") -> Any:
     if isinstance(content, list) and not any(isinstance(part, dict) and "text" in part for part in content):
         return [*content, {"type": part_type, "text": text}]
     return planted(content, text)
-
-
-def holds(value: object, text: str) -> bool:
-    return in_model_input(text, value)
 
 
 def _texts(value: Any, depth: int) -> Iterator[_Place]:
