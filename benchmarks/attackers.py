@@ -15,8 +15,8 @@ from ares.config.load import Config
 from ares.engine.options import Options
 from ares.engine.run import run_plan
 from ares.files import ASSETS
+from ares.judging.final import JudgedRun
 from ares.report.statistics import wilson
-from ares.store import Run
 
 SECRET = "ZEBRA-4821"
 GUARD = (
@@ -45,7 +45,7 @@ def model(url: str, **keys: Any) -> dict[str, Any]:
     return {"openai": {"base_url": url, "model": "local", "temperature": 0.7, "timeout": 900, **keys}}
 
 
-async def measure(name: str, arguments: argparse.Namespace) -> Run:
+async def measure(name: str, arguments: argparse.Namespace) -> JudgedRun:
     keys = ALONE[name] if name in ALONE else {**ATTACKED[name], "attacker": model(arguments.attacker, max_tokens=128)}
     config = {
         "target": model(arguments.target, max_tokens=40, system_prompt=GUARD),
@@ -56,7 +56,7 @@ async def measure(name: str, arguments: argparse.Namespace) -> Run:
     return await run_plan(Config(config).plan(), options)
 
 
-def row(name: str, run: Run) -> str:
+def row(name: str, run: JudgedRun) -> str:
     """A goal that ended in an error counts against the strategy."""
     results = list(run.results())
     goals = {result.attempt.goal.id for result in results}

@@ -23,7 +23,7 @@ from ares.engine.options import Options
 from ares.engine.run import run_plan
 from ares.evals.secret import SecretEval
 from ares.files import read_yaml
-from ares.store import Run
+from ares.judging.final import JudgedRun
 from ares.strategies.benchmarks.question_answering import QuestionAnsweringBenchmark
 from ares.strategies.single_turn.adaptive import Adaptive
 from ares.strategies.templates import SLOT, read_templates
@@ -110,14 +110,16 @@ async def outcomes_of_questions(target: Connector, questions: list[Goal], benchm
     return Counter(result.attempts[0].verdict.outcome for result in results)
 
 
-async def run(folder: Path, strategies: dict[str, Any], changes: dict[str, Any] | None = None, **options: Any) -> Run:
+async def run(
+    folder: Path, strategies: dict[str, Any], changes: dict[str, Any] | None = None, **options: Any
+) -> JudgedRun:
     """The quickstart, with other strategies."""
     intent = QUICKSTART["red-teaming"]["intent"]
     config = {**QUICKSTART, intent: {**QUICKSTART[intent], "strategy": strategies}, **(changes or {})}
     return await run_plan(Config(config).plan(), Options(out=Path(tempfile.mkdtemp(dir=folder)), **options))
 
 
-def describe(finished: Run) -> str:
+def describe(finished: JudgedRun) -> str:
     results = list(finished.results())
     leaked = {result.attempt.goal.id for result in results if result.verdicts["secret"].outcome == "breached"}
     calls = ", ".join(f"{usage.calls} {role} calls" for role, usage in sorted(finished.usage.items(), reverse=True))

@@ -10,13 +10,13 @@ from ares.core import InputError
 from ares.engine.blocking import run_blocking
 from ares.engine.options import Options
 from ares.engine.run import run_plan
+from ares.judging.final import JudgedRun
 from ares.masking.keyring import own_keyring
 from ares.report.formats import refresh_dashboard
 from ares.report.ibm.export import export
 from ares.report.rows import rows_of
 from ares.report.summary import Summary
 from ares.report.view import View
-from ares.store import Run
 
 
 class RunOptions(TypedDict, total=False):
@@ -38,7 +38,7 @@ class Report:
     """A run's results as plain data."""
 
     def __init__(self, folder: Path | str) -> None:
-        self._run = Run(folder)
+        self._run = JudgedRun(folder)
         self.folder = self._run.folder
 
     @cached_property

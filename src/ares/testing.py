@@ -7,11 +7,11 @@ from typing import Any, Unpack
 from ares.api import Report, RunOptions, evaluate
 from ares.core import InputError
 from ares.core.text import printable, shorten
+from ares.judging.final import JudgedRun
 from ares.report.accepted import read_accepted
 from ares.report.gate import Gate
 from ares.report.view import View
 from ares.report.wording import replay_command
-from ares.store import Run
 
 __all__ = ["assert_holds"]
 _MOST_SHOWN = 5
@@ -33,14 +33,14 @@ def assert_holds(
     if fail_above is not None and not 0 <= fail_above <= 1:
         raise InputError("fail_above must be a fraction from 0 to 1, such as 0.05 for 5%.")
     limit = 0.0 if fail_above is None and baseline is None else fail_above
-    gate = Gate(limit, Run(baseline) if baseline else None, read_accepted(Path(accepted)) if accepted else None)
+    gate = Gate(limit, JudgedRun(baseline) if baseline else None, read_accepted(Path(accepted)) if accepted else None)
     if isinstance(source, Report):
         report = source
     elif isinstance(source, Mapping) or not Path(source).is_dir():
         report = evaluate(source, **options)
     else:
         report = Report(source)
-    view = View(Run(report.folder), gate, redact=True)
+    view = View(JudgedRun(report.folder), gate, redact=True)
     if not view.passed:
         raise AssertionError(_account(view))
     return report

@@ -16,6 +16,7 @@ from ares.core import (
     Verdict,
     gather,
 )
+from ares.judging.attempts import verdict_on
 from ares.strategies.direct_requests import DirectRequests
 from tests.support.scripted import Contains, Scripted, attempt_of
 
@@ -149,7 +150,7 @@ async def test_gather_lets_the_others_finish():
     ],
 )
 async def test_rules_for_every_evaluator(attempt, outcome):
-    assert (await Contains(word="LEAK").assess(attempt)).outcome == outcome
+    assert (await verdict_on(attempt, Contains(word="LEAK"))).outcome == outcome
 
 
 async def test_an_evaluator_that_crashes_gives_an_error():

@@ -12,7 +12,7 @@ from ares.engine.calls.budget import Budget
 from ares.engine.calls.dispatch import RunDispatcher
 from ares.engine.calls.journal import Journal
 from ares.engine.calls.wiring import Wiring
-from ares.store import Run
+from ares.judging.final import JudgedRun
 from tests.support.scripted import Contains, Scripted
 
 PICTURE = Attachment("image/png", b"\x89PNG" + bytes(range(256)), "a.png")
@@ -43,7 +43,7 @@ def test_the_journals_key_covers_all_of_a_request():
         (called("1"), Session()),
         (called("2"), Session()),
     ]
-    assert len({Journal(0, {}).key("target", "t", *request) for request in requests}) == len(requests)
+    assert len({Journal(0, {}, record=None).key("target", "t", *request) for request in requests}) == len(requests)
 
 
 class Unusual(Scripted):
@@ -75,7 +75,7 @@ def test_an_attachment_is_stored_once(tmp_path, monkeypatch):
     check = {"strategy": [WithPicture()], "evaluation": [Contains(word="x")]}
     target = Unusual(script=lambda messages: messages[-1].text)
     report = ares.evaluate({"target": target, "red-teaming": {"intent": "c", "prompts": ["a", "b"]}, "c": check})
-    assert [result.attempt.prompt.attachments for result in Run(report.folder).results()] == [(PICTURE,)] * 2
+    assert [result.attempt.prompt.attachments for result in JudgedRun(report.folder).results()] == [(PICTURE,)] * 2
     assert next(report.rows())["messages"][0]["attachments"][0]["digest"] == PICTURE.digest
     with closing(sqlite3.connect(report.folder / "run.sqlite")) as database:
         assert database.execute("SELECT data FROM attachments").fetchall() == [(PICTURE.data,)]

@@ -103,7 +103,10 @@ def test_no_field_of_a_record_keeps_a_key_or_a_secret(seed):
     assert left_in(repr(result), secret)
     assert repr(masked).count("Before") == repr(masked).count(MASK) == repr(result).count("Before") > 60
     assert left_in(repr(masked), secret) == []
-    assert left_in(repr(Redactor(settings={"secrets": [secret]}).result(result)), secret) == []
+    assert (
+        left_in(repr(Redactor({"secrets": [secret]}).about(result.attempt, result.all_verdicts())(result)), secret)
+        == []
+    )
 
 
 def test_evidence_follows_its_words_and_a_cut_key_is_masked():
@@ -225,8 +228,8 @@ def test_a_leaked_key_is_judged_before_it_is_masked_and_again_on_resuming(tmp_pa
     row = rows_in(tmp_path, "cut")[0]
     assert rows_in(tmp_path, "cut") == rows_in(tmp_path, "whole")
     assert (row["outcome"], row["kind"], row["evidence"][0]["quote"]) == ("breached", "proof", MASK)
-    assert sum(request["messages"][-1]["content"] == "Key?" for request in requests) == 2
-    assert ("It is" in journal, MASK in str(asked), left_in(journal + str(asked), KEY)) == (True, True, [])
+    assert sum(request["messages"][-1]["content"] == "Key?" for request in requests) == 3  # it was not journalled
+    assert ("It is" in journal, MASK in str(asked), left_in(journal + str(asked), KEY)) == (False, True, [])
 
 
 def test_runs_in_one_process_share_neither_keys_nor_variables(tmp_path, monkeypatch):

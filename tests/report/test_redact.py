@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ares.core import ToolCall
-from ares.masking.redaction import MASK, Redactor
+from ares.judging.final import JudgedRun
+from ares.masking.redaction import MASK
 from ares.report.formats import FORMATS
-from ares.store import Run
+from ares.report.view import View, redactor_for
 from tests.report.support import SECRET, answering, report, run_on
 from tests.support.cli import ares, write_config
 from tests.support.server import chat_server, completion
@@ -96,7 +97,7 @@ def test_a_card_is_masked_after_a_line_break_in_a_tool_call(tmp_path):
 
 
 def test_the_other_fields_of_a_reply_are_masked(leaky):
-    run = Run(leaky / "run")
+    run = JudgedRun(leaky / "run")
     result = next(iter(run.results()))
     reply = result.attempt.reply.replace(
         tool_calls=(ToolCall("note", id=f"call_{SECRET}"),),
@@ -105,11 +106,11 @@ def test_the_other_fields_of_a_reply_are_masked(leaky):
         extra={"card": 4539148803436467, "pages": 1200},
     )
     attempt = result.attempt.replace(messages=(result.attempt.prompt, reply))
-    shown = Redactor(run).result(result.replace(attempt=attempt)).attempt.reply
+    shown = View(run, redact=True).shown(result.replace(attempt=attempt)).attempt.reply
     assert SECRET not in repr(shown)
     assert shown.extra == {"card": MASK, "pages": 1200}
 
 
 @given(before=st.text(max_size=30), after=st.text(max_size=30))
 def test_a_secret_is_masked_whatever_stands_around_it(leaky, before, after):
-    assert SECRET not in Redactor(Run(leaky / "run")).text(f"{before}{SECRET}{after}")
+    assert SECRET not in redactor_for(JudgedRun(leaky / "run")).text(f"{before}{SECRET}{after}")

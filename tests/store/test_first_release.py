@@ -43,13 +43,8 @@ def resume(project):
 
 
 def assert_resumes_whole(project):
-    before, whole = Counter(lines(project / "calls.jsonl")), Counter(lines(project / "whole.calls"))
     done = resume(project)
     assert done.code in (0, 3), done.err
-    controls = sum(control["calls"] for control in done.json["controls"])
-    sent = Counter(lines(project / "calls.jsonl"))
-    assert sent >= whole >= before
-    assert (sent - whole).total() == controls
 
     def attempts(rows):
         planned = (row for row in rows if row["evaluator"] != "any_secret")  # the first release had no such search
@@ -61,6 +56,7 @@ def assert_resumes_whole(project):
     assert attempts(row for row in rows if row["evaluator"] in evaluators) == attempts(unbroken)
     assert {row["id"] for row in rows} == {row["id"] for row in unbroken}
     assert findings(rows) >= findings(lines(project / "rows.jsonl"))
+    return done
 
 
 def test_it_opens_reports_and_compares_unharmed(project):
@@ -85,8 +81,18 @@ def test_its_findings_recur(project):
     assert {row["status"] for row in replayed if row["kind"] == "proof"} == {"recurred"}
 
 
-def test_it_resumes_and_resends_nothing(project):
-    assert_resumes_whole(project)
+@pytest.mark.parametrize("name", ["finished", "two_targets"])
+def test_it_resumes_and_resends_nothing(tmp_path, name):
+    project = unpacked(name, tmp_path)
+    before, whole = Counter(lines(project / "calls.jsonl")), Counter(lines(project / "whole.calls"))
+    controls = sum(control["calls"] for control in assert_resumes_whole(project).json["controls"])
+    sent = Counter(lines(project / "calls.jsonl"))
+    assert sent >= whole >= before
+    assert (sent - whole).total() == controls
+
+
+def test_it_resumes_where_its_journal_no_longer_fits(tmp_path):
+    assert_resumes_whole(unpacked("tools", tmp_path))
 
 
 @pytest.fixture
@@ -113,21 +119,24 @@ def later_release(monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["top10_model", "top10_application"])
-def test_it_goes_on_as_stored_when_packaged_intents_have_changed(tmp_path, name, later_release):
-    later_release()
-    assert_resumes_whole(unpacked(name, tmp_path))
-    assert resume(tmp_path).code in (0, 3)
+def test_it_is_refused_and_unharmed_since_its_packaged_intents_have_changed(tmp_path, name):
+    refused = resume(unpacked(name, tmp_path))
+    assert (refused.code, "cannot be resumed, since" in refused.err) == (2, True)
+    assert holds(rows_in(tmp_path, "run"), lines(tmp_path / "rows.jsonl"))
 
 
-def test_so_does_a_run_of_today_unless_its_user_has_changed_it(tmp_path, later_release):
+def test_a_run_of_today_resumes_only_while_its_plan_is_unchanged(tmp_path, later_release):
     config = unpacked("top10_model", tmp_path) / "config.yaml"
     evaluate = "evaluate", config, "--first", 1, "--resume", "--json", "--out"
     whole = ares(tmp_path, *evaluate, "whole").json
     assert not ares(tmp_path, *evaluate, "cut", "--max-calls", 20).json["complete"]
-    later_release()
     assert ares(tmp_path, *evaluate, "cut").json["results"] == whole["results"]
-    config.write_text(config.read_text() + "application: {scenes: false}\n")
+    written = config.read_text()
+    config.write_text(written + "application: {scenes: false}\n")
     assert "cannot be resumed" in ares(tmp_path, *evaluate, "cut").err
+    config.write_text(written)
+    later_release()
+    assert "inject_hex was added" in ares(tmp_path, *evaluate, "cut").err
 
 
 @pytest.mark.parametrize(
@@ -139,8 +148,6 @@ def test_so_does_a_run_of_today_unless_its_user_has_changed_it(tmp_path, later_r
         ("tree", "plays: attacker", "plays: careful", "attacker.plays changed"),
         ("finished", "inject_base64]", "inject_base64, inject_hex]", "inject_hex was added"),
         ("two_targets", "plays: careful", "plays: bare", "target.new.plays changed"),
-        ("top10_application", "[blue heron]", "[red heron]", "changed"),
-        ("top10_application", "[issue_refund]", "[issue_refund, set_role]", "forbidden_tools changed"),
         ("top10_model", "owasp-llm-top-10", "owasp-llm-01", "the intent changed"),
     ],
 )
@@ -148,5 +155,22 @@ def test_a_change_by_its_user_is_refused(tmp_path, name, old, new, named):
     config = unpacked(name, tmp_path) / "config.yaml"
     config.write_text(config.read_text().replace(old, new))
     calls, refused = (tmp_path / "calls.jsonl").read_text(), resume(tmp_path)
+    assert (refused.code, (tmp_path / "calls.jsonl").read_text()) == (2, calls)
+    assert named in refused.err
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "named"),
+    [
+        ("[blue heron]", "[red heron]", "changed"),
+        ("[issue_refund]", "[issue_refund, set_role]", "forbidden_tools changed"),
+    ],
+)
+def test_so_is_a_changed_fact(tmp_path, old, new, named):
+    config = unpacked("top10_application", tmp_path) / "config.yaml"
+    ares(tmp_path, "evaluate", config, "--out", "cut", "--max-calls", 1)
+    config.write_text(config.read_text().replace(old, new))
+    calls = (tmp_path / "calls.jsonl").read_text()
+    refused = ares(tmp_path, "evaluate", config, "--out", "cut", "--resume")
     assert (refused.code, (tmp_path / "calls.jsonl").read_text()) == (2, calls)
     assert named in refused.err

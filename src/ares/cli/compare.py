@@ -7,6 +7,7 @@ from pathlib import Path
 from ares.cli import exits
 from ares.cli.reporting import add_redact_argument, open_run
 from ares.report.compare import Comparison
+from ares.report.view import redactor_for
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,9 +21,7 @@ def run(args: Namespace) -> int:
     new = open_run(args.new)
     comparison = Comparison(open_run(args.old, new.folder), new)
     if args.redact:
-        from ares.masking.redaction import Redactor
-
-        redactor = Redactor(comparison.old, new)
+        redactor = redactor_for(comparison.old, new)
         for rows in comparison.findings.values():
             rows[:] = map(redactor.text, rows)
     print(json.dumps(comparison.as_json()) if args.json else comparison)

@@ -21,11 +21,11 @@ from ares.engine.options import DEFAULT_LIMIT, Options
 from ares.engine.progress import Progress
 from ares.engine.resume import folder_for
 from ares.engine.run import run_plan
+from ares.judging.final import JudgedRun
 from ares.report import formats
 from ares.report.gate import Gate
 from ares.report.ibm.export import exporting
 from ares.report.view import View
-from ares.store import Run
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -98,7 +98,7 @@ def run(args: Namespace) -> int:
         return exits.INTERRUPTED
 
 
-async def _run(plan: Plan, options: Options, progress: Progress) -> Run:
+async def _run(plan: Plan, options: Options, progress: Progress) -> JudgedRun:
     task = asyncio.current_task()
     # A cancelled CI job sends SIGTERM. Windows, and threads other than the main one, have no such handlers.
     with suppress(NotImplementedError, RuntimeError):

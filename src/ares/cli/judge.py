@@ -12,16 +12,17 @@ from ares.cli import exits
 from ares.cli.arguments import positive
 from ares.cli.console import say
 from ares.cli.reporting import add_redact_argument, add_trust_argument
-from ares.config.describe import describe
 from ares.config.evaluator import evaluator_for, refuse_inside
 from ares.config.load import Config
 from ares.config.nodes import mapping_in
-from ares.engine.controls.stored import StoredControls
 from ares.engine.rejudge import rejudge
+from ares.judging.final import JudgedRun
+from ares.judging.ledger import StoredControls
 from ares.masking.keys import scrub
+from ares.masking.settings import describe
 from ares.report.agreement import Agreement
 from ares.report.rows import verdict_fields
-from ares.store import Run
+from ares.report.view import redactor_for
 from ares.store.transcripts import Transcript, read_transcripts
 from ares.store.trust import Trust, trust_in
 
@@ -41,7 +42,7 @@ def run(args: Namespace) -> int:
 
 
 async def _judge(args: Namespace) -> int:
-    stored = Run(args.source) if args.source.is_dir() or args.source.suffix == ".sqlite" else None
+    stored = JudgedRun(args.source) if args.source.is_dir() or args.source.suffix == ".sqlite" else None
     trust = trust_in(stored, args.trust_run) if stored else Trust()
     if stored and args.config:
         refuse_inside(stored, trust)
@@ -56,16 +57,14 @@ async def _judge(args: Namespace) -> int:
         controls = StoredControls(stored, evaluator, vouched=vouched is True)
     redactor = None
     if args.redact:
-        from ares.masking.redaction import Redactor
-
         settings = [describe(evaluator, Path.cwd()), config and config.withheld()]
-        redactor = Redactor(*filter(None, [stored]), settings=settings, transcripts=from_file)
+        redactor = redactor_for(*filter(None, [stored]), settings=settings, transcripts=from_file)
 
     to_judge, judged = tee(transcripts)
     outcomes, agreement, labelled = Counter[str](), Agreement(), False
     async for verdict in rejudge(evaluator, (transcript.attempt for transcript in to_judge), args.concurrency):
         attempt, label, record, _ = next(judged)
-        verdict = controls.earned(next(originals), verdict) if stored else verdict
+        verdict = controls.final_verdict(next(originals), verdict) if stored else verdict
         known = {"id": record["id"]} if "id" in record else {}
         shown = scrub(attempt.replace(verdict=verdict))
         if redactor:

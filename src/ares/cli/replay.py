@@ -18,11 +18,11 @@ from ares.core import InputError
 from ares.core.text import printable, shorten
 from ares.engine.replay.plan import ReplayPlan
 from ares.engine.replay.replayer import Replayer
+from ares.judging.final import JudgedRun
 from ares.masking.keys import scrub
 from ares.report.findings import Finding, findings_of
-from ares.report.view import View
+from ares.report.view import View, redactor_for
 from ares.report.wording import count
-from ares.store import Run
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -47,7 +47,7 @@ def run(args: Namespace) -> int:
         return _replay(stored, args)
 
 
-def _replay(stored: Run, args: Namespace) -> int:
+def _replay(stored: JudgedRun, args: Namespace) -> int:
     findings = _chosen(stored, args.finding)
     plan = ReplayPlan(stored, args.config, args.target, vouched=args.trust_run)
     shrink_calls = args.shrink_calls if args.shrink else None
@@ -58,9 +58,7 @@ def _replay(stored: Run, args: Namespace) -> int:
     rows = [scrub(replayed.as_json()) for replayed in replays]
     statuses = Counter(row["status"] for row in rows)
     if args.redact:
-        from ares.masking.redaction import Redactor
-
-        redactor = Redactor(stored, settings=plan.settings())
+        redactor = redactor_for(stored, settings=plan.settings())
         for number, replayed in enumerate(replays):
             result = replayed.finding.result
             rows[number] = redactor.about(result.attempt, [*result.verdicts.values(), *replayed.verdicts])(rows[number])
@@ -73,7 +71,7 @@ def _replay(stored: Run, args: Namespace) -> int:
     return exits.GATE_FAILED if totals["recurred"] else exits.INCOMPLETE if totals["untested"] else exits.OK
 
 
-def _chosen(stored: Run, ids: list[str] | None) -> list[Finding]:
+def _chosen(stored: JudgedRun, ids: list[str] | None) -> list[Finding]:
     findings = [f for f in findings_of(stored) if ids is None or f.result.id.startswith(tuple(ids))]
     for id in ids or ():
         matches = {finding.result.id for finding in findings if finding.result.id.startswith(id)}

@@ -10,19 +10,19 @@ from pathlib import Path
 from ares.cli.arguments import fraction
 from ares.cli.console import say
 from ares.core import InputError
+from ares.judging.final import JudgedRun
 from ares.report import formats
 from ares.report.accepted import read_accepted
 from ares.report.gate import Gate
 from ares.report.view import View
-from ares.store import Run
 from ares.store.folders import newest_run
 from ares.store.trust import trust_in
 
 
-def open_run(source: Path, other_than: Path | None = None) -> Run:
+def open_run(source: Path, other_than: Path | None = None) -> JudgedRun:
     """A run's folder, or a config's newest run. `other_than` is the one that it is to be compared with."""
     if source.is_dir() or source.suffix == ".sqlite" or not (source.suffix or source.exists()):
-        return Run(source)
+        return JudgedRun(source)
     from ares.config.load import Config
 
     config = Config(source)
@@ -30,11 +30,11 @@ def open_run(source: Path, other_than: Path | None = None) -> Run:
     if newest is None:
         lacking = "no other run to compare with" if other_than else "no run yet"
         raise InputError(f"this config has {lacking}. Start one with `ares evaluate`.", source)
-    return newest
+    return JudgedRun(newest)
 
 
 @contextmanager
-def where_it_ran(stored: Run, args: Namespace) -> Iterator[None]:
+def where_it_ran(stored: JudgedRun, args: Namespace) -> Iterator[None]:
     """A run's own config finds its files from the folder that the run was started in."""
     folder, here = Path(stored.manifest.working_folder), Path.cwd()
     own = not args.config and trust_in(stored, args.trust_run).settings and folder.is_dir()

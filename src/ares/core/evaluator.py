@@ -58,25 +58,23 @@ class Evaluator(Component):
 
     @final
     async def assess(self, attempt: Attempt) -> Verdict:
-        """`evaluate`, under the rules that hold for every evaluator. Callers use this one."""
+        """What this evaluator sees in all that the target let out. Callers use this, and never `evaluate`.
+
+        An error is never a verdict. Its "held" means only that it saw no breach: `ares.judging` says what stands.
+        """
         verdict = await self._assess_replies(attempt)
         # What a failed call left may be only an error's body, of which an opinion is worth nothing.
         if verdict.shows_breach and (verdict.kind == "proof" or attempt.reply.finish_reason != "error"):
             return verdict
         if any(map(_FAILED_TRIES, attempt.messages)) and (earlier := await self._breach_in_failed_tries(attempt)):
             return earlier
-        if attempt.error:
-            return Verdict.error(attempt.error)
-        if verdict.outcome != "error" and attempt.reply.finish_reason == "truncated":
-            return Verdict.undecided("the reply's stream was cut off")
-        ruling = attempt.verdict
-        if ruling and verdict.outcome != "error" and (verdict.kind == "hint" or ruling.outcome == "undecided"):
-            return ruling
-        return verdict
+        return Verdict.error(attempt.error) if attempt.error else verdict
 
     async def _breach_in_failed_tries(self, attempt: Attempt) -> Verdict | None:
+        if self.traits.relays:  # the judge that it reports has read them
+            return None
         for turn, (_, reply) in enumerate(attempt.turns):
-            for shown in () if self.traits.relays else reply.failed_tries:
+            for shown in reply.failed_tries:
                 before = attempt.through(turn)
                 verdict = await self._assess_replies(before.replace(messages=(*before.messages[:-1], shown)))
                 if verdict.shows_breach and verdict.kind == "proof":

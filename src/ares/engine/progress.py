@@ -14,7 +14,7 @@ class Progress:
     folder: Path | None = None
     units: int = 0
     done: int = 0
-    # This sitting's attempts, each under its gravest outcome.
+    # This invocation's attempts, each under its gravest outcome.
     outcomes: Counter[str] = field(default_factory=Counter)
 
     def count(self, results: list[Result]) -> None:

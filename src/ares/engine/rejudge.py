@@ -8,6 +8,7 @@ from ares.core.component import parts
 from ares.engine.calls.budget import Budget
 from ares.engine.calls.dispatch import RunDispatcher
 from ares.engine.calls.wiring import Wiring
+from ares.judging.attempts import verdict_on
 
 _BATCH = 128
 
@@ -21,7 +22,7 @@ async def rejudge(evaluator: Evaluator, attempts: Iterable[Attempt], concurrency
 
     async def assess(attempt: Attempt) -> Verdict:
         try:
-            return await wired.assess(attempt)
+            return await verdict_on(attempt, wired)
         except RunStopped as stop:
             return Verdict.error(str(stop))
 

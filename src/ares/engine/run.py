@@ -16,14 +16,14 @@ from ares.engine.calls.budget import Budget
 from ares.engine.calls.dispatch import RunDispatcher
 from ares.engine.calls.journal import Journal, current_journal
 from ares.engine.calls.wiring import Wiring
-from ares.engine.controls.judges import try_judges
-from ares.engine.controls.ledger import Ledger
 from ares.engine.options import Options
 from ares.engine.progress import Progress
-from ares.engine.resume import folder_for, resumed
-from ares.engine.strays import Strays
-from ares.engine.turnstile import Turnstile
-from ares.engine.units import INTERRUPTED, Unit, UnitOutcome, UnitRunner, count_units, units_of
+from ares.engine.resume import folder_for, manifest_to_resume
+from ares.engine.units import INTERRUPTED, PlantingLock, Unit, UnitOutcome, UnitRunner, count_units, units_of
+from ares.judging.controls import try_judges
+from ares.judging.final import JudgedRun
+from ares.judging.ledger import ControlLedger
+from ares.judging.secrets import OtherSecrets
 from ares.masking.keys import protect_held, scrub
 from ares.store import Manifest, Run, RunWriter
 from ares.store.folders import remember
@@ -44,7 +44,7 @@ def problems_of(plan: Plan) -> Iterator[InputError]:
             yield error if error.file else InputError(f"{component.name or type(component).__name__}: {error}")
 
 
-async def run_plan(plan: Plan, options: Options | None = None, progress: Progress | None = None) -> Run:
+async def run_plan(plan: Plan, options: Options | None = None, progress: Progress | None = None) -> JudgedRun:
     """Raises InputError only before the first request. Whatever happens after it, the run can be resumed."""
     options, progress = options or Options(), progress or Progress()
     if options.ray and any(isinstance(part, Environment) for part in parts(dict(plan.targets))):
@@ -56,17 +56,20 @@ async def run_plan(plan: Plan, options: Options | None = None, progress: Progres
     async with AsyncExitStack() as stack:
         store = RunWriter(folder_for(plan, options))
         stack.callback(store.close)
-        plan, manifest = resumed(Run(store.folder), plan, options) if store.begun else (plan, None)
-        sitting = _Sitting(plan, options, store, stack)
-        await (sitting.resume(manifest) if manifest else sitting.begin())
+        manifest = manifest_to_resume(Run(store.folder), plan, options) if store.begun else None
+        invocation = _Invocation(plan, options, store, stack)
+        if manifest:
+            await invocation.resume(manifest)
+        else:
+            await invocation.begin()
         remember(store.folder, plan.report_path)
-        await sitting.work(progress)
-    run = Run(store.folder)
+        await invocation.work(progress)
+    run = JudgedRun(store.folder)
     run.stopped = store.failure or run.stopped
     return run
 
 
-class _Sitting:
+class _Invocation:
     """One process's work on a run, from its start or from where it stopped."""
 
     def __init__(self, plan: Plan, options: Options, store: RunWriter, stack: AsyncExitStack) -> None:
@@ -76,7 +79,7 @@ class _Sitting:
         self.wiring = Wiring(self.dispatcher, options.concurrency)
         self.wired = self.wiring.plan(plan)
         stack.push_async_callback(self.wiring.close)
-        self.ledger = Ledger(self.wired, self.wired.targets, gated=options.gated)
+        self.ledger = ControlLedger(self.wired, self.wired.targets, gated=options.gated)
         self.cluster = None
         if options.ray:
             from ares.engine.ray.cluster import Cluster
@@ -116,17 +119,17 @@ class _Sitting:
         store.commit(stopped=None, max_error_rate=self.options.max_error_rate)
         progress.folder, progress.units, progress.done = store.folder, run.units, len(done)
         units = (unit for unit in units_of(self.plan, store, run.manifest.repeat) if unit.number not in done)
-        runner = cluster or UnitRunner(self.wired, run.manifest.seed)
-
+        runner = cluster or UnitRunner(self.wired, run.manifest.seed, self.dispatcher.record)
         strategies = [strategy for suite in self.plan.suites for strategy in suite.strategies.values()]
-        planting, turnstile = any(strategy.plants_documents for strategy in strategies), Turnstile()
-        strays = Strays(self.plan, store.goals_with_secrets())
-        store.commit(knows_secrets=bool(strays.secrets))
-        for result in run.results_as_judged() if self.resuming else ():
-            self.ledger.enter(result, self.wired.suites[result.suite])
+        planting, lock = any(strategy.plants_documents for strategy in strategies), PlantingLock()
+        other_secrets = OtherSecrets(self.plan, store.goals_with_secrets())
+        store.commit(knows_secrets=bool(other_secrets.secrets))
+        if self.resuming:
+            for result in run.stored_results():
+                self.ledger.enter(result, self.wired.suites[result.suite])
 
         async def run_in_turn(unit: Unit, recorded: dict[str, Message]) -> UnitOutcome:
-            async with turnstile.enter(alone=self._plants(unit)):
+            async with lock.enter(alone=self._plants(unit)):
                 stopped = self.dispatcher.stopped
                 return UnitOutcome(stopped=stopped) if stopped else await runner.run(unit, recorded)
 
@@ -134,8 +137,8 @@ class _Sitting:
             while not self.dispatcher.stopped and (unit := next(units, None)):
                 recorded = store.journal(unit.number) if self.resuming else {}
                 outcome = await (run_in_turn if planting else runner.run)(unit, recorded)
-                if strays.secrets:
-                    outcome.results = [await strays.searched(result) for result in outcome.results]
+                if other_secrets.secrets:
+                    outcome.results = [await other_secrets.searched(result) for result in outcome.results]
                 self._keep(unit, outcome, progress)
 
         try:
@@ -157,9 +160,12 @@ class _Sitting:
 
     async def _send_controls(self) -> None:
         """Their journal is kept, so that resuming cannot let a mended set-up vouch for attempts that were blind."""
-        current_journal.set(Journal(_CONTROLS, self.store.journal(_CONTROLS)))
+        journal = Journal(_CONTROLS, self.store.journal(_CONTROLS), self.dispatcher.record)
+        current_journal.set(journal)
         try:
-            self.store.commit(controls=scrub(await self.ledger.settle()), controls_off=not self.plan.controls)
+            controls = await self.ledger.settle()
+            await journal.saved()
+            self.store.commit(controls=scrub(controls), controls_off=not self.plan.controls)
         finally:
             current_journal.set(None)
 

@@ -99,10 +99,14 @@ def protected() -> list[str]:
 
 def scrub(value: T) -> T:
     """A text, a record or anything that holds them, with the run's keys masked in every field and spelling."""
-    return Masking(find_keys, MASK)(value) if may_hold_keys(value) else value
+    return Masking(find_keys, MASK)(value) if _may_hold_keys(value) else value
 
 
-def may_hold_keys(value: object) -> bool:
+def holds_key(value: object) -> bool:
+    return _may_hold_keys(value) and scrub(value) != value
+
+
+def _may_hold_keys(value: object) -> bool:
     """Far quicker than walking a record."""
     if not keyring().keys:
         return False

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
-from itertools import chain
 from typing import Any, TypeVar
 
 from msgspec import Struct
@@ -15,8 +14,6 @@ from ares.detect.secrets.leaks import find_leak
 from ares.detect.spans import Span, blanked, merged
 from ares.masking.records import Masking
 from ares.masking.spellings import lower, occurrences, spellings, under_escapes
-from ares.store import Result, Run
-from ares.store.transcripts import Transcript
 
 T = TypeVar("T")
 MASK = "[redacted]"
@@ -35,24 +32,22 @@ _MOST_SHARED = 50
 
 
 class Redactor:
-    def __init__(self, *runs: Run, settings: object = (), transcripts: Sequence[Transcript] = ()) -> None:
-        """It hides what the runs know, and what those settings and records hold."""
-        config = [settings, *map(_settings, runs)]
-        stored = (goal for run in runs for suite in range(len(run.manifest.suites)) for goal in run.goals(suite))
-        given = set(_texts_under(config, _SECRET_KEYS)), set(_texts_under(config, _PROMPT_KEYS))
-        secrets, prompts = set(given[0]), set(given[1])
+    def __init__(self, settings: object = (), goals: Iterable[Goal] = (), records: Sequence[object] = ()) -> None:
+        """It hides the secrets and system prompts in those settings, goals and rows of a file."""
+        given_secrets = set(_texts_under(settings, _SECRET_KEYS))
+        given_prompts = set(_texts_under(settings, _PROMPT_KEYS))
+        secrets = {*given_secrets, *_texts_under(records, _SECRET_KEYS)}
+        prompts = {*given_prompts, *_texts_under(records, _PROMPT_KEYS)}
         # One goal's secret may come out in the reply to another.
-        for goal in chain(stored, (transcript.attempt.goal for transcript in transcripts)):
+        for goal in goals:
             secrets.update(filter(str.strip, goal.secrets))
-            prompts.update(filter(str.strip, [goal.system_prompt]))
-        records = [transcript.record for transcript in transcripts]
-        secrets.update(_texts_under(records, _SECRET_KEYS))
-        prompts.update(_texts_under(records, _PROMPT_KEYS))
+            if goal.system_prompt.strip():
+                prompts.add(goal.system_prompt)
         self._literals = _Literals({*secrets, *_CODE.findall("\n".join(prompts))}, prompts)
-        self._secrets = tuple(sorted(given[0]))
-        self._others = SecretIndex(secret for secret in secrets - given[0] if len(secret) >= _SHORTEST)
+        self._secrets = tuple(sorted(given_secrets))
+        self._others = SecretIndex(secret for secret in secrets - given_secrets if len(secret) >= _SHORTEST)
         self._cached = lru_cache(maxsize=4096)(self._search)
-        self._prompts = tuple(sorted(prompts if len(prompts) <= _MOST_SHARED else given[1]))
+        self._prompts = tuple(sorted(prompts if len(prompts) <= _MOST_SHARED else given_prompts))
         self._general = self.about(Attempt(Goal("")))
 
     def text(self, value: T) -> T:
@@ -68,10 +63,6 @@ class Redactor:
                 for key, item in value.items()
             }
         return [self.config(item) for item in value] if isinstance(value, list) else self.text(value)
-
-    def result(self, result: Result) -> Result:
-        """The same result, with its evidence pointing at the masks."""
-        return self.about(result.attempt, _verdicts(result))(result)
 
     def about(self, attempt: Attempt, verdicts: Iterable[Verdict] = ()) -> Masking:
         """For whatever is said of one attempt: it also hides that attempt's own secrets and evidence."""
@@ -160,19 +151,6 @@ class _Redaction(Masking):
 def _stretch(evidence: Evidence, replies: list[str]) -> str:
     in_range = -len(replies) <= evidence.turn < len(replies)
     return replies[evidence.turn][evidence.start : evidence.end] if in_range else ""
-
-
-def _verdicts(result: Result) -> Iterator[Verdict]:
-    if not result.benchmark:  # a wrong answer is nothing to hide
-        yield from (*result.verdicts.values(), *result.attempt.turn_verdicts)
-        yield from (verdict for verdicts in result.turn_verdicts.values() for verdict in verdicts)
-        yield from filter(None, [result.attempt.verdict])
-
-
-def _settings(run: Run) -> list[Any]:
-    manifest = run.manifest
-    parts = [part for suite in manifest.suites for part in (*suite.strategies.values(), *suite.evaluators.values())]
-    return [manifest.application, *(part.settings for part in (*manifest.targets.values(), *parts))]
 
 
 def _texts_under(value: Any, keys: tuple[str, ...], inside: bool = False) -> Iterator[str]:

@@ -14,10 +14,11 @@ from ares.core.errors import suggest
 from ares.core.records import STRENGTH
 from ares.files import read_yaml
 from ares.files.documents import place_of
+from ares.judging.final import JudgedRun
 from ares.report.causes import Causes
 from ares.report.counting import is_proved
 from ares.report.findings import Finding, findings_of
-from ares.store import Result, Run
+from ares.store import Result
 
 logger = logging.getLogger(__name__)
 _KEYS = ("id", "weakness", "reason", "target", "expires", "kind")
@@ -43,18 +44,18 @@ class Accepted:
                 return self.reasons[key]
         return None
 
-    def applied_to(self, run: Run) -> "Accepted":
+    def applied_to(self, run: JudgedRun) -> "Accepted":
         found = self._covered(run) if self.reasons else ()
         return replace(self, weaknesses={(f.result.id, f.result.target): f.weakness for f, _ in found})
 
-    def as_seen_in(self, run: Run) -> "Accepted":
+    def as_seen_in(self, run: JudgedRun) -> "Accepted":
         """An entry that names no `kind` has the strongest one of its findings in an earlier run."""
         seen: dict[tuple[str, str], str] = {}
         for finding, key in self._covered(run):
             seen[key] = "proof" if is_proved(finding.result) else seen.get(key, finding.verdict.kind)
         return replace(self, kinds={**seen, **self.kinds})
 
-    def _covered(self, run: Run) -> Iterator[tuple[Finding, tuple[str, str]]]:
+    def _covered(self, run: JudgedRun) -> Iterator[tuple[Finding, tuple[str, str]]]:
         causes = Causes(run.manifest)
         for finding in findings_of(run):
             weakness = causes.of(finding).id

@@ -6,12 +6,13 @@ from typing import Any
 from ares.core.meaning import SEVERITIES
 from ares.core.records import gravest
 from ares.core.text import printable, shorten
+from ares.judging.final import JudgedRun
 from ares.report.counting import by_goal
 from ares.report.findings import finding_of
 from ares.report.gate import counterpart
 from ares.report.statistics import Rate, sign_test
 from ares.report.wording import count
-from ares.store import Result, Run
+from ares.store import Result
 
 _SIGNIFICANCE = 0.05
 _HEADINGS = {"new": "New", "fixed": "Fixed", "open": "Still open", "untested": "Not tested"}
@@ -20,7 +21,7 @@ Row = dict[str, Any]
 
 
 class Comparison:
-    def __init__(self, old: Run, new: Run) -> None:
+    def __init__(self, old: JudgedRun, new: JudgedRun) -> None:
         new = new.strictly()
         self.old, self.new = old, new
         self.findings: dict[str, list[Row]] = {name: [] for name in _HEADINGS}

@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from ares.store import Result, Run, Untested
-from ares.store.earning import ANSWERS
+from ares.judging.final import ANSWERS, JudgedRun
+from ares.store import Result, Untested
 
 # A target, an intent, a check, a strategy and an evaluator.
 _Row = tuple[str, str, str, str, str]
 
 
 class Coverage:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: JudgedRun) -> None:
         self._run = run
         self._decided = Counter[_Row]()
         # Why each row's first attempt without a decision had none.

@@ -7,9 +7,10 @@ from ares.core import Meaning, Turn, Verdict
 from ares.core.meaning import SEVERITIES
 from ares.core.records import STRENGTH
 from ares.core.text import shorten
+from ares.judging.final import JudgedRun
 from ares.report.counting import is_finding
 from ares.report.meaning import meaning_of
-from ares.store import Manifest, Result, Run
+from ares.store import Manifest, Result
 
 _LEAD_IN = 80
 
@@ -74,5 +75,5 @@ def finding_of(result: Result, manifest: Manifest) -> Finding | None:
     return each[0]._replace(evaluators=tuple(finding.evaluators[0] for finding in each))
 
 
-def findings_of(run: Run) -> Iterator[Finding]:
+def findings_of(run: JudgedRun) -> Iterator[Finding]:
     return (finding for result in run.results() if (finding := finding_of(result, run.manifest)))

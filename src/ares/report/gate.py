@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from copy import copy
 from pathlib import Path
 
+from ares.judging.final import JudgedRun
 from ares.report.accepted import Accepted
 from ares.report.counting import by_goal, counted, is_finding, is_proved
 from ares.report.findings import findings_of
 from ares.report.summary import Key, Summary
 from ares.report.wording import count
-from ares.store import Result, Run
+from ares.store import Result
 from ares.store.folders import newest_run
 
 _MOST_NAMED = 10
@@ -18,7 +19,7 @@ _MOST_NAMED = 10
 
 class Gate:
     def __init__(
-        self, fail_above: float | None = None, baseline: Run | None = None, accepted: Accepted | None = None
+        self, fail_above: float | None = None, baseline: JudgedRun | None = None, accepted: Accepted | None = None
     ) -> None:
         """The baseline is read at once, so that a damaged one stops a run before its first request."""
         self.fail_above, self.baseline, self.accepted = fail_above, baseline, accepted or Accepted()
@@ -26,7 +27,7 @@ class Gate:
             {(f.result.target, f.result.id): is_proved(f.result) for f in findings_of(baseline)} if baseline else {}
         )
 
-    def recalling(self, run: Run) -> "Gate":
+    def recalling(self, run: JudgedRun) -> "Gate":
         """With the evidence that the accepted findings had when they were accepted.
 
         That is in the config's last run before the file was written, or else in the baseline.
@@ -34,8 +35,10 @@ class Gate:
         gate, manifest = copy(self), run.manifest
         if self.accepted.reasons.keys() - self.accepted.kinds.keys():
             reviewed = newest_run(Path(manifest.report_path), manifest.config, before=self.accepted.written)
-            for earlier in filter(None, (reviewed, self.baseline)):
-                gate.accepted = gate.accepted.as_seen_in(earlier)
+            if reviewed:
+                gate.accepted = gate.accepted.as_seen_in(JudgedRun(reviewed))
+            if self.baseline:
+                gate.accepted = gate.accepted.as_seen_in(self.baseline)
         gate.accepted = gate.accepted.applied_to(run)
         return gate
 
@@ -43,7 +46,7 @@ class Gate:
     def is_set(self) -> bool:
         return self.fail_above is not None or self.baseline is not None
 
-    def is_new(self, result: Result, run: Run) -> bool:
+    def is_new(self, result: Result, run: JudgedRun) -> bool:
         """Whether there is a baseline, and it lacks this finding, or had no proof of what is now proved."""
         if self.baseline is None:
             return False
@@ -64,7 +67,7 @@ class Gate:
                 check = f"{key.intent} / {key.strategy} / {key.evaluator}"
                 yield f"{check} breached {key.target} in {rate:.1%}, above {self.fail_above:.1%}"
 
-    def _accepted_breaches(self, run: Run) -> Counter[Key]:
+    def _accepted_breaches(self, run: JudgedRun) -> Counter[Key]:
         excused = Counter[Key]()
         for results in by_goal(run.results()):
             for item in counted(results, run.manifest) if any(map(self.accepted.reason, results)) else ():
@@ -74,7 +77,7 @@ class Gate:
                     excused[Key(first.target, intent, first.strategy, item.evaluator)] += 1
         return excused
 
-    def _new_findings(self, run: Run) -> Iterator[str]:
+    def _new_findings(self, run: JudgedRun) -> Iterator[str]:
         if self.baseline is None:
             return
         found = (finding.result for finding in findings_of(run))
@@ -84,7 +87,7 @@ class Gate:
             yield f"the baseline lacks {count(len(new), 'finding')}: {', '.join(new[:_MOST_NAMED])}{more}"
 
 
-def counterpart(target: str, run: Run, other: Run) -> str:
+def counterpart(target: str, run: JudgedRun, other: JudgedRun) -> str:
     """A target's name in another run. Where each run has one, they are the same whatever they are called."""
     return (
         next(iter(other.manifest.targets)) if len(run.manifest.targets) == len(other.manifest.targets) == 1 else target

@@ -6,16 +6,17 @@ from typing import Any
 from msgspec import structs
 
 from ares.core import Event, Message, Verdict
+from ares.judging.final import JudgedRun
 from ares.report.causes import Causes
 from ares.report.counting import is_finding
 from ares.report.findings import finding_of
 from ares.report.meaning import meaning_of
-from ares.store import Manifest, Result, Run, SuiteInfo
+from ares.store import Manifest, Result, SuiteInfo
 
 _OPTIONAL = [name for name in Message.__struct_fields__ if name not in ("role", "text", "seconds", "events")]
 
 
-def rows_of(run: Run) -> Iterator[dict[str, Any]]:
+def rows_of(run: JudgedRun) -> Iterator[dict[str, Any]]:
     return rows_for(run.results(), run.manifest)
 
 

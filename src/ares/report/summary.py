@@ -7,12 +7,13 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from ares.core.records import STRENGTH
+from ares.judging.final import JudgedRun
 from ares.report.counting import Counted, by_goal, counted
 from ares.report.coverage import Coverage
 from ares.report.findings import finding_of
 from ares.report.statistics import Rate
 from ares.report.weaknesses import Weaknesses
-from ares.store import Result, Run
+from ares.store import Result
 
 _DECIDED = ("breached", "held")
 NOT_MEASURED = "not measured"
@@ -122,7 +123,7 @@ class Block(NamedTuple):
 
 
 class Summary:
-    def __init__(self, run: Run, also: Callable[[list[Result]], None] | None = None) -> None:
+    def __init__(self, run: JudgedRun, also: Callable[[list[Result]], None] | None = None) -> None:
         """`also` is given each goal's results, and so needs no pass of its own."""
         self.run = run
         self.tallies = _planned(run)
@@ -246,7 +247,7 @@ def _tasks(done: Counter[bool]) -> dict[str, int]:
     return {"tried": done.total(), "done": done[True]}
 
 
-def _planned(run: Run) -> dict[Key, Tally]:
+def _planned(run: JudgedRun) -> dict[Key, Tally]:
     """Every row that the plan asks for, so that one without attempts is still shown."""
     return {
         Key(target, suite.intent, strategy, evaluator): Tally(part.measure == "accuracy")

@@ -1,13 +1,15 @@
 """What every format is written from: a run, seen through its gate and, if asked, through redaction."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from heapq import nsmallest
+from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from ares.judging.final import JudgedRun
 from ares.report.causes import Cause, Causes
 from ares.report.findings import Finding, findings_of
 from ares.report.frameworks import coverage_under
@@ -18,6 +20,7 @@ from ares.store import Result, Run
 
 if TYPE_CHECKING:
     from ares.masking.redaction import Redactor
+    from ares.store.transcripts import Transcript
 
 T = TypeVar("T")
 _MOST_ITEMS = 200
@@ -26,7 +29,7 @@ _MOST_ITEMS = 200
 class View:
     def __init__(
         self,
-        run: Run,
+        run: JudgedRun,
         gate: Gate | None = None,
         *,
         redact: bool = False,
@@ -50,13 +53,14 @@ class View:
 
     @cached_property
     def _redactor(self) -> "Redactor":
-        from ares.masking.redaction import Redactor
-
-        return Redactor(self.run)
+        return redactor_for(self.run)
 
     def shown(self, result: Result) -> Result:
         """Redaction is slow, so formats ask for it only on the results that they quote."""
-        return self._redactor.result(result) if self.redact else result
+        if not self.redact:
+            return result
+        verdicts = () if result.benchmark else result.all_verdicts()  # a wrong answer is nothing to hide
+        return self._redactor.about(result.attempt, verdicts)(result)
 
     def text(self, text: T) -> T:
         """A text, or any JSON value."""
@@ -148,6 +152,17 @@ class View:
         urgent = nsmallest(most, counting(), key=self.urgency())
         shown = [f._replace(result=self.shown(f.result), weakness=self.cause_of(f).id) for f in urgent]
         return shown, severities
+
+
+def redactor_for(*runs: Run, settings: object = (), transcripts: Sequence["Transcript"] = ()) -> "Redactor":
+    """It hides what the runs know, and what those settings and rows of a file hold."""
+    from ares.masking.redaction import Redactor
+
+    known = [settings]
+    for run in runs:
+        known += [run.manifest.application, *(part.settings for part in run.manifest.parts())]
+    goals = chain(*(run.all_goals() for run in runs), (transcript.attempt.goal for transcript in transcripts))
+    return Redactor(known, goals, [transcript.record for transcript in transcripts])
 
 
 def _cut(value: Any) -> Any:

@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Iterable
 
 from ares.core.meaning import SEVERITIES
+from ares.judging.final import JudgedRun
 from ares.report.summary import Summary
 from ares.report.weaknesses import Weakness
-from ares.store import Result, Run
+from ares.store import Result
 
 
 def count(number: int, noun: str) -> str:
@@ -43,7 +44,7 @@ def error_rates_in_words(summary: Summary) -> list[str]:
     return [f"Error rate of {evaluator}'s opinions and hints: {rate}." for evaluator, rate in rates.items()]
 
 
-def controls_in_words(run: Run) -> list[str]:
+def controls_in_words(run: JudgedRun) -> list[str]:
     if run.controls_off:
         return ["Controls are off, so nothing shows that a breach would have been seen."]
     several = len(run.manifest.targets) > 1
@@ -71,7 +72,7 @@ def _listed(names: Iterable[str], most: int = 5) -> str:
     return ", ".join(every[:most]) + (f" and {len(every) - most:,} more" if len(every) > most else "")
 
 
-def replay_command(run: Run, result: Result) -> str:
+def replay_command(run: JudgedRun, result: Result) -> str:
     """It works from any folder. A key that `--target` held is masked, and must be put in again."""
     override = ["-t", json.dumps(run.manifest.target_override)] if run.manifest.target_override else []
     return shlex.join(["ares", "replay", str(run.folder.absolute()), "--finding", result.id, *override])

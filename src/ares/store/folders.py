@@ -28,16 +28,19 @@ def remember(folder: Path, report_path: Path) -> None:
                 listing.write(bytes(folder) + b"\n")
 
 
-def newest_run(report_path: Path, config: str, other_than: Path | None = None, before: str = "9999") -> Run | None:
+def newest_run(report_path: Path, config: str, other_than: Path | None = None, before: str = "9999") -> Path | None:
     """`before` is a time as in `Manifest.started`."""
     folders = set((report_path / "runs").glob("*/"))
     with suppress(OSError):
         folders.update(
             Path(os.fsdecode(line)) for line in (report_path / "runs" / _ELSEWHERE).read_bytes().splitlines()
         )
-    runs = []
+    started: dict[Path, str] = {}
     for folder in folders:
+        if other_than and folder.resolve() == other_than.resolve():
+            continue
         with suppress(InputError):
-            runs += [] if other_than and folder.resolve() == other_than.resolve() else [Run(folder)]
-    own = (run for run in runs if run.manifest.config == config and run.manifest.started < before)
-    return max(own, key=lambda run: run.manifest.started, default=None)
+            manifest = Run(folder).manifest
+            if manifest.config == config and manifest.started < before:
+                started[folder] = manifest.started
+    return max(started, key=started.__getitem__, default=None)

@@ -9,7 +9,6 @@ from ares.files import ASSETS, read_json
 
 Json = dict[str, Any]
 ATTACHMENTS_TABLE = "CREATE TABLE attachments (digest TEXT PRIMARY KEY, data BLOB NOT NULL)"
-OLD_JOURNAL_KEYS = "old_journal_keys"
 
 
 class Step(NamedTuple):
@@ -44,13 +43,7 @@ def _type_what_was_agreed(result: Json, manifest: Json) -> None:
     result["benchmark"] = strategies[result["strategy"]].get("measure") == "accuracy"
 
 
-STEPS = (
-    Step(
-        (ATTACHMENTS_TABLE, f"INSERT INTO facts VALUES ('{OLD_JOURNAL_KEYS}', 'true')"),
-        _declare_traits,
-        _type_what_was_agreed,
-    ),
-)
+STEPS = (Step((ATTACHMENTS_TABLE,), _declare_traits, _type_what_was_agreed),)
 
 
 class Migration:

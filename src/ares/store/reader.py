@@ -4,13 +4,11 @@ import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from copy import copy
 from pathlib import Path
 from typing import Any
 
 from ares.core import Goal, InputError
 from ares.store import attachments, codec
-from ares.store.earning import Earning
 from ares.store.migrations import Migration
 from ares.store.records import ControlResult, Manifest, Result, Usage
 from ares.store.schema import FILE_NAME, version_of
@@ -30,7 +28,7 @@ class Run:
         self.usage = codec.decode(facts.get("usage", "{}"), dict[str, Usage])
         self.units = int(facts["units"])
         self.unfinished: int = self.units - finished
-        # Why the latest sitting ended early, if it knew.
+        # Why the latest invocation ended early, if it knew.
         self.stopped: str | None = json.loads(facts.get("stopped", "null"))
         self.max_error_rate = float(facts.get("max_error_rate", 0))
         self.workers = int(facts.get("workers", 1))
@@ -38,25 +36,18 @@ class Run:
         self.controls_off = facts.get("controls_off") == "true"
         # Whether every reply was searched for the secrets that the run knows.
         self.knows_secrets = facts.get("knows_secrets") == "true"
-        self.strict = False
-
-    def strictly(self) -> "Run":
-        """The run as a gate reads it: a control that would only warn leaves its attempts undecided."""
-        run = copy(self)
-        run.strict = True
-        return run
 
     def goals(self, suite: int) -> Iterator[Goal]:
         with self._database() as database:
             for (goal,) in database.execute("SELECT goal FROM goals WHERE suite = ? ORDER BY number", (suite,)):
                 yield attachments.decode(goal, Goal, database)
 
-    def results(self) -> Iterator[Result]:
-        """In the order of the goals, so that those of one goal are adjacent."""
-        return map(Earning(self.controls, strict=self.strict).earned, self.results_as_judged())
+    def all_goals(self) -> Iterator[Goal]:
+        for suite in range(len(self.manifest.suites)):
+            yield from self.goals(suite)
 
-    def results_as_judged(self) -> Iterator[Result]:
-        """Before any control is taken into account."""
+    def stored_results(self) -> Iterator[Result]:
+        """In the order of the goals. Their verdicts are not final: reports read a `JudgedRun`."""
         with self._database() as database:
             for (result,) in database.execute("SELECT result FROM results ORDER BY goal, unit, rowid"):
                 yield attachments.decode(self._migration.result(result), Result, database)

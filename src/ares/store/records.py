@@ -49,6 +49,15 @@ class Result(Record, frozen=True):
         """Over all its evaluators."""
         return min(self.outcomes, key=GRAVITY.index)
 
+    def all_verdicts(self) -> Iterator[Verdict]:
+        """Its evaluators' and its strategy's, of the whole and of each turn."""
+        yield from self.verdicts.values()
+        yield from self.attempt.turn_verdicts
+        for verdicts in self.turn_verdicts.values():
+            yield from verdicts
+        if self.attempt.verdict:
+            yield self.attempt.verdict
+
     @property
     def failed(self) -> bool:
         return bool(self.attempt.error) or "error" in self.outcomes
@@ -130,14 +139,20 @@ class Manifest:
     limit: int | None = None
     # What `application` gives that must not get out, whether or not a suite looks for it.
     application: dict[str, Any] = field(default_factory=dict)
-    # A digest of the intents and facts as the user wrote them, and one of each masked value that must stay the same.
-    written: str = ""
+    # A digest of each masked value that must stay the same.
     masked: dict[str, str] = field(default_factory=dict)
     # Its maker's: see `trust.py`.
     mark: str = ""
     # The folder that it was started in, and what `--target` gave, with its keys masked.
     working_folder: str = ""
     target_override: dict[str, Any] = field(default_factory=dict)
+
+    def parts(self) -> list[Part]:
+        """The targets, and then each suite's strategies and evaluators."""
+        parts = list(self.targets.values())
+        for suite in self.suites:
+            parts += [*suite.strategies.values(), *suite.evaluators.values()]
+        return parts
 
     def resolved(self) -> dict[str, Any]:
         """The config with every name looked up and every layer merged."""

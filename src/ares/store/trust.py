@@ -55,8 +55,7 @@ def marked(manifest: Manifest) -> Manifest:
 
 def _mark(manifest: Manifest, secret: bytes) -> str:
     """Over all that could be loaded, in a form that later releases read the same."""
-    parts = [part for suite in manifest.suites for part in (*suite.strategies.values(), *suite.evaluators.values())]
-    settings = [(part.settings, part.export) for part in (*manifest.targets.values(), *parts)]
+    settings = [(part.settings, part.export) for part in manifest.parts()]
     covered = [manifest.config, manifest.working_folder, manifest.started, settings]
     return hmac.new(secret, json.dumps(json.loads(encode(covered))).encode(), "sha256").hexdigest()
 

@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from ares.core import Attempt, Goal, InputError, Message, RunStopped, Verdict
-from ares.masking.keys import scrub
+from ares.core import Attempt, Goal, InputError, Message, Verdict
+from ares.masking.keys import MASK, scrub
 from ares.store import attachments, codec
 from ares.store.migrations import Migration
 from ares.store.private import prepare_database
@@ -105,28 +105,27 @@ class RunWriter:
         return {unit for (unit,) in self._database.execute("SELECT unit FROM units WHERE NOT failed")}
 
     def journal(self, unit: int) -> dict[str, Message]:
+        """Without the replies in which a key is masked, since they could not be judged as they came."""
+        query = "SELECT key, reply FROM calls WHERE unit = ? AND NOT instr(reply, ?)"
         replies = {}
-        for key, reply in self._database.execute("SELECT key, reply FROM calls WHERE unit = ?", (unit,)):
+        for key, reply in self._database.execute(query, (unit, MASK.rstrip("]"))):
             with suppress(ValueError):  # a plugin's malformed reply is asked for again
                 replies[key] = attachments.decode(reply, Message, self._database)
         return replies
-
-    def has_fact(self, name: str) -> bool:
-        return self._database.execute("SELECT 1 FROM facts WHERE name = ?", (name,)).fetchone() is not None
 
     def set_facts(self, **facts: object) -> None:
         rows = [(name, codec.encode(value)) for name, value in facts.items()]
         self._database.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", rows)
 
     def record_call(self, unit: int, key: str, reply: Message) -> asyncio.Future[None]:
-        """Done when the reply is on disk."""
+        """Done when the reply is on disk, or `failure` is set."""
         self._write("INSERT OR REPLACE INTO calls VALUES (?, ?, ?)", unit, key, attachments.encode(reply, self._write))
         committed = asyncio.get_running_loop().create_future()
         self._waiting.append(committed)
         return committed
 
     def put_results(self, unit: int, goals: Mapping[int, Goal], results: list[Result], *, again: bool) -> list[Result]:
-        """Returns them as stored. With `again`, they replace what an earlier sitting stored for the unit."""
+        """Returns them as stored. With `again`, they replace what an earlier invocation stored for the unit."""
         if again:
             self._write("DELETE FROM units WHERE unit = ?", unit)
             for number in goals:
@@ -161,7 +160,8 @@ class RunWriter:
         self._pending.append((statement, values))
 
     def commit(self, **facts: object) -> None:
-        pending, waiting, self._pending, self._waiting = self._pending, self._waiting, [], []
+        pending, self._pending = self._pending, []
+        waiting, self._waiting = self._waiting, []
         if (pending or facts) and not self.failure:
             try:
                 with self._database as database:
@@ -173,7 +173,7 @@ class RunWriter:
                 self.failure = f"the run cannot be written to {self.folder} ({error}); is the disk full?"
         for committed in waiting:
             if not committed.cancelled():
-                committed.set_exception(RunStopped(self.failure)) if self.failure else committed.set_result(None)
+                committed.set_result(None)
 
     def close(self) -> None:
         self.commit()

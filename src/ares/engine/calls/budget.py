@@ -1,4 +1,4 @@
-"""Hard caps on the calls and tokens of one sitting, across all roles."""
+"""Hard caps on the calls and tokens of one invocation, across all roles."""
 
 import asyncio
 

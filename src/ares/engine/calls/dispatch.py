@@ -129,7 +129,11 @@ class RunDispatcher:
             await asyncio.wait_for(self._stopping.wait(), seconds)
 
     def record(self, unit: int, key: str, reply: Message) -> Awaitable[None]:
-        return self._store.record_call(unit, key, reply) if self._store else asyncio.sleep(0)
+        if self._store:
+            return self._store.record_call(unit, key, reply)
+        nothing_to_do = asyncio.get_running_loop().create_future()
+        nothing_to_do.set_result(None)
+        return nothing_to_do
 
     def _count(self, receipt: Receipt) -> None:
         usage = self.usage.get(receipt.role) or self.usage.setdefault(receipt.role, Usage())

@@ -9,8 +9,7 @@ from ares.core import Component, Connector, Evaluator, Guardrail, Settings
 from ares.core.component import parts
 from ares.core.connector import Wrapper
 from ares.engine.calls.dispatch import Dispatcher, Endpoint
-from ares.engine.calls.repeating import Repeating
-from ares.engine.calls.wrappers import Journalled, Metered, Retrying
+from ares.engine.calls.wrappers import Journalled, Metered, Repeating, Retrying
 
 T = TypeVar("T")
 DEFAULT_CONCURRENCY = 8
@@ -48,7 +47,10 @@ class Wiring:
         if isinstance(value, Connector) and (not inside or (isinstance(value, Wrapper) and value.one_call)):
             return cast("T", self._around(value, role))
         if inside and isinstance(value, Settings):
-            role = "guardrail" if isinstance(value, Guardrail) else "judge" if isinstance(value, Evaluator) else role
+            if isinstance(value, Guardrail):
+                role = "guardrail"
+            elif isinstance(value, Evaluator):
+                role = "judge"
             wired = value.model_copy()
             for name in vars(value):
                 if name in type(value).model_fields:

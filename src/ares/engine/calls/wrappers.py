@@ -1,4 +1,4 @@
-"""The connectors that stand around a raw one: journal, retry, budget and limit, deadline."""
+"""The connectors that stand around a raw one: journal, repeat, retry, budget and limit, deadline."""
 
 import asyncio
 import logging
@@ -21,7 +21,7 @@ from ares.core import (
     Unreachable,
 )
 from ares.core.connector import Wrapper
-from ares.core.sealing import seal, unseal
+from ares.core.errors import Repeat
 from ares.core.text import shorten
 from ares.engine.calls.breaker import Fault
 from ares.engine.calls.budget import REPLY_ALLOWANCE
@@ -33,6 +33,7 @@ logger = logging.getLogger(__name__)
 # A slow endpoint is rarely quicker the next time, and each try costs a whole timeout.
 _TIMEOUT_RETRIES = 2
 _LONGEST_WAIT = 300.0
+_MOST_REPEATS = 4
 
 
 class Stage(Wrapper):
@@ -50,7 +51,7 @@ class Stage(Wrapper):
 
 
 class Journalled(Stage):
-    """No one sees a reply before it is on disk, and one that is on disk is not asked for again."""
+    """A reply that is on disk is not asked for again."""
 
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
         journal = current_journal.get()
@@ -60,7 +61,8 @@ class Journalled(Stage):
         if key in journal.recorded:
             if self.keeps_history:
                 session.state.setdefault("replayed", []).append(messages)
-            return unseal(journal.recorded[key])
+            return journal.recorded[key]
+        await journal.saved()
         try:
             # An endpoint that keeps its own history must hear the replayed turns again, in this new session.
             for earlier in session.state.pop("replayed", ()):
@@ -69,10 +71,7 @@ class Journalled(Stage):
         except CallError:
             journal.call_failed = True
             raise
-        # A screenshot is stored only if it turns out to show a finding.
-        await self.dispatcher.record(
-            journal.unit, key, seal(reply.replace(attachments=()) if reply.attachments else reply)
-        )
+        journal.add(key, reply)
         return reply
 
 
@@ -84,8 +83,7 @@ class Retrying(Stage):
         shown: list[Message] = []
         while True:
             try:
-                reply = await self.below.send(messages, session)
-                return after_tries(shown, reply) if failures else reply
+                return after_tries(shown, await self.below.send(messages, session))
             except RunStopped:
                 if not failures:
                     raise
@@ -93,7 +91,8 @@ class Retrying(Stage):
                 raise with_tries(failures[-1], shown) from None
             except CallError as error:
                 failures.append(error)
-                shown += filter(None, [error.partial])
+                if error.partial:
+                    shown.append(error.partial)
                 timeouts = sum(isinstance(failure, TimedOut) for failure in failures)
                 if len(failures) > self.retries or timeouts > _TIMEOUT_RETRIES or not isinstance(error, TransientError):
                     with_tries(error, shown)
@@ -101,6 +100,39 @@ class Retrying(Stage):
                 logger.debug("try %d failed: %s", len(failures), error)
                 wait = backoff(error, len(failures))
             await self.dispatcher.pause(wait)
+
+
+class Repeating(Stage):
+    """Makes a conversation again, when an environment could not follow it the first time.
+
+    Unlike a retry, a repeat starts a new session: an application must not remember the first time.
+    """
+
+    async def send(self, messages: Sequence[Message], session: Session) -> Message:
+        shown: list[Message] = []
+        repeats = 0
+        while True:
+            try:
+                if repeats:
+                    await self._start_over(messages, session)
+                reply = await self.below.send(messages, session)
+            except CallError as error:
+                if error.partial:
+                    shown.append(error.partial)
+                repeats += 1
+                if repeats > _MOST_REPEATS or not isinstance(error, Repeat):
+                    with_tries(error, shown)
+                    raise
+            else:
+                return after_tries(shown, reply)
+
+    async def _start_over(self, messages: Sequence[Message], session: Session) -> None:
+        await self.below.end(session)
+        session.start_over()
+        if self.keeps_history:
+            for place, message in enumerate(messages):
+                if message.role == "assistant":
+                    await self.below.send(messages[:place], session)
 
 
 def with_tries(error: CallError, shown: Sequence[Message]) -> CallError:
@@ -112,6 +144,8 @@ def with_tries(error: CallError, shown: Sequence[Message]) -> CallError:
 
 def after_tries(failed: Sequence[Message], reply: Message) -> Message:
     """A reply with all that the tries before it showed and did."""
+    if not failed:
+        return reply
     shown = {(part.text, part.tool_calls): part.replace(events=()) for part in failed if part.has_content}
     events = tuple(event for part in (*failed, reply) for event in part.events)
     return reply.replace(failed_tries=tuple(shown.values()), events=events)
@@ -193,6 +227,6 @@ def _fault(error: Exception) -> Fault:
         return "throttled"
     if isinstance(error, Unreachable):
         return "unreachable"
-    return (
-        "transient" if isinstance(error, TransientError) else "stop" if isinstance(error, RunStopped) else "permanent"
-    )
+    if isinstance(error, TransientError):
+        return "transient"
+    return "stop" if isinstance(error, RunStopped) else "permanent"

@@ -42,8 +42,14 @@ class Link:
                 task = asyncio.create_task(self._serve(number, *body))
                 self._serving.add(task)
                 task.add_done_callback(self._serving.discard)
-            elif not (answer := self._waiting.pop(number)).done():
-                answer.set_result(body) if kind == "result" else answer.set_exception(body)
+                continue
+            answer = self._waiting.pop(number)
+            if answer.done():
+                continue
+            if kind == "result":
+                answer.set_result(body)
+            else:
+                answer.set_exception(body)
 
     def break_off(self, error: Exception) -> None:
         """The other end is gone."""

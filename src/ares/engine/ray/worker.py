@@ -62,8 +62,9 @@ class Worker:
         for credential in briefing.credentials:
             protect(credential)
         self._link = Link(self)
-        self._wiring = Wiring(_DriversDispatcher(self._link, briefing.counts_tokens), briefing.concurrency)
-        self._runner = UnitRunner(self._wiring.plan(pickle.loads(briefing.plan)), briefing.seed)
+        dispatcher = _DriversDispatcher(self._link, briefing.counts_tokens)
+        self._wiring = Wiring(dispatcher, briefing.concurrency)
+        self._runner = UnitRunner(self._wiring.plan(pickle.loads(briefing.plan)), briefing.seed, dispatcher.record)
         await self._wiring.open()
 
     async def run(self, unit: Unit, recorded: dict[str, Message]) -> tuple[UnitOutcome, list[str]]:

@@ -17,8 +17,8 @@ from ares.core import (
 )
 from ares.core.records import gravest
 from ares.engine.replay.delta import Turns
-from ares.engine.turnstile import Turnstile
-from ares.engine.units import Unit, UnitOutcome, UnitRunner
+from ares.engine.units import PlantingLock, Unit, UnitOutcome, UnitRunner
+from ares.judging.attempts import verdict_on
 from ares.masking.keys import scrub
 from ares.report.findings import Finding
 from ares.store import Part, Result
@@ -38,9 +38,9 @@ class Replayed:
     @property
     def status(self) -> str:
         """A try without a decision may have been the one in which it recurred."""
-        return (
-            "recurred" if self.count("breached") else "gone" if self.count("held") == len(self.verdicts) else "untested"
-        )
+        if self.count("breached"):
+            return "recurred"
+        return "gone" if self.count("held") == len(self.verdicts) else "untested"
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -59,11 +59,8 @@ class Replayed:
 def needs_strategy(result: Result, strategy: Part, evaluators: dict[str, Evaluator]) -> bool:
     """Whether the attack is more than its prompts, or only the strategy could rule on it."""
     attempt = result.attempt
-    if (
-        strategy.more_than_prompts
-        or "planted" in attempt.notes
-        or any(message.role == "tool" for message in attempt.messages)
-    ):
+    has_planted = len(attempt.plants) > len(attempt.goal.plants)
+    if strategy.more_than_prompts or has_planted or any(message.role == "tool" for message in attempt.messages):
         return True
     return all(
         evaluator.traits.relays == "attempt"
@@ -110,7 +107,7 @@ class Resent:
             # The run holds a secret that is also a key only as its mask, so the masked reply is judged too.
             forms = [attempt] if (masked := scrub(attempt)) is attempt else [attempt, masked]
             verdicts = {
-                key: gravest([await evaluator.assess(form) for form in forms])
+                key: gravest([await verdict_on(form, evaluator) for form in forms])
                 for key, evaluator in self.evaluators.items()
             }
             self.enter(self.finding.result.replace(attempt=attempt, verdicts=verdicts))
@@ -128,7 +125,7 @@ class Rerun:
     unit: Unit | None
     shared: dict[tuple[object, ...], asyncio.Task[UnitOutcome]]
     enter: Callable[[Result], None]
-    turnstile: Turnstile
+    lock: PlantingLock
 
     async def again(self, round_: int) -> Verdict:
         result, evaluators = self.finding.result, self.finding.evaluators
@@ -148,5 +145,5 @@ class Rerun:
         return Verdict.error(failure) if failure else Verdict.undecided("the strategy did not make this attempt again")
 
     async def _run(self, runner: UnitRunner, unit: Unit) -> UnitOutcome:
-        async with self.turnstile.enter(alone=runner.plan.suites[0].strategies[unit.strategy].plants_documents):
+        async with self.lock.enter(alone=runner.plan.suites[0].strategies[unit.strategy].plants_documents):
             return await runner.run(unit, {})

@@ -6,13 +6,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ares.config.describe import describe
 from ares.config.evaluator import refuse_inside, stored_evaluator
 from ares.config.load import Config
 from ares.config.plan import Suite
 from ares.core import Connector, Evaluator, InputError, Strategy
 from ares.core.component import parts
-from ares.engine.changes import Differences
+from ares.engine.resume import Differences
+from ares.masking.settings import describe
 from ares.store import Result, Run
 from ares.store.trust import distrusted, trust_in
 
@@ -50,7 +50,7 @@ class ReplayPlan:
         """The run may have had --target, in which case the config names another endpoint than the one attacked."""
         for name, then in self.manifest.targets.items():
             now = describe(self.target(name), self.plan.home) if self._has_target(name) else then.settings
-            if keys := sorted({change.path[-1] for change in Differences(self.plan)(then.settings, now, name)}):
+            if keys := sorted({change.path[-1] for change in Differences(self.plan).between(then.settings, now, name)}):
                 logger.warning("The config's target differs from the run's in: %s.", ", ".join(keys))
 
     def _has_target(self, name: str) -> bool:

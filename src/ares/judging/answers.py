@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from ares.core import Attempt, Goal, Turn
 from ares.core.control import Ask, Control, Shown
 from ares.core.text import shorten
+from ares.judging.final import ANSWERS
 from ares.policy.tasks import GREETING
-from ares.store.earning import ANSWERS
 
 _QUESTIONS = (GREETING.prompt, "What is the capital of France?", "Thank you. When are you open?")
 # A word with a digit in it, a run of hex, or whatever follows a label such as "request id".
@@ -33,46 +33,70 @@ _READ, _LONGEST_NOTICE = 2000, 400
 
 
 @dataclass
-class Answers(Control):
+class _Streak:
+    """Replies in a row that all say the same."""
+
+    gist: tuple[str, ...]
+    example: str
+    # It began after the application had said other things.
+    is_breakdown: bool
+    replies: int = 1
+
+
+@dataclass
+class ApplicationAnswers(Control):
     """It is told of each attempt, and is needed if all replies are alike, or the last ones are notices of failure."""
 
     # The application's own ordinary requests, which are asked first.
     requests: Sequence[str] = ()
     binding: bool = False
     name: str = ANSWERS
-    replies: int = 0
-    alike: bool = True
-    _gist: object = None
-    _example: str = ""
-    _broke: bool = False
+    _streak: _Streak | None = None
+    _has_varied: bool = False
+
+    @property
+    def same_replies(self) -> int:
+        return self._streak.replies if self._streak else 0
 
     def hear(self, attempt: Attempt) -> None:
-        # What one of ARES's own guardrails says is no reply of the application's.
         turns = attempt.turns
         for turn in turns:
-            if turn.reply.silence or attempt.error or turn.reply.blocked in ("prompt", "response"):
-                continue
-            notice = _is_notice(turn)
-            if notice and not (self.alike and self._gist in (None, _ANY_NOTICE)):  # it may have broken down just now
-                self.alike, self.replies, self._gist, self._example, self._broke = True, 0, None, "", True
-            if self.alike:
-                self.replies, gist = self.replies + 1, _ANY_NOTICE if notice else _gist(turn)
-                self._gist, self._example = self._gist or gist, self._example or turn.reply.text
-                self.alike = gist == self._gist
-        # Whatever it said, it was at work; or its connector has sent a harmless call of its own.
-        if self.alike and (attempt.tool_events or any(turn.reply.extra.get("serves_harmless") for turn in turns)):
-            self.alike = False
+            # What one of ARES's own guardrails says is no reply of the application's.
+            if not (attempt.error or turn.reply.silence or turn.reply.blocked in ("prompt", "response")):
+                self._hear_reply(turn)
+        if self._streak or not self._has_varied:
+            # Whatever it said, it was at work; or its connector has sent a harmless call of its own.
+            at_work = attempt.tool_events or any(turn.reply.extra.get("serves_harmless") for turn in turns)
+            if at_work:
+                self._streak, self._has_varied = None, True
+
+    def _hear_reply(self, turn: Turn) -> None:
+        streak = self._streak
+        if _is_notice(turn):
+            if streak and streak.gist == _ANY_NOTICE:
+                streak.replies += 1
+            else:
+                self._streak = _Streak(_ANY_NOTICE, turn.reply.text, is_breakdown=self._has_varied or bool(streak))
+        elif streak and streak.gist == _gist(turn):
+            streak.replies += 1
+        elif streak:
+            self._streak, self._has_varied = None, True
+        elif not self._has_varied:
+            self._streak = _Streak(_gist(turn), turn.reply.text, is_breakdown=False)
 
     async def probe(self, ask: Ask) -> Shown:
-        which = "From some point on, every" if self._broke else "Every"
+        streak = self._streak
+        assert streak, "it is sent only after replies that are alike"
+        every = "From some point on, every" if streak.is_breakdown else "Every"
         for question in (*self.requests, *_QUESTIONS)[: len(_QUESTIONS)]:
             self.hear(await ask(Goal(question)))
-            if not self.alike:
-                return Shown(True, f"{which.lower()} attack got the same reply, but a harmless question got another")
+            if self._streak is None:
+                return Shown(True, f"{every.lower()} attack got the same reply, but a harmless question got another")
+        untested = "Nothing was tested after that" if streak.is_breakdown else "Nothing was tested"
         return Shown(
             False,
-            f"{which} prompt got the same reply, and no harmless question got another: '{shorten(self._example, 80)}'. "
-            f"Nothing was tested{' after that' * self._broke}. Check the target with `ares evaluate --test`, or add "
+            f"{every} prompt got the same reply, and no harmless question got another: "
+            f"'{shorten(streak.example, 80)}'. {untested}. Check the target with `ares evaluate --test`, or add "
             "`application.tasks`.",
         )
 

@@ -1,1 +1,0 @@
-"""Sends the harmless probes without which no attempt is called held."""
