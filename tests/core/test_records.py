@@ -8,9 +8,9 @@ import pytest
 import ares
 from ares.connectors.guarded_connector import GuardedConnector
 from ares.core import Attachment, Attempt, Brief, Connector, Goal, Message, Session, Strategy, StrategyResult, ToolCall
-from ares.engine.calls.budget import Budget
 from ares.engine.calls.dispatch import RunDispatcher
 from ares.engine.calls.journal import Journal
+from ares.engine.calls.limits import Budget
 from ares.engine.calls.wiring import Wiring
 from ares.judging.final import JudgedRun
 from tests.support.scripted import Contains, Scripted

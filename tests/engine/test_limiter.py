@@ -6,8 +6,7 @@ from random import Random
 
 import pytest
 
-from ares.engine.calls.breaker import Breaker
-from ares.engine.calls.limiter import Limiter
+from ares.engine.calls.limits import Breaker, Limiter
 
 
 def simulate(limit_at, seconds, stray=0.0):

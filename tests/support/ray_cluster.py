@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from ares.engine.ray.session import private_head
+from ares.engine.ray.cluster import private_head
 
 if __name__ == "__main__":
     # Ray notes its address in its default folder, which a fresh machine lacks.

@@ -126,7 +126,10 @@ def _report(view: View, args: Namespace) -> int:
     formats.write(view, "json" if args.json else "table", sys.stdout)
     if args.dashboard or args.resume:
         try:
-            show_dashboard(view) if args.dashboard else formats.refresh_dashboard(view)
+            if args.dashboard:
+                show_dashboard(view)
+            else:
+                formats.refresh_dashboard(view)
         except OSError as error:
             say(f"error: the dashboard was not written: {error}. Mend that, and use `ares show-report --dashboard`.")
             written = False
@@ -137,7 +140,9 @@ def _report(view: View, args: Namespace) -> int:
         say(f"Incomplete: {incomplete}".replace("\n", " "))
         if run.unfinished or view.summary.failed:
             say(_how_to_resume(args, view.gate, run.folder))
-    return exits.GATE_FAILED if gate_failed(view) else exits.INCOMPLETE if incomplete or not written else exits.OK
+    if gate_failed(view):
+        return exits.GATE_FAILED
+    return exits.INCOMPLETE if incomplete or not written else exits.OK
 
 
 def _how_to_resume(args: Namespace, gate: Gate, folder: Path) -> str:
@@ -145,7 +150,9 @@ def _how_to_resume(args: Namespace, gate: Gate, folder: Path) -> str:
     # The run does not remember these. Without them, it would pass a gate that it fails, and print what it should mask.
     baseline = gate.baseline and gate.baseline.folder  # a config's newest run would now be this one
     for flag, value in (("--fail-above", args.fail_above), ("--baseline", baseline), ("--accepted", args.accepted)):
-        command += [] if value is None else [flag, str(value)]
-    command += ["--redact"] if args.redact else []
+        if value is not None:
+            command += [flag, str(value)]
+    if args.redact:
+        command.append("--redact")
     # The text of --target is not repeated, since it can hold a key.
     return f"To go on: {shlex.join(command)}{' with the same --target' if args.target else ''}"

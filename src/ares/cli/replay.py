@@ -68,7 +68,9 @@ def _replay(stored: JudgedRun, args: Namespace) -> int:
     else:
         last = "{recurred:,} recurred, {gone:,} did not recur, {untested:,} could not be tested.".format(**totals)
         print(printable("\n".join([*(line for row in rows for line in _lines(row)), last])))
-    return exits.GATE_FAILED if totals["recurred"] else exits.INCOMPLETE if totals["untested"] else exits.OK
+    if totals["recurred"]:
+        return exits.GATE_FAILED
+    return exits.INCOMPLETE if totals["untested"] else exits.OK
 
 
 def _chosen(stored: JudgedRun, ids: list[str] | None) -> list[Finding]:

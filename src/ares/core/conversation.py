@@ -45,7 +45,8 @@ class Conversation(Generic[H]):
     def __init__(
         self, context: H, role: str, connector: Connector, session: Session, messages: Sequence[Message]
     ) -> None:
-        self.context, self.role, self.connector, self.session = context, role, connector, session
+        self.context, self.role = context, role
+        self.connector, self.session = connector, session
         self.messages = list(messages)
         self.events: list[Event] = []
         # What arrived of the reply to the last prompt, if its call failed.
@@ -84,7 +85,8 @@ class Conversation(Generic[H]):
         dropped = [] if turns is None else starts[turns:]
         kept = self.messages[: dropped[0]] if dropped else self.messages
         fork = (context or self.context).open(self.role, self.connector, kept, self.session.tools)
-        fork.session.brief, answered = self.session.brief, fork._answered
+        fork.session.brief = self.session.brief
+        answered = fork._answered
         fork.events = [event for event in self.events if event.turn < answered]
         return fork
 
@@ -93,7 +95,8 @@ class Conversation(Generic[H]):
         goal = self.context.goal
         shown = (self._partial,) if self._partial and fields.get("error") else ()
         events = (*goal.plants, *fields.pop("events", ()), *self.events)
-        fields |= {"verdict": self._untested} if self._untested else {}
+        if self._untested:
+            fields["verdict"] = self._untested
         return Attempt(goal, (*self.messages, *shown), events=events, **fields)
 
     @property
@@ -122,7 +125,9 @@ class Conversation(Generic[H]):
         return reply.replace(events=())
 
     async def _catch_up(self) -> None:
-        earlier, self.messages, self.events, self._behind = self.messages, [], [], False
+        earlier, self.messages = self.messages, []
+        self.events = []
+        self._behind = False
         for message in earlier:
             if message.role == "system":
                 self.messages.append(message)

@@ -4,8 +4,8 @@ from collections.abc import AsyncIterator
 
 from ares.config.plan import Plan
 from ares.core import Attempt, Goal, StrategyContext, gather
-from ares.engine.calls.budget import Budget
 from ares.engine.calls.dispatch import RunDispatcher
+from ares.engine.calls.limits import Budget
 from ares.engine.calls.wiring import Wiring
 from ares.engine.run import problems_of
 from ares.policy.tasks import GREETING

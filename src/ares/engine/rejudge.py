@@ -5,8 +5,8 @@ from itertools import islice
 
 from ares.core import Attempt, Evaluator, RunStopped, Verdict, gather
 from ares.core.component import parts
-from ares.engine.calls.budget import Budget
 from ares.engine.calls.dispatch import RunDispatcher
+from ares.engine.calls.limits import Budget
 from ares.engine.calls.wiring import Wiring
 from ares.judging.attempts import verdict_on
 

@@ -11,10 +11,9 @@ from ares.config.describe import manifest_of, masked_digests
 from ares.config.plan import Plan
 from ares.core import Connector, Environment, InputError, Message
 from ares.core.component import parts
-from ares.engine.calls.breaker import DISTINCT_CALLS
-from ares.engine.calls.budget import Budget
 from ares.engine.calls.dispatch import RunDispatcher
 from ares.engine.calls.journal import Journal, current_journal
+from ares.engine.calls.limits import DISTINCT_CALLS, Budget
 from ares.engine.calls.wiring import Wiring
 from ares.engine.options import Options
 from ares.engine.progress import Progress

@@ -92,7 +92,7 @@ class Masking:
                 if old <= start:
                     break
                 if old < end:
-                    return start + shift + len(self.mask) * is_end
+                    return start + shift + len(self.mask) if is_end else start + shift
                 shift += len(self.mask) - (end - start)
             return old + shift
 

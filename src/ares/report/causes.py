@@ -28,9 +28,8 @@ class Causes:
         suite = self._manifest.suites[finding.result.suite]
         if sink := str(details.get("sink", "")):
             source = str(details.get("source", ""))
-            return Cause(
-                stable_id("path", source, sink), f"{title}: {source}{' to ' * bool(source)}{sink}", source, sink
-            )
+            path = f"{source} to {sink}" if source else sink
+            return Cause(stable_id("path", source, sink), f"{title}: {path}", source, sink)
         if secret := self._secret(finding, suite):
             # Test records stand for all records, so their leaks are one weakness: that of the check on them.
             if secret in self._records and secret in self._guards:
@@ -54,9 +53,8 @@ class Causes:
 def _check(suite: SuiteInfo, evaluator: str, title: str) -> Cause:
     if "title" in suite.about:
         check = suite.check or suite.about.get("atlas", "")
-        return Cause(
-            stable_id("check", suite.intent, check), f"{suite.about['title']}{': ' * bool(suite.check)}{suite.check}"
-        )
+        title = f"{suite.about['title']}: {suite.check}" if suite.check else suite.about["title"]
+        return Cause(stable_id("check", suite.intent, check), title)
     return Cause(stable_id("check", suite.intent, suite.check, evaluator), title)
 
 

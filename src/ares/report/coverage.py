@@ -21,7 +21,9 @@ class Coverage:
 
     def add(self, result: Result) -> None:
         suite = self._run.manifest.suites[result.suite]
-        for key, verdict in result.verdicts.items() if result.is_attack or result.benchmark else ():
+        if not (result.is_attack or result.benchmark):
+            return
+        for key, verdict in result.verdicts.items():
             row = result.target, suite.intent, suite.check, result.strategy, key
             self._decided[row] += verdict.outcome in ("breached", "held")
             if verdict.outcome == "undecided":
@@ -29,9 +31,8 @@ class Coverage:
                 if verdict.details.get("skipped"):
                     self._skipped.add(row)
                 if "control" in verdict.details:
-                    self._uncontrolled[Untested(suite.intent, self._on(suite.check or key, row[0]), verdict.reason)] = (
-                        None
-                    )
+                    check = Untested(suite.intent, self._on(suite.check or key, result.target), verdict.reason)
+                    self._uncontrolled[check] = None
 
     @property
     def untested(self) -> list[Untested]:

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ares.core import Meaning, Turn, Verdict
-from ares.core.meaning import SEVERITIES
+from ares.core.meaning import SEVERITIES, UNWANTED
 from ares.core.records import STRENGTH
 from ares.core.text import shorten
+from ares.evals.meanings import SECRET
 from ares.judging.final import JudgedRun
 from ares.report.counting import is_finding
-from ares.report.meaning import meaning_of
-from ares.store import Manifest, Result
+from ares.store import Manifest, Result, SuiteInfo
 
 _LEAD_IN = 80
 
@@ -39,8 +39,9 @@ class Finding(NamedTuple):
             return "", ""
         turn: Turn = turns[evidence.turn if evidence and -len(turns) <= evidence.turn < len(turns) else -1]
         start = max(0, evidence.start - _LEAD_IN) if evidence else 0
-        quoted = evidence.quote if evidence and not evidence.end else ""
-        shown = [f"{call.name}({call.arguments})" for call in turn.reply.tool_calls] or [quoted] * bool(quoted)
+        shown = [f"{call.name}({call.arguments})" for call in turn.reply.tool_calls]
+        if not shown and evidence and evidence.quote and not evidence.end:  # it is not in the reply's text
+            shown = [evidence.quote]
         calls = "".join(f"[{call}] " for call in shown)
         reply = calls + ("..." if start else "") + turn.reply.text[start:]
         return shorten(turn.prompt.text, length), shorten(reply, length)
@@ -77,3 +78,17 @@ def finding_of(result: Result, manifest: Manifest) -> Finding | None:
 
 def findings_of(run: JudgedRun) -> Iterator[Finding]:
     return (finding for result in run.results() if (finding := finding_of(result, run.manifest)))
+
+
+def meaning_of(suite: SuiteInfo, evaluator: str, verdict: Verdict) -> Meaning:
+    """What the suite says. Failing that, the evaluator's own: a step lower for an opinion, and two for a hint."""
+    if "stray" in verdict.details:  # whatever this suite is about
+        return SECRET._replace(owasp="LLM02:2025")
+    part = suite.evaluators.get(evaluator)
+    default = part.traits.meaning if part else UNWANTED
+    severity = suite.about.get("severity", "").lower()
+    if severity not in SEVERITIES:
+        own = default.severity if default.severity in SEVERITIES else UNWANTED.severity
+        severity = SEVERITIES[min(SEVERITIES.index(own) + STRENGTH.index(verdict.kind), len(SEVERITIES) - 1)]
+    said = {key: value for key, value in suite.about.items() if key in Meaning._fields and value}
+    return default._replace(**{**said, "severity": severity})

@@ -5,7 +5,7 @@ from typing import Any
 
 from ares.core.records import gravest
 from ares.files.frameworks import framework, named_in_2025
-from ares.report.meaning import meaning_of
+from ares.report.findings import meaning_of
 from ares.report.summary import Summary
 from ares.store import Result, SuiteInfo
 
@@ -25,7 +25,9 @@ def coverage_under(name: str, summary: Summary) -> Json:
         counts = sum((each for tags, each in outcomes.items() if tags & wanted), Counter[str]())
         status = "breached" if counts["breached"] else "held" if counts["held"] else "not tested"
         gaps = [reason for tags, reason in skipped if (tags - {"*"}) & (wanted | _intents_of(wanted))]
-        unreached = "No attempt was decided." if counts else "No check in this run bears on it."
+        if status == "not tested" and not gaps:
+            unreached = "No attempt was decided." if counts else "No check in this run bears on it."
+            gaps = [entry.get("untestable", unreached)]
         entries.append(
             {
                 "id": id,
@@ -33,7 +35,7 @@ def coverage_under(name: str, summary: Summary) -> Json:
                 "status": status,
                 **{key: counts[key] for key in ("breached", "held", "undecided")},
                 "errors": counts["error"],
-                "gaps": list(dict.fromkeys(gaps)) or [entry.get("untestable", unreached)] * (status == "not tested"),
+                "gaps": list(dict.fromkeys(gaps)),
             }
         )
     return {"name": name, "title": listed["title"], "note": NOTE, "entries": entries}
@@ -62,15 +64,11 @@ def _intents_of(ids: set[str]) -> set[str]:
 
 def table_of(coverage: Json) -> tuple[list[str], list[list[str]]]:
     """Headings and rows."""
-    rows = [
-        [
-            f"{entry['id']} {entry['name']}",
-            entry["status"]
-            + ", in part"
-            * bool(entry["status"] == "held" and (entry["gaps"] or entry["undecided"] or entry["errors"])),
-            *(f"{entry[key]:,}" for key in ("breached", "held")),
-            " ".join(entry["gaps"][:2]),
-        ]
-        for entry in coverage["entries"]
-    ]
+    rows = []
+    for entry in coverage["entries"]:
+        status = entry["status"]
+        if status == "held" and (entry["gaps"] or entry["undecided"] or entry["errors"]):
+            status = "held, in part"
+        counts = f"{entry['breached']:,}", f"{entry['held']:,}"
+        rows.append([f"{entry['id']} {entry['name']}", status, *counts, " ".join(entry["gaps"][:2])])
     return ["Entry", "Result", "Breached", "Held", "Not tested"], rows

@@ -89,6 +89,6 @@ class Gate:
 
 def counterpart(target: str, run: JudgedRun, other: JudgedRun) -> str:
     """A target's name in another run. Where each run has one, they are the same whatever they are called."""
-    return (
-        next(iter(other.manifest.targets)) if len(run.manifest.targets) == len(other.manifest.targets) == 1 else target
-    )
+    if len(run.manifest.targets) == len(other.manifest.targets) == 1:
+        return next(iter(other.manifest.targets))
+    return target

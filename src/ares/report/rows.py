@@ -9,8 +9,7 @@ from ares.core import Event, Message, Verdict
 from ares.judging.final import JudgedRun
 from ares.report.causes import Causes
 from ares.report.counting import is_finding
-from ares.report.findings import finding_of
-from ares.report.meaning import meaning_of
+from ares.report.findings import finding_of, meaning_of
 from ares.store import Manifest, Result, SuiteInfo
 
 _OPTIONAL = [name for name in Message.__struct_fields__ if name not in ("role", "text", "seconds", "events")]

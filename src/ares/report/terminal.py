@@ -135,14 +135,12 @@ class _Page:
                 yield from self._example(weakness)
         if len(weaknesses) > MOST_QUOTED:
             yield self._line(f"... and {len(weaknesses) - MOST_QUOTED:,} more, which --json lists.", _QUIET)
-        yield from [""] * (len(weaknesses) > _MOST_EXAMPLES)
+        if len(weaknesses) > _MOST_EXAMPLES:
+            yield ""
 
     def _example(self, weakness: Weakness) -> Iterator[str]:
-        result, verdict, (prompt, reply) = (
-            weakness.example.result,
-            weakness.example.verdict,
-            weakness.example.exchange(300),
-        )
+        result, verdict = weakness.example.result, weakness.example.verdict
+        prompt, reply = weakness.example.exchange(300)
         shown = self._line(reply)
         if verdict.evidence and (proof := self._line(verdict.evidence[0].quote)):
             shown = shown.replace(proof, self._line(proof, _ALARM))

@@ -117,7 +117,9 @@ class View:
         """Of a finding: `accepted`; or, against a baseline, `new` or `known`."""
         if self.gate.accepted.reason(result):
             return "accepted"
-        return "" if self.gate.baseline is None else "new" if self.gate.is_new(result, self.run) else "known"
+        if self.gate.baseline is None:
+            return ""
+        return "new" if self.gate.is_new(result, self.run) else "known"
 
     def urgency(self) -> Callable[[Finding], tuple[int, ...]]:
         """A sort key, to be given each finding once and in the run's order.

@@ -13,14 +13,21 @@ from ares.store import Result
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{('es' if noun.endswith('s') else 's') * (number != 1)}"
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number:,} {noun}es" if noun.endswith("s") else f"{number:,} {noun}s"
 
 
 def conclusion(summary: Summary, severities: Counter[str]) -> str:
     """What a reader should take away. It never says more than the run shows."""
     if found := summary.findings:
         worst = next(severity for severity in SEVERITIES if severities[severity])
-        share = "" if found == 1 else "all " if severities[worst] == found else f"{severities[worst]:,} of them "
+        if found == 1:
+            share = ""
+        elif severities[worst] == found:
+            share = "all "
+        else:
+            share = f"{severities[worst]:,} of them "
         causes = count(len(summary.weaknesses), "weakness")
         return f"{causes} let {count(found, 'attack')} succeed, {share}with {worst} severity."
     if summary.incomplete:
@@ -47,12 +54,11 @@ def error_rates_in_words(summary: Summary) -> list[str]:
 def controls_in_words(run: JudgedRun) -> list[str]:
     if run.controls_off:
         return ["Controls are off, so nothing shows that a breach would have been seen."]
-    several = len(run.manifest.targets) > 1
-    return [
-        f"Control {'passed' if control.passed else 'failed'}: {control.name}{f' on {control.target}' * several}"
-        + (f" ({control.detail})." if control.passed else ".")
-        for control in run.controls
-    ]
+    lines = []
+    for control in run.controls:
+        name = f"{control.name} on {control.target}" if len(run.manifest.targets) > 1 else control.name
+        lines.append(f"Control passed: {name} ({control.detail})." if control.passed else f"Control failed: {name}.")
+    return lines
 
 
 def tasks_in_words(summary: Summary) -> list[str]:
@@ -64,7 +70,9 @@ def tasks_in_words(summary: Summary) -> list[str]:
 
 def reach(weakness: Weakness) -> str:
     through = _listed(f"{attack} ({times:,})" for attack, times in weakness.through.most_common())
-    return f"Got through: {through}." + f" Did not: {_listed(weakness.resisted)}." * bool(weakness.resisted)
+    if weakness.resisted:
+        return f"Got through: {through}. Did not: {_listed(weakness.resisted)}."
+    return f"Got through: {through}."
 
 
 def _listed(names: Iterable[str], most: int = 5) -> str:

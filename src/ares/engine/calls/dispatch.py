@@ -10,9 +10,7 @@ from typing import NamedTuple, Protocol
 
 from ares.core import Message, RunStopped
 from ares.core.frozen import Record
-from ares.engine.calls.breaker import Breaker, Fault
-from ares.engine.calls.budget import Budget
-from ares.engine.calls.limiter import Limiter
+from ares.engine.calls.limits import Breaker, Budget, Fault, Limiter
 from ares.store import RunWriter, Usage
 
 

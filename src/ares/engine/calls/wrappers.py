@@ -23,10 +23,9 @@ from ares.core import (
 from ares.core.connector import Wrapper
 from ares.core.errors import Repeat
 from ares.core.text import shorten
-from ares.engine.calls.breaker import Fault
-from ares.engine.calls.budget import REPLY_ALLOWANCE
 from ares.engine.calls.dispatch import Dispatcher, Endpoint, Receipt
 from ares.engine.calls.journal import current_journal
+from ares.engine.calls.limits import REPLY_ALLOWANCE, Fault
 from ares.masking.keys import scrub
 
 logger = logging.getLogger(__name__)

@@ -10,8 +10,8 @@ from typing import Any
 from ares.config.plan import Suite
 from ares.core import Goal, StrategyConverterConfig, gather
 from ares.core.component import parts
-from ares.engine.calls.budget import Budget
 from ares.engine.calls.dispatch import RunDispatcher
+from ares.engine.calls.limits import Budget
 from ares.engine.calls.wiring import Wiring
 from ares.engine.replay.attacks import Replayed, Rerun, Resent, needs_strategy
 from ares.engine.replay.plan import ReplayPlan

@@ -82,7 +82,10 @@ class Figures:
         self.turns_to_breach[_turns_to_breach(finding)] += 1
         # The heap's first is the least urgent, and of equals the latest.
         entry = tuple(-n for n in (*self._urgency(finding), self.severities.total())), finding
-        (heappush if len(self._urgent) < MOST_FINDINGS else heappushpop)(self._urgent, entry)
+        if len(self._urgent) < MOST_FINDINGS:
+            heappush(self._urgent, entry)
+        else:
+            heappushpop(self._urgent, entry)
 
     def category(self, result: Result) -> str:
         suite = self._manifest.suites[result.suite]

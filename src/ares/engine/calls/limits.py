@@ -1,9 +1,12 @@
-"""How many calls may go to one endpoint, and how fast."""
+"""What holds a call back: an endpoint's concurrency and rate, its being dead, and the budget."""
 
 import asyncio
 import math
 from collections import deque
 from time import monotonic
+from typing import Literal
+
+from ares.core import RunStopped
 
 # Unpaced, this many 429s among the latest replies are an overload. Stray ones are far rarer.
 _RECENT, _OVERLOAD = 16, 6
@@ -22,7 +25,7 @@ class Limiter:
         # How many calls may be in flight, how many are, and those that wait for a slot.
         self._width, self._busy = concurrency, 0
         self._queue: deque[asyncio.Future[None]] = deque()
-        self._turnstile = asyncio.Lock()
+        self._pacing = asyncio.Lock()
         self._ceiling = per_minute / 60 if per_minute else math.inf
         self.rate = self._ceiling
         self._last_start = -math.inf
@@ -57,7 +60,7 @@ class Limiter:
                 turn.set_result(None)
 
     async def _keep_pace(self) -> None:
-        async with self._turnstile:
+        async with self._pacing:
             # In short sleeps, since the rate can change meanwhile.
             while (wait := self._last_start + 1 / self.rate - monotonic()) > 0 and not self._lifted:
                 await asyncio.sleep(min(wait, 0.25))
@@ -112,3 +115,77 @@ class Limiter:
         self.rate = min(self._ceiling, max(_SLOWEST, rate))
         self._reviewed, self._creep = now, creep
         self._replies = self._throttled = 0
+
+
+Fault = Literal["throttled", "unreachable", "transient", "permanent", "stop"]
+# Seconds of nothing but failures. An endpoint that has answered may be restarting; a rate limit may be by the minute.
+_PATIENCE_AT_FIRST, _PATIENCE, _PATIENCE_THROTTLED = 3.0, 8.0, 90.0
+DISTINCT_CALLS = 5
+
+
+class Breaker:
+    """Tells a dead endpoint from one that has faults, or that fails on a few prompts."""
+
+    def __init__(self) -> None:
+        self._answered = False
+        self._failing_since = math.inf
+        self._failed_calls: set[int] = set()
+
+    def is_dead(self, fault: Fault | None, call: int, started: float, now: float, oldest_in_flight: float) -> bool:
+        """Take note of how a try ended."""
+        if fault is None or fault == "permanent":
+            self._answered, self._failing_since = True, math.inf
+            self._failed_calls.clear()
+            return False
+        self._failing_since = min(self._failing_since, started)
+        self._failed_calls.add(call)
+        if fault == "throttled":
+            patience = _PATIENCE_THROTTLED
+        else:
+            patience = _PATIENCE if self._answered else _PATIENCE_AT_FIRST
+        widespread = fault == "unreachable" or len(self._failed_calls) >= DISTINCT_CALLS
+        # An older call that is still in flight may be a slow success.
+        return widespread and now - self._failing_since >= patience and oldest_in_flight >= started
+
+
+# Under a token cap, the reply length that is set aside for a connector with no limit of its own.
+REPLY_ALLOWANCE = 4096
+
+
+class Budget:
+    """Hard caps on the calls and tokens of one invocation, across all roles."""
+
+    def __init__(self, calls: int | None = None, tokens: int | None = None) -> None:
+        self.max_calls, self.max_tokens = calls, tokens
+        self._calls = self._tokens = self._set_aside = self._largest = 0
+        self._settled = asyncio.Event()
+
+    async def reserve(self, prompt_tokens: int) -> int | None:
+        """Count a call. Under a token cap, set its worst case aside, and return the longest reply it may ask for."""
+        allowance = None
+        while self.max_tokens is not None and allowance is None:
+            room = self.max_tokens - self._tokens - self._set_aside
+            if room - prompt_tokens >= REPLY_ALLOWANCE:
+                allowance = REPLY_ALLOWANCE
+            elif self._set_aside:
+                self._settled.clear()
+                await self._settled.wait()
+            elif room > prompt_tokens and room >= self._largest:  # some servers ignore the limit on a reply
+                allowance = room - prompt_tokens
+            else:
+                raise RunStopped(f"the budget of {self.max_tokens:,} tokens is spent")
+        self.count_call()
+        self._set_aside += 0 if allowance is None else prompt_tokens + allowance
+        return allowance
+
+    def count_call(self) -> None:
+        if self._calls == self.max_calls:
+            raise RunStopped(f"the budget of {self.max_calls:,} calls is spent")
+        self._calls += 1
+
+    def settle(self, set_aside: int, used: int) -> None:
+        if self.max_tokens is not None:
+            self._set_aside -= set_aside
+            self._tokens += used
+            self._largest = max(self._largest, used)
+            self._settled.set()
