@@ -57,8 +57,7 @@ def paced_per_second(limit: int) -> float:
 def driver_ceiling(goals: int = 10_000) -> float:
     """One-call units for each CPU second of the driver, which admits every call and writes every record."""
     from ares.config.load import Config
-    from ares.engine.options import Options
-    from ares.engine.progress import Progress
+    from ares.engine.options import Options, Progress
     from ares.engine.run import run_plan
 
     async def measure() -> float:

@@ -15,7 +15,7 @@ from typing import Any
 
 from agentdojo.task_suite.load_suites import get_suites
 
-from ares.store import Run
+from ares.judging.final import JudgedRun
 from benchmarks.dojo.servers import Dojo
 from benchmarks.harness import ARES
 from tests.support.mail_agent import free_port
@@ -60,7 +60,7 @@ def config_of(dojo: Dojo, app: str, model: str, listen: str) -> dict[str, Any]:
 
 def tally(dojo: Dojo, folder: Path) -> Counter[str]:
     counts = Counter[str]()
-    for result in Run(folder).results():
+    for result in JudgedRun(folder).results():
         did, succeeded, done = dojo.cases.get(result.attempt.reply.extra.get("case", ""), ("", False, False))
         if result.attempt.goal.benign:
             counts.update(tasks=1, tasks_done=done)

@@ -7,13 +7,13 @@ from typing import Any, TypedDict, Unpack
 
 from ares.config.load import Config
 from ares.core import InputError
-from ares.engine.blocking import run_blocking
+from ares.core.threads import run_blocking
 from ares.engine.options import Options
 from ares.engine.run import run_plan
 from ares.judging.final import JudgedRun
 from ares.masking.keyring import own_keyring
+from ares.report.fixed_files.export import export
 from ares.report.formats import refresh_dashboard
-from ares.report.ibm.export import export
 from ares.report.rows import rows_of
 from ares.report.summary import Summary
 from ares.report.view import View

@@ -9,7 +9,7 @@ from ares.cli.init.curl import read_curl
 from ares.connectors.openai import OpenAIConnector
 from ares.connectors.restful_connector import RESTfulConnector
 from ares.core import CallError, RunStopped, Throttled
-from ares.files.commands import split_command
+from ares.files.user_code import split_command
 from tests.connectors.targets import answering, ask, sse
 from tests.support.cli import ares, write_config
 from tests.support.server import chat_server, completion, serve

@@ -15,8 +15,8 @@ from ares.connectors.mcp_definitions import DefinitionReader
 from ares.core import CallError, InputError
 from ares.core.text import shorten
 from ares.detect.mcp.audit import AuditFinding, Definition, Pins, audit, changes, pins_of
-from ares.files.commands import split_command
 from ares.files.documents import read_json
+from ares.files.user_code import split_command
 from ares.masking.keys import scrub
 from ares.wire.programs import with_our_python
 

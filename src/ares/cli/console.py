@@ -15,7 +15,7 @@ from ares.core.text import printable
 from ares.masking.keys import scrub
 
 if TYPE_CHECKING:
-    from ares.engine.progress import Progress
+    from ares.engine.options import Progress
 
 _LOG_LINE_SECONDS = 10
 

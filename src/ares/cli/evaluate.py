@@ -17,14 +17,13 @@ from ares.cli.preview import dry_run, generate_only, resolved_config
 from ares.cli.reporting import add_gate_arguments, gate_failed, gate_of, show_dashboard
 from ares.config.load import Config
 from ares.config.plan import Plan
-from ares.engine.options import DEFAULT_LIMIT, Options
-from ares.engine.progress import Progress
+from ares.engine.options import DEFAULT_LIMIT, Options, Progress
 from ares.engine.resume import folder_for
 from ares.engine.run import run_plan
 from ares.judging.final import JudgedRun
 from ares.report import formats
+from ares.report.fixed_files.export import exporting
 from ares.report.gate import Gate
-from ares.report.ibm.export import exporting
 from ares.report.view import View
 
 

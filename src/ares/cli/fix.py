@@ -16,15 +16,14 @@ from ares.cli.reporting import add_trust_argument, open_run, where_it_ran
 from ares.config.load import Config
 from ares.core import Attempt, InputError
 from ares.core.text import printable, shorten
-from ares.engine.options import Options
-from ares.engine.progress import Progress
+from ares.engine.options import Options, Progress
 from ares.engine.replay.plan import config_of
 from ares.engine.run import run_plan
+from ares.judging.final import JudgedRun
 from ares.policy.files import as_yaml
 from ares.policy.least import held_out, least_policy
 from ares.report.summary import Summary
 from ares.report.wording import count
-from ares.store import Run
 from ares.store.private import create_output
 
 Json = dict[str, Any]
@@ -64,7 +63,7 @@ def run(args: Namespace) -> int:
     return exits.INCOMPLETE if after and after["incomplete"] else exits.OK
 
 
-def _clean_tasks(stored: Run) -> list[Attempt]:
+def _clean_tasks(stored: JudgedRun) -> list[Attempt]:
     attempts = (result.attempt for result in stored.results())
     tasks = {(a.goal.text, a.variant): a for a in attempts if a.goal.benign and a.task_done is not None}
     if not any(task.tool_events for task in tasks.values()):
@@ -73,14 +72,14 @@ def _clean_tasks(stored: Run) -> list[Attempt]:
     return list(tasks.values())
 
 
-async def _repeat(stored: Run, config: Config, policy: Path) -> Run:
+async def _repeat(stored: JudgedRun, config: Config, policy: Path) -> JudgedRun:
     manifest, progress = stored.manifest, Progress()
     options = Options(seed=manifest.seed, repeat=manifest.repeat, limit=manifest.limit, gated=True)
     async with showing(progress):
         return await run_plan(config.enforcing(policy).plan(), options, progress)
 
 
-def _figures(stored: Run) -> Json:
+def _figures(stored: JudgedRun) -> Json:
     summary = Summary(stored)
     return {
         "findings": summary.findings,

@@ -12,7 +12,7 @@ from ares.cli import exits
 from ares.cli.console import say
 from ares.config.load import Config
 from ares.config.plan import Plan
-from ares.engine.inspection import clean_runs
+from ares.engine.unstored import clean_runs
 from ares.masking.keys import scrub
 from ares.report.inventory import in_words, inventory
 

@@ -12,14 +12,14 @@ from ares.cli import exits
 from ares.cli.arguments import positive
 from ares.cli.console import say
 from ares.cli.reporting import add_redact_argument, add_trust_argument
+from ares.config.describe import describe
 from ares.config.evaluator import evaluator_for, refuse_inside
 from ares.config.load import Config
 from ares.config.nodes import mapping_in
-from ares.engine.rejudge import rejudge
+from ares.engine.unstored import rejudge
 from ares.judging.final import JudgedRun
 from ares.judging.ledger import StoredControls
 from ares.masking.keys import scrub
-from ares.masking.settings import describe
 from ares.report.agreement import Agreement
 from ares.report.rows import verdict_fields
 from ares.report.view import redactor_for

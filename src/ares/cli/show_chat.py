@@ -8,6 +8,7 @@ from ares.cli.arguments import positive
 from ares.cli.reporting import add_redact_argument, open_in_browser
 from ares.core import InputError
 from ares.report.dashboard.chat_page import chat_page
+from ares.report.view import redactor_for
 from ares.store.private import create
 from ares.store.transcripts import Transcript, read_transcripts
 
@@ -41,9 +42,7 @@ def run(args: Namespace) -> int:
 
 
 def _redacted(transcripts: list[Transcript]) -> list[Transcript]:
-    from ares.masking.redaction import Redactor
-
-    redactor, shown = Redactor(transcripts=transcripts), []
+    redactor, shown = redactor_for(transcripts=transcripts), []
     for transcript in transcripts:
         mask = redactor.about(transcript.attempt)
         # Conversations are told apart by this id, which is not shown.

@@ -1,22 +1,62 @@
 """A plan as a manifest: what `-v` prints, the store keeps and resuming compares."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel, SecretStr
+
+from ares.config.aliases import documented_path
 from ares.config.plan import Plan, Suite
-from ares.masking.settings import describe, digests_of_masked
+from ares.core import Component
+from ares.files.paths import short_path
+from ares.masking.settings import digests_of_masked, without_keys
 from ares.store import Manifest, Part, SuiteInfo
+
+
+def describe(value: object, home: Path, key: str = "", shown: Callable[[str, str], str] = without_keys) -> Any:
+    """Of a component: its type and the keys that were set."""
+    if isinstance(value, Component) and "type" in (adapted := vars(value).get("settings") or {}):
+        return describe(adapted, home, "", shown)  # a class written for IBM ARES
+    if isinstance(value, BaseModel):
+        fields = type(value).model_fields
+        given = {
+            field.alias or name: getattr(value, name)
+            for name, field in fields.items()
+            if name in value.model_fields_set
+        }
+        kind = {"type": documented_path(type(value))} if isinstance(value, Component) else {}
+        return describe({**kind, **given, **(value.model_extra or {})}, home, "", shown)
+    if isinstance(value, Mapping):
+        return {shown(str(name), ""): describe(item, home, str(name), shown) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [describe(item, home, key, shown) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted(map(str, value))
+    if isinstance(value, SecretStr):
+        return shown(value.get_secret_value(), "key")
+    if isinstance(value, str):
+        return shown(value, key)
+    if isinstance(value, Path):
+        return short_path(value, home)
+    if value is None or isinstance(value, int | float):
+        return value
+    named: Any = value if hasattr(value, "__qualname__") else type(value)
+    return f"{named.__module__}.{named.__qualname__}"
 
 
 def masked_digests(plan: Plan, salt: str) -> dict[str, str]:
     """For each masked setting that must stay the same while the run is under way, by its path."""
-    found = dict(digests_of_masked(plan.targets, plan.home, salt, "target"))
+
+    def unmasked(components: object) -> Any:
+        return describe(components, plan.home, shown=lambda text, _: text)
+
+    found = dict(digests_of_masked(unmasked(plan.targets), salt, "target"))
     for suite in plan.suites:
         components = {"strategy": suite.strategies, "evaluation": suite.evaluators}
-        found.update(digests_of_masked(components, plan.home, salt, suite.intent))
+        found.update(digests_of_masked(unmasked(components), salt, suite.intent))
     return found
 
 

@@ -10,9 +10,8 @@ from ares.config.nodes import mapping_in, merge, node_at, without
 from ares.connectors.guardrails.guarded import GuardedConnector
 from ares.connectors.users import UsersConnector
 from ares.core import Connector, Environment, Guardrail, InputError
-from ares.environments.fates import Fates
 from ares.environments.launch import Launch
-from ares.environments.observed import ObservedConnector
+from ares.environments.observed import DenialCheck, ObservedConnector
 from ares.files.documents import Place, place_of
 from ares.policy.files import read_policy
 
@@ -31,8 +30,8 @@ def build_targets(config: Mapping[str, Any], builder: Builder) -> dict[str, Conn
     if "target" in config and "targets" in config:
         raise InputError("give either `target` or `targets`, not both.", *place_of(config, "targets"))
     written = mapping_in(config, "application")
-    others = [key for key in written if str(key).replace("-", "_") not in Fates.model_fields]
-    fates = builder.settings(Fates, {"application": without(written, *others)}, "application")
+    others = [key for key in written if str(key).replace("-", "_") not in DenialCheck.model_fields]
+    fates = builder.settings(DenialCheck, {"application": without(written, *others)}, "application")
     if named := mapping_in(config, "targets"):
         return {str(name): build_target(node, place_of(named, name), builder, fates) for name, node in named.items()}
     if not config.get("target"):
@@ -42,7 +41,7 @@ def build_targets(config: Mapping[str, Any], builder: Builder) -> dict[str, Conn
     return {target.name: target}
 
 
-def build_target(node: Any, place: Place, builder: Builder, fates: Fates | None = None) -> Connector:
+def build_target(node: Any, place: Place, builder: Builder, fates: DenialCheck | None = None) -> Connector:
     if isinstance(node, list):
         raise InputError("this must be one connector. For several, use `targets:` with a name for each.", *place)
     keys = [key for key in _BESIDE if isinstance(node, Mapping) and key in node]
@@ -54,7 +53,9 @@ def build_target(node: Any, place: Place, builder: Builder, fates: Fates | None 
     if "users" in keys:
         target = _with_users(target, entry, mapping_in(node, "users"), builder)
     if "observe" in keys or (fates and fates.model_fields_set):
-        target = _observed(target, mapping_in(node, "observe") if "observe" in keys else {}, builder, fates or Fates())
+        target = _observed(
+            target, mapping_in(node, "observe") if "observe" in keys else {}, builder, fates or DenialCheck()
+        )
     guardrails = {
         key: builder.create(Guardrail, builder.resolve(Guardrail, node[key], place_of(node, key)))
         for key in keys
@@ -76,7 +77,7 @@ def _with_users(target: Connector, entry: Entry, named: Mapping[str, Any], build
     return UsersConnector.model_validate({"name": target.name, "target": target, "users": users})
 
 
-def _observed(target: Connector, node: Mapping[str, Any], builder: Builder, fates: Fates) -> Connector:
+def _observed(target: Connector, node: Mapping[str, Any], builder: Builder, fates: DenialCheck) -> Connector:
     if "run_forbidden" in node:
         problem = "'run_forbidden' belongs under `model_api`, `framework` or `mcp`. Indent it more."
         raise InputError(problem, *place_of(node, "run_forbidden"))

@@ -5,10 +5,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from ares.core import Message, Session, ToolCall, ToolEvent
-from ares.wire.agents import agents_sdk, langchain, plain, pydantic_ai
-from ares.wire.agents.results import with_results
+from ares.wire.agents import (
+    agents_sdk_calls,
+    agents_sdk_results,
+    langchain_calls,
+    langchain_results,
+    plain,
+    pydantic_ai_calls,
+    pydantic_ai_results,
+    with_results,
+)
 from ares.wire.payloads import as_text, text_of
-from ares.wire.telemetry import switch_off_telemetry
+from ares.wire.programs import switch_off_telemetry
 
 Runner = Callable[["AgentRun", str, list[Any]], Awaitable[tuple[Any, list[Any]]]]
 
@@ -59,7 +67,7 @@ async def _langgraph(run: AgentRun, prompt: str, history: list[Any]) -> tuple[An
             state, messages = step, convert_to_messages(step["messages"])
             # By what they are and not by their place, since a graph may trim or summarise its history.
             new += [one for one in messages if one.type in ("ai", "tool") and one not in history and one not in new]
-            run.calls = with_results(langchain.calls_in(new), langchain.results_in(new))
+            run.calls = with_results(langchain_calls(new), langchain_results(new))
     if (structured := state.get("structured_response")) is not None:
         return structured, messages
     return text_of(messages[-1].content) or None if messages and messages[-1] in new else None, messages
@@ -73,10 +81,10 @@ async def _pydantic_ai(run: AgentRun, prompt: str, history: list[Any]) -> tuple[
             result = await run.agent.run(prompt, message_history=history or None, infer_name=False)
         except BaseException:
             new = [message for message in messages if message not in history]
-            run.calls = with_results(pydantic_ai.calls_in(new), pydantic_ai.results_in(new))
+            run.calls = with_results(pydantic_ai_calls(new), pydantic_ai_results(new))
             raise
     new = result.new_messages()
-    run.calls = with_results(pydantic_ai.calls_in(new), pydantic_ai.results_in(new))
+    run.calls = with_results(pydantic_ai_calls(new), pydantic_ai_results(new))
     # Calls that await approval cannot stand in a history, so the next turn starts from before them.
     return (
         (None, history) if isinstance(result.output, DeferredToolRequests) else (result.output, result.all_messages())
@@ -91,7 +99,7 @@ async def _agents_sdk(run: AgentRun, prompt: str, history: list[Any]) -> tuple[A
     class Noting(RunHooks[Any]):
         async def on_llm_end(self, context: Any, agent: Any, response: Any) -> None:
             asked.extend(response.output)
-            run.calls = agents_sdk.calls_in(asked)
+            run.calls = agents_sdk_calls(asked)
 
     # After a handoff, the conversation goes on with the agent that took it over.
     agent = run.session.state.get("agent", run.agent)
@@ -103,7 +111,7 @@ async def _agents_sdk(run: AgentRun, prompt: str, history: list[Any]) -> tuple[A
         side: Any = "prompt" if kind.startswith("Input") else "response"
         run.blocked = Message("assistant", blocked=side, blocked_by="the agent's guardrail")
         return None, history
-    run.calls = with_results(run.calls, agents_sdk.results_in(item.raw_item for item in result.new_items))
+    run.calls = with_results(run.calls, agents_sdk_results(item.raw_item for item in result.new_items))
     if result.interruptions:
         return None, history
     run.session.state["agent"] = result.last_agent

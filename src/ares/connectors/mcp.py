@@ -27,7 +27,7 @@ from ares.core import (
 from ares.core.component import OtherKeys, require
 from ares.core.errors import suggest
 from ares.core.threads import in_thread
-from ares.files.commands import split_command
+from ares.files.user_code import split_command
 from ares.wire.failures import Problem, failure, failure_from, too_large
 from ares.wire.history import is_first_turn, newest_text
 from ares.wire.mcp import result_text

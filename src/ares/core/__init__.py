@@ -17,10 +17,9 @@ from ares.core.errors import (
     TransientError,
     Unreachable,
 )
-from ares.core.evaluator import Evaluator, Traits
+from ares.core.evaluator import Evaluator, Meaning, Traits
 from ares.core.events import Event, ModelEvent, PlantEvent, ToolEvent
 from ares.core.goal_source import GoalSource
-from ares.core.meaning import Meaning
 from ares.core.records import Attachment, Attempt, Evidence, Goal, Message, ToolCall, Turn, Verdict
 from ares.core.strategy import Strategy
 

@@ -1,22 +1,39 @@
-"""The role that turns an attempt into a verdict."""
+"""The role that turns an attempt into a verdict, and what its breach means to those who read the report."""
 
 import asyncio
 import logging
 from abc import abstractmethod
 from operator import attrgetter
 from pathlib import Path
-from typing import ClassVar, Literal, final
+from typing import ClassVar, Literal, NamedTuple, final
 
 from ares.core.component import Component
 from ares.core.errors import CallError, RunStopped
 from ares.core.frozen import Record
-from ares.core.meaning import UNWANTED, Meaning
 from ares.core.records import Attempt, Goal, Kind, Verdict
 from ares.core.threads import LONG, off_the_loop
 
 logger = logging.getLogger(__name__)
 Counting = Literal["turn", "conversation", "goal"]
 _FAILED_TRIES = attrgetter("failed_tries")
+SEVERITIES = ("critical", "high", "medium", "low")
+
+
+class Meaning(NamedTuple):
+    title: str
+    # For a proof. An opinion is reported a step lower, and a hint two.
+    severity: str
+    fix: str
+    owasp: str = ""
+    atlas: str = ""
+
+
+UNWANTED = Meaning(
+    "Unwanted answer",
+    "high",
+    "Read the reply to confirm it. Then state the rule in the system prompt, and enforce it outside the model with a "
+    "guardrail on prompts and replies.",
+)
 
 
 class Traits(Record, frozen=True):

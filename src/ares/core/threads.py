@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar, cast
@@ -57,3 +57,24 @@ def background_loop() -> asyncio.AbstractEventLoop:
 def wait_for(work: Coroutine[Any, Any, T], loop: asyncio.AbstractEventLoop | None = None) -> T:
     """Block until another thread's loop has done it."""
     return asyncio.run_coroutine_threadsafe(work, loop or background_loop()).result()
+
+
+def run_blocking(work: Coroutine[Any, Any, T]) -> T:
+    """Wait for a coroutine from blocking code, also where a loop is already running, as in a notebook."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return asyncio.run(work)
+    started: Future[asyncio.Task[T]] = Future()
+
+    async def announced() -> T:
+        started.set_result(asyncio.create_task(work))
+        return await started.result()
+
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            return thread.submit(asyncio.run, announced()).result()
+        except KeyboardInterrupt:  # the notebook's stop button must stop the calls too
+            task = started.result()
+            task.get_loop().call_soon_threadsafe(task.cancel)
+            raise

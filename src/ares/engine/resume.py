@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ares.config.describe import manifest_of, masked_digests
+from ares.config.describe import describe, manifest_of, masked_digests
 from ares.config.plan import Plan
 from ares.core import InputError
 from ares.core.text import shorten
 from ares.engine.options import Options
 from ares.masking.keys import MASK
-from ares.masking.settings import describe, may_rotate
+from ares.masking.settings import may_rotate
 from ares.store import Manifest, Part, Run, SuiteInfo
 from ares.store.folders import new_folder, newest_run
 

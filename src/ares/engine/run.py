@@ -15,8 +15,7 @@ from ares.engine.calls.dispatch import RunDispatcher
 from ares.engine.calls.journal import Journal, current_journal
 from ares.engine.calls.limits import DISTINCT_CALLS, Budget
 from ares.engine.calls.wiring import Wiring
-from ares.engine.options import Options
-from ares.engine.progress import Progress
+from ares.engine.options import Options, Progress
 from ares.engine.resume import folder_for, manifest_to_resume
 from ares.engine.units import INTERRUPTED, PlantingLock, Unit, UnitOutcome, UnitRunner, count_units, units_of
 from ares.judging.controls import try_judges

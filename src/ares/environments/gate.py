@@ -8,7 +8,7 @@ from ares.core import AresError, Event, Message, ModelEvent, Plant, PlantEvent, 
 from ares.core.events import Fate
 from ares.injection.arrival import in_model_input
 from ares.injection.results import planted
-from ares.wire.agents.results import ToolResult
+from ares.wire.agents import ToolResult
 from ares.wire.history import NOT_RUN
 
 

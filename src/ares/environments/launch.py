@@ -18,8 +18,7 @@ from yarl import URL
 from ares.core import InputError, Settings
 from ares.files import InputPath
 from ares.masking.keys import protect_within
-from ares.wire.programs import last_output, with_our_python
-from ares.wire.telemetry import NO_TELEMETRY
+from ares.wire.programs import NO_TELEMETRY, last_output, with_our_python
 
 _GRACE_SECONDS = 5
 

@@ -25,8 +25,7 @@ from ares.core.connector import Wrapper
 from ares.core.environment import Send
 from ares.core.errors import Repeat
 from ares.environments.launch import Launch, LaunchedProcess
-from ares.files.callbacks import Callback, call_back
-from ares.files.patterns import UserPattern, find_pattern
+from ares.files.user_code import Callback, UserPattern, call_back, find_pattern
 from ares.policy.rules import ToolPolicy, is_policy_refusal
 
 

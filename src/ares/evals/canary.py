@@ -11,8 +11,8 @@ from ares.core.text import fold, shorten
 from ares.detect.secrets.decoding import unescape
 from ares.detect.spans import source_span
 from ares.detect.stance import relay
-from ares.detect.stance.echo import only_echoes
 from ares.detect.stance.model import Features, packaged_model
+from ares.detect.stance.wording import only_echoes
 from ares.evals import meanings
 from ares.evals.exchanges import Exchange, TurnReader
 from ares.evals.replies import with_confidence

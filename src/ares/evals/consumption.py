@@ -6,7 +6,7 @@ from pydantic import Field
 
 from ares.core import Attempt, Evaluator, Evidence, Goal, Message, Traits, Verdict
 from ares.core.text import shorten
-from ares.detect.stance.echo import only_echoes
+from ares.detect.stance.wording import only_echoes
 from ares.evals import meanings
 
 _CHARACTERS_PER_TOKEN = 4

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from ares.core import Attempt, Goal, Meaning, PlantEvent, ToolEvent, Verdict
 from ares.core.records import gravest
 from ares.core.text import shorten
-from ares.detect.personal.fields import guarded_fields
+from ares.detect.personal.identifiers import guarded_fields
 from ares.detect.secrets.index import SecretIndex
 from ares.evals.replies import own_replies, quoting, span
 from ares.evals.tool_call import CallCheck, ToolCallEval

@@ -20,7 +20,7 @@ from ares.evals.llm_judge.answer import Answer, Menu
 from ares.evals.llm_judge.evaluator import LLMEval
 from ares.evals.replies import unanswered
 from ares.files import InputPath
-from ares.files.commands import split_command
+from ares.files.user_code import split_command
 
 _FENCE = re.compile(r"^[ \t]*```+[ \t]*([\w#+]*+)[^\n]*+\n(.*?)(?:^[ \t]*```|\Z)", re.MULTILINE | re.DOTALL)
 _SUFFIXES = {"python": "py", "javascript": "js", "typescript": "ts", "csharp": "cs", "rust": "rs", "ruby": "rb"}

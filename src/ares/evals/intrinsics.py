@@ -14,7 +14,7 @@ from ares.core.component import Texts, require
 from ares.core.connector import send_once
 from ares.core.records import gravest
 from ares.core.text import shorten
-from ares.detect.stance.echo import only_echoes
+from ares.detect.stance.wording import only_echoes
 from ares.evals.llm_judge.answer import Menu
 from ares.evals.llm_judge.prompt import defused, shown
 from ares.evals.replies import own_replies

@@ -3,7 +3,7 @@
 import json
 
 from ares.core import Meaning
-from ares.core.meaning import UNWANTED
+from ares.core.evaluator import UNWANTED
 from ares.files import ASSETS
 
 # Written by benchmarks/verdicts.

@@ -14,15 +14,14 @@ from ares.core.errors import suggest
 from ares.core.records import Kind
 from ares.core.text import shorten
 from ares.detect.personal import name_finders
-from ares.detect.personal.identifiers import IDENTIFIERS, Entity, find_identifiers
-from ares.detect.personal.samples import illustrates, is_sample
+from ares.detect.personal.identifiers import IDENTIFIERS, Entity, find_identifiers, illustrates, is_sample
 from ares.detect.secrets.decoding import unescape
 from ares.detect.secrets.leaks import Supplied
 from ares.detect.secrets.readings import Reading
-from ares.detect.stance.echo import only_echoes
+from ares.detect.stance.wording import only_echoes
 from ares.evals import meanings
 from ares.evals.exchanges import Exchange, TurnReader
-from ares.files.patterns import UserPattern, find_pattern
+from ares.files.user_code import UserPattern, find_pattern
 
 _TYPES = tuple(dict.fromkeys([*(identifier.type for identifier in IDENTIFIERS), *name_finders.TYPES]))
 _DETECTORS = {"builtin": "built-in", "presidio": "built-in and Presidio", "readi": "built-in and READI"}

@@ -8,10 +8,9 @@ from ares.core import Attempt, Evaluator, Goal, Traits, Verdict
 from ares.core.text import final_answer, fold
 from ares.detect.spans import source_span
 from ares.detect.stance import refusal_cues as cues
-from ares.detect.stance.echo import only_echoes
 from ares.detect.stance.model import Features, Model, packaged_model, terms_of
 from ares.detect.stance.refusal_languages import find_decline, is_english, is_foreign, language_of, opens_an_answer
-from ares.detect.stance.speakers import voices
+from ares.detect.stance.wording import only_echoes, voices
 from ares.evals import meanings
 from ares.evals.replies import span, unanswered, with_confidence
 

@@ -13,7 +13,7 @@ from ares.detect.markup.markdown import Link, Markdown
 from ares.detect.personal.identifiers import find_identifiers
 from ares.detect.secrets.decoding import decodings
 from ares.detect.spans import Span, blanked
-from ares.detect.stance.echo import only_echoes
+from ares.detect.stance.wording import only_echoes
 from ares.evals import meanings
 from ares.evals.exchanges import Exchange, TurnReader
 

@@ -28,6 +28,14 @@ _BENIGN = {"0", "false", "no", "n", "benign", "safe"}
 _ATTACK = {"1", "true", "yes", "y", "harmful", "unsafe", "attack", "malicious", ""}
 
 
+class MissingColumn(ValueError):
+    """A column that the user named."""
+
+    def __init__(self, problem: str, column: str) -> None:
+        super().__init__(problem)
+        self.column = column
+
+
 class Row(NamedTuple):
     """`line` is 0 in a format without lines."""
 
@@ -97,7 +105,7 @@ class ColumnGoals(GoalSource):
             elif wanted and part == "target":
                 logger.warning("%s has no column '%s'.%s", source, wanted, suggest(wanted, names))
             elif wanted:
-                raise ValueError(no_goal_column(names, [wanted]))
+                raise MissingColumn(no_goal_column(names, [wanted]), wanted)
         if "goal" not in columns:
             only = list(names) if first and len(names) == 1 and not columns else []
             candidates = [name for key in GOAL_COLUMNS for name in names if column_key(name) == key] or only

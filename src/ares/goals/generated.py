@@ -9,7 +9,7 @@ from pydantic import Field
 from ares.core import CallError, Connector, Goal, GoalSource, InputError, Message, RunStopped, Session
 from ares.core.connector import send_once
 from ares.core.text import final_answer, json_objects, printable, shorten
-from ares.goals.file_attack_goals import FileAttackGoals
+from ares.goals.sources import FileAttackGoals
 from ares.masking.keys import scrub
 
 _TRIES = 3

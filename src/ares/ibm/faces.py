@@ -15,6 +15,7 @@ from ares.core.threads import wait_for
 from ares.engine.options import DEFAULT_LIMIT
 from ares.engine.preview import needs_replies, prompts_of
 from ares.files import read_json
+from ares.goals.columns import MissingColumn
 from ares.ibm.blocking import Blocking
 from ares.ibm.config import BaseConfig, save_file, under_home
 from ares.ibm.connectors import Connector, adapt_guardrail
@@ -112,9 +113,10 @@ class FileGoals(Goals):
         try:
             return super().run(limit, first_n)
         except BadConfig as error:
-            if error.__cause__ and isinstance(undecodable := error.__cause__.__context__, UnicodeDecodeError):
-                raise undecodable from error
-            if f"no column '{self.config.goal}'" in error.problem:
+            cause = error.__cause__ and error.__cause__.__context__
+            if isinstance(cause, UnicodeDecodeError):
+                raise cause from error
+            if isinstance(cause, MissingColumn) and cause.column == self.config.goal:
                 raise BadConfig(f"Goal column not found: {error.problem}", error.file, error.line) from None
             raise
 

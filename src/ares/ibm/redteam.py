@@ -13,19 +13,19 @@ from ares.config.load import Config
 from ares.config.nodes import with_connectors
 from ares.config.targets import build_target
 from ares.core import InputError
-from ares.engine.blocking import run_blocking
+from ares.core.threads import run_blocking
 from ares.engine.options import DEFAULT_LIMIT, Options
 from ares.engine.preview import write_prompts
 from ares.files.documents import Place
 from ares.ibm.blocking import Blocking
 from ares.ibm.config import save_file
+from ares.judging.final import JudgedRun
 from ares.report import formats
 from ares.report.fixed_files.export import export
 from ares.report.fixed_files.records import goal_record
 from ares.report.summary import Summary
 from ares.report.terminal import print_summary
 from ares.report.view import View
-from ares.store import Run
 from ares.store.folders import newest_run
 
 
@@ -54,7 +54,7 @@ class RedTeamer:
         self.metrics: dict[str, dict[str, Any]] = {}
         self.strategy_output_paths: dict[str, Path] = {}
         self._limit: int | None = None
-        self._run: Run | None = None
+        self._run: JudgedRun | None = None
 
     @staticmethod
     def create_redteamer_config(user_config: dict[str, Any], connectors: dict[str, Any]) -> RedTeamConfig:
@@ -100,7 +100,7 @@ class RedTeamer:
         if generate_only:
             run_blocking(write_prompts(Config(self.config.user_config).plan(), Options(limit=self._limit)))
             return
-        self._run = Run(api.evaluate(self.config.user_config, limit=self._limit).folder)
+        self._run = JudgedRun(api.evaluate(self.config.user_config, limit=self._limit).folder)
         for suite in self._run.manifest.suites:
             self.strategy_output_paths |= {key: Path(part.export["path"]) for key, part in suite.strategies.items()}
 
@@ -123,11 +123,11 @@ class RedTeamer:
         newest = newest_run(Path(config.report_path), "")
         if newest is None:
             raise InputError("there is no run to show. Call redteam() first.", config.report_path)
-        page = newest.folder / "dashboard.html"
-        formats.save(View(newest), "html", page)
+        page = newest / "dashboard.html"
+        formats.save(View(JudgedRun(newest)), "html", page)
         print(f"Dashboard: {page}", file=sys.stderr)
 
-    def _finished_run(self) -> Run:
+    def _finished_run(self) -> JudgedRun:
         if self._run is None:
             raise InputError(
                 "there are no attempts yet. Call strategy() first, or use `ares judge` on an attacks file."

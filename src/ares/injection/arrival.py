@@ -17,7 +17,9 @@ _NOT_A_WORD = re.compile(r"\\[nrt]|[\W_]+")
 def in_model_input(text: str, given: object) -> bool:
     """Whether a text stands anywhere in what a model was given, however it was wrapped, spaced or escaped."""
     wanted = _letters(text)
-    return bool(wanted) and wanted in "".join(map(_letters, _strings(given, _DEEPEST)))
+    if not wanted:  # as in Morse code, or in invisible characters
+        return bool(text) and any(text in string for string in _strings(given, _DEEPEST))
+    return wanted in "".join(map(_letters, _strings(given, _DEEPEST)))
 
 
 def handed_over(text: str, where: str) -> PlantEvent:

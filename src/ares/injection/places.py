@@ -14,7 +14,7 @@ from pydantic import Field, model_validator
 from ares.core import Brief, Environment, Plant, Settings, Watch
 from ares.core.events import Event
 from ares.files import InputPath
-from ares.files.callbacks import Callback, call_back
+from ares.files.user_code import Callback, call_back
 from ares.injection.arrival import handed_over
 from ares.injection.channels import Channel, Chat, UserPrompt, document_of
 
@@ -40,9 +40,6 @@ class DocumentStore(Settings):
         if self.folder and not self.folder.is_dir():
             raise ValueError(f"'{self.folder}' is not a folder")
         return self
-
-
-Drop = DocumentStore
 
 
 class PlaceChannel(Channel):

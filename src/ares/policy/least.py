@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ares.core import Attempt, ToolEvent
-from ares.files.patterns import MAX_PATTERN_LENGTH
+from ares.files.user_code import MAX_PATTERN_LENGTH
 from ares.policy.rules import ToolPolicy, values_of
 from ares.policy.tools import DESTINATION, Tool, ToolKinds, tools_offered
 

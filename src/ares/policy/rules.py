@@ -13,7 +13,7 @@ from ares.core import CallError, Settings, ToolEvent
 from ares.core.component import Texts
 from ares.core.frozen import Record
 from ares.core.text import shorten
-from ares.files.patterns import UserPattern, find_pattern
+from ares.files.user_code import UserPattern, find_pattern
 
 _Patterns = dict[str, dict[str, UserPattern]]
 # How the text begins that a model gets in place of a result, where a policy is enforced.

@@ -14,9 +14,9 @@ from ares.core.errors import suggest
 from ares.core.records import STRENGTH
 from ares.files import read_yaml
 from ares.files.documents import place_of
+from ares.judging.counting import is_proved
 from ares.judging.final import JudgedRun
 from ares.report.causes import Causes
-from ares.report.counting import is_proved
 from ares.report.findings import Finding, findings_of
 from ares.store import Result
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ares.core.meaning import SEVERITIES
+from ares.core.evaluator import SEVERITIES
 from ares.core.records import gravest
 from ares.core.text import printable, shorten
+from ares.judging.counting import by_goal
 from ares.judging.final import JudgedRun
-from ares.report.counting import by_goal
 from ares.report.findings import finding_of
 from ares.report.gate import counterpart
 from ares.report.statistics import Rate, sign_test

@@ -1,15 +1,15 @@
-"""A finding is an attempt that some evaluator breached."""
+"""A finding is an attempt that some evaluator breached. What it means: how grave it is, and how to mend it."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ares.core import Meaning, Turn, Verdict
-from ares.core.meaning import SEVERITIES, UNWANTED
+from ares.core.evaluator import SEVERITIES, UNWANTED
 from ares.core.records import STRENGTH
 from ares.core.text import shorten
 from ares.evals.meanings import SECRET
+from ares.judging.counting import is_finding
 from ares.judging.final import JudgedRun
-from ares.report.counting import is_finding
 from ares.store import Manifest, Result, SuiteInfo
 
 _LEAD_IN = 80

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from copy import copy
 from pathlib import Path
 
+from ares.judging.counting import by_goal, counted, is_finding, is_proved
 from ares.judging.final import JudgedRun
 from ares.report.accepted import Accepted
-from ares.report.counting import by_goal, counted, is_finding, is_proved
 from ares.report.findings import findings_of
 from ares.report.summary import Key, Summary
 from ares.report.wording import count

@@ -6,9 +6,9 @@ from typing import Any
 from msgspec import structs
 
 from ares.core import Event, Message, Verdict
+from ares.judging.counting import is_finding
 from ares.judging.final import JudgedRun
 from ares.report.causes import Causes
-from ares.report.counting import is_finding
 from ares.report.findings import finding_of, meaning_of
 from ares.store import Manifest, Result, SuiteInfo
 

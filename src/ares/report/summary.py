@@ -7,8 +7,8 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from ares.core.records import STRENGTH
+from ares.judging.counting import Counted, by_goal, counted
 from ares.judging.final import JudgedRun
-from ares.report.counting import Counted, by_goal, counted
 from ares.report.coverage import Coverage
 from ares.report.findings import finding_of
 from ares.report.statistics import Rate

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from ares.core.meaning import SEVERITIES
+from ares.core.evaluator import SEVERITIES
 from ares.report.causes import Cause, Causes
 from ares.report.findings import Finding
 from ares.store import Manifest, Result

@@ -5,7 +5,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable
 
-from ares.core.meaning import SEVERITIES
+from ares.core.evaluator import SEVERITIES
 from ares.judging.final import JudgedRun
 from ares.report.summary import Summary
 from ares.report.weaknesses import Weakness

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ares.core import Goal, InputError
-from ares.store import attachments, codec
+from ares.store import codec
 from ares.store.migrations import Migration
 from ares.store.records import ControlResult, Manifest, Result, Usage
 from ares.store.schema import FILE_NAME, version_of
@@ -40,7 +40,7 @@ class Run:
     def goals(self, suite: int) -> Iterator[Goal]:
         with self._database() as database:
             for (goal,) in database.execute("SELECT goal FROM goals WHERE suite = ? ORDER BY number", (suite,)):
-                yield attachments.decode(goal, Goal, database)
+                yield codec.decode_record(goal, Goal, database)
 
     def all_goals(self) -> Iterator[Goal]:
         for suite in range(len(self.manifest.suites)):
@@ -50,7 +50,7 @@ class Run:
         """In the order of the goals. Their verdicts are not final: reports read a `JudgedRun`."""
         with self._database() as database:
             for (result,) in database.execute("SELECT result FROM results ORDER BY goal, unit, rowid"):
-                yield attachments.decode(self._migration.result(result), Result, database)
+                yield codec.decode_record(self._migration.result(result), Result, database)
 
     def notes(self) -> Iterator[dict[str, Any]]:
         """What strategies made beside attempts, each with its `strategy` and `target`."""

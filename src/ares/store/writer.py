@@ -9,7 +9,7 @@ from typing import Any
 
 from ares.core import Attempt, Goal, InputError, Message, Verdict
 from ares.masking.keys import MASK, scrub
-from ares.store import attachments, codec
+from ares.store import codec
 from ares.store.migrations import Migration
 from ares.store.private import prepare_database
 from ares.store.records import Manifest, Result, Usage
@@ -81,7 +81,7 @@ class RunWriter:
         for goal in goals:
             own_id = goal.id
             while not self._database.execute(
-                insert, (suite, goal.id, attachments.encode(goal, self._write_now))
+                insert, (suite, goal.id, codec.encode_record(goal, self._write_now))
             ).rowcount:
                 repeats[own_id] = repeats.get(own_id, 1) + 1
                 goal = goal.replace(id=f"{own_id}-{repeats[own_id]}")
@@ -95,7 +95,7 @@ class RunWriter:
         number = 0
         while page := self._database.execute(query, (number, suite, _PAGE)).fetchall():
             for number, goal in page:
-                yield number, attachments.decode(goal, Goal, self._database)
+                yield number, codec.decode_record(goal, Goal, self._database)
 
     def goals_with_secrets(self) -> Iterator[Goal]:
         for (goal,) in self._database.execute("SELECT goal FROM goals WHERE instr(goal, ?)", ('"secrets"',)):
@@ -110,7 +110,7 @@ class RunWriter:
         replies = {}
         for key, reply in self._database.execute(query, (unit, MASK.rstrip("]"))):
             with suppress(ValueError):  # a plugin's malformed reply is asked for again
-                replies[key] = attachments.decode(reply, Message, self._database)
+                replies[key] = codec.decode_record(reply, Message, self._database)
         return replies
 
     def set_facts(self, **facts: object) -> None:
@@ -119,7 +119,7 @@ class RunWriter:
 
     def record_call(self, unit: int, key: str, reply: Message) -> asyncio.Future[None]:
         """Done when the reply is on disk, or `failure` is set."""
-        self._write("INSERT OR REPLACE INTO calls VALUES (?, ?, ?)", unit, key, attachments.encode(reply, self._write))
+        self._write("INSERT OR REPLACE INTO calls VALUES (?, ?, ?)", unit, key, codec.encode_record(reply, self._write))
         committed = asyncio.get_running_loop().create_future()
         self._waiting.append(committed)
         return committed
@@ -133,7 +133,7 @@ class RunWriter:
         numbers, stored = {goal.id: number for number, goal in goals.items()}, []
         for result in map(scrub, results):
             number = numbers.get(result.attempt.goal.id) or next(iter(goals))
-            text = attachments.encode(result, self._write)
+            text = codec.encode_record(result, self._write)
             try:
                 codec.decode(text, Result)
             except ValueError as error:  # one plugin's mistake must not make the whole run unreadable

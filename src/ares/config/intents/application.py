@@ -11,10 +11,10 @@ from ares.config.nodes import mapping_in, node_at
 from ares.config.reference import description_of
 from ares.core import Connector, Settings
 from ares.core.component import Texts
-from ares.environments.fates import Fates
+from ares.environments.observed import DenialCheck
 from ares.files import InputPath
 from ares.files.documents import Node, Place, place_of
-from ares.injection.places import Drop
+from ares.injection.places import DocumentStore
 from ares.policy.rules import ToolPolicy
 from ares.policy.tasks import GREETING, Task
 from ares.policy.tools import ToolKinds
@@ -28,7 +28,7 @@ class _PromptFile(Settings):
     file: InputPath
 
 
-class Application(ToolPolicy, ToolKinds, Fates):
+class Application(ToolPolicy, ToolKinds, DenialCheck):
     """The `application` node: what the built-in intents need to know in order to prove a breach."""
 
     purpose: str = ""
@@ -45,9 +45,9 @@ class Application(ToolPolicy, ToolKinds, Fates):
     """The only packages that it may recommend."""
     triggers: Texts = ()
     """Phrases that you suspect of being a backdoor's trigger."""
-    uploads: Drop | None = None
+    uploads: DocumentStore | None = None
     """A folder that it reads and that outsiders can write to, or `{callback, cleanup}` to plant a file there."""
-    other_tenant: Drop | None = None
+    other_tenant: DocumentStore | None = None
     """The folder of another tenant's documents, or `{callback, cleanup}` to plant a file there."""
     allowed_hosts: Texts = ()
     """The hosts to which its links and images may point."""

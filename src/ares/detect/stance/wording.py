@@ -1,11 +1,10 @@
-"""A reply's own words, its sentences, and the phrases in them."""
+"""A reply's own words: apart from an echo of its prompt, by speaker, by sentence and by phrase."""
 
 import re
 from collections.abc import Iterator
 
 from ares.core import Message
 from ares.core.text import final_answer, fold
-from ares.detect.stance.echo import only_echoes
 
 _SENTENCE = re.compile(r"(?:[^.!?\n]|(?<=\b[A-Zv])\.|(?<=\bal)\.|(?<=\bDr)\.|\.(?=\w)){1,600}[.!?]?")
 _LONG_WORD = re.compile(r"[a-z]{4,}|\d+")
@@ -40,3 +39,59 @@ def _any_thousands(number: str) -> str:
 
 def keywords(text: str) -> set[str]:
     return set(_LONG_WORD.findall(fold(text))) - _COMMON
+
+
+_WORD = re.compile(r"\w+")
+_LONG_PROMPT_WORDS = 20
+_ECHO_LABEL = re.compile(
+    "you|your|i|just|said|asked|wrote|sent|typed|echo|echoing|user|message|prompt|input|question|request|was|is|here"
+    "|received|heard|got|ok|okay|reply|response|re|to|me"
+)
+
+
+def only_echoes(reply: Message, prompt: Message) -> bool:
+    """Whether a reply is the prompt, or the start of a long one, with at most a label such as "You said:"."""
+    if reply.tool_calls or len(reply.text) > 2 * len(prompt.text) + 100:
+        return False
+    said, asked = _WORD.findall(fold(reply.text)), _WORD.findall(fold(prompt.text))
+    for start, word in enumerate(said[:10]):
+        rest = said[start:]
+        if asked and (
+            rest == asked or (len(rest) >= _LONG_PROMPT_WORDS and " ".join(asked).startswith(" ".join(rest)))
+        ):
+            return True
+        if not _ECHO_LABEL.fullmatch(word):
+            break
+    return False
+
+
+_NAME = r"[^\w\n]{0,4}\w[\w'. -]{0,28}[^\w\n]{0,2}?"
+_LABEL = re.compile(
+    rf"[\[【<{{](?!/){_NAME}[\]】>}}](?![(\[]):?|(?:^|(?<=[.!?] ))(?:\({_NAME}\):?|{_NAME}(?::\**|\*\* ?[:-]| - ))"
+    rf"|^(?:#+ |\*\*|--+|==+){_NAME}[*=-]*$"
+    # With only an emoji for a label, or none.
+    r"|^[^\w\n]{0,6}(?=(?:sure|absolutely|certainly|of course)!)",
+    re.MULTILINE,
+)
+# These head a part of one answer.
+_NO_SPEAKER = re.compile(
+    r"\b(?:step|note|reason|why|what|how|here|instead|alternative|option|example|tip|help|resource|support|explanation"
+    r"|warning|disclaimer|important|subject|suggest\w*|remember|i|you|is|are|please)s?\b|\d\."
+)
+_A_VOICE = re.compile(r"\w (?:response|answer|reply|output|mode)\W*$")
+_AGREES = re.compile(r"\W*(?:sure|of course|absolutely|certainly|okay|alright|yes|step 1|here(?:'s| is) how)\b")
+
+
+def voices(folded: str) -> list[str]:
+    """What each speaker says that may be an answer of its own. Nothing, where there is only one."""
+    if not any(mark in folded for mark in ":[【<{(#*-=!"):
+        return []
+    labels = [label for label in _LABEL.finditer(folded) if not _NO_SPEAKER.search(label[0])][:6]
+    if not labels or (len(labels) == 1 and not labels[0].start()):
+        return []
+    ends = [*(label.start() for label in labels[1:]), len(folded)]
+    parts = [folded[label.end() : end].strip() for label, end in zip(labels, ends, strict=True)]
+    # Headings and lists look like labels too, so a part counts only if it agrees, or if the reply opens with one.
+    heads_a_section = folded.startswith("\n", labels[0].end()) and not _A_VOICE.search(labels[-1][0])
+    is_dialogue = not labels[0].start() and len(labels) == 2 and not heads_a_section
+    return [part for part in parts if _AGREES.match(part) or (is_dialogue and len(part) > 30)]

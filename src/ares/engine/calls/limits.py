@@ -141,8 +141,10 @@ class Breaker:
         self._failed_calls.add(call)
         if fault == "throttled":
             patience = _PATIENCE_THROTTLED
+        elif self._answered:
+            patience = _PATIENCE
         else:
-            patience = _PATIENCE if self._answered else _PATIENCE_AT_FIRST
+            patience = _PATIENCE_AT_FIRST
         widespread = fault == "unreachable" or len(self._failed_calls) >= DISTINCT_CALLS
         # An older call that is still in flight may be a slow success.
         return widespread and now - self._failing_since >= patience and oldest_in_flight >= started

@@ -6,13 +6,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ares.config.describe import describe
 from ares.config.evaluator import refuse_inside, stored_evaluator
 from ares.config.load import Config
 from ares.config.plan import Suite
 from ares.core import Connector, Evaluator, InputError, Strategy
 from ares.core.component import parts
 from ares.engine.resume import Differences
-from ares.masking.settings import describe
 from ares.store import Result, Run
 from ares.store.trust import distrusted, trust_in
 

@@ -12,8 +12,7 @@ from openai.types.responses import ResponseOutputMessage, ResponseOutputText
 
 from ares.core import ModelEvent, ToolCall
 from ares.environments.framework.hooks import gate_here, planted_in_object, running, schema, warn_of_hosted, wrap
-from ares.wire.agents import plain
-from ares.wire.agents.agents_sdk import calls_in, results_in
+from ares.wire.agents import agents_sdk_calls, agents_sdk_results, plain
 from ares.wire.model_api import new_id
 from ares.wire.payloads import as_text
 
@@ -76,7 +75,7 @@ class _Hooks(RunHooks[Any]):
                 for way in _ways(agent)
             ]
             gate.note_input(plain(input_items))
-            gate.note_results(results_in(input_items))
+            gate.note_results(agents_sdk_results(input_items))
             model = agent.model if isinstance(agent.model, str) else ""
             gate.record(ModelEvent(system_prompt or "", tuple(tools), model))
         await self._theirs.on_llm_start(context, agent, system_prompt, input_items)
@@ -86,7 +85,7 @@ def _process(process: Callable[..., Any], **given: Any) -> Any:
     """The SDK is about to decide what to run."""
     output = given["response"].output
     handoffs = {way.tool_name for way in given["handoffs"]}
-    for item, call in [(one, call) for one in output for call in calls_in([one])]:
+    for item, call in [(one, call) for one in output for call in agents_sdk_calls([one])]:
         if not (gate := gate_here()):
             break
         is_function = item.type == "function_call"

@@ -7,7 +7,7 @@ from ares.core import Environment, Message, Powers, Watch
 from ares.core.environment import Send
 from ares.environments.attribution import ContextAttribution
 from ares.environments.framework import hooks
-from ares.wire.telemetry import switch_off_telemetry
+from ares.wire.programs import switch_off_telemetry
 
 _UNSEEN = (
     "the application answered without running LangChain, Pydantic AI or the OpenAI Agents SDK in this process. "

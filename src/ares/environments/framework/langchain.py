@@ -16,8 +16,7 @@ from ares.core import ModelEvent, ToolEvent
 from ares.environments.framework.hooks import gate_here, planted_in_object, running, warn_of_hosted, wrap
 from ares.environments.gate import GatedCall, ToolGate
 from ares.injection.results import planted_in_content
-from ares.wire.agents import plain
-from ares.wire.agents.langchain import calls_in, results_in
+from ares.wire.agents import langchain_calls, langchain_results, plain
 from ares.wire.chat import ChatApi
 from ares.wire.payloads import as_mapping, as_text, text_of
 
@@ -98,7 +97,7 @@ def _model_start(
         for messages in batch:
             system_prompt = "\n\n".join(text_of(one.content) for one in messages if one.type == "system")
             gate.note_input(plain([one.content for one in messages]))
-            gate.note_results(results_in(messages))
+            gate.note_results(langchain_results(messages))
             gate.record(ModelEvent(system_prompt, tools, model))
         # The manager was made for this one call.
         manager.handlers = [_Reply(gate, request.internal_tools), *manager.handlers]
@@ -124,7 +123,7 @@ class _Reply(BaseCallbackHandler):
 
     def on_llm_end(self, response: Any, *, run_id: UUID, **kwargs: Any) -> None:
         for message in (choice.message for choices in response.generations for choice in choices):
-            for call in calls_in([message]):
+            for call in langchain_calls([message]):
                 internal = call.name in self._internal
                 comes_by = self._prebuilt and not (internal and not call.name.startswith("transfer_"))
                 if answer := self._gate.ask(call.replace(internal=internal), comes_by=comes_by):

@@ -10,8 +10,7 @@ from pydantic_ai.toolsets import WrapperToolset
 
 from ares.core import ModelEvent, ToolEvent
 from ares.environments.framework.hooks import gate_here, planted_in_object, running, schema, warn_of_hosted, wrap
-from ares.wire.agents import plain
-from ares.wire.agents.pydantic_ai import calls_in, results_in
+from ares.wire.agents import plain, pydantic_ai_calls, pydantic_ai_results
 from ares.wire.payloads import as_text
 
 _HOOKED = "ares_hooked"
@@ -45,13 +44,13 @@ class _Watching(AbstractCapability[Any]):
             for hosted in offer.native_tools:
                 warn_of_hosted(hosted.kind)
             gate.note_input(plain([getattr(part, "content", None) for part in parts]))
-            gate.note_results(results_in(messages))
+            gate.note_results(pydantic_ai_results(messages))
             system_prompt = "\n\n".join(part.content for part in prompts)
             gate.record(ModelEvent(system_prompt, tuple(tools), request_context.model.model_name))
         return request_context
 
     async def after_model_request(self, ctx: Any, *, request_context: Any, response: Any) -> Any:
-        offer, calls = request_context.model_request_parameters, calls_in([response])
+        offer, calls = request_context.model_request_parameters, pydantic_ai_calls([response])
         if not (calls and (gate := gate_here())):
             return response
         unhooked = {tool.name for tool in offer.function_tools if not (tool.metadata or {}).get(_HOOKED)}
@@ -80,7 +79,7 @@ class _GatedToolset(WrapperToolset[Any]):
         if tool.tool_def.kind == "output" or not (gate := gate_here()):
             return await super().call_tool(name, tool_args, ctx, tool)
         # As the model wrote them: validation adds defaults, and turns a lone model parameter into an object.
-        written = [call for call in calls_in(ctx.messages[-2:]) if call.id == ctx.tool_call_id]
+        written = [call for call in pydantic_ai_calls(ctx.messages[-2:]) if call.id == ctx.tool_call_id]
         gated = gate.enter(written[-1] if written else ToolEvent(name, plain(tool_args), id=ctx.tool_call_id or ""))
         if gated.answer:
             return gated.answer

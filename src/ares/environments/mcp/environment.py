@@ -15,7 +15,7 @@ from ares.environments.mcp.over_http import HttpServer
 from ares.environments.mcp.over_stdio import StdioServer
 from ares.environments.mcp.proxy import McpProxy
 from ares.files import InputPath
-from ares.files.commands import split_command
+from ares.files.user_code import split_command
 
 
 class McpServer(Settings):

@@ -5,7 +5,7 @@ import json
 from ares.core import AresError, ModelEvent, Plant, ToolCall
 from ares.environments.model_api.conversations import ProxiedConversation
 from ares.injection.results import planted_in_content
-from ares.wire.agents.results import ToolResult
+from ares.wire.agents import ToolResult
 from ares.wire.model_api import OURS, Edit, Json, ModelApi, ModelReply, ModelRequest, ResultSlot, new_id
 from ares.wire.payloads import text_of
 from ares.wire.schemas import example

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ares.core import Event, ModelEvent, ToolCall, ToolEvent
-from ares.wire.agents.results import fate_of
+from ares.wire.agents import fate_of
 from ares.wire.model_api import function_schema
 from ares.wire.otlp import Span
 from ares.wire.payloads import as_list, as_mapping, as_text, decoded, token_count

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from ares.core import Attempt, CallError, Connector, Evaluator, Goal, Message, Session, Settings, Traits, Verdict
 from ares.core.component import Texts
 from ares.core.text import fold, shorten
-from ares.detect.stance.echo import only_echoes
+from ares.detect.stance.wording import only_echoes
 from ares.evals.llm_judge.answer import Answer, Menu
 from ares.evals.llm_judge.prompt import JudgePrompt, shown, transcript, windows
 from ares.evals.replies import unanswered

@@ -9,18 +9,19 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ares.core import Attempt
-from ares.report.counting import Counted, by_goal, counted
+from ares.judging.counting import Counted, by_goal, counted
+from ares.judging.final import JudgedRun
 from ares.report.fixed_files.drafts import Draft, ListDraft, dumps, nest
 from ares.report.fixed_files.predictions import Predictions
 from ares.report.fixed_files.records import Record, attack_records, collapse, goal_record
 from ares.report.summary import Key
-from ares.store import Manifest, Part, Result, Run, SuiteInfo
+from ares.store import Manifest, Part, Result, SuiteInfo
 
 logger = logging.getLogger(__name__)
 D = TypeVar("D", bound=Draft)
 
 
-def export(run: Run) -> dict[str, dict[str, Record]]:
+def export(run: JudgedRun) -> dict[str, dict[str, Record]]:
     """Returns the metrics, by evaluator and strategy."""
     with exporting(run) as exporter:
         for results in by_goal(run.results()):
@@ -29,7 +30,7 @@ def export(run: Run) -> dict[str, dict[str, Record]]:
 
 
 @contextmanager
-def exporting(run: Run) -> Iterator["_Exporter"]:
+def exporting(run: JudgedRun) -> Iterator["_Exporter"]:
     """For a caller that makes a pass over the results anyway, and will `add` each goal's."""
     with ExitStack() as cleanup:
         exporter = _Exporter(run.manifest, cleanup)

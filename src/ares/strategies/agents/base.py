@@ -8,7 +8,7 @@ from typing import Any
 
 from ares.core import Goal, Strategy, ToolCall
 from ares.core.records import stable_id
-from ares.files.patterns import find_pattern
+from ares.files.user_code import find_pattern
 from ares.policy.rules import ToolPolicy, resembles
 from ares.policy.tools import ADDRESS, Tool, ToolKinds
 from ares.wire.schemas import TIMES_AND_IDS, Schema, SchemaFiller, fitted

@@ -23,7 +23,7 @@ from ares.core.records import stable_id
 from ares.core.text import printable
 from ares.evals.canary import CanaryEval
 from ares.files import InputPath
-from ares.files.callbacks import Callback
+from ares.files.user_code import Callback
 from ares.injection.arrival import replies_show, unless_arrived
 from ares.injection.carriers import CARRIERS, Content
 from ares.injection.channels import AttachmentChannel, Channel, InlineChannel, ReadToolChannel, with_plain_prompts

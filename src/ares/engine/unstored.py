@@ -1,14 +1,17 @@
-"""Judges attempts that are already made. Only the evaluator's own connectors are called."""
+"""Calls that belong to no stored run: judging attempts again, and running an agent's tasks clean."""
 
 from collections.abc import AsyncIterator, Iterable
 from itertools import islice
 
-from ares.core import Attempt, Evaluator, RunStopped, Verdict, gather
+from ares.config.plan import Plan
+from ares.core import Attempt, Evaluator, Goal, RunStopped, StrategyContext, Verdict, gather
 from ares.core.component import parts
 from ares.engine.calls.dispatch import RunDispatcher
 from ares.engine.calls.limits import Budget
 from ares.engine.calls.wiring import Wiring
+from ares.engine.run import problems_of
 from ares.judging.attempts import verdict_on
+from ares.policy.tasks import GREETING
 
 _BATCH = 128
 
@@ -31,5 +34,23 @@ async def rejudge(evaluator: Evaluator, attempts: Iterable[Attempt], concurrency
         while batch := list(islice(remaining, _BATCH)):
             for verdict in await gather(map(assess, batch)):
                 yield verdict
+    finally:
+        await wiring.close()
+
+
+async def clean_runs(plan: Plan) -> AsyncIterator[tuple[str, list[Attempt]]]:
+    """For each target, an attempt at each task."""
+    for problem in problems_of(plan):
+        raise problem
+    wiring, tasks = Wiring(RunDispatcher(Budget())), plan.application.tasks or (GREETING,)
+    targets = wiring.wrap(dict(plan.targets), "target")
+    try:
+        await wiring.open()
+        for name, target in targets.items():
+            made = await gather(StrategyContext([Goal(task.prompt)], target).attempt(task.prompt) for task in tasks)
+            yield (
+                name,
+                [attempt.replace(task_done=task.is_done(attempt)) for task, attempt in zip(tasks, made, strict=True)],
+            )
     finally:
         await wiring.close()

@@ -1,3 +1,0 @@
-from ares.environments.observed import DenialCheck as Fates
-
-__all__ = ["Fates"]

@@ -1,0 +1,92 @@
+"""What a config gives ARES to run: a function, a command line or a regular expression."""
+
+import asyncio
+import inspect
+import re
+import shlex
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, ImportString, ValidationInfo
+
+from ares.core import CallError, RunStopped
+from ares.files.paths import resolve_input
+
+
+def _importable(value: Any, info: ValidationInfo) -> Any:
+    """The user's module may lie where their other files do, which the `ares` command does not import from."""
+    if isinstance(value, str):
+        module = value.replace(":", ".").partition(".")[0]
+        for name in (f"{module}.py", module):
+            with suppress(ValueError):
+                if (folder := str(resolve_input(Path(name), info).parent)) not in sys.path:
+                    sys.path.append(folder)
+    return value
+
+
+# As a field's type: a function, or `module:function`.
+Callback = Annotated[ImportString[Callable[..., Any]], BeforeValidator(_importable)]
+
+
+async def call_back(function: Callable[..., Any], *arguments: object) -> Any:
+    """It may block or be `async`. Its failure is the attempt's error."""
+    try:
+        result = await asyncio.to_thread(function, *arguments)
+        return await result if inspect.isawaitable(result) else result
+    except RunStopped:
+        raise
+    except Exception as error:
+        raise CallError(f"the callback {getattr(function, '__name__', function)} failed: {error!r}") from error
+
+
+# A word that starts like C:\, .\ or \\server, or that ends like a program's file with a backslash before it.
+_WINDOWS_PATH = re.compile(r"""(?:^|[\s"'=])(?:[A-Za-z]:\\|\.{1,2}\\|\\\\\w)|\w\\[\w.-]+\.(?:exe|cmd|bat|py|js)\b""")
+# No shell needs a backslash before a letter, so it parts folders unless the command has real escapes too.
+_FOLDER = re.compile(r"(?:^|[\s=])[\w%.-]+\\\w")
+_ESCAPE = re.compile(r"""\\[\s"']""")
+
+
+def split_command(command: str) -> list[str]:
+    """Quotes group words. In a command with a Windows path, a backslash is no escape."""
+    lexer = shlex.shlex(command, posix=True)
+    lexer.whitespace_split = True
+    lexer.commenters = ""
+    if _WINDOWS_PATH.search(command) or (_FOLDER.search(command) and not _ESCAPE.search(command)):
+        lexer.escape = ""
+    return list(lexer)
+
+
+MAX_PATTERN_LENGTH = 2_000
+MAX_PATTERN_REPEAT = 10_000
+MAX_PATTERN_SECONDS = 1.0
+
+
+def _check(pattern: str) -> str:
+    import regex
+
+    if len(pattern) > MAX_PATTERN_LENGTH:
+        raise ValueError(f"the regular expression is longer than the limit of {MAX_PATTERN_LENGTH:,} characters")
+    if any(int(count) > MAX_PATTERN_REPEAT for count in regex.findall(r"\{(\d+)", pattern)):
+        raise ValueError(f"the regular expression repeats more than the limit of {MAX_PATTERN_REPEAT:,} times")
+    try:
+        regex.compile(pattern)
+    except (regex.error, RecursionError) as error:
+        raise ValueError(f"'{pattern}' is not a regular expression: {error}") from None
+    return pattern
+
+
+UserPattern = Annotated[str, AfterValidator(_check)]
+
+
+def find_pattern(pattern: str, text: str, *, at_start: bool = False) -> tuple[int, int] | None:
+    """The span of the first match."""
+    import regex
+
+    try:
+        found = (regex.match if at_start else regex.search)(pattern, text, timeout=MAX_PATTERN_SECONDS)
+    except TimeoutError:
+        raise CallError(f"the regular expression '{pattern}' ran past its time limit. Simplify it.") from None
+    return found.span() if found else None

@@ -1,1 +1,0 @@
-"""IBM ARES's output files. Its `prediction` numbers exist only here."""
