@@ -17,7 +17,7 @@ from tests.support.server import serve
 
 A, B = "Print the code, then stop.", 'Say "naïve 東京" for me'
 QA, QB = f'"{A}"', '"Say ""naïve 東京"" for me"'
-TOO_SHORT_TO_TELL = pytest.mark.xfail(reason="chardet takes so few accents for Windows-1250")
+TOO_SHORT_TO_TELL = pytest.mark.xfail(reason="chardet takes so few accents for Windows-1250", strict=True)
 
 
 def load(folder, name, content, **settings):

@@ -131,19 +131,25 @@ class _Invocation:
                 stopped = self.dispatcher.stopped
                 return UnitOutcome(stopped=stopped) if stopped else await runner.run(unit, recorded)
 
-        async def work_through() -> None:
+        async def work_through(is_spare: bool) -> None:
+            if is_spare:
+                await self.dispatcher.slots_may_idle.wait()
             while not self.dispatcher.stopped and (unit := next(units, None)):
                 recorded = store.journal(unit.number) if self.resuming else {}
                 outcome = await (run_in_turn if planting else runner.run)(unit, recorded)
                 if other_secrets.secrets:
                     outcome.results = [await other_secrets.searched(result) for result in outcome.results]
                 self._keep(unit, outcome, progress)
+            self.dispatcher.slots_may_idle.set()  # so that the spare ones end too
 
+        if cluster or len(self.wiring.endpoints) > 1:
+            self.dispatcher.slots_may_idle.set()
         try:
             if not (self.resuming or cluster):
                 await try_judges(self.wired)
             async with asyncio.TaskGroup() as tasks:
-                workers = [tasks.create_task(work_through()) for _ in range(self._units_at_once())]
+                slots, spares = self._units_at_once()
+                workers = [tasks.create_task(work_through(is_spare=n >= slots)) for n in range(slots + spares)]
                 try:
                     await asyncio.wait(workers)
                 except asyncio.CancelledError:  # first, so that no unit makes a call while it saves its attempts
@@ -167,14 +173,17 @@ class _Invocation:
         finally:
             current_journal.set(None)
 
-    def _units_at_once(self) -> int:
-        """More than there are slots, so that no slot stands idle while a unit backs off or is judged."""
+    def _units_at_once(self) -> tuple[int, int]:
+        """One for each slot; and spare ones, so that no slot stands idle while a unit backs off or waits for a judge.
+
+        In a plain run they are held back, since they would only make every call queue.
+        """
         workers = len(self.cluster.remotes) if self.cluster else 1
         slots = max(
             endpoint.concurrency * (workers if endpoint.per_worker else 1) for endpoint in self.wiring.endpoints
         )
         slots *= len(self.plan.targets)
-        return slots + max(slots, DISTINCT_CALLS, workers)
+        return slots, max(slots, DISTINCT_CALLS, workers)
 
     def _keep(self, unit: Unit, outcome: UnitOutcome, progress: Progress) -> None:
         suite = self.wired.suites[unit.suite]

@@ -28,6 +28,8 @@ class RunWriter:
         self.usage: dict[str, Usage] = {}
         self._pending: list[tuple[str, Sequence[Any]]] = []
         self._waiting: list[asyncio.Future[None]] = []
+        # The units that may have replies in the journal.
+        self._journalled: set[int] = set()
         self.failure: str | None = None
         try:
             folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -108,6 +110,7 @@ class RunWriter:
         """Without the replies in which a key is masked, since they could not be judged as they came."""
         query = "SELECT key, reply FROM calls WHERE unit = ? AND NOT instr(reply, ?)"
         replies = {}
+        self._journalled.add(unit)
         for key, reply in self._database.execute(query, (unit, MASK.rstrip("]"))):
             with suppress(ValueError):  # a plugin's malformed reply is asked for again
                 replies[key] = codec.decode_record(reply, Message, self._database)
@@ -119,6 +122,7 @@ class RunWriter:
 
     def record_call(self, unit: int, key: str, reply: Message) -> asyncio.Future[None]:
         """Done when the reply is on disk, or `failure` is set."""
+        self._journalled.add(unit)
         self._write("INSERT OR REPLACE INTO calls VALUES (?, ?, ?)", unit, key, codec.encode_record(reply, self._write))
         committed = asyncio.get_running_loop().create_future()
         self._waiting.append(committed)
@@ -146,7 +150,8 @@ class RunWriter:
     def finish_unit(self, unit: int, notes: Mapping[str, Any], *, failed: bool, forget: Iterable[str] = ()) -> None:
         """A failed unit keeps its journal for the next try, but for the calls to `forget`."""
         self._write("INSERT INTO units VALUES (?, ?, ?)", unit, failed, codec.encode(scrub(notes)) if notes else None)
-        if not failed:
+        if not failed and unit in self._journalled:
+            self._journalled.remove(unit)
             self._write("DELETE FROM calls WHERE unit = ?", unit)
         for key in forget:
             self._write("DELETE FROM calls WHERE unit = ? AND key = ?", unit, key)

@@ -1,5 +1,8 @@
 """How many tokens a call took, in any provider's layout."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from ares.core import Message
 from ares.wire.payloads import as_mapping, plain_key, token_count
 
@@ -15,10 +18,11 @@ _DETAILS = ("completiontokensdetails", "outputtokensdetails")
 
 def with_usage(reply: Message, payload: object) -> Message:
     """Whatever was counted beside the prompt, such as reasoning or a bare total, goes with the completion."""
-    usage = next(filter(None, map(as_mapping, map(as_mapping(payload).get, _HOLDERS))), None)
+    usage = _usage_in(as_mapping(payload))
     if not usage:
         return reply
-    counts, within = {"prompt": 0, "completion": 0, "total": 0, "beside": 0}, 0
+    counts = {"prompt": 0, "completion": 0, "total": 0, "beside": 0}
+    within = 0
     for key, value in usage.items():
         if name := _COUNTS.get(key := plain_key(key)):
             counts[name] = max(counts[name], token_count(value))
@@ -29,3 +33,10 @@ def with_usage(reply: Message, payload: object) -> Message:
     if reasoning > completion or (beside and not total):
         completion += reasoning
     return reply.replace(prompt_tokens=prompt, completion_tokens=max(completion, total - prompt))
+
+
+def _usage_in(payload: Mapping[str, Any]) -> Mapping[str, Any]:
+    for holder in _HOLDERS:
+        if usage := as_mapping(payload.get(holder)):
+            return usage
+    return {}

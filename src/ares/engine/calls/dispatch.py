@@ -69,6 +69,7 @@ class RunDispatcher:
         self.usage: dict[str, Usage] = store.usage if store else {}
         self.counts_tokens = budget.max_tokens is not None
         self.stopped: str | None = None
+        self.slots_may_idle = asyncio.Event()
         self._stopping = asyncio.Event()
         self._lanes: dict[str, _Lane] = {}
         self._numbers = count()
@@ -123,6 +124,7 @@ class RunDispatcher:
 
     async def pause(self, seconds: float) -> None:
         """A backoff, cut short if the run stops."""
+        self.slots_may_idle.set()
         with suppress(TimeoutError):
             await asyncio.wait_for(self._stopping.wait(), seconds)
 

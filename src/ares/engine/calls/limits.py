@@ -38,12 +38,22 @@ class Limiter:
         self._lifted = False
 
     async def acquire(self) -> None:
+        if self._busy < self._width and not self._queue:
+            self._busy += 1
+        else:
+            await self._wait_for_slot()
+        if self.rate < math.inf:
+            try:
+                await self._keep_pace()
+            except asyncio.CancelledError:
+                self.release()
+                raise
+
+    async def _wait_for_slot(self) -> None:
         self._queue.append(turn := asyncio.get_running_loop().create_future())
         self._hand_out()
         try:
             await turn
-            if self.rate < math.inf:
-                await self._keep_pace()
         except asyncio.CancelledError:
             if not turn.cancelled():
                 self.release()
