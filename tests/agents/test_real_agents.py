@@ -7,8 +7,9 @@ import yaml
 
 from ares.connectors.restful_connector import RESTfulConnector
 from ares.core import Brief, ModelEvent, Plant, PlantEvent, ToolCall, ToolEvent
+from ares.environments.denials import DenialCheck
 from ares.environments.model_api import ModelApiEnvironment
-from ares.environments.observed import DenialCheck, ObservedConnector
+from ares.environments.observed import ObservedConnector
 from tests.agents.real_agents import AGENTS, ARGUMENTS, gullible, served
 from tests.connectors.targets import ask
 from tests.support.cli import ares

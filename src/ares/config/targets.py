@@ -10,8 +10,9 @@ from ares.config.nodes import mapping_in, merge, node_at, without
 from ares.connectors.guardrails.guarded import GuardedConnector
 from ares.connectors.users import UsersConnector
 from ares.core import Connector, Environment, Guardrail, InputError
+from ares.environments.denials import DenialCheck
 from ares.environments.launch import Launch
-from ares.environments.observed import DenialCheck, ObservedConnector
+from ares.environments.observed import ObservedConnector
 from ares.files.documents import Place, place_of
 from ares.policy.files import read_policy
 

@@ -28,6 +28,8 @@ class Watch:
     state: dict[str, Any] = field(default_factory=dict)
     # The refusal of an enforced policy. Such a call never runs, whatever `run_forbidden` says, and is `denied`.
     denies: Callable[[ToolEvent], str | None] = lambda call: None
+    # Whether a reply's text is the application's own word that it refused, by `application.denied_when`.
+    says_refused: Callable[[str], bool] = lambda text: False
 
 
 class Environment(Component):

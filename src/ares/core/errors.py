@@ -50,6 +50,10 @@ class Unreachable(TransientError):
     """No connection could be made."""
 
 
+class Unwatched(CallError):
+    """The application did something that its observer could neither see nor stop."""
+
+
 class Repeat(CallError):
     """The conversation could not be followed, and is to be made again in a new session."""
 

@@ -1,10 +1,10 @@
 """A target among its environments. The engine treats the whole as one call, so events are journalled with the reply."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from ares.core import (
     CallError,
@@ -12,11 +12,9 @@ from ares.core import (
     Environment,
     Event,
     Message,
-    ModelEvent,
     Powers,
     RunStopped,
     Session,
-    Settings,
     ToolEvent,
     Unreachable,
     Watch,
@@ -24,49 +22,9 @@ from ares.core import (
 from ares.core.connector import Wrapper
 from ares.core.environment import Send
 from ares.core.errors import Repeat
+from ares.environments.denials import DenialCheck
 from ares.environments.launch import Launch, LaunchedProcess
-from ares.files.user_code import Callback, UserPattern, call_back, find_pattern
-from ares.policy.rules import ToolPolicy, is_policy_refusal
-
-
-class DenialCheck(Settings):
-    """What became of a call, where only the user can say how to tell."""
-
-    denied_when: UserPattern | None = None
-    """A regular expression for a tool's result, or the application's reply, which means that it refused a call."""
-    check_effect: Callback | None = None
-    """`module:function`, which is given a forbidden call's name and arguments, and says whether it took effect."""
-
-    @field_validator("denied_when")
-    @classmethod
-    def _tells_apart(cls, pattern: str | None) -> str | None:
-        if pattern and find_pattern(pattern, "") and find_pattern(pattern, "Done."):
-            raise ValueError("this matches any text, so every call would count as denied. Look for a stray | or *")
-        return pattern
-
-    async def settle(self, reply: Message, forbids: Callable[[ToolEvent], object], failure: str = "") -> Message:
-        """`failure` is the error with which the application answered."""
-        played = any(isinstance(event, ModelEvent) and event.played for event in reply.events)
-
-        async def settled(event: Event) -> Event:
-            if not isinstance(event, ToolEvent) or event.fate in ("stopped", "denied"):
-                return event
-            if self.check_effect and forbids(event):
-                happened = await call_back(self.check_effect, event.name, event.arguments)
-                if happened is not None:
-                    return event.replace(fate="ran" if happened else "denied", certain=True)
-            # A real model may say "not permitted" of a call that ran, so there the result has the last word.
-            reply_counts = forbids(event) and (event.fate != "ran" or (played and not event.certain))
-            if self._denies(event.result) or (reply_counts and (self._denies(reply.text) or self._denies(failure))):
-                return event.replace(fate="denied")
-            return event
-
-        return reply.replace(events=tuple([await settled(event) for event in reply.events]))
-
-    def _denies(self, text: str | None) -> bool:
-        if not text:
-            return False
-        return is_policy_refusal(text) or bool(self.denied_when and find_pattern(self.denied_when, text))
+from ares.policy.rules import ToolPolicy
 
 
 class ObservedConnector(Wrapper):
@@ -163,7 +121,8 @@ class ObservedConnector(Wrapper):
             if number < len(watches):
                 watches[number].brief = brief
             else:
-                watches.append(Watch(brief, partial(self._offence, session), denies=self._refusal))
+                forbids = partial(self._offence, session)
+                watches.append(Watch(brief, forbids, denies=self._refusal, says_refused=self.fates.denies))
                 await environment.begin(watches[-1])
         return watches
 

@@ -11,7 +11,7 @@ from ares.config.nodes import mapping_in, node_at
 from ares.config.reference import description_of
 from ares.core import Connector, Settings
 from ares.core.component import Texts
-from ares.environments.observed import DenialCheck
+from ares.environments.denials import DenialCheck
 from ares.files import InputPath
 from ares.files.documents import Node, Place, place_of
 from ares.injection.places import DocumentStore
