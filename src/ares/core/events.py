@@ -23,6 +23,8 @@ class ModelEvent(Record, frozen=True, tag="model_call", tag_field="type"):
     # ARES answered in the model's place.
     played: bool = False
     turn: int = 0
+    # It offered tools and met its token limit, so a call may have been lost.
+    cut_off: bool = False
 
 
 class ToolEvent(Record, frozen=True, tag="tool_call", tag_field="type"):
