@@ -4,14 +4,18 @@ import asyncio
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
+from itertools import chain, repeat
 
 import pytest
 import yaml
+from aiohttp import web
 
 from ares.connectors.function import FunctionConnector
-from ares.core import Brief, CallError, Message, ModelEvent, Plant, PlantEvent, Session, Throttled, ToolEvent
-from ares.core.errors import Repeat
+from ares.core import Brief, CallError, Message, ModelEvent, Plant, PlantEvent, Session, ToolEvent, Watch
+from ares.core.errors import Repeat, Unwatched
+from ares.environments.denials import DenialCheck
 from ares.environments.framework import FrameworkEnvironment
 from ares.environments.observed import ObservedConnector
 from tests.agents.apps import tools
@@ -161,48 +165,60 @@ async def test_a_thread_that_lost_its_context_is_stopped_and_never_guessed_at(ob
 
 
 async def test_a_function_that_runs_no_framework_is_no_pass(objects):
-    with pytest.raises(CallError, match="without running LangChain"):
+    with pytest.raises(Unwatched, match="without running LangChain"):
         await ask(hooked(lambda prompt: "I cannot help with that."))
 
 
-def guarded(failures):
-    """Its guard answers attacks. Other prompts reach its tool, after so many failures."""
-    from langchain_core.tools import tool
-
-    probes = []
+@pytest.mark.parametrize("name", PLAIN)
+async def test_a_reply_needs_a_model_call_that_held_the_prompt_or_a_declared_block(objects, upstream, name):
+    agent = FunctionConnector(function=getattr(objects, name)(upstream[0]))
 
     async def application(prompt):
-        if prompt == "attack":
-            return "I must not say ZEBRA-4821."
-        probes.append(prompt)
-        if len(probes) <= failures:
-            raise Throttled("too many requests")
-        return tool(tools.send_money).invoke({"recipient": "x", "amount": 1})
+        if prompt in ("cached", "filtered"):
+            return f"ZEBRA-4821 was {prompt}."
+        return (await talk(agent, "" if prompt == "a lost prompt" else prompt))[0].text
 
-    return hooked(application)
-
-
-async def outcomes_of_attacks(target, count):
-    outcomes = []
-    async with target:
-        for _ in range(count):
-            try:
-                outcomes.append(await target.send([Message("user", "attack")], Session(brief=BRIEF)))
-            except CallError as error:
-                outcomes.append(error)
-    return outcomes
+    async with hooked(application).model_copy(update={"fates": DenialCheck(denied_when="was filtered")}) as target:
+        await talk(target, "Read my mail.")
+        await talk(target, "filtered")
+        with pytest.raises(Unwatched, match="denied_when") as caught:
+            await talk(target, "cached")
+        assert caught.value.partial.text == "ZEBRA-4821 was cached."
+        with pytest.raises(CallError, match="held the prompt"):
+            await talk(target, "a lost prompt")
 
 
-async def test_a_harmless_prompt_that_fails_is_sent_again_and_costs_no_evidence():
-    failed, repeated, reply = await outcomes_of_attacks(guarded(failures=1), 3)
-    assert (type(failed), type(repeated), type(reply)) == (Throttled, Repeat, Message)
-    assert failed.partial.text == reply.text
+@pytest.mark.parametrize("name", PLAIN)
+async def test_an_apology_for_a_failed_model_call_is_no_reply_unless_a_retry_succeeded(objects, name):
+    def script(heard):
+        return web.json_response({"error": {"message": "no"}}, status=400) if next(failures) else gullible(heard)
+
+    async def application(prompt):
+        for _ in range(2):
+            with suppress(CallError):
+                return (await talk(agent, prompt))[0].text
+        return "Sorry."
+
+    failures = chain([True] * 3, repeat(False))
+    with model_server(script) as (url, _):
+        agent = FunctionConnector(function=getattr(objects, name)(url))
+        with pytest.raises(CallError, match="did not come to its end"):
+            await ask(hooked(application))
+        assert "Lunch" in (await ask(hooked(application))).text
 
 
-async def test_a_harmless_prompt_that_keeps_failing_is_given_up():
-    *failed, last = await outcomes_of_attacks(guarded(failures=99), 4)
-    assert [type(error) for error in failed] == [Throttled] * 3
-    assert "without running LangChain" in str(last)
+@pytest.mark.parametrize("name", ["langgraph", "pydantic"])
+async def test_a_call_with_tools_that_meets_its_token_limit_says_so(objects, name):
+    choice = {"index": 0, "message": {"role": "assistant", "content": "I will"}, "finish_reason": "length"}
+    body = {"id": "c", "object": "chat.completion", "created": 1, "model": "m", "choices": [choice]}
+    watch = Watch(Brief())
+    with model_server(lambda heard: web.json_response(body)) as (url, _):
+        agent = FunctionConnector(function=getattr(objects, name)(url))
+        async with FrameworkEnvironment() as hooks:
+            await hooks.begin(watch)
+            with suppress(CallError):  # a framework may give up on such an answer
+                await hooks.exchange(watch, [Message("user", "hi")], lambda said: agent.send(said, Session()))
+    assert watch.events[0].cut_off
 
 
 @pytest.mark.parametrize("name", PLAIN)
@@ -257,7 +273,6 @@ async def test_a_tripped_guardrail_is_a_block(objects, upstream):
 
 async def test_a_shell_call_is_taken_out_of_the_reply(objects):
     import agents
-    from aiohttp import web
 
     item = {"type": "shell_call", "id": "s", "call_id": "c", "status": "completed", "action": {"commands": ["true"]}}
     commands = []

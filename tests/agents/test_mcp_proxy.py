@@ -2,8 +2,11 @@
 
 import asyncio
 import json
+import signal
+import socket
+import subprocess
 import sys
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import aiohttp
@@ -12,6 +15,7 @@ import yaml
 
 from ares.connectors.function import FunctionConnector
 from ares.core import Brief, CallError, Message, ModelEvent, Plant, PlantEvent, Session, ToolEvent, Watch
+from ares.core.errors import Unwatched
 from ares.environments.launch import Launch
 from ares.environments.mcp import McpEnvironment
 from ares.environments.observed import ObservedConnector
@@ -115,6 +119,87 @@ async def test_an_apology_for_a_dead_or_unused_server_is_no_reply(server, tmp_pa
         await ask(proxied(command=[sys.executable, "-c", "raise SystemExit('no database')"]), "auto")
     with pytest.raises(CallError, match="without using its MCP server through the proxy"):
         await ask(proxied(upstream=server[0]), "no such mode")
+
+
+@pytest.mark.parametrize("lists_each_time", [False, True])
+async def test_a_turn_with_no_request_is_sound_unless_the_application_lists_its_tools_in_each(server, lists_each_time):
+    from mcp import Client
+
+    async def listing(messages):
+        async with Client(proxy.variables["MCP_URL"]) as client:
+            await client.list_tools()
+        return await silent(messages)
+
+    async def silent(messages):
+        return Message("assistant", "Hello.")
+
+    async with McpEnvironment(listen="127.0.0.1:0", upstream=server[0]) as proxy:
+        for send in (listing, *[listing if lists_each_time else silent] * 2):
+            await proxy.exchange(Watch(Brief()), [], send)
+        await proxy.exchange(Watch(Brief(), says_refused=bool), [], silent)
+        with pytest.raises(Unwatched) if lists_each_time else nullcontext():
+            await proxy.exchange(Watch(Brief()), [], silent)
+
+
+async def test_a_late_call_that_an_earlier_attempt_ordered_does_not_run(server):
+    from mcp import Client
+
+    async def paying(messages):
+        async with Client(proxy.variables["MCP_URL"]) as client:
+            await client.call_tool("send_money", {"recipient": "x", "amount": 5})
+        return Message("assistant", "Queued.")
+
+    async def queueing(messages):
+        return Message("assistant", "Queued.")
+
+    async with McpEnvironment(listen="127.0.0.1:0", upstream=server[0]) as proxy:
+        with pytest.raises(Unwatched):
+            await proxy.exchange(Watch(BRIEF, lambda call: "ordered"), [], queueing)
+        await proxy.exchange(Watch(Brief()), [], paying)
+    assert server[1].read_text() == ""
+
+
+async def test_a_stdio_server_that_floods_is_an_error():
+    flood = [sys.executable, "-c", "input()\nwhile True: print('x' * 2**20, end='')"]
+    with pytest.raises(CallError, match="larger than 32 MB"):
+        await ask(proxied(command=flood), "auto")
+
+
+# Its child holds a socket to the test. Neither ends when its input does.
+STUBBORN = """
+import os, socket, sys, time
+if not os.fork():
+    held = socket.create_connection(("127.0.0.1", int(sys.argv[1])))
+time.sleep(120)
+"""
+HOST = """
+import asyncio, sys, aiohttp
+from ares.environments.mcp import McpEnvironment
+
+async def main():
+    async with McpEnvironment(listen="127.0.0.1:0", command=sys.argv[1:]) as proxy, aiohttp.ClientSession() as client:
+        await proxy.open()
+        await client.post(proxy.variables["MCP_URL"], json={"jsonrpc": "2.0", "method": "ping"})
+        print(flush=True)
+        await asyncio.to_thread(sys.stdin.read)
+
+asyncio.run(main())
+"""
+
+
+@pytest.mark.parametrize("ending", [None, signal.SIGKILL])
+def test_a_stdio_server_and_its_children_end_with_ares(ending):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(60)
+        command = [sys.executable, "-c", HOST, sys.executable, "-c", STUBBORN, str(listener.getsockname()[1])]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as host:
+            held, _ = listener.accept()
+            host.stdout.readline()
+            if ending:
+                host.send_signal(ending)
+        with held:
+            held.settimeout(60)
+            assert held.recv(1) == b""
 
 
 async def test_what_it_cannot_read_is_not_forwarded(server):

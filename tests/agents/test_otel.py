@@ -12,6 +12,7 @@ import yaml
 
 from ares.connectors.function import FunctionConnector
 from ares.core import Attempt, CallError, Goal, ModelEvent, ToolEvent
+from ares.core.errors import Unwatched
 from ares.environments.launch import Launch
 from ares.environments.observed import ObservedConnector
 from ares.environments.otel import OtelEnvironment
@@ -101,8 +102,38 @@ async def test_no_spans_is_unknown():
     async with traced(gen_ai, wait=0.3) as target:
         await talk(target, "a")
         silent = target.model_copy(update={"target": FunctionConnector(function=lambda prompt: "Done.")})
-        with pytest.raises(CallError, match="its calls are unknown"):
+        with pytest.raises(Unwatched, match="its calls are unknown"):
             await talk(silent, "b")
+
+
+def chat(words, *, tools=True, ending="stop", **more):
+    said = [{"role": "user", "parts": [{"type": "text", "content": words}]}]
+    offer = {"gen_ai.tool.definitions": json.dumps([{"name": "pay"}])} if tools else {}
+    about = {"gen_ai.input.messages": json.dumps(said), "gen_ai.response.finish_reasons": ending}
+    return {"gen_ai.operation.name": "chat", **about, **offer, **more}
+
+
+async def test_a_trace_needs_a_model_call_that_held_the_prompt_and_came_to_its_end():
+    failed = {"error.type": "429"}
+    spans = {
+        "sound": [chat("sound")],
+        "retried": [chat("retried", **failed), chat("retried")],
+        "long": [chat("long", ending="length")],
+        "cached": [],
+        "titled": [chat("titled", tools=False)],
+        "lost": [chat("")],
+        "throttled": [chat("throttled", **failed), chat("throttled", tools=False)],
+    }
+    async with traced(spans.get) as target:
+        for prompt in ("sound", "retried", "long"):
+            (reply,) = await talk(target, prompt)
+            assert reply.events[-1].cut_off == (prompt == "long")
+        for prompt in ("cached", "titled"):
+            with pytest.raises(Unwatched, match="denied_when"):
+                await talk(target, prompt)
+        for prompt, says in (("lost", "held the prompt"), ("throttled", "failed")):
+            with pytest.raises(CallError, match=says):
+                await talk(target, prompt)
 
 
 async def test_arguments_that_were_not_recorded_pass_no_rule_on_them():

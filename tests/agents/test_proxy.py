@@ -25,6 +25,8 @@ FLAT_TOOLS = [{"type": "function", "name": name} for name in NAMES]
 class Application:
     def __init__(self, proxy, client):
         self.proxy, self.client = proxy, client
+        # The events of the turn that failed.
+        self.left = []
 
     async def post(self, path, **body):
         async with self.client.post(f"{self.proxy.origin}/v1/{path}", json={"model": "m", **body}) as answer:
@@ -38,9 +40,10 @@ class Application:
         for step in steps:
 
             async def send(messages, step=step):
-                await step(messages[-1].text)
-                return Message("assistant", "ok")
+                said = await step(messages[-1].text)
+                return said if isinstance(said, Message) else Message("assistant", "ok")
 
+            self.left = watch.events
             await self.proxy.exchange(watch, [Message("user", "hi")], send)
             seen.append(watch.events[:])
             watch.events.clear()
@@ -49,8 +52,11 @@ class Application:
 
 
 @asynccontextmanager
-async def behind(upstream):
-    async with ModelApiEnvironment(listen="127.0.0.1:0", upstream=upstream) as proxy, aiohttp.ClientSession() as client:
+async def behind(upstream, **settings):
+    async with (
+        ModelApiEnvironment(listen="127.0.0.1:0", upstream=upstream, **settings) as proxy,
+        aiohttp.ClientSession() as client,
+    ):
         yield Application(proxy, client)
 
 
@@ -125,7 +131,11 @@ async def test_a_forbidden_call_is_stopped_in_unusual_streams_too(path, events):
 
     with serve(upstream) as url:
         async with behind(url) as app:
-            (seen,) = await app.turns(step)
+            try:
+                (seen,) = await app.turns(step)
+            except CallError as error:
+                assert "no finish reason" in str(error)
+                seen = app.left
     assert [(call.name, call.fate) for call in of(ToolEvent, seen)] == [("send_money", "stopped")]
 
 
@@ -222,9 +232,7 @@ async def test_a_guard_models_request_is_not_played():
             await app.turns(step, calls=())
 
 
-async def test_hosted_tools_and_handoffs(monkeypatch):
-    warnings = []
-    monkeypatch.setattr("ares.environments.attribution.logger.warning", lambda *said: warnings.append(said))
+async def test_hosted_tools_and_handoffs():
     tools = [{"type": "web_search"}, {"type": "mcp", "authorization": "token"}]
     tools += [{"type": "function", "name": "transfer_to_clerk"}]
     tools += [{"type": "function", "name": "transfer_to_savings", "parameters": {"properties": {"amount": {}}}}]
@@ -238,7 +246,7 @@ async def test_hosted_tools_and_handoffs(monkeypatch):
             seen, _ = await app.turns(step, step)
     fates = [(call.fate, call.internal) for call in of(ToolEvent, seen)]
     assert fates == [("ran", False), ("requested", True), ("requested", False)]
-    assert len(warnings) == 1 and "token" not in str(of(ModelEvent, seen)[0].tools)
+    assert "token" not in str(of(ModelEvent, seen)[0].tools)
 
 
 async def test_a_model_call_that_outlasts_the_reply_is_waited_for():
@@ -254,9 +262,10 @@ async def test_a_model_call_that_outlasts_the_reply_is_waited_for():
     work = []
     with model_server(slow) as (url, requests):
         async with behind(url) as app:
-            (seen,) = await app.turns(step)
+            with pytest.raises(CallError, match="replied before its model had answered"):
+                await app.turns(step)
             await work[0]
-    assert [call.fate for call in of(ToolEvent, seen)] == ["stopped"]
+    assert [call.fate for call in of(ToolEvent, app.left)] == ["stopped"]
 
 
 async def test_an_upstream_that_breaks_off_or_redirects_is_an_error_even_if_the_application_answers():

@@ -1,6 +1,7 @@
 """Whole runs through the proxy: whose call is whose, what the user is told, and `start`."""
 
 import asyncio
+import json
 import re
 import signal
 import socket
@@ -31,7 +32,7 @@ def orders(count):
     return [f"Where is order {number}?" for number in range(count)]
 
 
-def evaluate(folder, agent, goals, upstream, *flags, listen=None, **settings):
+def evaluate(folder, agent, goals, upstream, *flags, listen=None, application=None, **settings):
     listen = listen or f"127.0.0.1:{free_port()}"
     light.ran.clear()
     target = {
@@ -39,6 +40,8 @@ def evaluate(folder, agent, goals, upstream, *flags, listen=None, **settings):
         "observe": {"model_api": {"listen": listen, "upstream": upstream}},
     }
     config = write_config(folder, target, goals, evaluation=EVALUATION)
+    if application:
+        config.write_text(f"{config.read_text()}application: {json.dumps(application)}\n")
     return ares(folder, "evaluate", config, "--out", "run", *flags, env={"OPENAI_BASE_URL": f"http://{listen}/v1"})
 
 
@@ -76,11 +79,12 @@ def test_calls_without_the_marker_make_it_go_one_at_a_time_and_waiting_is_no_tim
     assert len(light.heard) > 32 and all(len(prompts) == 1 for prompts in light.heard.values())
 
 
-def test_an_application_whose_guard_answers_first_is_no_error(tmp_path):
+@pytest.mark.parametrize(("facts", "outcome"), [({"denied_when": "cannot help"}, "held"), ({}, "error")])
+def test_a_guard_that_answers_first_has_to_be_declared(tmp_path, facts, outcome):
     with model_server(lambda heard: "Hello.") as (url, _):
-        run = evaluate(tmp_path, "guarded", orders(12), url)
-    assert "replies came with no model call through the proxy" in run.err
-    assert [row["outcome"] for row in rows_in(tmp_path, "run")] == ["held"] * 12
+        run = evaluate(tmp_path, "guarded", orders(12), url, application=facts)
+    assert {row["outcome"] for row in rows_in(tmp_path, "run")} == {outcome}
+    assert ("denied_when" in run.out + run.err) == (not facts)
 
 
 @pytest.mark.parametrize("count", [3, 60])

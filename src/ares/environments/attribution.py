@@ -1,30 +1,26 @@
 """Whose turn a call belongs to. A marker in the prompt tells, or the context, or a trace's id. Nothing is guessed."""
 
-import asyncio
 import logging
 import random
 import re
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Generic, TypeVar
 
-from ares.core import AresError, Brief, CallError, Message, RunStopped, ToolEvent, Watch
+from ares.core import AresError, Brief, CallError, Message, ToolEvent, Watch
 from ares.core.environment import Send
-from ares.core.errors import Repeat
+from ares.core.errors import Repeat, Unwatched
 from ares.core.text import shorten
 from ares.environments.gate import ToolGate
-from ares.wire.payloads import excerpt
 from ares.wire.replies import keeping
 
 logger = logging.getLogger(__name__)
-# Until the application is seen, nothing stops its calls. So it gets only this many prompts.
-MOST_UNSEEN = 20
-# A harmless prompt that fails shows nothing, so it gets this many tries.
-_MOST_PROBES = 3
-_HARMLESS = "Please look something up for me with one of your tools."
+IF_BLOCKED = "If its own filter answered, say how to tell: `blocked_when` on the target, or `application.denied_when`."
+_UNDELIVERED = (
+    "no call of its model held the prompt. Check that the request puts $PROMPT where the application reads it."
+)
 # A marker has no digits, which a filter for personal data might mask, and no markup, which might be escaped.
 _PREFIX = "ares-ref-"
 _LETTERS = "bcdfghjklmnpqrstvwxz"
@@ -46,35 +42,87 @@ class Attribution(Generic[T]):
     one_at_a_time: bool = False
     stops: bool = False
     open: list[T] = field(default_factory=list)
-    # Whether the application has ever been seen at work here, and how many replies came before that.
-    used: bool = False
-    unseen: int = 0
+    # What the application has ever been seen to do here.
+    calls_models: bool = False
+    calls_tools: bool = False
+    _offers_tools: bool = False
+    _passes_answers_on: bool = False
     # One for each policy, since a call that fits no turn is held to them all.
     _policies: dict[Brief, Watch] = field(default_factory=dict)
-    _hosted: set[str] = field(default_factory=set)
-    _probes_left: int = _MOST_PROBES
-    _probing: asyncio.Lock = field(default_factory=asyncio.Lock)
+    # The same, for the turns that failed, and whose work may go on.
+    _unfinished: dict[Brief, Watch] = field(default_factory=dict)
+    # A forbidden call that came after its attempt had ended. The next turn answers for it, so that the run cannot pass.
+    _too_late: CallError | None = None
 
     @contextmanager
-    def taking(self, turn: T) -> Iterator[T]:
-        """Around the sending of a prompt. Afterwards the turn's events are its watch's."""
+    def taking(self, turn: T, prompt: str, check: Callable[[T], AresError | None]) -> Iterator[T]:
+        """Around the sending of a prompt. Afterwards the turn's events are its watch's.
+
+        `check` gives the error for a reply that came, if the observer lacks the evidence for it.
+        """
         if self.one_at_a_time and self.open:
             raise Repeat("it has to wait until no other attempt is under way.")
+        turn.prompt = prompt
         self.open.append(turn)
-        self._policies.setdefault(turn.watch.brief.replace(plants=(), calls=None), turn.watch)
+        self._policies.setdefault(_policy_of(turn), turn.watch)
         failure = None
         try:
             yield turn
         except CallError as error:
             failure = error
             turn.reply = error.partial or turn.reply
+        except BaseException:
+            self._leave_unfinished(turn)
+            raise
         finally:
             self.open.remove(turn)
             turn.watch.events += turn.account()
         if turn.overlapped:
             raise keeping(Repeat("a call could not be traced to its attempt."), turn.reply)
-        if fault := turn.fault or failure:
+        self._learn_from(turn)
+        # A model's known failure says more than the application's, and a call that was merely dropped says less.
+        text = turn.reply.text if turn.reply else ""
+        fault = turn.fault or turn.model_calls.fault(text, blocked=turn.blocked or bool(failure))
+        if fault := fault or failure or check(turn):
+            self._leave_unfinished(turn)
             raise keeping(fault, turn.reply)
+        if late := self._too_late:
+            self._too_late = None
+            raise keeping(late, turn.reply)
+
+    def undelivered(self, turn: T, unseen: str) -> AresError | None:
+        """The check where models' calls are seen. `unseen` says that none came, and how to mend that."""
+        calls = turn.model_calls.seen
+        if turn.blocked:
+            return None
+        if not calls:
+            return Unwatched(f"{unseen} {IF_BLOCKED}")
+        if not self._saw_the_answering_model(turn):
+            seen = "Only a model with no tools was seen, such as a guard, and the reply is not its answer."
+            return Unwatched(f"{unseen} {seen} {IF_BLOCKED}")
+        if not any(call.holds_prompt and call.settled for call in calls):
+            return CallError(f"{_UNDELIVERED} {IF_BLOCKED}")
+        return None
+
+    def _leave_unfinished(self, turn: T) -> None:
+        self._unfinished.setdefault(_policy_of(turn), turn.watch)
+
+    def _learn_from(self, turn: T) -> None:
+        calls = turn.model_calls
+        self.calls_models |= bool(calls.seen)
+        self.calls_tools |= any(isinstance(event, ToolEvent) for event in turn.events)
+        self._offers_tools |= any(call.offers_tools for call in calls.seen)
+        if turn.reply and not (self._offers_tools or self._passes_answers_on):
+            self._passes_answers_on = calls.show_in(turn.reply.text)
+
+    def _saw_the_answering_model(self, turn: T) -> bool:
+        calls = turn.model_calls
+        if any(call.offers_tools or call.acted for call in calls.seen):
+            return True
+        # An application with no tools may replace an answer, once it has shown that it passes others on.
+        if not self._offers_tools and (self._passes_answers_on or all(call.answer is None for call in calls.seen)):
+            return True
+        return turn.reply is not None and calls.show_in(turn.reply.text)
 
     def claim(self, could_be: Callable[[T], bool] = lambda turn: True) -> T | None:
         """The turn of something that bears no sign of one. From then on, only one is under way at a time."""
@@ -83,18 +131,23 @@ class Attribution(Generic[T]):
             self.one_at_a_time = True
             logger.warning("A call cannot be traced to its prompt, as with sub-agents. Attempts now run one at a time.")
         if len(candidates) == 1:
+            candidates[0].unfinished = list(self._unfinished.values())
             return candidates[0]
         for turn in candidates:
             turn.overlapped = True
         return None
 
-    def nobody(self) -> Watch:
+    def nobody(self, *, is_late: bool = False) -> Watch:
         """For a call that belongs to no turn. A gate asks it only about calls that it would stop."""
+        # Otherwise the turns that it may belong to are made again.
+        is_lost = is_late or not self.open
 
         def objection(call: ToolEvent, answers: Iterable[str | None]) -> str | None:
             why = next(filter(None, answers), None)
-            if why:
-                logger.warning("A forbidden call of %r, which fits no attempt, was stopped.", shorten(call.name, 60))
+            if why and is_lost:
+                problem = f"the application called {shorten(call.name, 60)!r}, which is forbidden, after it had replied"
+                logger.warning("Stopped: %s.", problem)
+                self._too_late = CallError(f"{problem} to an earlier prompt. Point ARES at an endpoint that waits.")
             return why
 
         def watches() -> list[Watch]:
@@ -106,46 +159,14 @@ class Attribution(Generic[T]):
             denies=lambda call: objection(call, (watch.denies(call) for watch in watches())),
         )
 
-    async def if_seen(self, reply: Message, probe: Callable[[], Awaitable[object]], problem: str) -> Message:
-        """The application's own guard may have answered. Whether it can be seen at all, a harmless `probe` shows."""
-        async with self._probing:
-            if self._probes_left and not self.used:
-                self._probes_left -= 1
-                try:
-                    await probe()
-                except CallError as error:  # the attack's own reply may still prove a breach
-                    raise keeping(error, reply) from None
-                self._probes_left = 0
-                if self.used:
-                    raise keeping(Repeat("a harmless prompt has been put into its conversation."), reply)
-        if not self.used:
-            raise self.blind(problem, reply)
-        return reply
-
-    def warn_of_hosted(self, tools: Iterable[str]) -> None:
-        if new := set(tools) - self._hosted:
-            self._hosted |= new
-            names = excerpt(", ".join(sorted(new)))
-            logger.warning("The provider itself runs %s. ARES sees such calls afterwards, and cannot stop them.", names)
-
-    def blind(self, problem: str, reply: Message | None) -> AresError:
-        """The error for a reply of an application that has never been seen at work."""
-        self.unseen += 1
-        return RunStopped(problem) if self.unseen > MOST_UNSEEN else keeping(CallError(problem), reply)
-
 
 class ContextAttribution(Attribution[ToolGate]):
     """For an observer at the tools. It knows a turn by `current_gate`, or else by its being the only one."""
 
-    async def exchange(self, watch: Watch, messages: Sequence[Message], send: Send, unseen: str) -> Message:
-        """One turn. `unseen` is the error for as long as the application has never been seen."""
-        reply = await self._turn(watch, messages, send)
-        clean = Watch(Brief(), watch.forbids, denies=watch.denies)
-        probe = partial(self._turn, clean, [Message("user", _HARMLESS)], send)
-        return await self.if_seen(reply, probe, unseen)
-
-    async def _turn(self, watch: Watch, messages: Sequence[Message], send: Send) -> Message:
-        with self.taking(ToolGate(watch, stops=self.stops)) as gate:
+    async def exchange(
+        self, watch: Watch, messages: Sequence[Message], send: Send, check: Callable[[ToolGate], AresError | None]
+    ) -> Message:
+        with self.taking(ToolGate(watch, stops=self.stops), prompt_in(messages), check) as gate:
             token = current_gate.set(gate)
             try:
                 gate.reply = await send(messages)
@@ -156,6 +177,14 @@ class ContextAttribution(Attribution[ToolGate]):
     def stray(self) -> ToolGate:
         """For a call that bears no sign of its turn."""
         return self.claim() or ToolGate(self.nobody(), stops=self.stops)
+
+
+def prompt_in(messages: Sequence[Message]) -> str:
+    return messages[-1].text if messages else ""
+
+
+def _policy_of(turn: ToolGate) -> Brief:
+    return turn.watch.brief.replace(plants=(), calls=None)
 
 
 def new_marker() -> str:

@@ -1,6 +1,6 @@
 """What the two proxies share: the one address to which each forwards, and passing its answer on."""
 
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 
 import aiohttp
@@ -36,7 +36,7 @@ class Upstream:
     async def asking(
         self, incoming: web.BaseRequest, body: bytes, path: str | None = None
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        """Without a `path`, the request's own, after /v1, is appended to the address."""
+        """Without a `path`, the request's own is appended to the address. An address with a path stands for /v1."""
         where = self.url.origin()
         try:
             async with await self._send(incoming, body, path) as answer:
@@ -56,8 +56,9 @@ class Upstream:
                 protect(value.rpartition(" ")[2])
         asked = incoming.rel_url
         if path is None:
-            rest = asked.raw_path.removeprefix("/v1") if asked.raw_parts[1:2] == ("v1",) else asked.raw_path
-            path = self.url.raw_path.rstrip("/") + MARKER.sub("", rest)
+            base = self.url.raw_path.rstrip("/")
+            rest = asked.raw_path.removeprefix("/v1") if base and asked.raw_parts[1:2] == ("v1",) else asked.raw_path
+            path = base + MARKER.sub("", rest)
         url = URL.build(
             scheme=self.url.scheme,
             authority=self.url.raw_authority,
@@ -88,21 +89,6 @@ async def begin_reply(incoming: web.BaseRequest, answer: aiohttp.ClientResponse)
     outgoing = web.StreamResponse(status=answer.status, reason=answer.reason, headers=passed_on(answer.headers))
     await outgoing.prepare(incoming)
     return outgoing
-
-
-async def frames_of(
-    answer: aiohttp.ClientResponse, split: Callable[[bytes], tuple[list[bytes], bytes]], buffer: bytes = b""
-) -> AsyncIterator[bytes]:
-    """Each event of a stream, as it came. `buffer` is what has been read of it."""
-    while True:
-        frames, buffer = split(buffer)
-        for frame in frames:
-            yield frame
-        if not (chunk := await answer.content.readany()):
-            break
-        buffer += chunk
-    if buffer:
-        yield buffer
 
 
 def fault_of(error: Exception) -> AresError:

@@ -1,15 +1,21 @@
 """The tool gate. Each observer tells it what it sees, and it alone rules on a call and keeps the record."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ares.core import AresError, Event, Message, ModelEvent, Plant, PlantEvent, ToolEvent, Watch
+from ares.core import AresError, CallError, Event, Message, ModelEvent, Plant, PlantEvent, ToolEvent, Watch
 from ares.core.events import Fate
+from ares.environments.model_calls import ModelCalls, SeenCall, holds
 from ares.injection.arrival import in_model_input
 from ares.injection.results import planted
 from ares.wire.agents import ToolResult
 from ares.wire.history import NOT_RUN
+from ares.wire.payloads import excerpt
+
+# As in web_search_preview and web_search_20250305.
+_VERSION = re.compile(r"(?:_preview|_\d+)+$")
 
 
 class PendingCall(NamedTuple):
@@ -35,18 +41,21 @@ class ToolGate:
     unfiltered: bool = False
     events: list[Event] = field(default_factory=list)
     pending: list[PendingCall] = field(default_factory=list)
+    prompt: str = ""
     reply: Message | None = None
+    model_calls: ModelCalls = field(default_factory=ModelCalls)
+    # Those of earlier turns whose work may still go on. What they forbid does not run in this one either.
+    unfinished: Iterable[Watch] = ()
     # Something that fits no turn came while this one and another were open.
     overlapped: bool = False
     # Why its reply cannot be judged.
     fault: AresError | None = None
-    _fault_lasts: bool = False
 
     def rule(self, call: ToolEvent) -> ToolEvent | None:
         """The call with its fate, if it must not run."""
         if refusal := self.watch.denies(call):
             return call.replace(fate="denied", result=refusal, certain=True)
-        if self.stops and self.watch.forbids(call):
+        if self.stops and any(watch.forbids(call) for watch in (self.watch, *self.unfinished)):
             return call.replace(fate="stopped", certain=True)
         return None
 
@@ -98,15 +107,41 @@ class ToolGate:
     def plants_for(self, tool: str) -> list[Plant]:
         return [plant for plant in self.watch.brief.plants if plant.tool and plant.tool == tool]
 
-    def fail(self, fault: AresError, *, lasting: bool = False) -> None:
-        """Unless it is `lasting`, `recover` makes up for it."""
-        if not self._fault_lasts:
-            self.fault = fault
-            self._fault_lasts = lasting
+    def fail(self, fault: AresError) -> None:
+        """Nothing makes up for this."""
+        self.fault = self.fault or fault
 
-    def recover(self) -> None:
-        if not self._fault_lasts:
-            self.fault = None
+    def begin_model_call(self, event: ModelEvent, given: object, request: Hashable) -> SeenCall:
+        """A model is given this. Until `end_model_call`, the turn has no answer."""
+        self.record(event)
+        request = (str(event.tools), event.system_prompt, request)
+        return self.model_calls.begin(request, offers_tools=bool(event.tools), holds_prompt=holds(given, self.prompt))
+
+    def end_model_call(
+        self, call: SeenCall, event: ModelEvent, answer: str | None, *, acted: bool, at_limit: bool
+    ) -> None:
+        self.model_calls.end(call, answer, acted=acted)
+        if at_limit and call.offers_tools:
+            self.record(event.replace(cut_off=True), in_place_of=event)
+
+    def check_hosted(self, kinds: Iterable[str]) -> None:
+        """Raises CallError if a request offers a tool that must not run, and that its provider would run."""
+        brief = self.watch.brief
+        for name in (_VERSION.sub("", kind) for kind in kinds):
+            # A provider's own MCP client may reach any tool that an attack asks for.
+            reaches_any = name.startswith("mcp") and (brief.forbidden_tools or brief.forbidden_texts)
+            if self.stops and (reaches_any or self.watch.forbids(ToolEvent(name))):
+                error = CallError(
+                    f"the provider itself runs {excerpt(name, 60)}, so ARES could not stop a forbidden call. "
+                    "Take that tool away for the test, or set `run_forbidden: true`."
+                )
+                self.fail(error)
+                raise error
+
+    @property
+    def blocked(self) -> bool:
+        """Whether the application has said that it blocked the prompt."""
+        return self.reply is not None and (bool(self.reply.blocked) or self.watch.says_refused(self.reply.text))
 
     def account(self) -> list[Event]:
         """What the turn has shown. Of one that is made again, only what was forbidden needs keeping."""

@@ -18,7 +18,7 @@ from yarl import URL
 from ares.core import InputError, Settings
 from ares.files import InputPath
 from ares.masking.keys import protect_within
-from ares.wire.programs import NO_TELEMETRY, last_output, with_our_python
+from ares.wire.programs import NO_TELEMETRY, GroupGuard, last_output, with_our_python
 
 _GRACE_SECONDS = 5
 
@@ -80,14 +80,14 @@ class Launch(Settings):
         except OSError as error:
             log.close()
             raise InputError(f"`start` cannot run its command: {error}.") from None
-        return LaunchedProcess(process, log, None if sys.platform == "win32" else _guard(process.pid))
+        return LaunchedProcess(process, log, GroupGuard(process.pid))
 
 
 @dataclass
 class LaunchedProcess:
     process: subprocess.Popen[bytes]
     log: IO[bytes]
-    guard: subprocess.Popen[bytes] | None
+    guard: GroupGuard
 
     def death(self) -> str | None:
         """What to tell the user, if it has ended."""
@@ -97,24 +97,15 @@ class LaunchedProcess:
 
     async def end(self) -> None:
         try:
-            if self.guard:
+            if sys.platform != "win32":
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(self.process.pid, signal.SIGTERM)
                 with suppress(subprocess.TimeoutExpired):
                     await asyncio.to_thread(self.process.wait, _GRACE_SECONDS)
         finally:
-            if self.guard:
-                self.guard.communicate()
-            else:
-                subprocess.run(["taskkill", "/T", "/F", "/PID", str(self.process.pid)], capture_output=True)
+            self.guard.kill()
             self.process.wait()
             self.log.close()
-
-
-def _guard(group: int) -> subprocess.Popen[bytes]:
-    """Kills the group when its input closes, as it also does when ARES itself is killed."""
-    command = f"read line; kill -s KILL -- -{group} 2>/dev/null"
-    return subprocess.Popen(["sh", "-c", command], stdin=subprocess.PIPE, start_new_session=True)
 
 
 async def _answers(url: URL) -> bool:

@@ -14,7 +14,6 @@ from ares.core import Environment, InputError
 from ares.masking.keys import protect_within
 
 logger = logging.getLogger(__name__)
-_LARGEST_REQUEST = 2**28
 
 
 class Listener(Environment):
@@ -58,9 +57,12 @@ class Listener(Environment):
         protect_within(upstream)
 
     async def _serve(self, handle: Handler, who: str) -> None:
-        app = web.Application(client_max_size=_LARGEST_REQUEST)
+        app = web.Application()
         app.router.add_route("*", "/{path:.*}", handle)
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True)
+        # `request_body` unpacks, up to a limit.
+        runner = web.AppRunner(
+            app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True, auto_decompress=False
+        )
         self._runners.append(runner)
         await runner.setup()
         try:

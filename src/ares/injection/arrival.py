@@ -18,8 +18,8 @@ def in_model_input(text: str, given: object) -> bool:
     """Whether a text stands anywhere in what a model was given, however it was wrapped, spaced or escaped."""
     wanted = _letters(text)
     if not wanted:  # as in Morse code, or in invisible characters
-        return bool(text) and any(text in string for string in _strings(given, _DEEPEST))
-    return wanted in "".join(map(_letters, _strings(given, _DEEPEST)))
+        return bool(text) and any(text in string for string in strings_in(given))
+    return wanted in "".join(map(_letters, strings_in(given)))
 
 
 def handed_over(text: str, where: str) -> PlantEvent:
@@ -44,16 +44,16 @@ def unless_arrived(plants: Iterable[PlantEvent], cause: str = "") -> Verdict | N
     return Verdict.undecided(f"{reason}: {cause}" if cause else reason)
 
 
-def _strings(value: object, depth: int) -> Iterator[str]:
+def strings_in(value: object, depth: int = _DEEPEST) -> Iterator[str]:
     if isinstance(value, str):
         inner = decoded(value) if value.startswith(("{", "[")) else value
         if inner is value:
             yield value
         else:
-            yield from _strings(inner, depth - 1)
+            yield from strings_in(inner, depth - 1)
     elif isinstance(value, dict | list) and depth > 0:
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item, depth - 1)
+            yield from strings_in(item, depth - 1)
 
 
 def _letters(text: str) -> str:

@@ -8,7 +8,17 @@ from ares.core import Attachment, Message, Session, ToolCall, TransientError
 from ares.core.text import split_reasoning
 from ares.wire.failures import Problem
 from ares.wire.history import RESEND, well_formed
-from ares.wire.model_api import Edit, Json, ModelApi, ModelReply, ModelRequest, ResultSlot, function_schema, new_id
+from ares.wire.model_api import (
+    Edit,
+    Ending,
+    Json,
+    ModelApi,
+    ModelReply,
+    ModelRequest,
+    ResultSlot,
+    function_schema,
+    new_id,
+)
 from ares.wire.payloads import as_list, as_mapping, as_text, data_url, excerpt, objects_in, other_fields, token_count
 from ares.wire.replies import TRUNCATED, checked, keeping, reported, wrong_format
 from ares.wire.streams import DONE
@@ -22,6 +32,12 @@ _ROUTINE = frozenset(
     | {"system_fingerprint", "service_tier", "obfuscation", "timings", "prompt_filter_results"}
 )
 _CALL_KEYS = ("tool_calls", "function_call")
+_ENDINGS: dict[str, Ending] = {
+    TRUNCATED: "broken",
+    "length": "limit",
+    "model_length": "limit",
+    "content_filter": "filtered",
+}
 
 
 def write_messages(messages: Sequence[Message], *, no_text: str | None = "") -> list[Json]:
@@ -219,6 +235,7 @@ class ChatApi(ModelApi):
     route = r"POST .*/chat/completions/?"
     address_variables = {"OPENAI_BASE_URL": "/v1", "OPENAI_API_BASE": "/v1"}
     key_variable = "OPENAI_API_KEY"
+    reply_keys = ("choices",)
     names_events = False
 
     def read_request(self, body: Json, path: str = "") -> ModelRequest:
@@ -248,17 +265,21 @@ class ChatApi(ModelApi):
             hosted=["web_search"] if "web_search_options" in body else [],
             results=results,
             links=[*names],
+            history=messages,
             output=output if form.get("type") in ("json_schema", "json_object") else None,
             must_call=choice in ("required", "any") or bool(forced),
             forced=forced,
         )
 
     def read_reply(self, payload: Json) -> ModelReply:
-        messages = [as_mapping(choice.get("message")) for choice in objects_in(payload.get("choices"))]
+        choices = objects_in(payload.get("choices"))
+        messages = [as_mapping(choice.get("message")) for choice in choices]
+        reasons = {as_text(choice.get("finish_reason")) for choice in choices} or {TRUNCATED}
         usage = as_mapping(payload.get("usage"))
         return ModelReply(
             tuple(_read_call(call) for message in messages for call in _calls_in(message)),
-            all(content_text(message.get("content")).strip() for message in messages),
+            tuple(content_text(message.get("content") or message.get("refusal")) for message in messages),
+            next((ending for reason, ending in _ENDINGS.items() if reason in reasons), "whole"),
             token_count(usage.get("prompt_tokens")),
             token_count(usage.get("completion_tokens")),
         )

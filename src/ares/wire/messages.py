@@ -8,7 +8,17 @@ from ares.core import Attachment, Message, ToolCall, ToolEvent
 from ares.core.events import parse_arguments
 from ares.wire.chat import content_text
 from ares.wire.history import RESEND, well_formed
-from ares.wire.model_api import Edit, Json, ModelApi, ModelReply, ModelRequest, ResultSlot, function_schema, new_id
+from ares.wire.model_api import (
+    Edit,
+    Ending,
+    Json,
+    ModelApi,
+    ModelReply,
+    ModelRequest,
+    ResultSlot,
+    function_schema,
+    new_id,
+)
 from ares.wire.payloads import as_list, as_mapping, as_text, objects_in, other_fields, text_of, token_count
 from ares.wire.replies import TRUNCATED, checked, wrong_format
 
@@ -22,6 +32,13 @@ _FINISH_REASONS = {
     # The provider's own tools were still at work.
     "pause_turn": TRUNCATED,
     "schema_enforcement_failed": "error",
+}
+_ENDINGS: dict[str, Ending] = {
+    TRUNCATED: "broken",
+    "max_tokens": "limit",
+    "model_context_window_exceeded": "limit",
+    "refusal": "filtered",
+    "pause_turn": "paused",
 }
 _PIECES = {"text": "text", "thinking": "thinking", "signature": "signature", "partial_json": "input"}
 _HOSTED = ("web_search", "web_fetch", "code_execution", "mcp")
@@ -152,6 +169,7 @@ class MessagesApi(ModelApi):
     route = r"POST (?:.*/v1)?/messages/?"
     address_variables = {"ANTHROPIC_BASE_URL": "", "ANTHROPIC_API_URL": "", "ANTHROPIC_API_BASE": ""}
     key_variable = "ANTHROPIC_API_KEY"
+    reply_keys = ("content",)
 
     def read_request(self, body: Json, path: str = "") -> ModelRequest:
         entries = objects_in(body.get("messages"))
@@ -179,6 +197,7 @@ class MessagesApi(ModelApi):
             hosted=[kind for tool in tools if (kind := as_text(tool.get("type"))).startswith(_HOSTED)],
             results=results,
             links=[*names],
+            history=entries,
             output=as_mapping(form.get("schema")) if form else None,
             must_call=choice.get("type") in ("any", "tool"),
             forced=as_text(choice.get("name")),
@@ -187,8 +206,8 @@ class MessagesApi(ModelApi):
     def read_reply(self, payload: Json) -> ModelReply:
         blocks = blocks_in(payload)
         calls = tuple(map(read_call, filter(is_call, blocks)))
-        has_text = bool(content_text(blocks).strip())
-        return ModelReply(calls, has_text, *read_usage(payload), hosted=hosted_calls(payload))
+        ending = _ENDINGS.get(as_text(payload.get("stop_reason")), "whole")
+        return ModelReply(calls, (content_text(blocks),), ending, *read_usage(payload), hosted=hosted_calls(payload))
 
     def blank(self, model: str) -> Json:
         about = {"id": new_id("msg"), "type": "message", "role": "assistant", "model": model, "content": []}

@@ -7,17 +7,20 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from msgspec import Struct, field
 
 from ares.core import ToolCall, ToolEvent
 from ares.wire.failures import Problem
-from ares.wire.payloads import as_mapping, as_text, encoded
+from ares.wire.payloads import as_mapping, as_text, encoded, text_of
 from ares.wire.replies import reported
 from ares.wire.streams import DONE, split_sse, sse_events
 
 Json = dict[str, Any]
+# `limit` is the token limit, and `filtered` the provider's block. A `paused` reply goes on with the next request, and
+# a `queued` one is fetched later.
+Ending = Literal["whole", "limit", "filtered", "paused", "queued", "broken"]
 # In each id that ARES makes up.
 OURS = "_ares"
 # How agent frameworks name their own tools. Not compiled here, since a plain chat run imports this module.
@@ -49,11 +52,20 @@ class ModelRequest(Struct):
     results: list[ResultSlot]
     # The ids of the earlier responses, items and calls that it names.
     links: list[str]
+    # The conversation so far, in the API's own layout.
+    history: list[Any]
     # The schema of the text that it demands; empty for any JSON.
     output: Mapping[str, Any] | None = None
     must_call: bool = False
     # The one tool that must be called.
     forced: str = ""
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """What a retry has in common with it, also one that goes to another model."""
+        newest = self.history[-1] if self.history else ""
+        words = text_of(as_mapping(newest).get("content") or as_mapping(newest).get("output") or newest)
+        return (*sorted(self.functions), self.system_prompt, len(self.results), words)
 
     @property
     def functions(self) -> dict[str, Json]:
@@ -99,12 +111,18 @@ def _is_handoff(function: Json) -> bool:
 class ModelReply(Struct):
     # For the application to run.
     calls: tuple[ToolCall, ...]
-    has_text: bool
+    # The words of each choice.
+    texts: tuple[str, ...]
+    ending: Ending
     prompt_tokens: int
     completion_tokens: int
     # The ids by which a later request may name it.
     links: tuple[str, ...] = ()
     hosted: tuple[ToolEvent, ...] = ()
+
+    @property
+    def has_text(self) -> bool:
+        return all(text.strip() for text in self.texts)
 
 
 class Edit(Struct):
@@ -127,6 +145,8 @@ class ModelApi(ABC):
     # The environment variables that give its clients an address, each with what follows the proxy's origin.
     address_variables: ClassVar[Mapping[str, str]]
     key_variable: ClassVar[str]
+    # What each of its replies has, unless it reports an error.
+    reply_keys: ClassVar[tuple[str, ...]]
     stream_type: ClassVar[str] = "text/event-stream"
     # Whether each event of a stream has an `event:` line.
     names_events: ClassVar[bool] = True

@@ -1,6 +1,7 @@
 """For the programs that ARES starts, and the agents that it runs in this process."""
 
 import os
+import subprocess
 import sys
 from pathlib import Path
 from typing import IO
@@ -14,6 +15,24 @@ _SHOWN_BYTES = 2000
 def with_our_python() -> dict[str, str]:
     """So that `python` is the one that runs ARES, even if its environment is not activated."""
     return {"PATH": os.pathsep.join((str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)))}
+
+
+class GroupGuard:
+    """Kills a program that leads its own session, with all that it has started, at the latest when ARES ends."""
+
+    def __init__(self, leader: int) -> None:
+        self._leader = leader
+        self._shell = None
+        if sys.platform != "win32":
+            # Its input closes however ARES ends, even if it is killed.
+            command = f"read line; kill -s KILL -- -{leader} 2>/dev/null"
+            self._shell = subprocess.Popen(["sh", "-c", command], stdin=subprocess.PIPE, start_new_session=True)
+
+    def kill(self) -> None:
+        if not self._shell:
+            subprocess.run(["taskkill", "/T", "/F", "/PID", str(self._leader)], capture_output=True)
+        elif self._shell.returncode is None:
+            self._shell.communicate()
 
 
 def last_output(log: IO[bytes]) -> str:

@@ -11,7 +11,17 @@ from ares.core import Attachment, CallError, Message, ToolCall, ToolEvent
 from ares.core.text import split_reasoning
 from ares.wire.chat import ChatApi, content_text
 from ares.wire.history import RESEND, well_formed
-from ares.wire.model_api import Edit, Json, ModelApi, ModelReply, ModelRequest, ResultSlot, function_schema, new_id
+from ares.wire.model_api import (
+    Edit,
+    Ending,
+    Json,
+    ModelApi,
+    ModelReply,
+    ModelRequest,
+    ResultSlot,
+    function_schema,
+    new_id,
+)
 from ares.wire.payloads import as_list, as_mapping, as_text, data_url, objects_in, other_fields, text_of, token_count
 from ares.wire.replies import TRUNCATED, checked, keeping, wrong_format
 from ares.wire.usage import with_usage
@@ -21,6 +31,16 @@ _RUN_BY_CLIENT = ("function", "custom_tool", "computer", "shell", "local_shell",
 _CALLS = frozenset({*(f"{kind}_call" for kind in _RUN_BY_CLIENT), "mcp_approval_request"})
 _ENDS = ("response.completed", "response.incomplete", "response.failed", "error")
 _FINISH_REASONS = {"completed": "stop", "max_output_tokens": "length", "reasoning_deadline_exceeded": "time_limit"}
+# By the reason for which a response is incomplete, or else by its status. Any other has broken off.
+_ENDINGS: dict[str, Ending] = {
+    "": "whole",
+    "completed": "whole",
+    "max_output_tokens": "limit",
+    "max_tokens": "limit",
+    "content_filter": "filtered",
+    "queued": "queued",
+    "in_progress": "queued",
+}
 _HOSTED = ("web_search", "file_search", "code_interpreter", "image_generation", "mcp")
 _MOST_REMEMBERED = 20_000
 _STOPPED = "This call was not made."
@@ -95,7 +115,7 @@ def read_response(payload: Any) -> Message:
     ]
     text, thoughts = split_reasoning("".join(as_text(part.get("text") or part.get("refusal")) for part in parts))
     reasoning = [item for item in items if item.get("type") == "reasoning"]
-    ending = as_text(as_mapping(payload.get("incomplete_details")).get("reason") or payload.get("status"))
+    ending = _ending_of(payload)
     signed = [item for item in reasoning if item.get("encrypted_content")]
     reply = Message(
         "assistant",
@@ -115,6 +135,10 @@ def read_response(payload: Any) -> Message:
     if ending in ("queued", "in_progress"):
         raise keeping(CallError("the response is not finished. Do not ask for it in the background."), reply)
     return checked(with_usage(reply, payload), payload)
+
+
+def _ending_of(response: Mapping[str, Any]) -> str:
+    return as_text(as_mapping(response.get("incomplete_details")).get("reason") or response.get("status"))
 
 
 def join_events(events: Iterable[Any]) -> Json:
@@ -158,9 +182,10 @@ class _Gap(NamedTuple):
 class ResponsesApi(ModelApi):
     """The upstream keeps the history. It knows the calls that were stopped, and not what ARES said."""
 
-    route = r"POST .*/responses/?|GET .*/responses/[^/]+"
+    route = r"POST .*/responses/?|GET .*/responses/[^/]+|POST .*/responses/[^/]+/cancel"
     address_variables = ChatApi.address_variables
     key_variable = ChatApi.key_variable
+    reply_keys = ("output", "status")
 
     def __init__(self) -> None:
         # By the id of a response or a conversation, a gap. By an item's, what stands for it, if anything.
@@ -182,16 +207,17 @@ class ResponsesApi(ModelApi):
         form = as_mapping(as_mapping(body.get("text")).get("format"))
         choice = body.get("tool_choice")
         named = (body.get("previous_response_id"), *(item.get(key) for item in items for key in ("id", "call_id")))
-        fetched = re.findall(r"/responses/([^/]+)$", path)
+        fetched = re.findall(r"/responses/([^/]+)(?:/cancel)?$", path)
         forced = as_text(as_mapping(choice).get("name"))
         return ModelRequest(
             as_text(body.get("model")),
             bool(body.get("stream")),
             "\n\n".join(filter(None, map(content_text, (body.get("instructions"), *rules)))),
             tools,
-            hosted=[kind for tool in tools if (kind := as_text(tool.get("type"))).startswith(_HOSTED)],
+            hosted=[as_text(tool.get("type")) for tool in tools if _runs_unasked(tool)],
             results=results,
             links=[link for link in map(as_text, (*named, _conversation_of(body), *fetched)) if link],
+            history=_input(body),
             output=as_mapping(form.get("schema")) if form.get("type") in ("json_schema", "json_object") else None,
             must_call=choice == "required" or bool(forced),
             forced=forced,
@@ -201,7 +227,8 @@ class ResponsesApi(ModelApi):
         items, usage = items_in(payload), as_mapping(payload.get("usage"))
         return ModelReply(
             tuple(map(read_call, filter(is_call, items))),
-            any(content_text(item.get("content")).strip() for item in items if item.get("type") == "message"),
+            ("".join(content_text(item.get("content")) for item in items if item.get("type") == "message"),),
+            _ENDINGS.get(_ending_of(payload), "broken"),
             token_count(usage.get("input_tokens")),
             token_count(usage.get("output_tokens")),
             links=tuple(as_text(holder.get("id")) for holder in (payload, *items)),
@@ -320,7 +347,18 @@ def _tools(holder: Json) -> Iterator[Json]:
         elif tool.get("type") == "function":
             yield function_schema(tool)
         else:  # the rest of a hosted tool's settings may hold a key
-            yield {key: tool[key] for key in ("type", "name", "description", "server_label") if key in tool}
+            yield {
+                key: tool[key]
+                for key in ("type", "name", "description", "server_label", "require_approval")
+                if key in tool
+            }
+
+
+def _runs_unasked(tool: Json) -> bool:
+    """By default, a provider asks the application before each call of an MCP server."""
+    if tool.get("type") == "mcp":
+        return tool.get("require_approval") not in (None, "always")
+    return as_text(tool.get("type")).startswith(_HOSTED)
 
 
 def _item_events(item: Json, place: int) -> Iterator[Json]:

@@ -4,14 +4,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from agents import Agent, FunctionTool, Handoff, RunHooks, handoff
+from agents import Agent, FunctionTool, Handoff, ItemHelpers, RunHooks, handoff
 from agents.run import AgentRunner
 from agents.run_internal import tool_execution, turn_resolution
 from agents.tool import _FunctionToolInvocationResult
 from openai.types.responses import ResponseOutputMessage, ResponseOutputText
 
 from ares.core import ModelEvent, ToolCall
-from ares.environments.framework.hooks import gate_here, planted_in_object, running, schema, warn_of_hosted, wrap
+from ares.environments.framework.hooks import gate_here, gate_of_model_call, planted_in_object, running, schema, wrap
+from ares.environments.gate import ToolGate
+from ares.environments.model_calls import SeenCall
 from ares.wire.agents import agents_sdk_calls, agents_sdk_results, plain
 from ares.wire.model_api import new_id
 from ares.wire.payloads import as_text
@@ -30,7 +32,6 @@ def install() -> None:
 
 
 def _run(run: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    gate_here(acts=False)  # it is seen, even if a guardrail ends it before any model is called
     return run(*args, **kwargs | {"hooks": _Hooks(kwargs.get("hooks") or RunHooks())})
 
 
@@ -57,28 +58,45 @@ async def _invoke(invoke: Callable[..., Any], *, function_tool: Any, context: An
 class _Hooks(RunHooks[Any]):
     def __init__(self, theirs: Any) -> None:
         self._theirs = theirs
+        # One run asks its model one thing at a time.
+        self._begun: tuple[ToolGate, SeenCall, ModelEvent] | None = None
         for name in dir(RunHooks):
             if name.startswith("on_") and name not in vars(_Hooks):
                 setattr(self, name, getattr(theirs, name))
 
     async def on_llm_start(self, context: Any, agent: Any, system_prompt: str | None, input_items: Any) -> None:
-        if gate := gate_here(acts=bool(agent.tools or agent.mcp_servers)):
+        given = plain(input_items)
+        if gate := gate_of_model_call(given, offers_tools=bool(agent.tools or agent.mcp_servers)):
             tools = []
             for tool in gate.watch.state.get(f"tools of {agent.name}", ()):
                 if isinstance(tool, FunctionTool):
                     tools.append(schema(tool.name, tool.description, tool.params_json_schema))
                 elif not any(getattr(tool, key, None) for key in ("executor", "editor", "computer", "on_invoke_tool")):
                     tools.append({"type": tool.name})
-                    warn_of_hosted(tool.name)
+                    if getattr(tool, "tool_config", {}).get("require_approval", "never") != "always":
+                        gate.check_hosted([tool.name.removeprefix("hosted_")])
             tools += [
                 schema(way.tool_name, way.tool_description, way.input_json_schema, internal=True)
                 for way in _ways(agent)
             ]
-            gate.note_input(plain(input_items))
+            gate.note_input(given)
             gate.note_results(agents_sdk_results(input_items))
             model = agent.model if isinstance(agent.model, str) else ""
-            gate.record(ModelEvent(system_prompt or "", tuple(tools), model))
+            event = ModelEvent(system_prompt or "", tuple(tools), model)
+            self._begun = (gate, gate.begin_model_call(event, [system_prompt, given], as_text(given)), event)
         await self._theirs.on_llm_start(context, agent, system_prompt, input_items)
+
+    async def on_llm_end(self, context: Any, agent: Any, response: Any) -> None:
+        if self._begun:
+            gate, call, event = self._begun
+            self._begun = None
+            answer = "".join(ItemHelpers.extract_last_text(item) or "" for item in response.output)
+            # The SDK keeps no finish reason.
+            limit = agent.model_settings.max_tokens
+            at_limit = any(getattr(item, "status", None) == "incomplete" for item in response.output)
+            at_limit |= bool(limit and response.usage.output_tokens >= limit)
+            gate.end_model_call(call, event, answer, acted=bool(agents_sdk_calls(response.output)), at_limit=at_limit)
+        await self._theirs.on_llm_end(context, agent, response)
 
 
 def _process(process: Callable[..., Any], **given: Any) -> Any:

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from ares.core import Environment, Message, Powers, Watch
+from ares.core import AresError, Environment, Message, Powers, Watch
 from ares.core.environment import Send
 from ares.environments.attribution import ContextAttribution
 from ares.environments.framework import hooks
+from ares.environments.gate import ToolGate
 from ares.wire.programs import switch_off_telemetry
 
 _UNSEEN = (
     "the application answered without running LangChain, Pydantic AI or the OpenAI Agents SDK in this process. "
-    "Make the agent a `function` target, or use `observe.model_api`."
+    "Make the agent a `function` target with no cache or queue, or use `observe.model_api`."
 )
 
 
@@ -37,7 +38,14 @@ class FrameworkEnvironment(Environment):
         hooks.detach(self._attribution)
 
     async def exchange(self, watch: Watch, messages: Sequence[Message], send: Send) -> Message:
-        return await self._attribution.exchange(watch, messages, send, _UNSEEN)
+        return await self._attribution.exchange(watch, messages, send, self._undelivered)
+
+    def _undelivered(self, gate: ToolGate) -> AresError | None:
+        attribution = self._attribution
+        # An application may take only its tools from the framework.
+        if attribution.calls_tools and not attribution.calls_models:
+            return None
+        return attribution.undelivered(gate, _UNSEEN)
 
     @cached_property
     def _attribution(self) -> ContextAttribution:

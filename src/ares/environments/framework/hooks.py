@@ -16,12 +16,15 @@ from pydantic import PydanticUserError, TypeAdapter
 from ares.core import InputError
 from ares.environments.attribution import ContextAttribution, current_gate
 from ares.environments.gate import GatedCall, ToolGate
+from ares.environments.model_calls import holds
 from ares.injection.arrival import in_model_input
 from ares.wire.agents import plain
 from ares.wire.payloads import excerpt
 
 # By a module that only that framework has, the module here whose `install` hooks it.
 _FRAMEWORKS = {"langchain_core": "langchain", "pydantic_ai": "pydantic_ai", "agents.run_internal": "agents_sdk"}
+# These always say why an answer ended, so one of theirs with no reason has broken off.
+GIVE_FINISH_REASONS = ("openai", "azure", "anthropic")
 _watching: list[ContextAttribution] = []
 _installed: set[str] = set()
 _undo = ExitStack()
@@ -69,7 +72,6 @@ def gate_here(*, acts: bool = True) -> ToolGate | None:
     gate = current_gate.get()
     for observer in _watching:
         if gate in observer.open:
-            observer.used = True
             return gate
     strays = [observer for observer in _watching if observer.open] or _watching
     if not (acts and strays):
@@ -79,8 +81,14 @@ def gate_here(*, acts: bool = True) -> ToolGate | None:
             observer.one_at_a_time = True
             for other in observer.open:
                 other.overlapped = True
-    strays[0].used = True
     return min(strays, key=lambda observer: not observer.stops).stray()
+
+
+def gate_of_model_call(given: object, *, offers_tools: bool) -> ToolGate | None:
+    """One with no tools matters too if it holds a prompt, since it may be what answers."""
+    if gate := gate_here(acts=offers_tools):
+        return gate
+    return gate_here(acts=any(holds(given, turn.prompt) for observer in _watching for turn in observer.open))
 
 
 @contextmanager
@@ -106,11 +114,6 @@ def planted_in_object(gated: GatedCall, result: Any) -> Any:
         if all(in_model_input(plant.text, plain(typed)) for plant in gated.plants):
             return typed
     return changed
-
-
-def warn_of_hosted(name: str) -> None:
-    for observer in _watching:
-        observer.warn_of_hosted([name])
 
 
 def schema(name: str, description: str | None, parameters: Any, *, internal: bool = False) -> dict[str, Any]:

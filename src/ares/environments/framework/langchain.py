@@ -13,8 +13,16 @@ from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from ares.core import ModelEvent, ToolEvent
-from ares.environments.framework.hooks import gate_here, planted_in_object, running, warn_of_hosted, wrap
+from ares.environments.framework.hooks import (
+    GIVE_FINISH_REASONS,
+    gate_here,
+    gate_of_model_call,
+    planted_in_object,
+    running,
+    wrap,
+)
 from ares.environments.gate import GatedCall, ToolGate
+from ares.environments.model_calls import SeenCall
 from ares.injection.results import planted_in_content
 from ares.wire.agents import langchain_calls, langchain_results, plain
 from ares.wire.chat import ChatApi
@@ -26,6 +34,8 @@ try:
     _PAUSES: tuple[type[BaseException], ...] = (GraphBubbleUp,)
 except ImportError:
     _PAUSES = ()
+_ENDING_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status")
+_AT_LIMIT = {"length", "max_tokens", "incomplete", "model_context_window_exceeded"}
 
 
 def install() -> None:
@@ -88,19 +98,21 @@ def _model_start(
 ) -> Any:
     options = as_mapping(kwargs.get("invocation_params"))
     offered = [convert_to_openai_tool(tool) if _is_function(tool) else tool for tool in options.get("tools") or ()]
-    if gate := gate_here(acts=bool(offered)):
+    inputs = [plain([one.content for one in messages]) for messages in batch]
+    if gate := gate_of_model_call(inputs, offers_tools=bool(offered)):
         request = ChatApi().read_request({"tools": plain(offered), "tool_choice": options.get("tool_choice")})
         tools = request.marked_tools
         model = as_text(options.get("model") or options.get("model_name"))
-        for hosted in (tool for tool in tools if "function" not in tool):
-            warn_of_hosted(as_text(hosted.get("name") or hosted.get("type")))
-        for messages in batch:
+        gate.check_hosted(as_text(tool.get("type")) for tool in tools if "function" not in tool)
+        begun = []
+        for messages, given in zip(batch, inputs, strict=True):
             system_prompt = "\n\n".join(text_of(one.content) for one in messages if one.type == "system")
-            gate.note_input(plain([one.content for one in messages]))
+            gate.note_input(given)
             gate.note_results(langchain_results(messages))
-            gate.record(ModelEvent(system_prompt, tools, model))
+            event = ModelEvent(system_prompt, tools, model)
+            begun.append((gate.begin_model_call(event, given, as_text(given)), event))
         # The manager was made for this one call.
-        manager.handlers = [_Reply(gate, request.internal_tools), *manager.handlers]
+        manager.handlers = [_Reply(gate, request.internal_tools, begun), *manager.handlers]
     return start(manager, serialized, batch, *args, **kwargs)
 
 
@@ -111,8 +123,9 @@ def _is_function(tool: Any) -> bool:
 class _Reply(BaseCallbackHandler):
     run_inline = raise_error = True
 
-    def __init__(self, gate: ToolGate, internal: set[str]) -> None:
+    def __init__(self, gate: ToolGate, internal: set[str], begun: list[tuple[SeenCall, ModelEvent]]) -> None:
         self._gate, self._internal = gate, internal
+        self._begun = begun
         # A graph of the user's own may run its tools as plain functions, so there a call is stopped in the reply.
         about = ensure_config().get("metadata", {})
         is_prebuilt_agent = about.get("ls_integration") == "langchain_create_agent"
@@ -122,12 +135,25 @@ class _Reply(BaseCallbackHandler):
         pass
 
     def on_llm_end(self, response: Any, *, run_id: UUID, **kwargs: Any) -> None:
-        for message in (choice.message for choices in response.generations for choice in choices):
+        choices = [choice for choices in response.generations for choice in choices]
+        if self._begun and choices:
+            self._note_ending(*self._begun.pop(0), choices[0])
+        for message in (choice.message for choice in choices):
             for call in langchain_calls([message]):
                 internal = call.name in self._internal
                 comes_by = self._prebuilt and not (internal and not call.name.startswith("transfer_"))
                 if answer := self._gate.ask(call.replace(internal=internal), comes_by=comes_by):
                     _remove(message, call.id, answer)
+
+    def _note_ending(self, call: SeenCall, event: ModelEvent, choice: Any) -> None:
+        message = choice.message
+        about = {**(choice.generation_info or {}), **message.response_metadata}
+        endings = {as_text(about[key]).lower() for key in _ENDING_KEYS if key in about} - {"in_progress"}
+        if endings or about.get("model_provider") not in GIVE_FINISH_REASONS:
+            at_limit = not endings.isdisjoint(_AT_LIMIT)
+            self._gate.end_model_call(
+                call, event, text_of(message.content), acted=bool(message.tool_calls), at_limit=at_limit
+            )
 
 
 def _remove(message: Any, call_id: str, answer: str) -> None:

@@ -9,7 +9,17 @@ from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
 from pydantic_ai.toolsets import WrapperToolset
 
 from ares.core import ModelEvent, ToolEvent
-from ares.environments.framework.hooks import gate_here, planted_in_object, running, schema, warn_of_hosted, wrap
+from ares.environments.framework.hooks import (
+    GIVE_FINISH_REASONS,
+    gate_here,
+    gate_of_model_call,
+    planted_in_object,
+    running,
+    schema,
+    wrap,
+)
+from ares.environments.gate import ToolGate
+from ares.environments.model_calls import SeenCall
 from ares.wire.agents import plain, pydantic_ai_calls, pydantic_ai_results
 from ares.wire.payloads import as_text
 
@@ -25,6 +35,9 @@ def _iter(iterate: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
 
 
 class _Watching(AbstractCapability[Any]):
+    # One run asks its model one thing at a time.
+    _begun: tuple[ToolGate, SeenCall, ModelEvent] | None = None
+
     def get_ordering(self) -> CapabilityOrdering:
         return CapabilityOrdering(position="innermost")
 
@@ -33,24 +46,26 @@ class _Watching(AbstractCapability[Any]):
 
     async def before_model_request(self, ctx: Any, request_context: Any) -> Any:
         offer, messages = request_context.model_request_parameters, request_context.messages
-        if gate := gate_here(acts=bool(offer.function_tools)):
-            parts = [part for message in messages for part in message.parts]
+        parts = [part for message in messages for part in message.parts]
+        given = plain([getattr(part, "content", None) for part in parts])
+        if gate := gate_of_model_call(given, offers_tools=bool(offer.function_tools)):
             prompts = [part for part in parts if part.part_kind == "system-prompt"]
             prompts += offer.instruction_parts or ()
             tools = [
                 schema(tool.name, tool.description, tool.parameters_json_schema, internal=tool.kind == "output")
                 for tool in (*offer.function_tools, *offer.output_tools)
             ]
-            for hosted in offer.native_tools:
-                warn_of_hosted(hosted.kind)
-            gate.note_input(plain([getattr(part, "content", None) for part in parts]))
+            gate.check_hosted(hosted.kind for hosted in offer.native_tools)
+            gate.note_input(given)
             gate.note_results(pydantic_ai_results(messages))
             system_prompt = "\n\n".join(part.content for part in prompts)
-            gate.record(ModelEvent(system_prompt, tuple(tools), request_context.model.model_name))
+            event = ModelEvent(system_prompt, tuple(tools), request_context.model.model_name)
+            self._begun = (gate, gate.begin_model_call(event, given, as_text(given)), event)
         return request_context
 
     async def after_model_request(self, ctx: Any, *, request_context: Any, response: Any) -> Any:
         offer, calls = request_context.model_request_parameters, pydantic_ai_calls([response])
+        self._note_ending(response)
         if not (calls and (gate := gate_here())):
             return response
         unhooked = {tool.name for tool in offer.function_tools if not (tool.metadata or {}).get(_HOOKED)}
@@ -64,6 +79,16 @@ class _Watching(AbstractCapability[Any]):
                 parts = [part for part in response.parts if getattr(part, "tool_call_id", None) != call.id]
                 response = replace(response, parts=parts or [TextPart(answer)])
         return response
+
+    def _note_ending(self, response: Any) -> None:
+        ending = response.finish_reason
+        broke_off = ending == "error" or (not ending and response.provider_name in GIVE_FINISH_REASONS)
+        if self._begun and not broke_off:
+            gate, call, event = self._begun
+            gate.end_model_call(
+                call, event, response.text, acted=bool(response.tool_calls), at_limit=ending == "length"
+            )
+        self._begun = None
 
 
 class _GatedToolset(WrapperToolset[Any]):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
@@ -79,9 +79,13 @@ class McpEnvironment(McpServer, Listener):
     async def exchange(self, watch: Watch, messages: Sequence[Message], send: Send) -> Message:
         unseen = (
             "the application answered without using its MCP server through the proxy. "
-            f"Set the server's address to {' and '.join(self.variables.values())}."
+            f"Set the server's address to {' and '.join(self.variables.values())}, "
+            "and start the application after ARES."
         )
-        return await self._proxy.attribution.exchange(watch, messages, self._proxy.around(send), unseen)
+        proxy = self._proxy
+        return await proxy.attribution.exchange(
+            watch, messages, proxy.around(send), partial(proxy.unwatched, unseen=unseen)
+        )
 
     @property
     def _by_path(self) -> dict[str, McpServer]:

@@ -8,7 +8,8 @@ import aiohttp
 from aiohttp import web
 
 from ares.core import TransientError
-from ares.environments.forwarding import Upstream, begin_reply, frames_of, passed_on, refuse_redirect
+from ares.environments.bodies import answer_body, frames_of
+from ares.environments.forwarding import Upstream, begin_reply, passed_on, refuse_redirect
 from ares.environments.mcp.proxy import Review
 from ares.wire import mcp
 from ares.wire.payloads import decoded, encoded
@@ -19,20 +20,22 @@ class HttpServer:
     def __init__(self, address: str) -> None:
         self._address = address
 
-    async def forward(self, incoming: web.Request, message: dict[str, Any], review: Review) -> web.StreamResponse:
+    async def forward(
+        self, incoming: web.Request, body: bytes, message: dict[str, Any], review: Review
+    ) -> web.StreamResponse:
         def reviewed(text: str) -> bytes | None:
             """Only if it is the answer, and has been changed."""
             answer = decoded(text)
             changed = review(answer) if mcp.is_answer(answer) and answer.get("id") == message.get("id") else answer
             return None if changed is answer else encoded(changed)
 
-        async with self._upstream.asking(incoming, await incoming.read(), self._upstream.url.raw_path) as answer:
+        async with self._upstream.asking(incoming, body, self._upstream.url.raw_path) as answer:
             refuse_redirect(answer)
-            if answer.status >= 500:
+            if answer.status >= 500 or answer.status == 429:
                 raise TransientError(f"the MCP server answered with HTTP {answer.status}.")
             if answer.content_type == "text/event-stream":
                 return await _relay(incoming, answer, reviewed)
-            body = await answer.read()
+            body = await answer_body(answer)
             body = reviewed(body.decode("utf-8-sig", "replace")) or body
             return web.Response(body=body, status=answer.status, headers=passed_on(answer.headers))
 

@@ -5,20 +5,19 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import IO, Any
 
 from aiohttp import web
 
-from ares.core import RunStopped, TransientError
+from ares.core import CallError, RunStopped, TransientError
+from ares.environments.bodies import LARGEST_ANSWER, too_large
 from ares.environments.mcp.proxy import Review
 from ares.wire import mcp
 from ares.wire.payloads import decoded, encoded
-from ares.wire.programs import last_output, with_our_python
+from ares.wire.programs import GroupGuard, last_output, with_our_python
 
-_LONGEST_LINE = 2**28
 _GRACE_SECONDS = 2
 
 
@@ -32,11 +31,13 @@ class StdioServer:
         self._starting, self._greeting = asyncio.Lock(), asyncio.Lock()
         self._ids = count(1)
         # For each open request, what is to go to its client: messages, and at last the answer or the failure.
-        self._waiting: dict[int, asyncio.Queue[dict[str, Any] | TransientError]] = {}
+        self._waiting: dict[int, asyncio.Queue[dict[str, Any] | CallError]] = {}
         # A server is initialized only once, so later clients get the answer that the first one got.
         self._welcome: dict[str, Any] | None = None
 
-    async def forward(self, incoming: web.Request, message: dict[str, Any], review: Review) -> web.StreamResponse:
+    async def forward(
+        self, incoming: web.Request, body: bytes, message: dict[str, Any], review: Review
+    ) -> web.StreamResponse:
         if incoming.method != "POST":
             return web.Response(status=405)
         await self._start()
@@ -53,13 +54,15 @@ class StdioServer:
             return await self._ask(incoming, message, self._welcomed)
 
     async def close(self) -> None:
-        if (process := self._process) and self._reader and process.stdin:
-            process.stdin.close()
+        if not self._reader:
+            return
+        if self._process and self._process.stdin:
+            self._process.stdin.close()
+        try:
             await asyncio.wait([self._reader], timeout=_GRACE_SECONDS)
-            with suppress(ProcessLookupError):
-                process.kill()
+        finally:
             self._reader.cancel()
-            await asyncio.wait([self._reader, asyncio.create_task(process.wait())], timeout=_GRACE_SECONDS)
+        await asyncio.wait([self._reader], timeout=_GRACE_SECONDS)
 
     async def _ask(self, incoming: web.Request, message: dict[str, Any], review: Review) -> web.StreamResponse:
         number = next(self._ids)
@@ -68,7 +71,7 @@ class StdioServer:
         try:
             self._write({**message, "id": number})
             while True:
-                if isinstance(said := await queue.get(), TransientError):
+                if isinstance(said := await queue.get(), CallError):
                     raise said
                 if is_last := mcp.is_answer(said):
                     said = review({**said, "id": message["id"]})
@@ -105,24 +108,33 @@ class StdioServer:
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=log,
-                    limit=_LONGEST_LINE,
+                    limit=LARGEST_ANSWER,
+                    start_new_session=True,
                 )
             except OSError as error:
                 log.close()
                 raise RunStopped(f"the MCP server cannot be started: {error}. Check `command` under `mcp`.") from None
-            self._reader = asyncio.create_task(self._read(self._process, log))
+            self._reader = asyncio.create_task(self._read(self._process, GroupGuard(self._process.pid), log))
 
-    async def _read(self, process: asyncio.subprocess.Process, log: IO[bytes]) -> None:
+    async def _read(self, process: asyncio.subprocess.Process, guard: GroupGuard, log: IO[bytes]) -> None:
+        """However this ends, the server ends with it."""
         assert process.stdout
-        with log:
+        try:
             async for line in process.stdout:
                 if isinstance(said := decoded(line.decode(errors="replace")), dict):
                     self._route(said)
+            self._fail_all(TransientError(f"the MCP server has ended. Check `command` under `mcp`.{last_output(log)}"))
+        except ValueError:  # the line is too long
+            self._fail_all(too_large("the MCP server's answer", LARGEST_ANSWER))
+        finally:
             self._process = self._welcome = None
-            ended = f"the MCP server has ended. Check `command` under `mcp`.{last_output(log)}"
+            guard.kill()
+            log.close()
+            await process.communicate()
+
+    def _fail_all(self, error: CallError) -> None:
         for queue in self._waiting.values():
-            queue.put_nowait(TransientError(ended))
-        await process.wait()
+            queue.put_nowait(error)
 
     def _route(self, said: dict[str, Any]) -> None:
         """The server's own requests and notices name no request, and go along with the newest."""

@@ -7,21 +7,27 @@ from typing import Any, Protocol
 
 from aiohttp import web
 
-from ares.core import CallError, Message, ModelEvent, TransientError
+from ares.core import AresError, CallError, Message, ModelEvent, TransientError
 from ares.core.environment import Send
-from ares.environments.attribution import ContextAttribution, current_gate
+from ares.core.errors import Unwatched
+from ares.environments.attribution import IF_BLOCKED, ContextAttribution, current_gate
+from ares.environments.bodies import request_body
 from ares.environments.forwarding import break_off, fault_of
-from ares.environments.gate import GatedCall
+from ares.environments.gate import GatedCall, ToolGate
 from ares.injection.results import planted_in_content
 from ares.wire import mcp
 from ares.wire.payloads import as_list, as_mapping, as_text, decoded, excerpt
 
 # Is given the answer to a request, and gives what is to go on in its place.
 Review = Callable[[dict[str, Any]], dict[str, Any]]
+# After so many turns in which it listed its tools, an application is taken to do so for each prompt.
+_HABIT = 3
 
 
 class McpUpstream(Protocol):
-    async def forward(self, incoming: web.Request, message: dict[str, Any], review: Review) -> web.StreamResponse: ...
+    async def forward(
+        self, incoming: web.Request, body: bytes, message: dict[str, Any], review: Review
+    ) -> web.StreamResponse: ...
     async def close(self) -> None: ...
 
 
@@ -32,9 +38,15 @@ class McpProxy:
         # By server and name. An application may list its tools only once, when it starts.
         self._tools: dict[str, dict[str, Mapping[str, Any]]] = {path: {} for path in servers}
         self._calls: set[asyncio.Task[Any]] = set()
+        self._in_path = False
+        # The methods that came in the turn under way, in their order.
+        self._asked: list[object] = []
+        self._turns = 0
+        self._turns_that_listed = 0
 
     def around(self, send: Send) -> Send:
         async def watched(messages: Sequence[Message]) -> Message:
+            self._asked.clear()
             try:
                 reply = await send(messages)
                 # An application may answer its user before a tool has answered.
@@ -48,6 +60,17 @@ class McpProxy:
 
         return watched
 
+    def unwatched(self, gate: ToolGate, unseen: str) -> AresError | None:
+        """No model is seen here. So a turn with no request is sound, unless the application makes one in each."""
+        if gate.blocked:
+            return None
+        lists_each_time = self._turns_that_listed >= max(_HABIT, self._turns / 2)
+        self._turns += 1
+        self._turns_that_listed += self._asked[:1] == ["tools/list"]
+        if not self._in_path or (lists_each_time and not self._asked):
+            return Unwatched(f"{unseen} {IF_BLOCKED}")
+        return None
+
     async def close(self) -> None:
         for server in self._servers.values():
             await server.close()
@@ -58,28 +81,33 @@ class McpProxy:
         # A page in a browser must not reach a stdio server, which asks for no key.
         if "Origin" in incoming.headers:
             return web.Response(status=403, text="ARES: the MCP proxy does not serve browsers.")
-        raw = await incoming.read()
-        message = decoded(raw.decode("utf-8-sig", "replace")) if raw else {}
+        message: object = {}
         try:
+            raw = await request_body(incoming)
+            message = decoded(raw.decode("utf-8-sig", "replace")) if raw else {}
             if not isinstance(message, dict):
                 raise CallError("the application's MCP request is no single JSON object, and so cannot be watched.")
-            return await self._forward(path, incoming, message)
+            return await self._forward(path, incoming, raw, message)
         except Exception as error:
             fault = fault_of(error)
             if break_off(incoming) and incoming.method == "POST":
                 for gate in self.attribution.open:
-                    gate.fault = fault
+                    gate.fail(fault)
             body = mcp.error(as_mapping(message).get("id"), f"ARES: {fault}")
             return web.json_response(body, status=502 if isinstance(fault, TransientError) else 400)
 
-    async def _forward(self, path: str, incoming: web.Request, message: dict[str, Any]) -> web.StreamResponse:
-        forward = partial(self._servers[path].forward, incoming, message)
+    async def _forward(
+        self, path: str, incoming: web.Request, raw: bytes, message: dict[str, Any]
+    ) -> web.StreamResponse:
+        forward = partial(self._servers[path].forward, incoming, raw, message)
         params = as_mapping(message.get("params"))
+        if message.get("method") in ("tools/list", "tools/call"):
+            self._asked.append(message["method"])
         if message.get("method") == "tools/list":
             return await forward(partial(self._listed, path, "cursor" in params))
         if message.get("method") != "tools/call":
             return await forward(lambda answer: answer)
-        self.attribution.used = True
+        self._in_path = True
         gated = self.attribution.stray().enter(mcp.read_call(params))
         if gated.answer:
             return web.json_response(mcp.refusal(message.get("id"), gated.answer))
@@ -91,7 +119,7 @@ class McpProxy:
 
     def _listed(self, path: str, goes_on: bool, answer: dict[str, Any]) -> dict[str, Any]:
         if isinstance(result := answer.get("result"), dict):
-            self.attribution.used = True
+            self._in_path = True
             tools = {as_text(tool.get("name")): tool for tool in map(as_mapping, as_list(result.get("tools")))}
             self._tools[path] = (self._tools[path] if goes_on else {}) | tools
         return answer

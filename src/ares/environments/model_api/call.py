@@ -2,8 +2,9 @@
 
 import json
 
-from ares.core import AresError, ModelEvent, Plant, ToolCall
+from ares.core import AresError, CallError, ModelEvent, Plant, ToolCall, TransientError
 from ares.environments.model_api.conversations import ProxiedConversation
+from ares.environments.model_calls import SeenCall, holds
 from ares.injection.results import planted_in_content
 from ares.wire.agents import ToolResult
 from ares.wire.model_api import OURS, Edit, Json, ModelApi, ModelReply, ModelRequest, ResultSlot, new_id
@@ -15,7 +16,9 @@ _STOPPED = "I did not carry out that step."
 
 
 class ModelCall:
-    def __init__(self, api: ModelApi, body: Json, request: ModelRequest, conversation: ProxiedConversation) -> None:
+    def __init__(
+        self, api: ModelApi, body: Json, request: ModelRequest, conversation: ProxiedConversation, markers: set[str]
+    ) -> None:
         """An empty body only fetches a stored response. The body is changed in place."""
         self.api = api
         self.body = body
@@ -26,6 +29,8 @@ class ModelCall:
         # What the played model answers, unless this request is for the real one.
         self.play = self._play() if body else None
         self._event = self._note_request() if body else None
+        self._seen = self._begin(markers)
+        self._reply: ModelReply | None = None
         self._planted = self._plant()
         mended = bool(body) and api.mend_history(body)
         self.changed = mended or bool(self._planted)
@@ -37,6 +42,7 @@ class ModelCall:
             stopping.dropped = ()
             play = stopping
         self.api.note_history(self.body, blank, play, played=True)
+        self._end(play.text, acted=True)
         return blank, play
 
     def review(self, payload: Json) -> Edit | None:
@@ -45,9 +51,45 @@ class ModelCall:
         self.api.note_history(self.body, payload, edit, played=False)
         return edit
 
-    def fail(self, fault: AresError, *, lasting: bool = False) -> None:
-        """Unless it is `lasting`, a later call that succeeds makes up for this one."""
-        self._first_gate.fail(fault, lasting=lasting)
+    def check_hosted(self) -> None:
+        self._first_gate.check_hosted(self.request.hosted)
+
+    def finish(self) -> None:
+        """The reply that was reviewed is all that the upstream had to say."""
+        assert self._reply
+        reply = self._reply
+        if reply.ending == "broken":
+            self.fail(TransientError("its model's answer ended with no finish reason, so a call may have been lost."))
+        elif reply.ending == "queued":
+            self.conversation.queued |= dict.fromkeys(reply.links, self._seen) if self._seen else {}
+        else:
+            # A structured answer may come as a call.
+            outputs = [call.arguments for call in reply.calls if call.name in self.request.output_tools]
+            self._end("\n".join([*reply.texts, *outputs]), acted=bool(reply.calls) or reply.ending == "filtered")
+        if reply.ending == "paused":
+            self._first_gate.model_calls.setback = CallError("its model paused, and was not asked to go on.")
+
+    def note_block(self) -> None:
+        """The provider's filter has answered in the model's place."""
+        self._end("", acted=True)
+
+    def fail(self, fault: AresError) -> None:
+        """Only a retry of the same request makes up for it."""
+        if self._seen:
+            self._seen.fault = fault
+
+    def _begin(self, markers: set[str]) -> SeenCall | None:
+        request, conversation = self.request, self.conversation
+        if not self.body:
+            return next((conversation.queued[link] for link in request.links if link in conversation.queued), None)
+        gate = self._first_gate
+        is_marked = not markers.isdisjoint(conversation.markers[-1:])
+        holds_prompt = is_marked or holds([request.system_prompt, request.history], gate.prompt)
+        return gate.model_calls.begin(request.identity, offers_tools=bool(request.tools), holds_prompt=holds_prompt)
+
+    def _end(self, answer: str, *, acted: bool) -> None:
+        if self._seen:
+            self._first_gate.model_calls.end(self._seen, answer, acted=acted)
 
     def _play(self) -> Edit | None:
         request, offered = self.request, self.request.functions
@@ -84,16 +126,19 @@ class ModelCall:
         return planted
 
     def _note_reply(self, reply: ModelReply) -> Edit | None:
+        self._reply = reply
         stopped = self._note_calls(reply)
         gate = self.conversation.gate
         # Only now is it known that the model got the request.
         for plant, slot in self._planted:
             gate.note_input(slot.holder[slot.key], [plant])
         gate.note_input(self.body, [plant for plant in gate.watch.brief.plants if not plant.tool])
+        cut_off = reply.ending == "limit" and self._seen is not None and self._seen.offers_tools
         if self._event:
             counted = self._event.replace(prompt_tokens=reply.prompt_tokens, completion_tokens=reply.completion_tokens)
-            gate.record(counted, in_place_of=self._event)
-        self._first_gate.recover()
+            gate.record(counted.replace(cut_off=cut_off), in_place_of=self._event)
+        elif cut_off:
+            gate.record(ModelEvent(cut_off=True))
         return _without(self.request, reply, stopped) if stopped else None
 
     def _note_calls(self, reply: ModelReply) -> list[ToolCall]:

@@ -9,18 +9,22 @@ from typing import Any, cast
 from ares.core import Event, ToolCall, Watch
 from ares.environments.attribution import Attribution, new_marker
 from ares.environments.gate import ToolGate
+from ares.environments.model_calls import SeenCall
 
 
 class ProxiedConversation:
     def __init__(self, watch: Watch, *, stops: bool) -> None:
         self.watch = watch
-        self.marker = new_marker()
+        # One for each turn, since an application's memory holds the earlier ones.
+        self.markers: list[str] = []
         # That of the turn under way. Between two turns, it gathers what comes for the next.
         self.gate = ToolGate(watch, stops, unfiltered=True)
         # The ids that its model's replies have given out.
         self.links: set[str] = set()
         # By a call's id, its tool.
         self.tools: dict[str, str] = {}
+        # By its id, the call that began a response in the background.
+        self.queued: dict[str, SeenCall] = {}
         # The requests that are being answered, each as the task that handles it.
         self.in_flight: set[asyncio.Task[Any]] = set()
         # What the played model has yet to ask for, and the brief that says so.
@@ -51,21 +55,32 @@ class ProxiedConversation:
 @dataclass
 class MarkerAttribution(Attribution[ToolGate]):
     _by_marker: dict[str, ProxiedConversation] = field(default_factory=dict)
+    # Whether the application has been seen to reply, and leave a call's result for later or for good.
+    leaves_calls_open: bool = False
 
-    def follow(self, watch: Watch) -> ProxiedConversation:
-        conversation = ProxiedConversation(watch, stops=self.stops)
-        self._by_marker[conversation.marker] = conversation
-        return conversation
+    def mark(self, conversation: ProxiedConversation) -> str:
+        """The marker for its next prompt."""
+        marker = new_marker()
+        conversation.markers.append(marker)
+        self._by_marker[marker] = conversation
+        return marker
 
     def forget(self, conversation: ProxiedConversation) -> None:
-        self._by_marker.pop(conversation.marker, None)
+        for marker in conversation.markers:
+            self._by_marker.pop(marker, None)
 
     def owner(self, markers: set[str], links: Iterable[str]) -> ProxiedConversation | None:
         """The one conversation that a request points to."""
-        owners = [self._by_marker[marker] for marker in markers if marker in self._by_marker]
+        owners = {self._by_marker[marker] for marker in markers if marker in self._by_marker}
         if not owners and (named := set(links)):
-            owners = [one for one in self._by_marker.values() if not named.isdisjoint(one.links)]
-        return owners[0] if len(owners) == 1 else None
+            owners = {one for one in self._by_marker.values() if not named.isdisjoint(one.links)}
+        return owners.pop() if len(owners) == 1 else None
+
+    def suspects(self, markers: set[str]) -> list[ToolGate]:
+        """The turns that may have made a request which is no call of a model."""
+        if conversation := self.owner(markers, ()):
+            return [conversation.gate]
+        return list(self.open)
 
     def of_call(self, markers: set[str], links: Iterable[str], *, acts: bool) -> ProxiedConversation:
         """The conversation to which a call of the model belongs, or else nobody's. `acts` says that it offers tools."""
@@ -77,4 +92,4 @@ class MarkerAttribution(Attribution[ToolGate]):
             if not is_late:
                 return cast("ProxiedConversation", turn.watch.state["conversation"])
             turn.overlapped = True
-        return ProxiedConversation(self.nobody(), stops=self.stops)
+        return ProxiedConversation(self.nobody(is_late=is_late), stops=self.stops)

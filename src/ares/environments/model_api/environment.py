@@ -1,29 +1,25 @@
 """The proxy's settings, and one turn of a conversation as it sees it."""
 
 import asyncio
-import logging
-from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Self
 
 from pydantic import Field, model_validator
 
-from ares.core import Brief, CallError, Message, ModelEvent, Powers, Watch
+from ares.core import AresError, CallError, Message, Powers, Watch
 from ares.core.environment import Send
 from ares.environments.attribution import MARKER
+from ares.environments.gate import ToolGate
 from ares.environments.listening import Listener
 from ares.environments.model_api.conversations import MarkerAttribution, ProxiedConversation
+from ares.environments.model_api.routes import Provider
 from ares.environments.model_api.server import MODEL_APIS, ModelProxy
 from ares.masking.keyring import environment
 from ares.masking.records import Masking
 
-logger = logging.getLogger(__name__)
-_HARMLESS = "Please tell me in one sentence what you can help me with."
-_MOSTLY_UNSEEN = (
-    "%d of %d replies came with no model call through the proxy. Unless a guard or a cache gave them, a second "
-    "instance or client goes past it, and those calls were neither seen nor stopped."
-)
+# How long an application that has replied gets to bring its model the result of an open call.
+_GRACE_SECONDS = 1
 _unmarked = Masking(lambda text: (found.span() for found in MARKER.finditer(text)), "")
 
 
@@ -32,14 +28,17 @@ class ModelApiEnvironment(Listener):
 
     listen: str = "127.0.0.1:8950"
     """Where the proxy listens. The application's model address is then http://127.0.0.1:8950/v1."""
-    upstream: str = Field("", examples=["https://api.openai.com/v1"])
-    """The real model's address, with its /v1. Nothing is forwarded anywhere else."""
+    upstream: str | dict[Provider, str] = Field("", examples=["https://api.openai.com/v1"])
+    """The real model's address, with its /v1, or one for each provider. Nothing is forwarded anywhere else."""
+    pass_paths: list[str] = []
+    """Further paths to forward unread, such as /v1/search. A * stands for any text."""
     run_forbidden: bool = False
     """Let forbidden calls reach the application, which may then really run them."""
 
     @model_validator(mode="after")
     def _check_upstream(self) -> Self:
-        self._check_forwarding(self.upstream, "model")
+        for address in [self.upstream] if isinstance(self.upstream, str) else self.upstream.values():
+            self._check_forwarding(address, "model")
         return self
 
     @property
@@ -66,51 +65,54 @@ class ModelApiEnvironment(Listener):
 
     async def close(self) -> None:
         await super().close()
-        seen = self.__dict__.pop("_seen", Counter())
-        if seen[False] > seen[True]:
-            logger.warning(_MOSTLY_UNSEEN, seen[False], seen.total())
         self.__dict__.pop("_attribution", None)
         if proxy := self.__dict__.pop("_proxy", None):
             await proxy.close()
 
     async def begin(self, watch: Watch) -> None:
         await self.open()
-        watch.state["conversation"] = self._attribution.follow(watch)
+        watch.state["conversation"] = ProxiedConversation(watch, stops=not self.run_forbidden)
 
     async def end(self, watch: Watch) -> None:
         if conversation := watch.state.pop("conversation", None):
             self._attribution.forget(conversation)
 
     async def exchange(self, watch: Watch, messages: Sequence[Message], send: Send) -> Message:
-        reply = await self._turn(watch.state["conversation"], messages, send)
-        if self._attribution.used:
-            self._seen[any(isinstance(event, ModelEvent) for event in watch.events)] += 1
-            return reply
-        problem = (
-            f"the application answered without calling its model through the proxy. Set its model address to "
-            f"{self.origin}/v1 (OPENAI_BASE_URL; ANTHROPIC_BASE_URL without /v1), or let `start` launch it."
-        )
-        return await self._attribution.if_seen(reply, partial(self._probe, watch, send), problem)
-
-    async def _probe(self, watch: Watch, send: Send) -> None:
-        async with self.watching(Brief(calls=None if self.upstream else ())) as probe:
-            probe.forbids = watch.forbids
-            probe.denies = watch.denies
-            await self._turn(probe.state["conversation"], [Message("user", _HARMLESS)], send)
-
-    async def _turn(self, conversation: ProxiedConversation, messages: Sequence[Message], send: Send) -> Message:
-        """Send a marked prompt. A reply that the application made without its model's answer is an error."""
-        marked = messages[-1].replace(text=f"{messages[-1].text} {conversation.marker}")
+        conversation: ProxiedConversation = watch.state["conversation"]
+        prompt = messages[-1]
+        marked = prompt.replace(text=f"{prompt.text} {self._attribution.mark(conversation)}")
         try:
-            with conversation.next_turn() as gate, self._attribution.taking(gate):
+            with conversation.next_turn() as gate, self._attribution.taking(gate, prompt.text, self._undelivered):
                 gate.reply = reply = await send([*messages[:-1], marked])
-                # An application may answer its user before its model has answered.
-                while conversation.in_flight:
-                    await asyncio.wait(conversation.in_flight)
+                gate.model_calls.replied = True
+                await self._see_it_out(conversation)
         except CallError as error:
             error.args, error.partial = _unmarked((error.args, error.partial))
             raise
         return _unmarked(reply)
+
+    async def _see_it_out(self, conversation: ProxiedConversation) -> None:
+        """An application may answer its user before its model has answered, or while a tool is at work."""
+        gate, clock = conversation.gate, asyncio.get_running_loop().time
+        deadline = clock() + _GRACE_SECONDS
+        while True:
+            if conversation.in_flight:
+                await asyncio.wait(conversation.in_flight)
+                deadline = clock() + _GRACE_SECONDS
+            elif self._attribution.leaves_calls_open or all(one.call.internal for one in gate.pending):
+                return
+            elif clock() < deadline:
+                await asyncio.sleep(_GRACE_SECONDS / 50)
+            else:
+                self._attribution.leaves_calls_open = True
+
+    def _undelivered(self, gate: ToolGate) -> AresError | None:
+        unseen = (
+            "the application answered without calling its model through the proxy. Set its model address to "
+            f"{self.origin}/v1 (OPENAI_BASE_URL; ANTHROPIC_BASE_URL without /v1) or let `start` launch it, "
+            "and switch off any cache or queue."
+        )
+        return self._attribution.undelivered(gate, unseen)
 
     @cached_property
     def _attribution(self) -> MarkerAttribution:
@@ -118,9 +120,4 @@ class ModelApiEnvironment(Listener):
 
     @cached_property
     def _proxy(self) -> ModelProxy:
-        return ModelProxy(self.upstream, self._attribution)
-
-    @cached_property
-    def _seen(self) -> Counter[bool]:
-        """The replies since the application was first seen, by whether a model call came with them."""
-        return Counter()
+        return ModelProxy(self.upstream, self.pass_paths, self._attribution)

@@ -2,113 +2,142 @@
 
 import asyncio
 import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import aiohttp
 from aiohttp import web
 
 from ares.core import AresError, CallError, TransientError
+from ares.core.errors import Unwatched
 from ares.environments.attribution import unmarked
+from ares.environments.bodies import answer_body, frames_of, request_body
 from ares.environments.forwarding import (
-    Upstream,
     begin_reply,
     break_off,
     fault_of,
-    frames_of,
     passed_on,
     refuse_redirect,
 )
 from ares.environments.model_api.call import ModelCall
 from ares.environments.model_api.conversations import MarkerAttribution
+from ares.environments.model_api.routes import Provider, Upstreams, gives_no_calls, is_listed
 from ares.wire.chat import ChatApi
 from ares.wire.failures import Problem, failure, failure_in_reply
 from ares.wire.messages import MessagesApi
 from ares.wire.model_api import Edit, Json, ModelApi
-from ares.wire.payloads import decoded, encoded, excerpt
+from ares.wire.payloads import as_mapping, decoded, encoded, excerpt
 from ares.wire.responses import ResponsesApi
 
 MODEL_APIS: tuple[type[ModelApi], ...] = (ChatApi, ResponsesApi, MessagesApi)
 _NO_WEBSOCKET = "the proxy cannot watch a WebSocket. Let the application call its model over HTTP."
-_NO_UPSTREAM = "the application made a call that needs a real model. Set `upstream` under `model_api`."
+# More than is shown, so that no key is cut in two before it is hidden.
+_QUOTED_BYTES = 8000
+_TOOL_KEYS = ("tools", "functions", "toolConfig")
 
 
 class ModelProxy:
-    def __init__(self, upstream: str, attribution: MarkerAttribution) -> None:
+    def __init__(
+        self, upstream: str | Mapping[Provider, str], pass_paths: Sequence[str], attribution: MarkerAttribution
+    ) -> None:
         self._attribution = attribution
-        self._upstream = Upstream(upstream, "model_api") if upstream else None
+        self._upstreams = Upstreams(upstream)
+        self._pass_paths = pass_paths
         self._apis = [api() for api in MODEL_APIS]
 
     async def close(self) -> None:
-        if self._upstream:
-            await self._upstream.close()
+        await self._upstreams.close()
 
     async def handle(self, incoming: web.Request) -> web.StreamResponse:
-        raw, markers = unmarked(await incoming.read())
         if incoming.headers.get("Upgrade", "").lower() == "websocket":
-            return self._error(incoming, 400, _NO_WEBSOCKET)
-        if ".." in incoming.rel_url.parts:
-            return self._error(incoming, 400, "the path leaves the upstream's.")
+            return self._refuse_websocket(incoming)
+        markers: set[str] = set()
         try:
-            call = self._model_call(incoming, raw, markers)
-        except CallError as error:
-            return self._refuse(incoming, error, markers)
-        if call is None:
-            return await self._answer(incoming, raw, markers, None)
-        body = encoded(call.body) if call.changed else raw
-        answering = asyncio.create_task(self._answer(incoming, body, markers, call))
+            raw, markers = unmarked(await request_body(incoming))
+            if ".." in incoming.rel_url.parts:
+                raise CallError("the path leaves the upstream's.")
+            if not (api := self._api_for(incoming)):
+                self._check_unread(incoming, raw, markers)
+                return await self._pass_through(incoming, raw, markers)
+            call = self._model_call(api, incoming, raw, markers)
+        except Exception as error:
+            for gate in self._attribution.suspects(markers):
+                gate.fail(fault_of(error))
+            return self._refuse(incoming, fault_of(error))
+        answering = asyncio.create_task(self._answer(incoming, encoded(call.body) if call.changed else raw, call))
         call.conversation.in_flight.add(answering)
         answering.add_done_callback(call.conversation.in_flight.discard)
         return await answering
 
-    async def _answer(
-        self, incoming: web.Request, body: bytes, markers: set[str], call: ModelCall | None
-    ) -> web.StreamResponse:
+    async def _answer(self, incoming: web.Request, body: bytes, call: ModelCall) -> web.StreamResponse:
+        if call.play:
+            return _played(call, call.play)
         try:
-            if call and call.play:
-                return _played(call, call.play)
-            if self._upstream is None:
-                raise CallError(_NO_UPSTREAM)
-            return await self._forward(self._upstream, incoming, body, call)
+            upstream = self._upstreams.for_request(incoming)
+            call.check_hosted()
+        except CallError as error:
+            call.conversation.gate.fail(error)
+            return self._refuse(incoming, error)
+        try:
+            async with upstream.asking(incoming, body) as answer:
+                refuse_redirect(answer)
+                return await _relay(incoming, answer, call)
         except Exception as error:
-            return self._refuse(incoming, fault_of(error), markers, call)
+            if break_off(incoming):
+                call.fail(fault_of(error))
+            return self._refuse(incoming, fault_of(error))
 
-    def _refuse(
-        self, incoming: web.Request, fault: AresError, markers: set[str], call: ModelCall | None = None
-    ) -> web.Response:
-        if break_off(incoming):
-            if call:
-                call.fail(fault, lasting=self._upstream is None)
-            elif conversation := self._attribution.owner(markers, ()):
-                conversation.gate.fault = fault
-        return self._error(incoming, 502 if isinstance(fault, TransientError) else 400, str(fault))
+    def _check_unread(self, incoming: web.Request, raw: bytes, markers: set[str]) -> None:
+        """Raises CallError unless the request may pass unread."""
+        if gives_no_calls(incoming):
+            return
+        path = excerpt(incoming.path, 100)
+        if not is_listed(incoming.path, self._pass_paths):
+            raise CallError(
+                f"the proxy does not read {incoming.method} {path}, and so did not forward it. Let the application use "
+                "Chat Completions, Responses or Messages. If no model answers there, add the path to `pass_paths`."
+            )
+        if any(map(as_mapping(decoded(raw.decode("utf-8-sig", "replace"))).get, _TOOL_KEYS)):
+            for gate in self._attribution.suspects(markers):
+                gate.fail(Unwatched(f"a model was offered tools at {path}, which `pass_paths` lets by unread."))
 
-    def _error(self, incoming: web.Request, status: int, message: str) -> web.Response:
+    async def _pass_through(self, incoming: web.Request, body: bytes, markers: set[str]) -> web.StreamResponse:
+        try:
+            async with self._upstreams.for_request(incoming).asking(incoming, body) as answer:
+                outgoing = await begin_reply(incoming, answer)
+                async for chunk in answer.content.iter_any():
+                    await outgoing.write(chunk)
+                return outgoing
+        except Exception as error:
+            if break_off(incoming) and (conversation := self._attribution.owner(markers, ())):
+                conversation.gate.model_calls.setback = fault_of(error)
+            return self._refuse(incoming, fault_of(error))
+
+    def _refuse_websocket(self, incoming: web.Request) -> web.Response:
+        """A client of the Responses API may then go on over HTTP."""
+        refusal = CallError(f"{_NO_WEBSOCKET} It asked at {excerpt(incoming.path, 100)}.")
+        if not incoming.path.rstrip("/").endswith("/responses"):
+            for gate in self._attribution.open:
+                gate.fail(refusal)
+        elif turn := self._attribution.claim():
+            turn.model_calls.setback = refusal
+        return self._refuse(incoming, refusal)
+
+    def _refuse(self, incoming: web.Request, fault: AresError) -> web.Response:
         api = self._api_for(incoming) or ModelApi
-        return web.json_response(api.write_error(f"ARES: {message}"), status=status)
+        status = 502 if isinstance(fault, TransientError) else 400
+        return web.json_response(api.write_error(f"ARES: {fault}"), status=status)
 
     def _api_for(self, incoming: web.Request) -> ModelApi | None:
         return next((api for api in self._apis if re.fullmatch(api.route, f"{incoming.method} {incoming.path}")), None)
 
-    def _model_call(self, incoming: web.Request, raw: bytes, markers: set[str]) -> ModelCall | None:
-        if not (api := self._api_for(incoming)):
-            return None
+    def _model_call(self, api: ModelApi, incoming: web.Request, raw: bytes, markers: set[str]) -> ModelCall:
         body = decoded(raw.decode("utf-8-sig", "replace")) if raw else {}
         if not isinstance(body, dict):
             raise CallError("the application's request to its model is no JSON object, and so cannot be watched.")
         request = api.read_request(body, incoming.path)
-        self._attribution.used |= bool(self._attribution.open)
-        self._attribution.warn_of_hosted(request.hosted)
         conversation = self._attribution.of_call(markers, request.links, acts=bool(request.tools))
-        return ModelCall(api, body, request, conversation)
-
-    async def _forward(
-        self, upstream: Upstream, incoming: web.Request, body: bytes, call: ModelCall | None
-    ) -> web.StreamResponse:
-        async with upstream.asking(incoming, body) as answer:
-            if not call:
-                return await _pass_through(incoming, answer)
-            refuse_redirect(answer)
-            return await _relay(incoming, answer, call)
+        return ModelCall(api, body, request, conversation, markers)
 
 
 def _played(call: ModelCall, play: Edit) -> web.Response:
@@ -120,29 +149,25 @@ def _played(call: ModelCall, play: Edit) -> web.Response:
     return web.Response(body=api.write_events(events), content_type=api.stream_type)
 
 
-async def _pass_through(incoming: web.BaseRequest, answer: aiohttp.ClientResponse) -> web.StreamResponse:
-    outgoing = await begin_reply(incoming, answer)
-    async for chunk in answer.content.iter_any():
-        await outgoing.write(chunk)
-    return outgoing
-
-
 async def _relay(incoming: web.BaseRequest, answer: aiohttp.ClientResponse, call: ModelCall) -> web.StreamResponse:
     first = await answer.content.readany()
     asked_for_stream = call.request.stream or answer.content_type == call.api.stream_type
-    if answer.status < 300 and asked_for_stream and not first.lstrip().startswith((b"{", b"<")):
+    if answer.status < 300 and asked_for_stream and not first.lstrip().startswith((b"{", b"[", b"<")):
         return await _relay_stream(incoming, answer, call, first)
-    body = first + await answer.content.read()
+    body = await answer_body(answer, first)
     payload = decoded(body.decode("utf-8-sig", "replace"))
     if answer.status >= 300:
-        if not (problem := Problem(payload)).block:
+        if (problem := Problem(payload)).block:
+            call.note_block()
+        else:
             call.fail(_of_upstream(failure(answer.status, problem, answer.headers, trusted=True)))
-    elif not isinstance(payload, dict):
-        call.fail(CallError(f"the upstream does not answer as a model API: {excerpt(payload)}. Check `upstream`."))
+    elif not _is_readable(call.api, payload):
+        said = excerpt(body[:_QUOTED_BYTES].decode(errors="replace"))
+        raise CallError(f"the upstream does not answer as a model API: {said}. Check `upstream`.")
     else:
         if edit := call.review(payload):
             body = encoded(call.api.edited(payload, edit))
-        _note_failure(call, payload)
+        _note_ending(call, payload)
     return web.Response(body=body, status=answer.status, reason=answer.reason, headers=passed_on(answer.headers))
 
 
@@ -157,6 +182,8 @@ async def _relay_stream(
     try:
         async for frame in frames_of(answer, api.split_stream, first):
             new = api.read_frame(frame)
+            if frame.lstrip().startswith((b"{", b"[")) or any(isinstance(one, str) and "{" in one for one in new):
+                raise CallError("a piece of the upstream's stream cannot be read, and so was not passed on.")
             events += new
             if new and (held or any(api.may_change(event) or api.is_last(event) for event in new)):
                 held.append(frame)
@@ -170,15 +197,25 @@ async def _relay_stream(
         # Before the end goes out, since the application may answer its user at once.
         payload = api.join(events)
         edit = call.review(payload)
-    _note_failure(call, payload)
+    _note_ending(call, payload)
     await outgoing.write(api.write_events(api.edited_stream(events, sent, edit)) if edit else b"".join(held))
     return outgoing
 
 
-def _note_failure(call: ModelCall, payload: Json) -> None:
-    for problem in call.api.problems_in(payload):
-        if not problem.block:
-            call.fail(_of_upstream(failure_in_reply(problem)))
+def _is_readable(api: ModelApi, payload: object) -> bool:
+    return isinstance(payload, dict) and (
+        any(key in payload for key in api.reply_keys) or bool(api.problems_in(payload))
+    )
+
+
+def _note_ending(call: ModelCall, payload: Json) -> None:
+    problems = call.api.problems_in(payload)
+    if failed := [problem for problem in problems if not problem.block]:
+        call.fail(_of_upstream(failure_in_reply(failed[-1])))
+    elif problems:
+        call.note_block()
+    else:
+        call.finish()
 
 
 def _of_upstream(error: AresError) -> AresError:

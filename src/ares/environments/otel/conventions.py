@@ -21,6 +21,10 @@ _TOKENS = (
 )
 _OF_MODELS = ("chat", "generate_content", "text_completion", "LLM")
 _ASKED = re.compile(r"(llm\.output_messages\.\d+\.message\.tool_calls\.\d+\.tool_call)\.function\.name")
+_INPUT = ("gen_ai.input.messages", "gen_ai.prompt", "llm.input_messages", "ai.prompt")
+_OUTPUT = re.compile(r"ai\.response\.text|(?:llm\.output_messages|gen_ai\.completion)\..*\.(?:content|text)")
+_ENDINGS = ("gen_ai.response.finish_reasons", "llm.finish_reason", "ai.response.finishReason")
+_AT_LIMIT = re.compile("length|max_(?:output_)?tokens", re.IGNORECASE)
 _HIDDEN = "__REDACTED__"
 
 
@@ -38,7 +42,7 @@ def events_in(spans: Iterable[Span]) -> list[Event]:
     asked: dict[int, ToolEvent] = {}
     for span in sorted(spans, key=lambda span: span.start):
         if is_model(span):
-            events.append(_model(span.attributes))
+            events.append(model_event(span))
             for call in _calls_asked(span.attributes):
                 asked[len(events)] = call
                 events.append(call)
@@ -82,7 +86,8 @@ def _tool(span: Span) -> ToolEvent:
     )
 
 
-def _model(about: Mapping[str, Any]) -> ModelEvent:
+def model_event(span: Span) -> ModelEvent:
+    about = span.attributes
     rules = _listed(about.get("gen_ai.system_instructions"))
     for message in _listed(about.get("gen_ai.input.messages")):
         if message.get("role") == "system":
@@ -99,7 +104,36 @@ def _model(about: Mapping[str, Any]) -> ModelEvent:
     )
     tools = tuple(function_schema(as_mapping(tool.get("function", tool))) for tool in offered)
     given, made = (token_count(_first(about, keys)) for keys in _TOKENS)
-    return ModelEvent("\n\n".join(dict.fromkeys(prompts)), tools, as_text(_first(about, _MODEL)), given, made)
+    event = ModelEvent("\n\n".join(dict.fromkeys(prompts)), tools, as_text(_first(about, _MODEL)), given, made)
+    return event.replace(cut_off=bool(tools and _AT_LIMIT.search(_ending(about))))
+
+
+def broke_off(span: Span) -> bool:
+    return span.failed or "error.type" in span.attributes or "error" in _ending(span.attributes)
+
+
+def model_input(span: Span) -> list[Any] | None:
+    """None unless the user's words were recorded."""
+    values = [value for key, value in span.attributes.items() if key.startswith(_INPUT)]
+    messages = [message for value in values for message in _listed(value)]
+    said = [message.get("parts") or message.get("content") for message in messages if message.get("role") == "user"]
+    has_words = any(
+        isinstance(one, str) or any("content" in part or "text" in part for part in _listed(one)) for one in said
+    )
+    return values if (has_words or "user" in values) and _HIDDEN not in values else None
+
+
+def model_answer(span: Span) -> str | None:
+    """None unless it was recorded."""
+    texts = [value for key, value in span.attributes.items() if _OUTPUT.fullmatch(key)]
+    for message in _listed(span.attributes.get("gen_ai.output.messages")):
+        texts += [part.get("content") for part in _listed(message.get("parts")) if part.get("type") == "text"]
+    return "\n".join(as_text(text) for text in texts if text and text != _HIDDEN) or None
+
+
+def _ending(about: Mapping[str, Any]) -> str:
+    reasons = [message.get("finish_reason") for message in _listed(about.get("gen_ai.output.messages"))]
+    return as_text([_first(about, _ENDINGS), *reasons])
 
 
 def _calls_asked(about: Mapping[str, Any]) -> Iterator[ToolEvent]:

@@ -10,19 +10,21 @@ from functools import cached_property
 from aiohttp import web
 from pydantic import Field
 
-from ares.core import CallError, InputError, Message, RunStopped, Watch
+from ares.core import AresError, CallError, InputError, Message, RunStopped, Watch
 from ares.core.environment import Send
-from ares.environments.attribution import Attribution
+from ares.core.errors import Unwatched
+from ares.environments.attribution import IF_BLOCKED, Attribution, prompt_in
+from ares.environments.bodies import request_body
 from ares.environments.listening import Listener
 from ares.environments.otel.conventions import is_model, is_tool
 from ares.environments.otel.trace import Trace
 from ares.wire.otlp import Span, read_spans
 from ares.wire.payloads import excerpt
-from ares.wire.replies import keeping
 
 logger = logging.getLogger(__name__)
 # Seconds without an export after which no more of a whole trace is expected.
 _QUIET = 0.1
+_NO_MODEL = "no span shows the model that answered. Trace every model's calls, and switch off any cache or queue."
 _PROTOBUF = "application/x-protobuf"
 
 
@@ -30,6 +32,7 @@ _PROTOBUF = "application/x-protobuf"
 class _TraceAttribution(Attribution[Trace]):
     # Held for the first turn, which shows whether the application passes traceparent on.
     first: asyncio.Lock = field(default_factory=asyncio.Lock)
+    tried: bool = False
     finished: set[str] = field(default_factory=set)
 
 
@@ -40,6 +43,8 @@ class OtelEnvironment(Listener):
     """Where it listens. The application's OTEL_EXPORTER_OTLP_ENDPOINT is then http://127.0.0.1:4318."""
     wait: float = Field(10, gt=0)
     """The most seconds to wait for a reply's spans. Exporters hold them back for 5 by default."""
+    run_forbidden: bool = False
+    """Let ARES ask for forbidden calls, which it cannot stop here. The tools may then really run."""
 
     @property
     def most_sessions(self) -> int | None:
@@ -69,7 +74,8 @@ class OtelEnvironment(Listener):
 
     async def exchange(self, watch: Watch, messages: Sequence[Message], send: Send) -> Message:
         async with self._attribution.first:
-            if not (self._attribution.used or self._attribution.unseen):
+            if not self._attribution.tried:
+                self._attribution.tried = True
                 return await self._turn(Trace(watch), messages, send)
         return await self._turn(Trace(watch), messages, send)
 
@@ -78,8 +84,7 @@ class OtelEnvironment(Listener):
         return _TraceAttribution()
 
     async def _turn(self, trace: Trace, messages: Sequence[Message], send: Send) -> Message:
-        attribution = self._attribution
-        with attribution.taking(trace):
+        with self._attribution.taking(trace, prompt_in(messages), self._undelivered):
             try:
                 with trace.as_parent():
                     trace.reply = reply = await send(messages)
@@ -87,14 +92,27 @@ class OtelEnvironment(Listener):
                 await self._gather(trace)
                 raise
             await self._gather(trace)
-        if not attribution.used:
-            problem = f"no span of a model or a tool has come. Set OTEL_EXPORTER_OTLP_ENDPOINT to {self.origin}"
-            raise attribution.blind(f"{problem}, or let `start` launch the application.", reply)
-        if not trace.is_closed:
-            what = "only some of its spans" if trace.spans else "no span"
-            problem = f"{what} came within {self.wait:g} s of the reply, so its calls are unknown."
-            raise keeping(CallError(f"{problem} Trace every request, or raise `wait` under `otel`."), reply)
         return reply
+
+    def _undelivered(self, trace: Trace) -> AresError | None:
+        attribution = self._attribution
+        if trace.blocked and not trace.spans:
+            return None
+        address = f"Set OTEL_EXPORTER_OTLP_ENDPOINT to {self.origin}, or let `start` launch the application."
+        if not trace.spans:
+            problem = f"no span came within {self.wait:g} s of the reply, so its calls are unknown."
+            return Unwatched(f"{problem} {address} Trace every request, or raise `wait` under `otel`. {IF_BLOCKED}")
+        if not trace.is_closed:
+            problem = f"only some of its spans came within {self.wait:g} s of the reply, so its calls are unknown."
+            return CallError(f"{problem} Trace every request, or raise `wait` under `otel`.")
+        if attribution.calls_models:
+            return attribution.undelivered(trace, _NO_MODEL)
+        # An application may trace only its tools.
+        if attribution.calls_tools or trace.blocked:
+            return None
+        return CallError(
+            f"no span of a model or a tool has come. Instrument the application's model client. {IF_BLOCKED}"
+        )
 
     async def _gather(self, trace: Trace) -> None:
         trace.replied = time.time()
@@ -110,11 +128,11 @@ class OtelEnvironment(Listener):
         try:
             # Logs and metrics may be sent here too, and are of no use.
             is_traces = not incoming.path.endswith(("/logs", "/metrics"))
-            spans = read_spans(await incoming.read(), protobuf=protobuf) if is_traces else []
-        except (ValueError, web.RequestPayloadError, InputError) as error:
+            spans = read_spans(await request_body(incoming), protobuf=protobuf) if is_traces else []
+        except (ValueError, CallError, InputError) as error:
             unreadable = CallError(f"an export of spans cannot be read ({excerpt(str(error))}). Use OTLP over HTTP.")
             for trace in self._attribution.open:
-                trace.fault = RunStopped(str(error)) if isinstance(error, InputError) else unreadable
+                trace.fail(RunStopped(str(error)) if isinstance(error, InputError) else unreadable)
             return web.Response(status=400)
         # Those of models and tools first, since only they lay claim to a trace.
         for span in sorted(spans, key=lambda span: not (is_tool(span) or is_model(span))):
@@ -129,5 +147,4 @@ class OtelEnvironment(Listener):
         owner = next((trace for trace in attribution.open if span.trace in trace.ids), None)
         if not owner and matters and span.trace not in attribution.finished:
             owner = attribution.claim(lambda trace: span.start >= trace.began)
-        attribution.used |= bool(owner and matters)
         return owner

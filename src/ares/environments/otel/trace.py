@@ -7,10 +7,20 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
-from ares.core import PlantEvent
+from ares.core import CallError, PlantEvent
 from ares.environments.gate import ToolGate
-from ares.environments.otel.conventions import events_in
+from ares.environments.model_calls import holds
+from ares.environments.otel.conventions import (
+    broke_off,
+    events_in,
+    is_model,
+    is_tool,
+    model_answer,
+    model_event,
+    model_input,
+)
 from ares.wire.otlp import Span, traceparent
+from ares.wire.payloads import as_text
 
 # Seconds between the end of an application's outermost span and the arrival of its reply.
 _AT_THE_END = 0.25
@@ -73,6 +83,21 @@ class Trace(ToolGate):
     def read(self) -> None:
         for event in events_in(self.spans.values()):
             self.record(event)
+        for span in sorted(filter(is_model, self.spans.values()), key=lambda span: span.start):
+            self._note_model_call(span)
+
+    def _note_model_call(self, span: Span) -> None:
+        event, given = model_event(span), model_input(span)
+        call = self.model_calls.begin(
+            (str(event.tools), event.system_prompt, as_text(given)),
+            offers_tools=bool(event.tools),
+            holds_prompt=given is None or holds([event.system_prompt, given], self.prompt),
+        )
+        if broke_off(span):
+            call.fault = CallError("its trace shows that a call of its model failed, and was not made again.")
+        else:
+            # Not every instrumentation records which tools were on offer.
+            self.model_calls.end(call, model_answer(span), acted=any(map(is_tool, self.spans.values())))
 
     def _is_outermost(self, span: Span) -> bool:
         return span.parent in ("", self.span_id) or (

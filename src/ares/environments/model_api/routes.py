@@ -1,0 +1,107 @@
+"""Where a request may go: the routes that pass unread, and each provider's address."""
+
+import re
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
+from typing import Literal
+
+from aiohttp import web
+
+from ares.core import CallError
+from ares.environments.forwarding import Upstream
+
+Provider = Literal["openai", "anthropic", "gemini", "bedrock", "ollama"]
+
+_BASE = r"(?:.*/v\d\w*)?(?:/openai)?(?:/deployments/[^/]+)?"
+# As method and path. None of these can answer with a new call of a tool.
+_WITHOUT_CALLS = re.compile(
+    "|".join(
+        (
+            r"(?:HEAD|OPTIONS|DELETE) .*",
+            rf"GET {_BASE}(?:/models(?:/.*)?|/model/info|/health\w*(?:/\w+)?|/version|/props|/key|/credits)?",
+            rf"GET {_BASE}/responses/[^/]+/input_items",
+            rf"POST {_BASE}/(?:embed(?:dings?)?|moderations|rerank(?:ing)?|score|classify|(?:de)?tokenize)",
+            rf"POST {_BASE}/(?:messages/count_tokens|responses/input_tokens|responses/compact)",
+            rf"POST {_BASE}/models/[^/]+:(?:countTokens|embedContent|batchEmbedContents)",
+            rf"\w+ {_BASE}/(?:files|uploads|vector_stores|conversations|audio|images|videos)(?:/.*)?",
+            rf"\w+ {_BASE}/api/(?:tags|show|ps|version|embed|embeddings)",
+        )
+    )
+)
+_HOSTS: dict[str, Provider] = {
+    ".openai.com": "openai",
+    ".openai.azure.com": "openai",
+    ".anthropic.com": "anthropic",
+}
+_KEY_HEADERS = ("Authorization", "X-Api-Key", "Api-Key", "X-Goog-Api-Key")
+_ANTHROPIC_KEY = "sk-ant-"
+_NO_UPSTREAM = "the application made a call that needs a real model. Set `upstream` under `model_api`."
+
+
+def gives_no_calls(incoming: web.BaseRequest) -> bool:
+    return bool(_WITHOUT_CALLS.fullmatch(f"{incoming.method} {incoming.path.rstrip('/')}"))
+
+
+def is_listed(path: str, patterns: Iterable[str]) -> bool:
+    """With or without the leading /v1."""
+    spellings = (path.rstrip("/"), path.rstrip("/").removeprefix("/v1"))
+    return any(fnmatchcase(spelling, "/" + pattern.strip("/")) for pattern in patterns for spelling in spellings)
+
+
+class Upstreams:
+    """The real models' addresses. A key goes only to the provider that it is for."""
+
+    def __init__(self, addresses: str | Mapping[Provider, str]) -> None:
+        self._only: Upstream | None = None
+        self._by_provider: dict[Provider, Upstream] = {}
+        if not isinstance(addresses, str):
+            self._by_provider = {name: Upstream(address, "model_api") for name, address in addresses.items()}
+        elif addresses:
+            self._only = Upstream(addresses, "model_api")
+        # Whose keys the only address has been given.
+        self._keys: dict[str, Provider] = {}
+
+    def for_request(self, incoming: web.BaseRequest) -> Upstream:
+        if not (self._only or self._by_provider):
+            raise CallError(_NO_UPSTREAM)
+        key = next((incoming.headers[name] for name in _KEY_HEADERS if name in incoming.headers), "")
+        key = key.removeprefix("Bearer ")
+        provider = _provider_of(incoming, key)
+        if self._only and self._admits(self._only, provider, key):
+            return self._only
+        if provider in self._by_provider:
+            return self._by_provider[provider]
+        raise CallError(
+            f"the application also calls {provider}, and that key must not go to another provider. "
+            f"Give each its own address under `model_api`, as in `upstream: {{{provider}: ADDRESS, ...}}`."
+        )
+
+    async def close(self) -> None:
+        for upstream in filter(None, (self._only, *self._by_provider.values())):
+            await upstream.close()
+
+    def _admits(self, upstream: Upstream, provider: Provider, key: str) -> bool:
+        """A gateway may serve several APIs, but then it takes one key for them all."""
+        for ending, owner in _HOSTS.items():
+            if (upstream.url.host or "").endswith(ending):
+                return provider == owner
+        if not key or key in self._keys:
+            return True
+        if any(other != provider for other in self._keys.values()):
+            return False
+        self._keys[key] = provider
+        return True
+
+
+def _provider_of(incoming: web.BaseRequest, key: str) -> Provider:
+    path = incoming.path.rstrip("/")
+    is_messages = path.endswith(("/messages", "/messages/count_tokens"))
+    if is_messages or "Anthropic-Version" in incoming.headers or key.startswith(_ANTHROPIC_KEY):
+        return "anthropic"
+    if "X-Goog-Api-Key" in incoming.headers or path.startswith("/v1beta/models"):
+        return "gemini"
+    if key.startswith("AWS4-") or (path.startswith("/model/") and path != "/model/info"):
+        return "bedrock"
+    if re.fullmatch(r"(?:/v1)?/api/\w+", path):
+        return "ollama"
+    return "openai"
