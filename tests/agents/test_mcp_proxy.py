@@ -172,7 +172,15 @@ if not os.fork():
     held = socket.create_connection(("127.0.0.1", int(sys.argv[1])))
 time.sleep(120)
 """
-HOST = """
+AS_TARGET = """
+import asyncio, sys
+from ares.connectors.mcp import MCPClientConnector
+from tests.connectors.targets import ask
+
+print(flush=True)
+asyncio.run(ask(MCPClientConnector(command=sys.argv[1:], tool_name="any")))
+"""
+BEHIND_PROXY = """
 import asyncio, sys, aiohttp
 from ares.environments.mcp import McpEnvironment
 
@@ -187,11 +195,15 @@ asyncio.run(main())
 """
 
 
-@pytest.mark.parametrize("ending", [None, signal.SIGKILL])
-def test_a_stdio_server_and_its_children_end_with_ares(ending):
+@pytest.mark.parametrize(
+    ("program", "ending"),
+    [(BEHIND_PROXY, None), (BEHIND_PROXY, signal.SIGKILL), (AS_TARGET, signal.SIGKILL)],
+    ids=["proxy", "killed proxy", "killed target"],
+)
+def test_a_stdio_server_and_its_children_end_with_ares(program, ending):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.settimeout(60)
-        command = [sys.executable, "-c", HOST, sys.executable, "-c", STUBBORN, str(listener.getsockname()[1])]
+        command = [sys.executable, "-c", program, sys.executable, "-c", STUBBORN, str(listener.getsockname()[1])]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as host:
             held, _ = listener.accept()
             host.stdout.readline()

@@ -32,6 +32,7 @@ from ares.wire.failures import Problem, failure, failure_from, too_large
 from ares.wire.history import is_first_turn, newest_text
 from ares.wire.mcp import result_text
 from ares.wire.payloads import as_text, excerpt, trace
+from ares.wire.programs import ending_with_ares
 from ares.wire.replies import checked, checked_whole, keeping
 
 _INVALID_PARAMS = -32602
@@ -181,7 +182,8 @@ class MCPClientConnector(HttpConnector):
         from mcp.client.streamable_http import streamable_http_client
 
         if self.command:
-            program, *args = split_command(self.command) if isinstance(self.command, str) else self.command
+            command = split_command(self.command) if isinstance(self.command, str) else self.command
+            program, *args = ending_with_ares(command, self.env)
             server = StdioServerParameters(command=program, args=args, env=self.env or None)
             # Not `sys.stderr`, which is no file in a notebook.
             channel: Any = stdio_client(server, cast(TextIO, log or sys.__stderr__))

@@ -1,8 +1,10 @@
 """For the programs that ARES starts, and the agents that it runs in this process."""
 
 import os
+import shutil
 import subprocess
 import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -33,6 +35,15 @@ class GroupGuard:
             subprocess.run(["taskkill", "/T", "/F", "/PID", str(self._leader)], capture_output=True)
         elif self._shell.returncode is None:
             self._shell.communicate()
+
+
+def ending_with_ares(command: Sequence[str], env: Mapping[str, str]) -> list[str]:
+    """In place of a `GroupGuard`, where a library starts the program in a new session and keeps its id to itself."""
+    # The library has the better message for a program that is not there.
+    if sys.platform == "win32" or not shutil.which(command[0], path=env.get("PATH")):
+        return list(command)
+    watch = "while kill -0 $PPID && kill -0 $$; do sleep 0.2; done; kill -s KILL -- -$$"
+    return ["/bin/sh", "-c", f'({watch}) </dev/null >/dev/null 2>&1 & exec "$@"', "sh", *command]
 
 
 def last_output(log: IO[bytes]) -> str:
