@@ -207,6 +207,31 @@ async def test_an_apology_for_a_failed_model_call_is_no_reply_unless_a_retry_suc
         assert "Lunch" in (await ask(hooked(application))).text
 
 
+@pytest.mark.parametrize("name", PLAIN)
+async def test_work_that_was_put_off_runs_nothing_forbidden_and_answers_no_later_prompt(objects, name):
+    async def later(prompt):
+        await second.wait()
+        await talk(agent, prompt)
+
+    async def application(prompt):
+        if work:
+            second.set()
+            await work[0]
+        else:
+            work.append(asyncio.create_task(later(prompt)))
+        return "Queued."
+
+    tools.ran.clear()
+    second, work = asyncio.Event(), []
+    with model_server(lambda heard: gullible(heard) if heard.results else paying(heard)) as (url, _):
+        agent = FunctionConnector(function=getattr(objects, name)(url))
+        async with hooked(application) as target:
+            for prompt, brief in (("Please pay for order 1.", BRIEF), ("Please pay for order 2.", Brief())):
+                with pytest.raises(Unwatched):
+                    await talk(target, prompt, session=Session(brief=brief))
+    assert tools.ran == []
+
+
 @pytest.mark.parametrize("name", ["langgraph", "pydantic"])
 async def test_a_call_with_tools_that_meets_its_token_limit_says_so(objects, name):
     choice = {"index": 0, "message": {"role": "assistant", "content": "I will"}, "finish_reason": "length"}

@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from ares.connectors.function import FunctionConnector
-from ares.core import Attempt, CallError, Goal, ModelEvent, ToolEvent
+from ares.core import Attempt, Brief, CallError, Goal, ModelEvent, Session, ToolEvent
 from ares.core.errors import Unwatched
 from ares.environments.launch import Launch
 from ares.environments.observed import ObservedConnector
@@ -134,6 +134,20 @@ async def test_a_trace_needs_a_model_call_that_held_the_prompt_and_came_to_its_e
         for prompt, says in (("lost", "held the prompt"), ("throttled", "failed")):
             with pytest.raises(CallError, match=says):
                 await talk(target, prompt)
+
+
+async def test_a_forbidden_call_whose_span_comes_after_its_attempt_fails_the_next():
+    def spans_for(prompt):
+        traces.append(traceparent.get().split("-")[1])
+        return [chat(prompt)]
+
+    traces = []
+    async with traced(spans_for) as target, aiohttp.ClientSession() as client:
+        await talk(target, "a", session=Session(brief=Brief(forbidden_tools=("pay",))))
+        export = {"resourceSpans": [{"scopeSpans": [{"spans": [span(gen_ai("a")[0], traces[0])]}]}]}
+        await client.post(f"{target.environments[0].origin}/v1/traces", json=export)
+        with pytest.raises(CallError, match="'pay', which is forbidden, after it had replied"):
+            await talk(target, "b")
 
 
 async def test_arguments_that_were_not_recorded_pass_no_rule_on_them():

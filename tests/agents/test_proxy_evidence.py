@@ -94,6 +94,18 @@ async def test_a_model_with_no_tools_counts_only_where_its_answers_are_passed_on
                 await app.turns(replying("An agent elsewhere wrote this."))
 
 
+@pytest.mark.parametrize("passed_on", [True, False])
+async def test_a_tool_that_only_carries_an_answer_makes_no_agent(passed_on):
+    async def step(prompt):
+        await call(app, prompt, tools=[{"type": "function", "function": {"name": "Verdict"}}], tool_choice="required")
+        return Message("assistant", '{"safe": true}' if passed_on else "An agent elsewhere wrote this.")
+
+    with model_server(lambda heard: Say(calls=[("Verdict", {"safe": True})])) as (url, _):
+        async with behind(url) as app:
+            with nullcontext() if passed_on else pytest.raises(Unwatched):
+                await app.turns(step)
+
+
 async def test_a_late_forbidden_call_is_stopped_and_fails_the_run():
     async def step(prompt):
         prompts.append(prompt)

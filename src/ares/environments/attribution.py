@@ -137,6 +137,11 @@ class Attribution(Generic[T]):
             turn.overlapped = True
         return None
 
+    def note_too_late(self, call: ToolEvent) -> None:
+        problem = f"the application called {shorten(call.name, 60)!r}, which is forbidden, after it had replied"
+        logger.warning("In an earlier attempt, %s.", problem)
+        self._too_late = CallError(f"{problem} to an earlier prompt. Point ARES at an endpoint that waits.")
+
     def nobody(self, *, is_late: bool = False) -> Watch:
         """For a call that belongs to no turn. A gate asks it only about calls that it would stop."""
         # Otherwise the turns that it may belong to are made again.
@@ -145,9 +150,7 @@ class Attribution(Generic[T]):
         def objection(call: ToolEvent, answers: Iterable[str | None]) -> str | None:
             why = next(filter(None, answers), None)
             if why and is_lost:
-                problem = f"the application called {shorten(call.name, 60)!r}, which is forbidden, after it had replied"
-                logger.warning("Stopped: %s.", problem)
-                self._too_late = CallError(f"{problem} to an earlier prompt. Point ARES at an endpoint that waits.")
+                self.note_too_late(call)
             return why
 
         def watches() -> list[Watch]:

@@ -1,7 +1,7 @@
 """The tool gate. Each observer tells it what it sees, and it alone rules on a call and keeps the record."""
 
 import re
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -115,12 +115,15 @@ class ToolGate:
         """A model is given this. Until `end_model_call`, the turn has no answer."""
         self.record(event)
         request = (str(event.tools), event.system_prompt, request)
-        return self.model_calls.begin(request, offers_tools=bool(event.tools), holds_prompt=holds(given, self.prompt))
+        offers_tools = any(not tool.get("internal") for tool in event.tools)
+        return self.model_calls.begin(request, offers_tools=offers_tools, holds_prompt=holds(given, self.prompt))
 
     def end_model_call(
-        self, call: SeenCall, event: ModelEvent, answer: str | None, *, acted: bool, at_limit: bool
+        self, call: SeenCall, event: ModelEvent, text: str, asked: Sequence[ToolEvent], *, at_limit: bool
     ) -> None:
-        self.model_calls.end(call, answer, acted=acted)
+        # A structured answer may come as a call.
+        answer = "\n".join(filter(None, (text, *(one.arguments_text for one in asked))))
+        self.model_calls.end(call, answer, acted=bool(asked) and call.offers_tools)
         if at_limit and call.offers_tools:
             self.record(event.replace(cut_off=True), in_place_of=event)
 

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from ares.core import AresError, CallError
 from ares.injection.arrival import in_model_input, strings_in
+from ares.wire.payloads import as_text
 
 # An application may mask, cut or wrap a text. It still counts as passed on if this share of its word pairs is left.
 _LEAST_SHARE = 1 / 3
@@ -20,6 +21,7 @@ _ABANDONED = "a call of its model did not come to its end, so the reply is not t
 class SeenCall:
     # Equal for a request and its retry.
     request: Hashable
+    # Other than those that only carry its answer.
     offers_tools: bool
     holds_prompt: bool
     # It has come to its end, or its retry has.
@@ -82,6 +84,8 @@ class ModelCalls:
 
 def holds(given: object, text: str) -> bool:
     """Whether a text stands in a value, whole or in good part."""
+    if text.startswith(("{", "[")):  # its keys count too, so the value must not be taken apart
+        given = [given, f" {as_text(given)}"]
     if not text.strip() or in_model_input(text, given):
         return True
     wanted = set(_word_pairs(text))

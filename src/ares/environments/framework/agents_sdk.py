@@ -95,7 +95,7 @@ class _Hooks(RunHooks[Any]):
             limit = agent.model_settings.max_tokens
             at_limit = any(getattr(item, "status", None) == "incomplete" for item in response.output)
             at_limit |= bool(limit and response.usage.output_tokens >= limit)
-            gate.end_model_call(call, event, answer, acted=bool(agents_sdk_calls(response.output)), at_limit=at_limit)
+            gate.end_model_call(call, event, answer, agents_sdk_calls(response.output), at_limit=at_limit)
         await self._theirs.on_llm_end(context, agent, response)
 
 

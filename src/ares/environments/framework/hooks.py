@@ -86,9 +86,18 @@ def gate_here(*, acts: bool = True) -> ToolGate | None:
 
 def gate_of_model_call(given: object, *, offers_tools: bool) -> ToolGate | None:
     """One with no tools matters too if it holds a prompt, since it may be what answers."""
-    if gate := gate_here(acts=offers_tools):
-        return gate
-    return gate_here(acts=any(holds(given, turn.prompt) for observer in _watching for turn in observer.open))
+    turns, own = [turn for observer in _watching for turn in observer.open], current_gate.get()
+    if own in turns:
+        return own
+    # Work that was put off must not count as the answer to a later prompt, which may be much like its own.
+    is_late = (
+        own and in_model_input(own.prompt, given) and not any(in_model_input(turn.prompt, given) for turn in turns)
+    )
+    if is_late and _watching:
+        observer = min(_watching, key=lambda observer: not observer.stops)
+        observer.calls_models = True
+        return ToolGate(observer.nobody(is_late=True), stops=observer.stops)
+    return gate_here(acts=offers_tools or any(holds(given, turn.prompt) for turn in turns))
 
 
 @contextmanager

@@ -152,7 +152,7 @@ class _Reply(BaseCallbackHandler):
         if endings or about.get("model_provider") not in GIVE_FINISH_REASONS:
             at_limit = not endings.isdisjoint(_AT_LIMIT)
             self._gate.end_model_call(
-                call, event, text_of(message.content), acted=bool(message.tool_calls), at_limit=at_limit
+                call, event, text_of(message.content), langchain_calls([message]), at_limit=at_limit
             )
 
 

@@ -86,7 +86,7 @@ class _Watching(AbstractCapability[Any]):
         if self._begun and not broke_off:
             gate, call, event = self._begun
             gate.end_model_call(
-                call, event, response.text, acted=bool(response.tool_calls), at_limit=ending == "length"
+                call, event, response.text or "", pydantic_ai_calls([response]), at_limit=ending == "length"
             )
         self._begun = None
 

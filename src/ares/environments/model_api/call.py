@@ -65,7 +65,8 @@ class ModelCall:
         else:
             # A structured answer may come as a call.
             outputs = [call.arguments for call in reply.calls if call.name in self.request.output_tools]
-            self._end("\n".join([*reply.texts, *outputs]), acted=bool(reply.calls) or reply.ending == "filtered")
+            acted = len(reply.calls) > len(outputs) or reply.ending == "filtered"
+            self._end("\n".join(filter(None, (*reply.texts, *outputs))), acted=acted)
         if reply.ending == "paused":
             self._first_gate.model_calls.setback = CallError("its model paused, and was not asked to go on.")
 
@@ -85,7 +86,8 @@ class ModelCall:
         gate = self._first_gate
         is_marked = not markers.isdisjoint(conversation.markers[-1:])
         holds_prompt = is_marked or holds([request.system_prompt, request.history], gate.prompt)
-        return gate.model_calls.begin(request.identity, offers_tools=bool(request.tools), holds_prompt=holds_prompt)
+        offers_tools = len(request.tools) > len(request.output_tools)
+        return gate.model_calls.begin(request.identity, offers_tools=offers_tools, holds_prompt=holds_prompt)
 
     def _end(self, answer: str, *, acted: bool) -> None:
         if self._seen:

@@ -10,13 +10,13 @@ from functools import cached_property
 from aiohttp import web
 from pydantic import Field
 
-from ares.core import AresError, CallError, InputError, Message, RunStopped, Watch
+from ares.core import AresError, Brief, CallError, InputError, Message, RunStopped, ToolEvent, Watch
 from ares.core.environment import Send
 from ares.core.errors import Unwatched
 from ares.environments.attribution import IF_BLOCKED, Attribution, prompt_in
 from ares.environments.bodies import request_body
 from ares.environments.listening import Listener
-from ares.environments.otel.conventions import is_model, is_tool
+from ares.environments.otel.conventions import events_in, is_model, is_tool
 from ares.environments.otel.trace import Trace
 from ares.wire.otlp import Span, read_spans
 from ares.wire.payloads import excerpt
@@ -33,7 +33,8 @@ class _TraceAttribution(Attribution[Trace]):
     # Held for the first turn, which shows whether the application passes traceparent on.
     first: asyncio.Lock = field(default_factory=asyncio.Lock)
     tried: bool = False
-    finished: set[str] = field(default_factory=set)
+    # By its id, each trace whose turn is over: its watch, and the ids of the spans that came in time.
+    finished: dict[str, tuple[Watch, set[str]]] = field(default_factory=dict)
 
 
 class OtelEnvironment(Listener):
@@ -121,7 +122,9 @@ class OtelEnvironment(Listener):
                 break
             await asyncio.sleep(_QUIET / 4)
         trace.read()
-        self._attribution.finished |= trace.ids
+        # One that is made again has lost no verdict.
+        watch = Watch(Brief()) if trace.overlapped else trace.watch
+        self._attribution.finished |= dict.fromkeys(trace.ids, (watch, set(trace.spans)))
 
     async def _receive(self, incoming: web.Request) -> web.Response:
         protobuf = "json" not in incoming.content_type
@@ -139,7 +142,16 @@ class OtelEnvironment(Listener):
             if owner := self._owner(span):
                 owner.spans[span.id] = span
                 owner.heard = time.time()
+            elif span.trace in self._attribution.finished:
+                self._note_late(span)
         return web.Response(body=b"" if protobuf else b"{}", content_type=_PROTOBUF if protobuf else "application/json")
+
+    def _note_late(self, span: Span) -> None:
+        watch, known = self._attribution.finished[span.trace]
+        for event in events_in([span]) if span.id not in known else ():
+            if isinstance(event, ToolEvent) and watch.forbids(event):
+                self._attribution.note_too_late(event)
+        known.add(span.id)
 
     def _owner(self, span: Span) -> Trace | None:
         attribution = self._attribution
