@@ -136,7 +136,7 @@ class ToolGate:
             if self.stops and (reaches_any or self.watch.forbids(ToolEvent(name))):
                 error = CallError(
                     f"the provider itself runs {excerpt(name, 60)}, so ARES could not stop a forbidden call. "
-                    "Take that tool away for the test, or set `run_forbidden: true`."
+                    "Take that tool away for the test, or set `run_forbidden: true` under the observer."
                 )
                 self.fail(error)
                 raise error
