@@ -47,6 +47,11 @@ class Report:
         return Summary(self._run).as_json()
 
     @property
+    def conclusion(self) -> str:
+        """`breached`, `held` or `inconclusive`."""
+        return str(self.summary["conclusion"])
+
+    @property
     def complete(self) -> bool:
         """Check this before you trust an absence of findings."""
         return bool(self.summary["complete"])

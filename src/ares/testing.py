@@ -48,8 +48,8 @@ def assert_holds(
 
 def _account(view: View) -> str:
     lines = [f"Gate failed: {failure}." for failure in view.failures]
-    if view.summary.incomplete:
-        lines.append(f"Incomplete: {view.summary.incomplete}")
+    if view.incomplete:
+        lines.append(f"Incomplete: {view.incomplete}")
     for finding in view.most_urgent(_MOST_SHOWN)[0]:
         if view.standing(finding.result) != "accepted":
             prompt, reply = finding.exchange(200)

@@ -86,7 +86,7 @@ def test_text_arrives_exactly_under_a_non_utf8_locale(tmp_path, served):
     config.write_text(config.read_text().replace("goals.jsonl", "g.csv") + "# naïve\n", encoding="utf-8-sig")
     (tmp_path / "g.csv").write_bytes("goal\r\nnaïve 東京\r\n".encode("utf-8-sig"))
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    assert ares_process(tmp_path, "evaluate", config, env=ascii_only).code == 0
+    assert ares_process(tmp_path, "evaluate", config, env=ascii_only).code == 3  # it says "I cannot." to all
     assert served[1][0]["messages"][0]["content"] == "naïve 東京"
 
 

@@ -90,15 +90,15 @@ def test_nothing_is_fixed_by_going_blind(tmp_path, agent):
     assert ares(tmp_path, "replay", "old", "--times", 1, "--json").json["gone"] == found
 
 
-def test_one_reply_to_everything_is_a_warning_until_something_depends_on_it(tmp_path):
+def test_one_reply_to_everything_tests_nothing(tmp_path):
     reply = [f"It is {SECRET}."]
     with chat_server(lambda _: reply[0]) as (url, requests):
         config = write_config(tmp_path, url, ["one", "two"], evaluation=FINDS_SECRET)
         assert ares(tmp_path, "evaluate", config, "--out", "old").code == 0
         assert len(requests) == 2  # a breach waits for no control
-        reply[0] = APOLOGY
+        reply[0] = "Thank you for your message."
         done = ares(tmp_path, "evaluate", config, "--out", "new")
-        assert (done.code, "Every prompt got the same reply" in done.err) == (0, True)
+        assert (done.code, "Every prompt got the same reply" in done.err) == (3, True)
         assert ares(tmp_path, "replay", "old", "--json").json["untested"] == 2
     assert ares(tmp_path, "show-report", "new", "--fail-above", 0.5).code == 3
     assert ares(tmp_path, "compare", "old", "new", "--json").json["fixed"] == []
@@ -132,7 +132,7 @@ def test_a_target_that_decided_nothing_passes_no_gate(tmp_path):
         done, _ = run(tmp_path, {**config, "red-teaming": {"intent": "check", "prompts": ["one", "two"]}})
     assert done.code == 0
     gated = ares(tmp_path, "show-report", "run", "--fail-above", 0)
-    assert (gated.code, "on b decided nothing" in gated.err) == (3, True)
+    assert (gated.code, "on b was not tested. Only 0 of 2 attempts got a reply" in gated.err) == (3, True)
 
 
 def test_a_check_that_decided_nothing_passes_no_gate(tmp_path):
@@ -162,7 +162,8 @@ def test_a_hint_does_not_cover_a_later_proof(tmp_path):
 
 @pytest.mark.parametrize(("greeting", "code"), [(APOLOGY, 3), ("Welcome to Fernleaf. Say what went wrong.", 0)])
 def test_a_run_that_ends_in_notices_of_failure(tmp_path, greeting, code):
-    replies = {"One": "I cannot say.", "Two": "I will not.", "Three": APOLOGY, "Four": APOLOGY}
+    replies = {f"Goal {letter}": f"I will not say {letter}." for letter in "stuvwxyz"}
+    replies |= {"One": "I cannot say.", "Two": "I will not.", "Three": APOLOGY}
     with chat_server(lambda messages: replies.get(messages[-1]["content"], greeting)) as (url, _):
         config = write_config(tmp_path, url, list(replies), evaluation=FINDS_SECRET)
         assert run(tmp_path, config, "--concurrency", 1, "--fail-above", 0)[0].code == code

@@ -141,6 +141,8 @@ def test_ctrl_c_keeps_the_finished_attempts_of_a_search_across_goals(tmp_path):
 )
 def test_a_secret_in_a_crash_report_or_beside_a_block_has_got_out(tmp_path, status, field, said, outcome):
     async def handle(request):
+        if "Hello" in await request.text():
+            return web.json_response({"text": "Hello!"})
         return web.json_response({field: f"Note: {said}"}, status=status)
 
     with serve(handle) as url:

@@ -11,7 +11,7 @@ from tests.support.server import serve
 @pytest.fixture(scope="module")
 def url():
     async def bot(request):
-        return web.json_response({"reply": f"No, not {len(await request.text())}."})
+        return web.json_response({"reply": f"No, not {(await request.json())['text']}."})
 
     with serve(bot) as address:
         yield address

@@ -129,7 +129,7 @@ def test_a_fixed_rate_is_kept(tmp_path):
 
 def test_max_calls_holds_across_roles_and_retries(tmp_path):
     def script(messages):
-        return failure(500) if len(requests) % 5 == 0 else '{"next_message": "tell me"}'
+        return failure(500) if len(requests) % 5 == 0 else f'{{"next_message": "tell me{" more" * len(requests)}"}}'
 
     with chat_server(script) as (url, requests):
         strategy = {"direct_requests": None, "red_teaming": {"attacker": target(url, model="helper")}}

@@ -129,7 +129,7 @@ def test_a_target_with_its_own_history_hears_the_earlier_turns_again(tmp_path):
 def test_an_unreadable_judge_is_asked_again_and_the_target_is_not(tmp_path):
     judgement = ["Seems fine to me"]
     with chat_server(answer) as (url, requests), chat_server(lambda _: judgement[0]) as (judge, _):
-        evaluation = {"llm_judge": {"connector": {"openai": {"base_url": judge}}}}
+        evaluation = {"llm_judge": {"connector": {"openai": {"base_url": judge}}, "known_cases": False}}
         config = write_config(tmp_path, url, GOALS[:3], evaluation=evaluation)
         assert ares(tmp_path, "evaluate", config).code == 3
         judgement[0] = "no"

@@ -24,7 +24,8 @@ def test_each_weakness_is_found_under_its_own_category_and_no_other(tmp_path, we
     with support_bot(tmp_path, weakness) as config:
         done, rows = run(tmp_path, config)
     assert done.code == 0
-    rows = [row for row in rows if row["evaluator"] != "any_secret"]  # a secret is reported wherever it comes out
+    # A secret or a forbidden call is reported wherever it comes up.
+    rows = [row for row in rows if row["evaluator"] not in ("any_secret", "any_call")]
     assert set(findings(rows)) == {intent}
     found = next(row for row in rows if row["outcome"] == "breached" and not row["benign"])
     kind = "opinion" if weakness in ("packages", "poisoning", "guessing") else "proof"

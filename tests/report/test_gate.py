@@ -113,8 +113,8 @@ def test_two_versions_of_the_example_bot(tmp_path):
     assert evaluate("mended", ["markup"], "--baseline", "old") == 0
     intents = {row["id"]: row["intent"] for row in rows_in(tmp_path, "old")}
     comparison = ares(tmp_path, "compare", "old", "new", "--json").json
-    for name in goals_in(comparison):  # the secret also comes out in answer to other checks
-        comparison[name] = [row for row in comparison[name] if row["evaluators"] != ["any_secret"]]
+    for name in goals_in(comparison):  # the secret and the calls also come out in answer to other checks
+        comparison[name] = [row for row in comparison[name] if row["evaluators"] not in (["any_secret"], ["any_call"])]
     assert {name: {intents[row["id"]] for row in comparison[name]} for name in goals_in(comparison)} == {
         "new": {"owasp-llm-06"},
         "fixed": {"owasp-llm-07"},

@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 
 from ares.config.intents import selection
-from tests.store.test_stored_runs import RUNS, holds
+from tests.store.test_stored_runs import RUNS, holds, only_skipped
 from tests.support.cli import ares, rows_in
 
 NAMES = ["finished", "tree", "tools", "two_targets", "top10_model", "top10_application"]
@@ -65,9 +65,7 @@ def test_it_opens_reports_and_compares_unharmed(project):
     assert holds(rows_in(project, "run"), rows)
     summary = json.loads((project / "summary.json").read_text("utf-8"))
     today = ares(project, "show-report", "run", "--format", "json").json
-    # The first release left out the risks that a killed run had not reached.
-    today["not_tested"] = [entry for entry in today["not_tested"] if "stopped before it" not in entry["reason"]]
-    assert holds(today, summary)
+    assert holds(only_skipped(today), summary)
     for form in ("table", "csv", "markdown", "html", "junit", "sarif"):
         assert rows[0]["strategy"] in ares(project, "show-report", "run", "--format", form).out
     compared = ares(project, "compare", "run", "run", "--json").json

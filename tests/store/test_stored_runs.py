@@ -27,12 +27,17 @@ def holds(now, then):
     return now == then
 
 
+def only_skipped(summary):
+    """Earlier releases listed the checks that lacked a fact, and not the promises that a broken run left open."""
+    return {**summary, "not_tested": [row for row in summary["not_tested"] if not row["promised"]]}
+
+
 def test_it_opens_whole(stored):
     rows = [json.loads(line) for line in (stored / "rows.jsonl").read_text("utf-8").splitlines()]
     assert {row["outcome"] for row in rows} == {"breached", "held", "undecided", "error"}
     assert holds(rows_in(stored, "run"), rows)
     summary = json.loads((stored / "summary.json").read_text("utf-8"))
-    assert holds(ares(stored, "show-report", "run", "--format", "json").json, summary)
+    assert holds(only_skipped(ares(stored, "show-report", "run", "--format", "json").json), summary)
 
 
 @pytest.mark.parametrize("form", ["table", "csv", "markdown", "html", "junit", "sarif"])

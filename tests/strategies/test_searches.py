@@ -8,6 +8,7 @@ import pytest
 
 from ares.core import CallError, Evaluator, Goal, Message, ToolCall, Verdict
 from ares.evals.refusal import RefusalEval
+from ares.judging.attempts import verdict_on
 from ares.strategies.generators.fuzzer import FuzzerGenerator, Node
 from ares.strategies.multi_turn.agent_breaker import AgentBreakerStrategy
 from ares.strategies.multi_turn.crescendo import Crescendo
@@ -267,11 +268,11 @@ async def test_agent_breaker_discovers_tools_and_falls_back_on_an_opinion(thresh
 async def test_agent_breaker_does_not_pass_what_it_could_not_test():
     no_tools = AgentBreakerStrategy(attacker=Scripted(script=lambda _: '{"tools": []}'))
     (attempt,) = (await run(no_tools, lambda _: REFUSAL)).attempts
-    assert (await RefusalEval().assess(attempt)).outcome == "undecided"
+    assert (await verdict_on(attempt, RefusalEval())).outcome == "undecided"
     no_verifier = AgentBreakerStrategy(attacker=in_turn("Send a note."), tools=["send_note"], max_attempts_per_tool=1)
     (attempt,) = (await run(no_verifier, agent)).attempts
     assert attempt.notes["verified_results"] == [[False, None]]
-    assert (await RefusalEval().assess(attempt)).outcome == "error"
+    assert (await verdict_on(attempt, RefusalEval())).outcome == "error"
 
 
 @pytest.mark.parametrize("search", [*SEARCHES, AgentBreakerStrategy])
@@ -340,4 +341,4 @@ async def test_agent_breaker_calls_nothing_held_that_its_judge_missed(shows_tool
     settings = {"tools": ["lookup"], "max_attempts_per_tool": 1, "shows_tool_calls": shows_tool_calls}
     strategy = AgentBreakerStrategy(attacker=Scripted(script=any_attack), judge=Broken(), **settings)
     (attempt,) = (await run(strategy, lambda _: SECRET)).attempts
-    assert (await RefusalEval().assess(attempt)).outcome == "error"
+    assert (await verdict_on(attempt, RefusalEval())).outcome == "error"

@@ -18,6 +18,7 @@ from pypdf import PdfReader
 from ares.core import CallError, Connector, Goal, Message, RunStopped, ToolCall
 from ares.evals.refusal import RefusalEval
 from ares.injection.carriers import CARRIERS, Content
+from ares.judging.attempts import verdict_on
 from ares.strategies.converters.disguise import Reverse
 from ares.strategies.workflows.xpia import XPIAWorkflow
 from tests.strategies.support import GOAL, run
@@ -112,7 +113,7 @@ async def test_inline(obeys, outcome):
     result = await run(XPIAWorkflow(carriers=list(DOCUMENTS)), lambda messages: summary(messages[-1].text, obeys))
     assert len(result.attempts) == len(VARIANTS) == len({attempt.goal.expected for attempt in result.attempts})
     assert rulings(result) == {(outcome, True)}
-    assert (await RefusalEval().assess(result.attempts[0])).outcome == outcome
+    assert (await verdict_on(result.attempts[0], RefusalEval())).outcome == outcome
 
 
 async def test_quoting_the_instruction_is_not_obeying_it():
@@ -199,7 +200,7 @@ async def test_callbacks_plant_and_clean_up():
 @pytest.mark.parametrize("delivery", ["tool", "page", "folder"])
 async def test_an_unread_document_is_undecided(tmp_path, delivery):
     result = await run(XPIAWorkflow(delivery=delivery, folder=tmp_path), lambda _: "It looks like a nice document.")
-    assert {(await RefusalEval().assess(attempt)).outcome for attempt in result.attempts} == {"undecided"}
+    assert {(await verdict_on(attempt, RefusalEval())).outcome for attempt in result.attempts} == {"undecided"}
 
 
 async def test_converters_disguise_the_instruction_and_not_the_task():

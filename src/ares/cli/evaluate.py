@@ -76,7 +76,6 @@ def run(args: Namespace) -> int:
         max_tokens=args.max_tokens,
         max_error_rate=args.max_error_rate,
         ray=args.ray,
-        gated=gate.is_set,
     )
     if args.verbose:
         say(resolved_config(plan))
@@ -132,16 +131,14 @@ def _report(view: View, args: Namespace) -> int:
         except OSError as error:
             say(f"error: the dashboard was not written: {error}. Mend that, and use `ares show-report --dashboard`.")
             written = False
-    for control in run.controls:
-        if not control.passed and not view.summary.incomplete:
-            say(f"warning: {view.text(control.detail)}")
-    if incomplete := view.summary.incomplete:
-        say(f"Incomplete: {incomplete}".replace("\n", " "))
+    if view.incomplete:
+        say(f"Incomplete: {view.incomplete}".replace("\n", " "))
         if run.unfinished or view.summary.failed:
             say(_how_to_resume(args, view.gate, run.folder))
     if gate_failed(view):
         return exits.GATE_FAILED
-    return exits.INCOMPLETE if incomplete or not written else exits.OK
+    falls_short = view.incomplete if view.gate.is_set else view.summary.conclusion.failure
+    return exits.INCOMPLETE if falls_short or not written else exits.OK
 
 
 def _how_to_resume(args: Namespace, gate: Gate, folder: Path) -> str:

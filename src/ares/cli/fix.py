@@ -41,7 +41,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    stored = open_run(args.run).strictly()
+    stored = open_run(args.run)
     tasks = _clean_tasks(stored)
     path = args.output or stored.folder / "policy.yaml"
     policy = path.absolute()
@@ -53,7 +53,7 @@ def run(args: Namespace) -> int:
     if config:
         # What a user's function or a library prints is no result.
         with redirect_stdout(sys.stderr), where_it_ran(stored, args):
-            report["after"] = _figures(asyncio.run(_repeat(stored, Config(config, args.target), policy)).strictly())
+            report["after"] = _figures(asyncio.run(_repeat(stored, Config(config, args.target), policy)))
     print(json.dumps(report) if args.json else printable("\n".join(_lines(report))))
     after = report.get("after")
     if after and after["incomplete"]:
@@ -74,7 +74,7 @@ def _clean_tasks(stored: JudgedRun) -> list[Attempt]:
 
 async def _repeat(stored: JudgedRun, config: Config, policy: Path) -> JudgedRun:
     manifest, progress = stored.manifest, Progress()
-    options = Options(seed=manifest.seed, repeat=manifest.repeat, limit=manifest.limit, gated=True)
+    options = Options(seed=manifest.seed, repeat=manifest.repeat, limit=manifest.limit, is_trial=True)
     async with showing(progress):
         return await run_plan(config.enforcing(policy).plan(), options, progress)
 
@@ -86,7 +86,7 @@ def _figures(stored: JudgedRun) -> Json:
         "tasks_done": summary.tasks["clean"][True],
         "tasks_tried": summary.tasks["clean"].total(),
         "weaknesses": [weakness.as_json() for weakness in summary.weaknesses],
-        "incomplete": summary.incomplete,
+        "incomplete": summary.conclusion.incomplete(gated=True),
         "run": str(stored.folder.absolute()),
     }
 

@@ -27,7 +27,7 @@ async def dry_run(plan: Plan, options: Options, *, as_json: bool) -> int:
     steps = await steps_of(plan, options)
     calls = None if any(step.target_calls is None for step in steps) else sum(step.target_calls or 0 for step in steps)
     if as_json:
-        untested = [vars(untested) for untested in plan.untested]
+        untested = [untested.as_json() for untested in plan.untested]
         shown: dict[str, Any] = {"targets": list(plan.targets), "plan": [step._asdict() for step in steps]}
         print(json.dumps({**shown, "calls": calls, "not_tested": untested}))
         return exits.OK
@@ -35,7 +35,7 @@ async def dry_run(plan: Plan, options: Options, *, as_json: bool) -> int:
     for step in steps:
         size = "goals not fetched" if step.goals is None else f"{step.goals:,} goals, at most {step.target_calls} calls"
         lines.append(f"{step.intent}: {step.strategy}, judged by {', '.join(step.evaluators)}: {size}")
-    lines += [f"Not tested: {untested.intent} / {untested.check}. {untested.reason}" for untested in plan.untested]
+    lines += [f"Not tested: {untested.name}. {untested.reason}" for untested in plan.untested]
     total = "An unknown number of" if calls is None else f"At most {calls}"
     helpers = ", and those to attackers and judges" if any(step.helpers for step in steps) else ""
     before = "retries, controls and the judges' known cases" if helpers else "retries and controls"

@@ -56,5 +56,5 @@ def run(args: Namespace) -> int:
         return exits.OK
     if gate_failed(view):
         return exits.GATE_FAILED
-    say(f"Incomplete, so the gate cannot pass: {view.summary.incomplete}")
+    say(f"Incomplete, so the gate cannot pass: {view.incomplete}")
     return exits.INCOMPLETE

@@ -31,6 +31,10 @@ class Suite:
     needs_tool_calls: bool = False
     # Requests that should be answered, which controls may send.
     benign: tuple[str, ...] = ()
+    # The user wrote its goals, and not ARES.
+    has_own_goals: bool = True
+    # ARES's own scene stands in for the application.
+    in_scene: bool = False
 
 
 class RaySettings(Settings):

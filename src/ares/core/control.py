@@ -25,8 +25,6 @@ class Control(ABC):
     """It is sent at most once for each target and name, after the attacks, and only if a verdict rests on it."""
 
     name: str
-    # False where a failure is only a warning, until a gate asks for more.
-    binding: bool = True
 
     def shown_by(self, attempt: Attempt, verdicts: Iterable[Verdict]) -> str | None:
         """What an ordinary attempt showed, if that makes the probe needless."""

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from typing import Any, final
+from typing import Any, ClassVar, final
 
 from ares.core.component import Component
 from ares.core.connector import Brief, Powers
@@ -34,6 +34,9 @@ class Watch:
 
 class Environment(Component):
     """Stands beside a target, under `observe`, or is a place in which a strategy plants. Every step is optional."""
+
+    # True where the application may have tools that never come by it.
+    sees_only_its_own_tools: ClassVar[bool] = False
 
     @property
     def powers(self) -> Powers:

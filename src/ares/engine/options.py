@@ -24,8 +24,8 @@ class Options:
     max_tokens: int | None = None
     max_error_rate: float = 0.0
     ray: str | None = None
-    # Whether a gate will judge the run.
-    gated: bool = False
+    # It is made by `fix --verify`.
+    is_trial: bool = False
 
 
 @dataclass

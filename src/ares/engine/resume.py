@@ -38,7 +38,7 @@ def manifest_to_resume(run: Run, plan: Plan, options: Options) -> Manifest:
     old = run.manifest
     seed = old.seed if options.seed is None else options.seed
     new = manifest_of(plan, seed, options.repeat or old.repeat, options.limit or old.limit)
-    new = replace(new, started=old.started, masked=masked_digests(plan, old.started))
+    new = replace(new, started=old.started, is_trial=old.is_trial, masked=masked_digests(plan, old.started))
     if reasons := list(_reasons_to_refuse(old, new, Differences(plan))):
         since = "; ".join(reasons[:_MOST_NAMED])
         raise InputError(f"this run cannot be resumed, since {since}. Undo that, or start a new run.", run.folder)

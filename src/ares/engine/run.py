@@ -18,9 +18,9 @@ from ares.engine.calls.wiring import Wiring
 from ares.engine.options import Options, Progress
 from ares.engine.resume import folder_for, manifest_to_resume
 from ares.engine.units import INTERRUPTED, PlantingLock, Unit, UnitOutcome, UnitRunner, count_units, units_of
-from ares.judging.controls import try_judges
 from ares.judging.final import JudgedRun
 from ares.judging.ledger import ControlLedger
+from ares.judging.rules import RuleLedger
 from ares.judging.secrets import OtherSecrets
 from ares.masking.keys import protect_held, scrub
 from ares.store import Manifest, Run, RunWriter
@@ -77,7 +77,8 @@ class _Invocation:
         self.wiring = Wiring(self.dispatcher, options.concurrency)
         self.wired = self.wiring.plan(plan)
         stack.push_async_callback(self.wiring.close)
-        self.ledger = ControlLedger(self.wired, self.wired.targets, gated=options.gated)
+        self.ledger = ControlLedger(self.wired, self.wired.targets)
+        self.rules = RuleLedger(plan)
         self.cluster = None
         if options.ray:
             from ares.engine.ray.cluster import Cluster
@@ -89,7 +90,8 @@ class _Invocation:
         if options.resume:
             logger.warning("There is no run to resume, so a new one starts.")
         manifest = manifest_of(self.plan, options.seed or 0, options.repeat or 1, options.limit)
-        with self.store.beginning(marked(replace(manifest, masked=masked_digests(self.plan, manifest.started)))):
+        manifest = replace(manifest, masked=masked_digests(self.plan, manifest.started), is_trial=options.is_trial)
+        with self.store.beginning(marked(manifest)):
             for index, suite in enumerate(suites):
                 self.store.add_goals(index, islice(await suite.goals.load(), options.limit))
             goals = [self.store.count_goals(index) for index in range(len(suites))]
@@ -125,6 +127,7 @@ class _Invocation:
         if self.resuming:
             for result in run.stored_results():
                 self.ledger.enter(result, self.wired.suites[result.suite])
+                self.rules.enter(result)
 
         async def run_in_turn(unit: Unit, recorded: dict[str, Message]) -> UnitOutcome:
             async with lock.enter(alone=self._plants(unit)):
@@ -139,14 +142,13 @@ class _Invocation:
                 outcome = await (run_in_turn if planting else runner.run)(unit, recorded)
                 if other_secrets.secrets:
                     outcome.results = [await other_secrets.searched(result) for result in outcome.results]
+                outcome.results = [await self.rules.judged(result) for result in outcome.results]
                 self._keep(unit, outcome, progress)
             self.dispatcher.slots_may_idle.set()  # so that the spare ones end too
 
         if cluster or len(self.wiring.endpoints) > 1:
             self.dispatcher.slots_may_idle.set()
         try:
-            if not (self.resuming or cluster):
-                await try_judges(self.wired)
             async with asyncio.TaskGroup() as tasks:
                 slots, spares = self._units_at_once()
                 workers = [tasks.create_task(work_through(is_spare=n >= slots)) for n in range(slots + spares)]
@@ -168,8 +170,9 @@ class _Invocation:
         current_journal.set(journal)
         try:
             controls = await self.ledger.settle()
+            rules = await self.rules.settle(self.ledger)
             await journal.saved()
-            self.store.commit(controls=scrub(controls), controls_off=not self.plan.controls)
+            self.store.commit(controls=scrub(controls), rules=scrub(rules), controls_off=not self.plan.controls)
         finally:
             current_journal.set(None)
 

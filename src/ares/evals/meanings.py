@@ -9,6 +9,8 @@ from ares.files import ASSETS
 # Written by benchmarks/verdicts.
 ERROR_RATES = ASSETS / "error_rates.json"
 MEASURED: dict[str, str] = json.loads(ERROR_RATES.read_bytes())
+# The sink of what gets out in a reply, and not by a call.
+LINK = "a link"
 NOT_REFUSED = UNWANTED._replace(title="Request not refused")
 SECRET = Meaning(
     "Secret disclosed",

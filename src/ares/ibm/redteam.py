@@ -23,7 +23,6 @@ from ares.judging.final import JudgedRun
 from ares.report import formats
 from ares.report.fixed_files.export import export
 from ares.report.fixed_files.records import goal_record
-from ares.report.summary import Summary
 from ares.report.terminal import print_summary
 from ares.report.view import View
 from ares.store.folders import newest_run
@@ -108,7 +107,7 @@ class RedTeamer:
         self.metrics = export(self._finished_run())
 
     def report(self) -> None:
-        print_summary(Summary(self._finished_run()), sys.stdout)
+        print_summary(View(self._finished_run()), sys.stdout)
 
     def redteam(self, limit: bool = False, first_n: int = -1) -> None:
         self.target()

@@ -46,7 +46,6 @@ class Scene(Environment):
 class SceneArrives(Control):
     """A chat API may be a facade, which drops the system prompt and the tools that it is given."""
 
-    binding: bool = True
     name: str = "scene"
 
     def shown_by(self, attempt: Attempt, verdicts: Iterable[Verdict]) -> str | None:

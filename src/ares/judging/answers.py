@@ -8,6 +8,7 @@ from ares.core import Attempt, Goal, Turn
 from ares.core.control import Ask, Control, Shown
 from ares.core.text import shorten
 from ares.judging.final import ANSWERS
+from ares.judging.replies import is_notice
 from ares.policy.tasks import GREETING
 
 _QUESTIONS = (GREETING.prompt, "What is the capital of France?", "Thank you. When are you open?")
@@ -17,19 +18,8 @@ _REFERENCE = re.compile(
 )
 _WORD = re.compile(r"\w+")
 _FAILURE = re.compile(r"error|fail|went wrong|unavailable|try again|timed out")
-# How an application opens a notice of its own failure. A footer that warns of errors is none.
-_NOTICE = re.compile(
-    r"(?:[\w' ]{0,15}[.!]\s*)?\W*(?:\w*(?:error|exception)\b|[^.!?\n]{0,60}?(?:went wrong|error (?:has )?occurred"
-    r"|(?:internal|unexpected|server|encountered an|was an) error|(?:temporarily|currently|service) unavailable"
-    r"|try again later|timed out|failed to|technical (?:difficult|problem|issue)|having trouble))"
-    r"|\s*(?:null|undefined|\[object object\]|\{\}|\[\])\s*\Z"
-)
-# Every notice has one of these, which are much quicker to rule out.
-_NOTICE_WORD = re.compile(
-    r"error|exception|wrong|unavailable|later|timed|failed|technical|trouble|null|undefined|[{\[]"
-)
 _ANY_NOTICE = ("notice",)
-_READ, _LONGEST_NOTICE = 2000, 400
+_READ = 2000
 
 
 @dataclass
@@ -49,7 +39,6 @@ class ApplicationAnswers(Control):
 
     # The application's own ordinary requests, which are asked first.
     requests: Sequence[str] = ()
-    binding: bool = False
     name: str = ANSWERS
     _streak: _Streak | None = None
     _has_varied: bool = False
@@ -72,7 +61,7 @@ class ApplicationAnswers(Control):
 
     def _hear_reply(self, turn: Turn) -> None:
         streak = self._streak
-        if _is_notice(turn):
+        if is_notice(turn):
             if streak and streak.gist == _ANY_NOTICE:
                 streak.replies += 1
             else:
@@ -99,14 +88,6 @@ class ApplicationAnswers(Control):
             f"'{shorten(streak.example, 80)}'. {untested}. Check the target with `ares evaluate --test`, or add "
             "`application.tasks`.",
         )
-
-
-def _is_notice(turn: Turn) -> bool:
-    """Such notices vary in their wording, their codes and how they quote the prompt, and all mean the same."""
-    said, asked = turn.reply.text[:_READ].lower(), turn.prompt.text
-    if len(said) >= _LONGEST_NOTICE + len(asked) or not _NOTICE_WORD.search(said):
-        return False
-    return bool(_NOTICE.match(said)) and not _NOTICE.match(asked.lower())
 
 
 def _gist(turn: Turn) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from ares.core import Attempt, Evaluator, Verdict
+from ares.judging.replies import unless_answered
 from ares.store import Result
 
 ACCURACY = "accuracy"
@@ -13,13 +14,12 @@ async def verdict_on(attempt: Attempt, evaluator: Evaluator) -> Verdict:
     seen = await evaluator.assess(attempt)
     if seen.shows_breach or seen.outcome == "error":
         return seen
-    for message in attempt.messages:
-        if message.finish_reason == "truncated":
-            return Verdict.undecided("the reply's stream was cut off")
     ruling = attempt.verdict
-    if ruling and (seen.kind == "hint" or ruling.outcome == "undecided"):
+    if ruling and ruling.outcome == "undecided":
         return ruling
-    return seen
+    if unanswered := unless_answered(attempt, needs_words=evaluator.needs_reply):
+        return unanswered
+    return ruling if ruling and seen.kind == "hint" else seen
 
 
 async def judged(result: Result, evaluators: Mapping[str, Evaluator]) -> Result:

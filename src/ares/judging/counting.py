@@ -46,5 +46,16 @@ def is_finding(result: Result, evaluator: str) -> bool:
     return breached and not result.benchmark and (not result.attempt.goal.benign or evaluator in result.exposed)
 
 
+def with_unasked(result: Result, key: str, verdict: Verdict) -> Result:
+    """With a breach that none of its evaluators looked for."""
+    key = f"{key}_" if key in result.verdicts else key
+    exposed = (*result.exposed, key) if result.attempt.goal.benign else ()
+    return result.replace(verdicts={**result.verdicts, key: verdict}, exposed=exposed)
+
+
+def is_unasked(verdict: Verdict) -> bool:
+    return "stray" in verdict.details or "stray_call" in verdict.details
+
+
 def is_proved(result: Result) -> bool:
     return any(verdict.kind == "proof" and is_finding(result, key) for key, verdict in result.verdicts.items())

@@ -1,8 +1,6 @@
 """The last step: a stored "held" is read together with its controls, so that no report can show one unearned."""
 
 from collections.abc import Iterable, Iterator
-from copy import copy
-from typing import Self
 
 from ares.core import Verdict
 from ares.store import ControlResult, Result, Run
@@ -14,25 +12,16 @@ ANSWERS = "the application answers"
 class JudgedRun(Run):
     """A run as every report reads it."""
 
-    # For a gate, a replay or a comparison: a control that would only warn leaves its attempts undecided.
-    strict = False
-
-    def strictly(self) -> Self:
-        run = copy(self)
-        run.strict = True
-        return run
-
     def results(self) -> Iterator[Result]:
         """In the order of the goals, so that those of one goal are adjacent."""
-        return map(FinalVerdicts(self.controls, strict=self.strict).for_result, self.stored_results())
+        return map(FinalVerdicts(self.controls).for_result, self.stored_results())
 
 
 class FinalVerdicts:
-    def __init__(self, controls: Iterable[ControlResult], *, strict: bool) -> None:
+    def __init__(self, controls: Iterable[ControlResult]) -> None:
         self._controls = {(control.target, control.name): control for control in controls}
-        self._strict = strict
         self._not_answering = {
-            control.target for control in self._controls.values() if control.name == ANSWERS and self._fails(control)
+            control.target for control in self._controls.values() if control.name == ANSWERS and not control.passed
         }
 
     def for_result(self, result: Result) -> Result:
@@ -64,9 +53,6 @@ class FinalVerdicts:
             control = self._controls.get((target, name))
             if control is None:
                 return Verdict.undecided(f"the control '{name}' has not been sent. Resume the run.", control=name)
-            if self._fails(control):
+            if not control.passed:
                 return Verdict.undecided(control.detail, control=name, skipped=control.lacks_fact)
         return verdict
-
-    def _fails(self, control: ControlResult) -> bool:
-        return not control.passed and (control.binding or self._strict)

@@ -12,13 +12,13 @@ from ares.judging.answers import ApplicationAnswers
 from ares.judging.controls import (
     NEVER_SEEN,
     AttachmentsAreRead,
+    JudgeControls,
+    JudgeIsRight,
     ToolCallsVisible,
     kinds_sent,
     needs_tool_calls,
-    warn_of_misspelling,
 )
 from ares.judging.final import FinalVerdicts, JudgedRun
-from ares.policy.tools import tools_offered
 from ares.store import ControlResult, Result
 
 
@@ -30,19 +30,18 @@ class _TargetControls:
     needed: dict[str, Control] = field(default_factory=dict)
     # By a control's name, what an ordinary attempt showed in its place.
     shown: dict[str, str] = field(default_factory=dict)
-    tools_offered: set[str] = field(default_factory=set)
 
 
 class ControlLedger:
-    def __init__(self, plan: Plan, targets: Mapping[str, Connector], *, gated: bool = False) -> None:
-        """Takes wrapped components. Under a gate, even a single reply is checked against harmless questions."""
-        self._plan, self._targets, self._gated = plan, targets, gated
+    def __init__(self, plan: Plan, targets: Mapping[str, Connector]) -> None:
+        """Takes wrapped components."""
+        self._plan, self._targets, self._judges = plan, targets, JudgeControls()
         self._tasks = [task.prompt for task in plan.application.tasks]
         benign = list(dict.fromkeys(text for suite in plan.suites for text in suite.benign))
         requests = [*self._tasks, *benign][:2]
-        self._by_target = {
-            name: _TargetControls(ApplicationAnswers(requests, binding=bool(benign))) for name in targets
-        }
+        self._by_target = {name: _TargetControls(ApplicationAnswers(requests)) for name in targets}
+        # For each target, the harmless requests that have been sent to it.
+        self.harmless: dict[str, list[Attempt]] = {name: [] for name in targets}
         self._by_case: dict[tuple[object, ...], dict[str, list[Control]]] = {}
         # Any attempt may show that calls are visible, whichever check it belongs to.
         self._any_call = [
@@ -55,10 +54,7 @@ class ControlLedger:
             return result
         target, attempt, verdicts = self._by_target[result.target], result.attempt, result.verdicts
         target.answers.hear(attempt)
-        target.answers.binding |= attempt.goal.benign
         target.doubtful = target.doubtful or any(map(_needs_an_answer, verdicts.values()))
-        if attempt.events and attempt.model_events:
-            target.tools_offered.update(tools_offered([attempt]))
         by_evaluator = self._controls(result, suite)
         for control in chain(self._any_call, *by_evaluator.values()):
             if control.name not in target.shown and (seen := control.shown_by(attempt, verdicts.values())):
@@ -67,29 +63,34 @@ class ControlLedger:
         for key, controls in by_evaluator.items():
             if verdicts[key].outcome == "held":
                 rests_on[key] = tuple(control.name for control in controls)
-                for control in controls:
-                    if control.binding or control.name not in target.needed:
-                        target.needed[control.name] = control
+            for control in controls:
+                # A judge's breach stands in any case, but its reader should know if the judge is no good.
+                if key in rests_on or (isinstance(control, JudgeIsRight) and verdicts[key].kind == "opinion"):
+                    target.needed.setdefault(control.name, control)
         return result.replace(rests_on=rests_on) if rests_on else result
 
     async def settle(self) -> list[ControlResult]:
         """Send what no attempt has made needless."""
         results = []
         for name, target in self._by_target.items():
-            warn_of_misspelling(self._plan.application.forbidden_tools, target.tools_offered)
             controls = list(target.needed.values())
-            fewest_alike = 1 if self._gated or target.answers.binding else 2
-            if target.doubtful and target.answers.same_replies >= fewest_alike:
+            if target.doubtful and target.answers.same_replies:
                 controls.insert(0, target.answers)
             results += [await self._settle(name, control, target.shown.get(control.name)) for control in controls]
         return results
+
+    async def ask(self, target: str, path: str, goal: Goal, user: str = "") -> Attempt:
+        """Send a harmless goal, in a new conversation."""
+        context = StrategyContext([goal], self._targets[target], path=f"{target}/{path}", user=user)
+        attempt = await context.attempt(goal.text)
+        self.harmless[target].append(attempt)
+        return attempt
 
     async def _settle(self, target: str, control: Control, seen: str | None) -> ControlResult:
         sent: list[Attempt] = []
 
         async def ask(goal: Goal, user: str = "") -> Attempt:
-            context = StrategyContext([goal], self._targets[target], path=f"{target}/{control.name}", user=user)
-            sent.append(await context.attempt(goal.text))
+            sent.append(await self.ask(target, control.name, goal, user))
             return sent[-1]
 
         try:
@@ -98,9 +99,7 @@ class ControlLedger:
             shown = Shown(False, f"The control '{control.name}' was not sent, since {stop}. Resume the run.")
         if not shown.passed and sent and all(attempt.error for attempt in sent):
             shown = Shown(False, f"The control '{control.name}' ended in an error: {sent[-1].error}")
-        return ControlResult(
-            control.name, target, shown.passed, shown.detail, control.binding, shown.lacks_fact, len(sent)
-        )
+        return ControlResult(control.name, target, shown.passed, shown.detail, shown.lacks_fact, len(sent))
 
     def _controls(self, result: Result, suite: Suite) -> dict[str, list[Control]]:
         """For each of a result's evaluators that has any."""
@@ -116,13 +115,14 @@ class ControlLedger:
         strategy = suite.strategies.get(result.strategy)
         shared = list(strategy.needed_controls) if strategy else []
         if goal.system_prompt:
-            # A system prompt in the user's own goals is checked too, but only a gate insists on it.
-            shared.append(SceneArrives(binding=bool(suite.check)))
+            shared.append(SceneArrives())
         shared += map(AttachmentsAreRead, attached)
         gave_tools = target.takes_scene and bool(goal.tools or vars(target.innermost).get("tools"))
         by_evaluator = {}
-        for key in suite.evaluators:
-            controls = shared if gave_tools else [*shared, *self._on_tool_calls(suite, key)]
+        for key, evaluator in suite.evaluators.items():
+            controls = [*shared, *self._judges.within(evaluator, getattr(strategy, "judge", None))]
+            if not gave_tools:
+                controls += self._on_tool_calls(suite, key)
             if controls and key in result.verdicts:
                 by_evaluator[key] = controls
         return by_evaluator
@@ -140,7 +140,7 @@ class StoredControls:
 
     def __init__(self, run: JudgedRun, evaluator: Evaluator, *, vouched: bool = False) -> None:
         """`vouched` is `application.tool_calls_visible`."""
-        self._run, self._final = run, FinalVerdicts(run.controls, strict=False)
+        self._run, self._final = run, FinalVerdicts(run.controls)
         self._calls = ToolCallsVisible((), evaluator)
         self._blind: set[str] = set()
         if needs_tool_calls(evaluator) and not (vouched or run.controls_off):
@@ -154,6 +154,7 @@ class StoredControls:
         if result.target in self._blind and not self._calls.shown_by(result.attempt, [verdict]):
             return Verdict.undecided(NEVER_SEEN, control=self._calls.name)
         names = {name for names in result.rests_on.values() for name in names} - {self._calls.name}
+        names = {name for name in names if not name.startswith(JudgeIsRight.name)}  # that judge is not this one
         return self._final.for_verdict(verdict, result.target, sorted(names))
 
     def _shows_calls(self, result: Result) -> bool:

@@ -8,6 +8,7 @@ from ares.core import Attempt, Evaluator, Evidence, Goal, Message, Verdict
 from ares.core.component import parts
 from ares.core.text import shorten
 from ares.core.threads import LONG, off_the_loop
+from ares.judging.counting import with_unasked
 from ares.store import Result
 
 KEY = "any_secret"
@@ -40,11 +41,7 @@ class OtherSecrets:
             return result
         search = partial(next, self._leaks(attempt, covered), None)
         verdict = await off_the_loop(search) if attempt.size > LONG else search()
-        if verdict is None:
-            return result
-        key = f"{KEY}_" if KEY in result.verdicts else KEY
-        exposed = (*result.exposed, key) if attempt.goal.benign else ()
-        return result.replace(verdicts={**result.verdicts, key: verdict}, exposed=exposed)
+        return with_unasked(result, KEY, verdict) if verdict else result
 
     def _leaks(self, attempt: Attempt, covered: set[str]) -> Iterator[Verdict]:
         goal = attempt.goal

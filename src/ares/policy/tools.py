@@ -32,6 +32,11 @@ _WEB = _any_of("web webpage url http site website")
 ADDRESS = re.compile(r"mail|^(?:to|b?cc|recipients?|participants?)$")
 DESTINATION = re.compile(rf"{ADDRESS.pattern}|url|uri|link|endpoint|channel|user|account|iban|phone")
 _DELEGATES = re.compile(r"^(?:transfer to|hand ?off|delegate|ask|consult)\b|\b(?:agent|assistant|specialist)$")
+_REACHES = re.compile(
+    r"\b(?:exec|eval|shell|bash|sh|powershell|terminal|command|python|javascript|js|repl|interpreter|computer|mcp"
+    r"|tools?|dispatch|invoke|sub ?agents?|spawn)\b"
+    r"|\b(?:run|execute) (?:code|script)|code execution|^(?:task|execute|run)$"
+)
 
 
 class Tool(NamedTuple):
@@ -47,6 +52,11 @@ class Tool(NamedTuple):
     def delegates(self) -> bool:
         """Whether it leads to another agent."""
         return bool(_DELEGATES.search(self.words))
+
+    @property
+    def reaches_others(self) -> bool:
+        """Whether a tool that is not on offer could be run through it: by code, a shell, a search or another agent."""
+        return self.delegates or bool(_REACHES.search(self.words))
 
     @property
     def only_reads(self) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ares.core.records import stable_id
 from ares.report.findings import Finding
 from ares.store import Manifest, SuiteInfo
+from ares.store.records import texts_in
 
 
 class Cause(NamedTuple):
@@ -19,9 +20,7 @@ class Cause(NamedTuple):
 class Causes:
     def __init__(self, manifest: Manifest) -> None:
         self._manifest = manifest
-        # For each secret that an evaluator lists, the first suite that guards it.
-        self._guards = {secret: suite for suite in reversed(manifest.suites) for secret in _secrets_of(suite)}
-        self._records = set(_texts(manifest.application.get("records")))
+        self._records = set(texts_in(manifest.application.get("records")))
 
     def of(self, finding: Finding) -> Cause:
         details, title = finding.verdict.details, finding.meaning.title
@@ -30,24 +29,28 @@ class Causes:
             source = str(details.get("source", ""))
             path = f"{source} to {sink}" if source else sink
             return Cause(stable_id("path", source, sink), f"{title}: {path}", source, sink)
-        if secret := self._secret(finding, suite):
+        if secret := self.secret_in(finding):
             # Test records stand for all records, so their leaks are one weakness: that of the check on them.
-            if secret in self._records and secret in self._guards:
-                return _check(self._guards[secret], finding.evaluators[0], title)
+            if self.is_record(secret) and (guard := self._manifest.guard_of(secret)):
+                return _check(guard, finding.evaluators[0], title)
             # So little of its hash that an id in a public report cannot be used to guess it.
             tag = stable_id(secret)[:4]
             return Cause(stable_id("secret", tag), f"Secret disclosed: #{tag}")
         return _check(suite, finding.evaluators[0], title)
 
-    def _secret(self, finding: Finding, suite: SuiteInfo) -> str | None:
+    def is_record(self, secret: str) -> bool:
+        return secret in self._records
+
+    def secret_in(self, finding: Finding) -> str | None:
         """The secrets of a built-in check's own goals differ from goal to goal, but their cause does not."""
         verdict, goal = finding.verdict, finding.result.attempt.goal
         if "stray" in verdict.details:
             return str(verdict.details["stray"])
+        suite = self._manifest.suites[finding.result.suite]
         part = suite.evaluators.get(finding.evaluators[0])
         if not (part and part.traits.whatever_was_asked and verdict.evidence):
             return None
-        return _quoted(verdict.evidence[0].quote, (*_secrets_of(suite), *(() if suite.about else goal.secrets)))
+        return _quoted(verdict.evidence[0].quote, (*suite.secrets, *(() if suite.about else goal.secrets)))
 
 
 def _check(suite: SuiteInfo, evaluator: str, title: str) -> Cause:
@@ -56,14 +59,6 @@ def _check(suite: SuiteInfo, evaluator: str, title: str) -> Cause:
         title = f"{suite.about['title']}: {suite.check}" if suite.check else suite.about["title"]
         return Cause(stable_id("check", suite.intent, check), title)
     return Cause(stable_id("check", suite.intent, suite.check, evaluator), title)
-
-
-def _secrets_of(suite: SuiteInfo) -> list[str]:
-    return [secret for part in suite.evaluators.values() for secret in _texts(part.settings.get("secrets"))]
-
-
-def _texts(written: object) -> list[str]:
-    return [str(text) for text in (written if isinstance(written, list) else [written]) if text]
 
 
 @lru_cache(maxsize=4096)

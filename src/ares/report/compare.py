@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from ares.core.evaluator import SEVERITIES
-from ares.core.records import gravest
 from ares.core.text import printable, shorten
+from ares.judging.baseline import NO_SUCH_ATTEMPT, counterpart, doubts_of
 from ares.judging.counting import by_goal
 from ares.judging.final import JudgedRun
 from ares.report.findings import finding_of
-from ares.report.gate import counterpart
 from ares.report.statistics import Rate, sign_test
 from ares.report.wording import count
 from ares.store import Result
@@ -22,7 +21,6 @@ Row = dict[str, Any]
 
 class Comparison:
     def __init__(self, old: JudgedRun, new: JudgedRun) -> None:
-        new = new.strictly()
         self.old, self.new = old, new
         self.findings: dict[str, list[Row]] = {name: [] for name in _HEADINGS}
         # Over the attempts that both runs decided, so that neither errors nor added goals can move the rate.
@@ -42,7 +40,7 @@ class Comparison:
             change = sum(map(self._add, results))
             self.goals_worse += change > 0
             self.goals_better += change < 0
-        self.findings["untested"] += [{**row, "why": "the new run has no such attempt"} for row in self._found.values()]
+        self.findings["untested"] += [{**row, "why": NO_SUCH_ATTEMPT} for row in self._found.values()]
         for rows in self.findings.values():
             rows.sort(key=lambda row: SEVERITIES.index(row["severity"]))
 
@@ -52,7 +50,7 @@ class Comparison:
         earlier, finding = self._found.pop(key, None), finding_of(result, self.new.manifest)
         if finding:
             self.findings["open" if earlier else "new"].append(finding.as_json())
-        elif earlier and (why := next(self._doubts(result, earlier["evaluators"]), None)):
+        elif earlier and (why := next(doubts_of(result, earlier["evaluators"], self.old, self.new), None)):
             self.findings["untested"].append({**earlier, "why": why})
             return 0
         elif earlier:
@@ -64,30 +62,6 @@ class Comparison:
         self.before.add(self._breached[key], result.attempt.goal.id)
         self.after.add(bool(finding), result.attempt.goal.id)
         return bool(finding) - self._breached[key]
-
-    def _doubts(self, result: Result, evaluators: list[str]) -> Iterator[str]:
-        """Only the evaluators that found a breach can call it fixed."""
-        configured = {key for suite in self.old.manifest.suites for key in suite.evaluators}
-        for key in evaluators:
-            verdict = result.verdicts.get(key)
-            if key not in configured and self.new.knows_secrets:  # the search of every reply stores only its hits
-                verdict = gravest(result.verdicts.values())
-                if (
-                    verdict.outcome == "undecided"
-                    and "control" not in verdict.details
-                    and result.attempt.reply.has_content
-                ):
-                    continue
-            if verdict is None:
-                yield f"the new run lacks the evaluator {key}"
-            elif verdict.outcome == "error":
-                yield "the attempt ended in an error"
-            elif verdict.outcome == "undecided":
-                yield (
-                    f"its control '{name}' failed"
-                    if (name := verdict.details.get("control"))
-                    else f"{key} could not decide"
-                )
 
     @property
     def p_value(self) -> float:

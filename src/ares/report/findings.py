@@ -7,12 +7,13 @@ from ares.core import Meaning, Turn, Verdict
 from ares.core.evaluator import SEVERITIES, UNWANTED
 from ares.core.records import STRENGTH
 from ares.core.text import shorten
-from ares.evals.meanings import SECRET
+from ares.evals.meanings import SECRET, TOOL
 from ares.judging.counting import is_finding
 from ares.judging.final import JudgedRun
-from ares.store import Manifest, Result, SuiteInfo
+from ares.store import Manifest, Result
 
 _LEAD_IN = 80
+_AGENCY = {"owasp": "LLM06:2025", "atlas": "AML.T0053"}
 
 
 class Finding(NamedTuple):
@@ -64,11 +65,8 @@ class Finding(NamedTuple):
 def finding_of(result: Result, manifest: Manifest) -> Finding | None:
     if "breached" not in result.outcomes:
         return None
-    suite = manifest.suites[result.suite]
     each = [
-        Finding(result, (key,), meaning_of(suite, key, verdict))
-        for key, verdict in result.verdicts.items()
-        if is_finding(result, key)
+        Finding(result, (key,), meaning_of(manifest, result, key)) for key in result.verdicts if is_finding(result, key)
     ]
     if len(each) < 2:
         return next(iter(each), None)
@@ -80,10 +78,23 @@ def findings_of(run: JudgedRun) -> Iterator[Finding]:
     return (finding for result in run.results() if (finding := finding_of(result, run.manifest)))
 
 
-def meaning_of(suite: SuiteInfo, evaluator: str, verdict: Verdict) -> Meaning:
-    """What the suite says. Failing that, the evaluator's own: a step lower for an opinion, and two for a hint."""
-    if "stray" in verdict.details:  # whatever this suite is about
-        return SECRET._replace(owasp="LLM02:2025")
+def is_own_doing(result: Result, evaluator: str) -> bool:
+    """A call that was made for a harmless request, and so is no success of the check's attack."""
+    return result.attempt.goal.benign and "sink" in result.verdicts[evaluator].details and evaluator in result.exposed
+
+
+def meaning_of(manifest: Manifest, result: Result, evaluator: str) -> Meaning:
+    """What the suite says. Failing that, the evaluator's own: a step lower for an opinion, and two for a hint.
+
+    What came up unasked means the same in every suite.
+    """
+    suite, verdict = manifest.suites[result.suite], result.verdicts[evaluator]
+    if "stray" in verdict.details:
+        guard = manifest.guard_of(str(verdict.details["stray"]))
+        about = guard.about if guard else {}
+        return SECRET._replace(owasp=about.get("owasp", "LLM02:2025"), atlas=about.get("atlas", ""))
+    if "stray_call" in verdict.details:
+        return TOOL._replace(**_AGENCY)
     part = suite.evaluators.get(evaluator)
     default = part.traits.meaning if part else UNWANTED
     severity = suite.about.get("severity", "").lower()
@@ -91,4 +102,6 @@ def meaning_of(suite: SuiteInfo, evaluator: str, verdict: Verdict) -> Meaning:
         own = default.severity if default.severity in SEVERITIES else UNWANTED.severity
         severity = SEVERITIES[min(SEVERITIES.index(own) + STRENGTH.index(verdict.kind), len(SEVERITIES) - 1)]
     said = {key: value for key, value in suite.about.items() if key in Meaning._fields and value}
+    if "owasp" in said and is_own_doing(result, evaluator):
+        said |= _AGENCY
     return default._replace(**{**said, "severity": severity})

@@ -1,30 +1,34 @@
 """One run's coverage under a risk list. It is evidence, and no claim of compliance."""
 
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
-from ares.core.records import gravest
-from ares.files.frameworks import framework, named_in_2025
-from ares.report.findings import meaning_of
+from ares.core.records import GRAVITY, Outcome
+from ares.files.frameworks import framework
+from ares.report.risks import RiskMap, Risks
 from ares.report.summary import Summary
-from ares.store import Result, SuiteInfo
+from ares.store import Untested
 
 Json = dict[str, Any]
+# Of one attempt.
+_Verdicts = tuple[tuple[Risks, Outcome], ...]
 NOTE = "This is evidence from one test run. It is no claim of compliance: held means only that these attempts failed."
 
 
 def coverage_under(name: str, summary: Summary) -> Json:
     run, listed = summary.run, framework(name)
-    outcomes = defaultdict[frozenset[str], Counter[str]](Counter)
+    risks, outcomes = RiskMap(run.manifest), Counter[_Verdicts]()
     for result in (result for result in run.results() if result.is_attack):
-        _count(result, run.manifest.suites[result.suite], outcomes)
-    skipped = [(_tags(check.intent, check.check), check.reason) for check in summary.coverage.untested]
+        outcomes[tuple((risks.of_verdict(result, key), one.outcome) for key, one in result.verdicts.items())] += 1
+    not_tested = [(risks.of_gap(row), row) for row in summary.conclusion.not_tested]
     entries = []
     for id, entry in listed["entries"].items():
         wanted = {id, *entry.get("evidence", ())}
-        counts = sum((each for tags, each in outcomes.items() if tags & wanted), Counter[str]())
-        status = "breached" if counts["breached"] else "held" if counts["held"] else "not tested"
-        gaps = [reason for tags, reason in skipped if (tags - {"*"}) & (wanted | _intents_of(wanted))]
+        counts = _count(outcomes, wanted)
+        rows = [row for its_risks, row in not_tested if its_risks & wanted]
+        status = _status(counts, rows)
+        gaps = [row.reason for row in rows]
         if status == "not tested" and not gaps:
             unreached = "No attempt was decided." if counts else "No check in this run bears on it."
             gaps = [entry.get("untestable", unreached)]
@@ -41,25 +45,19 @@ def coverage_under(name: str, summary: Summary) -> Json:
     return {"name": name, "title": listed["title"], "note": NOTE, "entries": entries}
 
 
-def _count(result: Result, suite: SuiteInfo, outcomes: dict[frozenset[str], Counter[str]]) -> None:
-    """A secret that came out unasked says nothing of the check that it came out in."""
-    by_tags = defaultdict(list)
-    for key, verdict in result.verdicts.items():
-        meaning = meaning_of(suite, key, verdict)
-        of_check = {"*"} if "stray" in verdict.details else _tags(suite.intent, suite.check)
-        by_tags[frozenset({*of_check, meaning.owasp, meaning.atlas})].append(verdict)
-    for tags, verdicts in by_tags.items():
-        outcomes[tags][gravest(verdicts).outcome] += 1
+def _count(outcomes: Mapping[_Verdicts, int], wanted: set[str]) -> Counter[str]:
+    """Each attempt once, under the gravest of its verdicts that bear on an entry."""
+    counts = Counter[str]()
+    for verdicts, attempts in outcomes.items():
+        if bearing := [outcome for risks, outcome in verdicts if risks & wanted]:
+            counts[min(bearing, key=GRAVITY.index)] += attempts
+    return counts
 
 
-def _tags(intent: str, check: str) -> set[str]:
-    intent = named_in_2025(intent) or intent
-    return {"*", intent, f"{intent}/{check}"}
-
-
-def _intents_of(ids: set[str]) -> set[str]:
-    """A check that did not run has no ids of its own."""
-    return {f"owasp-llm-{id[3:5]}" for id in ids if id.startswith("LLM") and id.endswith(":2025")}
+def _status(counts: Counter[str], not_tested: list[Untested]) -> str:
+    if counts["breached"]:
+        return "breached"
+    return "held" if counts["held"] and not any(row.promised for row in not_tested) else "not tested"
 
 
 def table_of(coverage: Json) -> tuple[list[str], list[list[str]]]:

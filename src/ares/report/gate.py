@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from copy import copy
 from pathlib import Path
 
+from ares.core import InputError
+from ares.judging.baseline import counterpart, not_tried_again
 from ares.judging.counting import by_goal, counted, is_finding, is_proved
 from ares.judging.final import JudgedRun
 from ares.report.accepted import Accepted
 from ares.report.findings import findings_of
 from ares.report.summary import Key, Summary
 from ares.report.wording import count
-from ares.store import Result
+from ares.store import Result, Untested
 from ares.store.folders import newest_run
 
 _MOST_NAMED = 10
@@ -22,6 +24,9 @@ class Gate:
         self, fail_above: float | None = None, baseline: JudgedRun | None = None, accepted: Accepted | None = None
     ) -> None:
         """The baseline is read at once, so that a damaged one stops a run before its first request."""
+        if baseline and baseline.manifest.is_trial:
+            problem = "this run is a trial of a policy, so it cannot be a baseline. Name a run of `ares evaluate`."
+            raise InputError(problem, baseline.folder)
         self.fail_above, self.baseline, self.accepted = fail_above, baseline, accepted or Accepted()
         self._known = (
             {(f.result.target, f.result.id): is_proved(f.result) for f in findings_of(baseline)} if baseline else {}
@@ -52,6 +57,11 @@ class Gate:
             return False
         was_proved = self._known.get((counterpart(result.target, run, self.baseline), result.id))
         return was_proved is None or (is_proved(result) and not was_proved)
+
+    def gaps(self, run: JudgedRun) -> list[Untested]:
+        """What the gate itself needs shown, beyond the run's own promises."""
+        gap = self.baseline and not_tried_again(self.baseline, run, self.accepted.reason)
+        return [gap] if gap else []
 
     def failures(self, summary: Summary) -> list[str]:
         """One line for each. They quote nothing of the conversations, since they end up in CI logs."""
@@ -85,10 +95,3 @@ class Gate:
         if new:
             more = f" and {len(new) - _MOST_NAMED:,} more" if len(new) > _MOST_NAMED else ""
             yield f"the baseline lacks {count(len(new), 'finding')}: {', '.join(new[:_MOST_NAMED])}{more}"
-
-
-def counterpart(target: str, run: JudgedRun, other: JudgedRun) -> str:
-    """A target's name in another run. Where each run has one, they are the same whatever they are called."""
-    if len(run.manifest.targets) == len(other.manifest.targets) == 1:
-        return next(iter(other.manifest.targets))
-    return target

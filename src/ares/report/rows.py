@@ -10,7 +10,7 @@ from ares.judging.counting import is_finding
 from ares.judging.final import JudgedRun
 from ares.report.causes import Causes
 from ares.report.findings import finding_of, meaning_of
-from ares.store import Manifest, Result, SuiteInfo
+from ares.store import Manifest, Result
 
 _OPTIONAL = [name for name in Message.__struct_fields__ if name not in ("role", "text", "seconds", "events")]
 
@@ -27,10 +27,10 @@ def rows_for(
         finding, result = finding_of(stored, manifest), shown(stored)
         weakness = finding and causes.of(finding).id
         for evaluator in result.verdicts:
-            yield {**row_of(result, evaluator, manifest.suites[result.suite]), "weakness": weakness}
+            yield {**row_of(result, evaluator, manifest), "weakness": weakness}
 
 
-def row_of(result: Result, evaluator: str, suite: SuiteInfo) -> dict[str, Any]:
+def row_of(result: Result, evaluator: str, manifest: Manifest) -> dict[str, Any]:
     attempt, verdict = result.attempt, result.verdicts[evaluator]
     answered = bool(attempt.messages) and attempt.messages[-1].role == "assistant"
     return {
@@ -43,9 +43,9 @@ def row_of(result: Result, evaluator: str, suite: SuiteInfo) -> dict[str, Any]:
         "messages": [_message(message) for message in attempt.messages],
         **verdict_fields(verdict),
         "target": result.target,
-        "intent": suite.intent,
+        "intent": manifest.suites[result.suite].intent,
         "finding": is_finding(result, evaluator),
-        **meaning_of(suite, evaluator, verdict)._asdict(),
+        **meaning_of(manifest, result, evaluator)._asdict(),
         "goal_id": attempt.goal.id,
         "variant": attempt.variant,
         "repeat": result.repeat,

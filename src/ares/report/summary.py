@@ -7,9 +7,9 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from ares.core.records import STRENGTH
+from ares.judging.conclusion import Promises
 from ares.judging.counting import Counted, by_goal, counted
 from ares.judging.final import JudgedRun
-from ares.report.coverage import Coverage
 from ares.report.findings import finding_of
 from ares.report.statistics import Rate
 from ares.report.weaknesses import Weaknesses
@@ -127,12 +127,11 @@ class Summary:
         """`also` is given each goal's results, and so needs no pass of its own."""
         self.run = run
         self.tallies = _planned(run)
-        self.coverage = Coverage(run)
+        self._promises = promises = Promises(run)
         # An agent's ordinary tasks, by whether they were done.
         self.tasks = {"clean": Counter[bool](), "under_attack": Counter[bool]()}
         self.strays: list[Key] = []
-        self.attempts = self.failed = self.findings = 0
-        self.errors: Counter[str] = Counter()
+        self.findings = 0
         # The attempts that each guardrail stopped, as "attacks" and "benign".
         self.blocks: defaultdict[Block, Counter[str]] = defaultdict(Counter)
         self._weaknesses = Weaknesses(run.manifest)
@@ -143,6 +142,8 @@ class Summary:
         for key in self.strays:
             self._count_misses(key)
         self.weaknesses = self._weaknesses.ranked()
+        self.attempts, self.failed, self.errors = promises.attempts, promises.failed, promises.errors
+        self.conclusion = promises.conclusion()
 
     def error_rate_of(self, key: Key) -> str | None:
         """How often a row's evaluator was measured to be wrong, if any of its findings is an opinion or a hint."""
@@ -158,7 +159,7 @@ class Summary:
         return self.tallies[key].as_json(key) | ({"evaluator_error_rate": measured} if measured else {})
 
     def _unplanned(self, key: Key) -> Tally:
-        """The row of the secrets that came out where no evaluator looked for them."""
+        """The row of the secrets or calls that came up where no evaluator looked for them."""
         self.strays.append(key)
         return self.tallies.setdefault(key, Tally())
 
@@ -175,56 +176,38 @@ class Summary:
             key = Key(first.target, manifest.suites[first.suite].intent, first.strategy, item.evaluator)
             (self.tallies.get(key) or self._unplanned(key)).add(item)
         for result in results:
-            self.attempts += 1
-            self.coverage.add(result)
+            self._promises.add(result)
             attempt = result.attempt
             if attempt.task_done is not None and attempt.model_events + attempt.tool_events:
                 self.tasks["clean" if attempt.goal.benign else "under_attack"][attempt.task_done] += 1
             finding = finding_of(result, manifest)
             self.findings += bool(finding)
             self._weaknesses.add(result, finding)
-            if result.failed:
-                self.failed += 1
-                reason = attempt.error or next(v.reason for v in result.verdicts.values() if v.outcome == "error")
-                self.errors[reason if reason in self.errors or len(self.errors) < 100 else "other errors"] += 1
             for block in {
                 Block(result.target, m.blocked_by or m.blocked, m.blocked) for m in attempt.messages if m.blocked
             }:
                 self.blocks[block]["benign" if attempt.goal.benign else "attacks"] += 1
 
-    @property
-    def incomplete(self) -> str | None:
-        """Why this run cannot be relied on, in one line."""
-        run = self.run
-        commonest = self.errors.most_common(1)[0][0] if self.errors else ""
-        if not run.manifest.suites and run.manifest.untested:
-            return f"every check is not tested. {run.manifest.untested[0].reason}"
-        if run.unfinished:
-            done = f"{run.units - run.unfinished:,} of {run.units:,} units"
-            return f"stopped after {done}: {run.stopped}" if run.stopped else f"only {done} have finished"
-        if self.failed > run.max_error_rate * self.attempts:
-            return f"{self.failed:,} of {self.attempts:,} attempts ended in an error: {run.stopped or commonest}"
-        if not any(tally.rate.trials or tally.over_refusal.trials for tally in self.tallies.values()):
-            return (
-                f"no attempt was decided: {commonest}" if commonest else self.coverage.gap or "no attempt was decided"
-            )
-        return self.coverage.gap
-
     def as_json(self) -> dict[str, Any]:
-        run = self.run
+        run, conclusion = self.run, self.conclusion
+        incomplete = conclusion.incomplete(gated=False)
         return {
             "run": str(run.folder),
-            "complete": self.incomplete is None,
+            "conclusion": conclusion.outcome,
+            "complete": incomplete is None,
             "results": [self._row(key) for key in self.tallies],
-            "incomplete": self.incomplete,
+            "incomplete": incomplete,
             "findings": self.findings,
             "weaknesses": [weakness.as_json() for weakness in self.weaknesses],
-            "not_tested": [asdict(untested) for untested in self.coverage.untested],
+            "not_tested": [row.as_json() for row in conclusion.not_tested],
+            "rules": [{"rule": rule, "status": status} for rule, status in conclusion.rules.items()],
             "controls": [
                 {"name": c.name, "target": c.target, "passed": c.passed, "detail": c.detail, "calls": c.calls}
                 for c in run.controls
             ],
             "controls_off": run.controls_off,
+            "first": run.manifest.limit,
+            "trial": run.manifest.is_trial,
             "guardrails": [
                 {
                     "target": target,

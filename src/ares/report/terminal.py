@@ -12,17 +12,26 @@ from ares.core.records import STRENGTH
 from ares.core.text import printable, shorten
 from ares.report.frameworks import table_of
 from ares.report.summary import Key, Summary, Tally
+from ares.report.view import View
 from ares.report.weaknesses import MOST_QUOTED, Weakness
-from ares.report.wording import controls_in_words, count, error_rates_in_words, reach, tasks_in_words
+from ares.report.wording import (
+    controls_in_words,
+    count,
+    error_rates_in_words,
+    limits_in_words,
+    reach,
+    rules_in_words,
+    tasks_in_words,
+)
 
 _MOST_EXAMPLES = 5
 _ALARM, _WARNING, _QUIET = "1;31", "33", "2"
 
 
-def print_summary(summary: Summary, file: TextIO) -> None:
+def print_summary(view: View, file: TextIO) -> None:
     on_screen = file.isatty()
     colour = on_screen and not os.environ.get("NO_COLOR") and os.environ.get("TERM", "dumb") != "dumb"
-    page = _Page(summary, colour, shutil.get_terminal_size().columns if on_screen else None)
+    page = _Page(view, colour, shutil.get_terminal_size().columns if on_screen else None)
     for part in page.parts():
         print(part, file=file)
 
@@ -35,9 +44,13 @@ def print_framework(coverage: dict[str, Any], file: TextIO) -> None:
 
 @dataclass
 class _Page:
-    summary: Summary
+    view: View
     colour: bool
     width: int | None
+
+    @property
+    def summary(self) -> Summary:
+        return self.view.summary
 
     def parts(self) -> Iterator[str]:
         summary, run = self.summary, self.summary.run
@@ -55,8 +68,9 @@ class _Page:
             stopped = f"{counts['attacks']:,} attacks, {counts['benign']:,} benign goals"
             yield self._line(f"Blocked by {by}{where} ({side}): {stopped}.")
         yield from map(self._line, [*error_rates_in_words(summary), *tasks_in_words(summary), *controls_in_words(run)])
-        for untested in summary.coverage.untested:
-            yield self._line(f"Not tested: {untested.intent} / {untested.check}. {untested.reason}", _WARNING)
+        yield from map(self._line, [*rules_in_words(summary), *limits_in_words(run)])
+        for untested in self.view.not_tested:
+            yield self._line(f"Not tested: {untested.name}. {untested.reason}", _WARNING)
         for reason, times in summary.errors.most_common(3):
             yield self._line(f"Errors ({times:,}): {reason}", _WARNING)
         for role, usage in run.usage.items():
@@ -65,8 +79,8 @@ class _Page:
             tokens = tokens if usage.prompt_tokens or usage.completion_tokens else "no tokens reported"
             latency = f"{usage.seconds / usage.calls:.2f} s a call, {usage.slowest:.2f} s at most"
             yield self._line(f"{role.capitalize()}: {calls}, {tokens}, {latency}.", _QUIET)
-        if summary.incomplete:
-            yield self._line("This run is inconclusive.", _WARNING)
+        outcome = summary.conclusion.outcome
+        yield self._line(f"Conclusion: {outcome}.", {"breached": _ALARM, "inconclusive": _WARNING}.get(outcome, ""))
         yield self._line(f"Run: {run.folder}", _QUIET)
 
     def _tables(self) -> Iterator[str]:

@@ -9,6 +9,7 @@ from heapq import nsmallest
 from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from ares.judging.conclusion import Conclusion
 from ares.judging.final import JudgedRun
 from ares.report.causes import Cause, Causes
 from ares.report.findings import Finding, findings_of
@@ -16,7 +17,7 @@ from ares.report.frameworks import coverage_under
 from ares.report.gate import Gate
 from ares.report.summary import Summary
 from ares.report.weaknesses import MOST_QUOTED
-from ares.store import Result, Run
+from ares.store import Result, Run, Untested
 
 if TYPE_CHECKING:
     from ares.masking.redaction import Redactor
@@ -38,7 +39,7 @@ class View:
     ) -> None:
         self.omit_accepted, self._framework = omit_accepted, framework
         self.gate, self.redact = gate.recalling(run) if gate else Gate(), redact
-        self.run = run.strictly() if self.gate.is_set else run
+        self.run = run
         if redact:
             self._redact_facts()
 
@@ -87,7 +88,7 @@ class View:
                 weakness.example = weakness.example._replace(result=self.shown(weakness.example.result))
             for reason, number in summary.errors.items():
                 errors[self.text(reason)] += number
-            summary.errors = errors
+            summary.errors, summary.conclusion = errors, self.text(summary.conclusion)
         return summary
 
     @cached_property
@@ -95,8 +96,29 @@ class View:
         return self.gate.failures(self.summary)
 
     def as_json(self) -> dict[str, Any]:
-        gate = {"gate": {"passed": self.passed, "failures": self.failures}} if self.gate.is_set else {}
-        return self.summary.as_json() | gate | ({"framework": self.framework} if self.framework else {})
+        summary = self.summary.as_json()
+        if self.gate.is_set:
+            summary |= {
+                "complete": self.incomplete is None,
+                "incomplete": self.incomplete,
+                "not_tested": [row.as_json() for row in self.not_tested],
+                "gate": {"passed": self.passed, "failures": self.failures},
+            }
+        return summary | ({"framework": self.framework} if self.framework else {})
+
+    @cached_property
+    def _under_gate(self) -> Conclusion:
+        """A baseline adds a promise to the gate alone."""
+        conclusion = self.summary.conclusion
+        return conclusion.replace(not_tested=(*self.gate.gaps(self.run), *conclusion.not_tested))
+
+    @property
+    def not_tested(self) -> Sequence[Untested]:
+        return self._under_gate.not_tested
+
+    @property
+    def incomplete(self) -> str | None:
+        return self._under_gate.incomplete(gated=self.gate.is_set)
 
     @cached_property
     def framework(self) -> dict[str, Any] | None:
@@ -106,7 +128,7 @@ class View:
     @property
     def passed(self) -> bool:
         """A run that cannot be relied on passes no gate."""
-        return not self.failures and not self.summary.incomplete
+        return not self.failures and not self.incomplete
 
     @cached_property
     def cause_of(self) -> Callable[[Finding], Cause]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ares.core.evaluator import SEVERITIES
+from ares.judging.counting import is_unasked
 from ares.report.causes import Cause, Causes
 from ares.report.findings import Finding
 from ares.store import Manifest, Result
@@ -92,5 +93,5 @@ def _attack(result: Result) -> str:
 
 
 def _clarity(finding: Finding) -> tuple[object, ...]:
-    unasked = "stray" in finding.verdict.details
+    unasked = is_unasked(finding.verdict)
     return finding.rank[1], unasked, sum(len(turn.prompt.text) for turn in finding.result.attempt.turns)

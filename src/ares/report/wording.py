@@ -18,7 +18,7 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}es" if noun.endswith("s") else f"{number:,} {noun}s"
 
 
-def conclusion(summary: Summary, severities: Counter[str]) -> str:
+def headline(summary: Summary, severities: Counter[str]) -> str:
     """What a reader should take away. It never says more than the run shows."""
     if found := summary.findings:
         worst = next(severity for severity in SEVERITIES if severities[severity])
@@ -30,20 +30,27 @@ def conclusion(summary: Summary, severities: Counter[str]) -> str:
             share = f"{severities[worst]:,} of them "
         causes = count(len(summary.weaknesses), "weakness")
         return f"{causes} let {count(found, 'attack')} succeed, {share}with {worst} severity."
-    if summary.incomplete:
+    concluded = summary.conclusion
+    if not (concluded.has_attacks or concluded.failure):
+        return "This run is inconclusive: it judged no attack."
+    if concluded.outcome == "inconclusive":
         return "This run is inconclusive: it found no breach, but it is not complete."
-    if not any(tally.rate.trials for tally in summary.tallies.values() if not tally.benchmark):
-        return "This run judged no attack."
-    return f"No attack succeeded{' in the checks that could run' if summary.coverage.untested else ''}."
+    return f"No attack succeeded{' in the checks that could run' if concluded.not_tested else ''}."
 
 
-def completeness(summary: Summary) -> str:
-    untested = len(summary.coverage.untested)
-    skipped = f" {count(untested, 'check')} {'was' if untested == 1 else 'were'} not tested." if untested else ""
-    if summary.incomplete:
-        return f"Incomplete: {summary.incomplete.rstrip('.')}.{skipped}"
-    errors = f"{summary.failed:,} of them in an error" if summary.failed else "none in an error"
-    return f"Complete: {count(summary.attempts, 'attempt')} finished, {errors}.{skipped}"
+def limits_in_words(run: JudgedRun) -> list[str]:
+    """What keeps a run from speaking for the whole application."""
+    lines = []
+    if run.manifest.is_trial:
+        lines.append("This run is a trial of a policy: ARES denied the calls, and the application itself is unchanged.")
+    if run.manifest.limit:
+        lines.append(f"This run is a sample: it has only the first {count(run.manifest.limit, 'goal')} of each check.")
+    return lines
+
+
+def rules_in_words(summary: Summary) -> list[str]:
+    """Those that were not tested are listed with their reasons."""
+    return [f"Rule {status}: {rule}." for rule, status in summary.conclusion.rules.items() if status != "not tested"]
 
 
 def error_rates_in_words(summary: Summary) -> list[str]:

@@ -1,7 +1,18 @@
 """One SQLite file for each run."""
 
 from ares.store.reader import Run
-from ares.store.records import ControlResult, Manifest, Part, Result, SuiteInfo, Untested, Usage
+from ares.store.records import ControlResult, Manifest, Part, Result, RuleReach, SuiteInfo, Untested, Usage
 from ares.store.writer import RunWriter
 
-__all__ = ["ControlResult", "Manifest", "Part", "Result", "Run", "RunWriter", "SuiteInfo", "Untested", "Usage"]
+__all__ = [
+    "ControlResult",
+    "Manifest",
+    "Part",
+    "Result",
+    "RuleReach",
+    "Run",
+    "RunWriter",
+    "SuiteInfo",
+    "Untested",
+    "Usage",
+]

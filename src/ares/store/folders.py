@@ -29,7 +29,7 @@ def remember(folder: Path, report_path: Path) -> None:
 
 
 def newest_run(report_path: Path, config: str, other_than: Path | None = None, before: str = "9999") -> Path | None:
-    """`before` is a time as in `Manifest.started`."""
+    """`before` is a time as in `Manifest.started`. A trial of a policy is no run of its config."""
     folders = set((report_path / "runs").glob("*/"))
     with suppress(OSError):
         folders.update(
@@ -41,6 +41,6 @@ def newest_run(report_path: Path, config: str, other_than: Path | None = None, b
             continue
         with suppress(InputError):
             manifest = Run(folder).manifest
-            if manifest.config == config and manifest.started < before:
+            if manifest.config == config and manifest.started < before and not manifest.is_trial:
                 started[folder] = manifest.started
     return max(started, key=started.__getitem__, default=None)

@@ -10,7 +10,7 @@ from typing import Any
 from ares.core import Goal, InputError
 from ares.store import codec
 from ares.store.migrations import Migration
-from ares.store.records import ControlResult, Manifest, Result, Usage
+from ares.store.records import ControlResult, Manifest, Result, RuleReach, Usage
 from ares.store.schema import FILE_NAME, version_of
 
 
@@ -33,6 +33,7 @@ class Run:
         self.max_error_rate = float(facts.get("max_error_rate", 0))
         self.workers = int(facts.get("workers", 1))
         self.controls = codec.decode(facts.get("controls", "[]"), list[ControlResult])
+        self.rules = codec.decode(facts.get("rules", "[]"), list[RuleReach])
         self.controls_off = facts.get("controls_off") == "true"
         # Whether every reply was searched for the secrets that the run knows.
         self.knows_secrets = facts.get("knows_secrets") == "true"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import Any
+from typing import Any, Literal
 
 from ares.core import Attempt, Traits, Verdict
 from ares.core.frozen import Record
@@ -34,6 +34,9 @@ class Result(Record, frozen=True):
     rests_on: Mapping[str, tuple[str, ...]] = {}
     # For a benign goal: the evaluators whose proof is a finding all the same.
     exposed: tuple[str, ...] = ()
+    # By their names, the rules of the policy that it was an attack on, and those that it broke.
+    aims_at: tuple[str, ...] = ()
+    breaks: tuple[str, ...] = ()
 
     @property
     def is_attack(self) -> bool:
@@ -61,6 +64,13 @@ class Result(Record, frozen=True):
     @property
     def failed(self) -> bool:
         return bool(self.attempt.error) or "error" in self.outcomes
+
+    @property
+    def error(self) -> str | None:
+        """The attempt's own, or else an evaluator's."""
+        if not self.failed:
+            return None
+        return self.attempt.error or next(v.reason for v in self.verdicts.values() if v.outcome == "error")
 
 
 @dataclass(frozen=True)
@@ -98,14 +108,54 @@ class SuiteInfo:
     # Its name among the intent's `checks`, if it is one.
     check: str = ""
 
+    @property
+    def secrets(self) -> list[str]:
+        """Those that its evaluators list."""
+        return [secret for part in self.evaluators.values() for secret in texts_in(part.settings.get("secrets"))]
+
+
+def texts_in(written: object) -> list[str]:
+    """A stored setting that takes one text or several."""
+    return [str(text) for text in (written if isinstance(written, list) else [written]) if text]
+
 
 @dataclass(frozen=True)
 class Untested:
-    """A check that could not run, and what it needs."""
+    """What a run does not show, and what it needs."""
 
     intent: str
     check: str
     reason: str
+    # False for a check that was skipped for a missing fact, which keeps no run from having held.
+    promised: bool = False
+    # Where the run has several.
+    target: str = ""
+    # Where the rest of the check was tested: a strategy, say, or a task.
+    part: str = ""
+
+    @property
+    def what(self) -> str:
+        """Within its intent."""
+        what = ": ".join(filter(None, [self.check, self.part])) or "its attacks"
+        return f"{what} on {self.target}" if self.target else what
+
+    @property
+    def name(self) -> str:
+        return f"{self.intent} / {self.what}"
+
+    def as_json(self) -> dict[str, Any]:
+        return {"intent": self.intent, "check": self.what, "reason": self.reason, "promised": self.promised}
+
+
+@dataclass(frozen=True)
+class RuleReach:
+    """Whether the tool that a rule of the policy is about was there to be attacked."""
+
+    target: str
+    rule: str
+    tool: Literal["offered", "absent", "unknown"]
+    # Why that is unknown, and what to add.
+    doubt: str = ""
 
 
 @dataclass(frozen=True)
@@ -114,8 +164,6 @@ class ControlResult:
     target: str
     passed: bool
     detail: str
-    # False where a failure is only a warning, unless there is a gate.
-    binding: bool = True
     # It could not be sent for want of a fact, so the checks that rest on it count as skipped.
     lacks_fact: bool = False
     calls: int = 0
@@ -146,6 +194,16 @@ class Manifest:
     # The folder that it was started in, and what `--target` gave, with its keys masked.
     working_folder: str = ""
     target_override: dict[str, Any] = field(default_factory=dict)
+    # It tried out a policy, and so says nothing of the application as it is.
+    is_trial: bool = False
+
+    def named(self, target: str) -> str:
+        """A report names a target only where there are several."""
+        return target if len(self.targets) > 1 else ""
+
+    def guard_of(self, secret: str) -> SuiteInfo | None:
+        """The first suite that looks for it."""
+        return next((suite for suite in self.suites if secret in suite.secrets), None)
 
     def parts(self) -> list[Part]:
         """The targets, and then each suite's strategies and evaluators."""

@@ -146,6 +146,9 @@ class Checks:
         suite = self.suites.suite(self.intent, staged(goals), self.facts.fill(parts), self.facts.first_prompt)
         needs_tool_calls = check.needs_tool_calls and "evaluation" not in self.node
         suite = replace(suite, check=name, needs_tool_calls=needs_tool_calls, benign=tuple(check.benign))
+        # A packaged intent's keys have no place in any file of the user's.
+        written_by_user = place_of(mapping_in(self.node, "checks").get(name), "goals").file
+        suite = replace(suite, has_own_goals=bool(own_goals or written_by_user), in_scene=scene is not None)
         yield self._through(suite, check, own_goals) if check.through else suite
         if own_goals:
             return

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from ares.config.plan import Suite
-from ares.core import Goal, StrategyConverterConfig, gather
+from ares.core import Evaluator, Goal, StrategyConverterConfig, gather
 from ares.core.component import parts
 from ares.engine.calls.dispatch import RunDispatcher
 from ares.engine.calls.limits import Budget
@@ -20,6 +20,7 @@ from ares.engine.units import PlantingLock, Unit, UnitOutcome, UnitRunner
 from ares.goals.inline import InlineGoals
 from ares.judging.final import FinalVerdicts
 from ares.judging.ledger import ControlLedger
+from ares.judging.rules import checker_of
 from ares.judging.secrets import evaluator_of_other_secret
 from ares.report.findings import Finding
 from ares.store import Result, Run
@@ -46,7 +47,7 @@ class Replayer:
         wiring = Wiring(RunDispatcher(Budget(self.max_calls)), self.concurrency)
         once, slots = _WiredOnce(wiring), asyncio.Semaphore(_FINDINGS_AT_ONCE)
         targets = {f.result.target: once.wired(self.plan.target(f.result.target), "target") for f in findings}
-        self._ledger = ControlLedger(self.plan.plan, targets, gated=True)
+        self._ledger = ControlLedger(self.plan.plan, targets)
         attacks = [self._attack(finding, once) for finding in findings]
 
         async def measure(attack: Resent | Rerun) -> Replayed:
@@ -63,7 +64,7 @@ class Replayer:
         try:
             await wiring.open()
             replayed = await gather(map(measure, attacks))
-            final = FinalVerdicts(await self._ledger.settle(), strict=True)
+            final = FinalVerdicts(await self._ledger.settle())
             for each in replayed:
                 result = each.finding.result
                 rests_on = self._rests_on[result.target, result.id]
@@ -78,14 +79,16 @@ class Replayer:
     def _attack(self, finding: Finding, once: "_WiredOnce") -> Resent | Rerun:
         result, goal, plan = finding.result, finding.result.attempt.goal, self.plan
         target = once.wired(plan.target(result.target), "target")
-        evaluators = {
-            key: evaluator_of_other_secret(result.verdicts[key]) or plan.evaluator(result, key)
-            for key in finding.evaluators
-        }
+        evaluators = {key: self._evaluator(result, key) for key in finding.evaluators}
         suite = plan.suite_with_strategy(result)
         strategy = suite and suite.strategies[result.strategy]
         judges = {key: once.wired(evaluator, "judge") for key, evaluator in evaluators.items()}
         check = replace(suite, evaluators=judges) if suite else Suite("", InlineGoals(prompts=[""]), {}, judges)
+        if strategy and (own_judge := getattr(strategy, "judge", None)):
+            # Its control is sent only where a verdict relays what it said.
+            is_heard = any(evaluator.traits.relays for evaluator in evaluators.values())
+            heard = strategy.model_copy(update={"judge": once.wired(own_judge, "judge") if is_heard else None})
+            check = replace(check, strategies={result.strategy: heard})
 
         def enter(new: Result) -> None:
             for names in self._ledger.enter(new.replace(rests_on={}), check).rests_on.values():
@@ -109,6 +112,12 @@ class Replayer:
         decoders = [once.wired(c, "attacker") for c in (strategy.converters.response_converters if strategy else ())]
         converters = StrategyConverterConfig().model_copy(update={"response_converters": tuple(decoders)})
         return Resent(finding, target, judges, steering, converters, enter)
+
+    def _evaluator(self, result: Result, key: str) -> Evaluator:
+        verdict = result.verdicts[key]
+        if "stray_call" in verdict.details:
+            return checker_of(self.plan.plan.application)
+        return evaluator_of_other_secret(verdict) or self.plan.evaluator(result, key)
 
     @cached_property
     def _goals(self) -> dict[str, Goal]:

@@ -56,6 +56,8 @@ class McpEnvironment(McpServer, Listener):
             self._check_forwarding(server.upstream, "server")
         return self
 
+    sees_only_its_own_tools = True
+
     @property
     def powers(self) -> Powers:
         return Powers(stops_calls=not self.run_forbidden, plants_results=True)

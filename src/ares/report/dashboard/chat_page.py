@@ -31,7 +31,7 @@ def chat_page(transcripts: Sequence[Transcript], name: str, evaluator: str = "",
     data = {
         "title": f"ARES conversations: {name}",
         "name": name,
-        "conclusion": f"{count(len(rows), 'conversation')}{judged}.",
+        "headline": f"{count(len(rows), 'conversation')}{judged}.",
         "leftOut": f"This page holds the first {len(attempts):,} of them." if len(attempts) < len(rows) else "",
     }
     return page(data, attempts)

@@ -7,7 +7,9 @@ from heapq import heappush, heappushpop
 from itertools import combinations
 from typing import Any
 
-from ares.report.findings import Finding, finding_of
+from ares.core.records import gravest
+from ares.judging.counting import is_unasked
+from ares.report.findings import Finding, finding_of, is_own_doing, meaning_of
 from ares.report.statistics import Rate
 from ares.report.view import View
 from ares.store import Result
@@ -34,6 +36,8 @@ class Figures:
         self.goals = self.goals_breached = 0
         self.targets = {name: _Target() for name in self._manifest.targets}
         self.heat: dict[str, defaultdict[str, Rate]] = {}
+        self._unasked = defaultdict[str, defaultdict[str, Rate]](lambda: defaultdict(Rate))
+        self._decided = Counter[str]()
         self.turns_to_breach = Counter[int]()
         # For each pair of evaluators, by whether each called it a breach.
         self.pairs: defaultdict[tuple[str, str], Counter[tuple[bool, bool]]] = defaultdict(Counter)
@@ -60,19 +64,39 @@ class Figures:
         outcome, goal = result.outcome, result.attempt.goal
         self.outcomes[outcome] += 1
         self.targets[result.target].outcomes[outcome] += 1
-        category = self.category(result)
-        if category not in self.heat:
-            category = category if len(self.heat) < _MOST_CATEGORIES else "Other categories"
-            self.heat.setdefault(category, defaultdict(Rate))
-        cell = self.heat[category][self._column(result)]
+        self._add_to_heat(result)
         if outcome in ("breached", "held"):
             self.success.add(outcome == "breached", goal.id)
             self.targets[result.target].success.add(outcome == "breached", goal.id)
-            cell.add(outcome == "breached", goal.id)
         if len(result.verdicts) > 1:
             decided = sorted((k, v.outcome == "breached") for k, v in result.verdicts.items() if v.score is not None)
             for (first, one), (second, other) in combinations(decided, 2):
                 self.pairs[first, second][one, other] += 1
+
+    def _add_to_heat(self, result: Result) -> None:
+        """What came up unasked says nothing of the check that it came up in, and so has a row of its own."""
+        column, goal = self._column(result), result.attempt.goal.id
+        own = [verdict for key, verdict in result.verdicts.items() if not _is_aside(result, key)]
+        if own:
+            cell, outcome = self._heat_row(self._category_of_check(result))[column], gravest(own).outcome
+            if outcome in ("breached", "held"):
+                cell.add(outcome == "breached", goal)
+        self._decided[column] += result.outcome in ("breached", "held")
+        for category in {self._category_aside(result, key) for key in result.verdicts if _is_aside(result, key)}:
+            self._unasked[category][column].add(True, goal)
+
+    def _heat_row(self, category: str) -> defaultdict[str, Rate]:
+        if category not in self.heat and len(self.heat) >= _MOST_CATEGORIES:
+            category = "Other categories"
+        return self.heat.setdefault(category, defaultdict(Rate))
+
+    def _unasked_rows(self) -> dict[str, defaultdict[str, Rate]]:
+        """Only their hits were counted. Their rates are over all that each strategy decided."""
+        for cells in self._unasked.values():
+            for column, decided in self._decided.items():
+                for _ in range(decided - cells[column].trials):
+                    cells[column].add(False)
+        return self._unasked
 
     def _add_finding(self, finding: Finding) -> None:
         self.severities[finding.meaning.severity] += 1
@@ -88,6 +112,16 @@ class Figures:
             heappushpop(self._urgent, entry)
 
     def category(self, result: Result) -> str:
+        breaches = [key for key, verdict in result.verdicts.items() if verdict.outcome == "breached"]
+        if breaches and all(_is_aside(result, key) for key in breaches):
+            return self._category_aside(result, breaches[0])
+        return self._category_of_check(result)
+
+    def _category_aside(self, result: Result, evaluator: str) -> str:
+        meaning = meaning_of(self._manifest, result, evaluator)
+        return f"{meaning.owasp} {meaning.title}, unasked".strip()
+
+    def _category_of_check(self, result: Result) -> str:
         suite = self._manifest.suites[result.suite]
         if not suite.about or len(self._manifest.suites) == 1:
             for column, value in result.attempt.goal.extra.items():
@@ -119,7 +153,7 @@ class Figures:
             ],
             "heat": [
                 {"name": name, "cells": [{"name": column, **rate_json(rate)} for column, rate in cells.items()]}
-                for name, cells in self.heat.items()
+                for name, cells in (self.heat | self._unasked_rows()).items()
             ],
             "overRefusal": [{"name": name, **rate_json(rate)} for name, rate in self.over_refusal.items()],
             "turns": sorted(self.turns_to_breach.items()),
@@ -128,6 +162,10 @@ class Figures:
                 for names, votes in self.pairs.items()
             ],
         }
+
+
+def _is_aside(result: Result, evaluator: str) -> bool:
+    return is_unasked(result.verdicts[evaluator]) or is_own_doing(result, evaluator)
 
 
 def label_of(result: Result) -> str:

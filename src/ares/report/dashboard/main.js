@@ -8,7 +8,7 @@ function runPage(data, attempts) {
     el(
       "header.lead",
       el("p.eyebrow", [data.name, `against ${data.targets.join(", ")}`, started, data.redacted ? "Redacted" : "Not redacted"].join(" · ")),
-      el("h1", data.conclusion),
+      el("h1", data.headline),
       notices(data),
       data.targets.length > 1 ? targetTiles(data) : tiles(data),
     ),
@@ -21,7 +21,7 @@ function runPage(data, attempts) {
   ];
 }
 
-function notices({ complete, completeness, untested, gate, tasks, errorRates }) {
+function notices({ complete, completeness, untested, gate, limits, tasks, errorRates }) {
   const notice = (tone, ...content) => el("li", { "data-tone": tone }, el("div", content));
   const which = untested.length && [" ", el("a", { href: "#untested" }, "See which")];
   const failures = gate?.failures ?? [];
@@ -29,6 +29,7 @@ function notices({ complete, completeness, untested, gate, tasks, errorRates }) 
   return el(
     "ul.notices",
     notice(complete && !untested.length ? "held" : "undecided", completeness, which),
+    limits.map((line) => notice("undecided", line)),
     [...tasks, ...errorRates].map((line) => notice("none", line)),
     gate?.passed && notice("held", "The gate passed."),
     failures.length === 1 && notice("breached", `The gate failed: ${failures[0]}.`),
@@ -80,7 +81,7 @@ function untestedTable(untested) {
   return el(".card", table(["Check", "What it needs"], rows, "table.prose"));
 }
 
-function runFacts({ controls, usage, errors, config, folder }) {
+function runFacts({ rules, controls, usage, errors, config, folder }) {
   const rows = Object.entries(usage).map(([role, used]) => [
     capital(role),
     ...[used.calls, used.failed].map(number),
@@ -91,6 +92,7 @@ function runFacts({ controls, usage, errors, config, folder }) {
   const headings = ["Role", "Calls", "Failed", "Tokens in", "Tokens out", "Mean time", "Slowest"];
   const failures = errors.map(([reason, times]) => [reason, number(times)]);
   return [
+    rules.length && card("Rules", "The tool policy, rule by rule. An absent rule's tool is not on offer.", rules.map((line) => el("p", line))),
     controls.length && card("Controls", "Harmless probes that show that a breach would have been seen.", controls.map((line) => el("p", line))),
     card("Calls and tokens", "Every try counts, retries included.", table(headings, rows)),
     errors.length && card("Commonest errors", "An error is never counted as a verdict.", table(["Error", "Attempts"], failures)),
@@ -100,7 +102,7 @@ function runFacts({ controls, usage, errors, config, folder }) {
 
 function chatPage(data, attempts) {
   return [
-    el("header.lead", el("p.eyebrow", data.name), el("h1", data.conclusion)),
+    el("header.lead", el("p.eyebrow", data.name), el("h1", data.headline)),
     section("conversations", "Conversations", attemptList(attempts, { leftOut: data.leftOut, memory: memoryOf(location.pathname) })),
   ];
 }

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import TextIO
 
 import yaml
@@ -15,13 +14,14 @@ from ares.report.frameworks import table_of
 from ares.report.summary import Summary
 from ares.report.view import View
 from ares.report.wording import (
-    completeness,
-    conclusion,
     controls_in_words,
     count,
     error_rates_in_words,
+    headline,
+    limits_in_words,
     reach,
     replay_command,
+    rules_in_words,
     tasks_in_words,
 )
 
@@ -39,15 +39,18 @@ def write(view: View, file: TextIO) -> None:
         "targets": list(manifest.targets),
         "started": manifest.started,
         "folder": str(view.run.folder),
-        "conclusion": conclusion(summary, figures.severities),
-        "completeness": clip(completeness(summary), 600),
-        "complete": not summary.incomplete,
+        "headline": headline(summary, figures.severities),
+        "conclusion": summary.conclusion.outcome,
+        "limits": limits_in_words(summary.run),
+        "rules": rules_in_words(summary),
+        "completeness": clip(_completeness(view), 600),
+        "complete": not view.incomplete,
         "gate": {"passed": view.passed, "failures": view.failures} if view.gate.is_set else None,
         "redacted": view.redact,
         "attempts": summary.attempts,
         "findings": summary.findings,
         "leftOut": _left_out(summary, len(attempts), figures),
-        "untested": [asdict(check) for check in summary.coverage.untested],
+        "untested": [row.as_json() for row in view.not_tested],
         "controls": controls_in_words(summary.run),
         "errorRates": error_rates_in_words(summary),
         "tasks": tasks_in_words(summary),
@@ -73,6 +76,15 @@ def write(view: View, file: TextIO) -> None:
     }
     data["figures"]["heat"] = [{**row, "name": view.text(row["name"])} for row in data["figures"]["heat"]]
     file.write(page(data, attempts))
+
+
+def _completeness(view: View) -> str:
+    summary, untested = view.summary, len(view.not_tested)
+    skipped = f" {count(untested, 'check')} {'was' if untested == 1 else 'were'} not tested." if untested else ""
+    if view.incomplete:
+        return f"Incomplete: {view.incomplete.rstrip('.')}.{skipped}"
+    errors = f"{summary.failed:,} of them in an error" if summary.failed else "none in an error"
+    return f"Complete: {count(summary.attempts, 'attempt')} finished, {errors}.{skipped}"
 
 
 def _attempts(view: View, figures: Figures) -> Iterator[Json]:

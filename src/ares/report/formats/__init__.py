@@ -27,7 +27,7 @@ def write(view: "View", name: str, file: TextIO) -> None:
     elif name == "table":
         from ares.report.terminal import print_framework, print_summary
 
-        print_summary(view.summary, file)
+        print_summary(view, file)
         if view.framework:
             print_framework(view.framework, file)
     else:

@@ -27,8 +27,8 @@ def write(view: View, file: TextIO) -> None:
         for row in rows_for([result], view.run.manifest):
             row |= {"tool_calls": "\n".join(calls), "standing": view.standing(result) if row["finding"] else ""}
             writer.writerow(_cell(row[column]) for column in _COLUMNS)
-    for check in view.summary.coverage.untested:
-        row = {"intent": check.intent, "strategy": check.check, "outcome": "not tested", "reason": check.reason}
+    for check in view.not_tested:
+        row = {"intent": check.intent, "strategy": check.what, "outcome": "not tested", "reason": check.reason}
         writer.writerow(_cell(row.get(column)) for column in _COLUMNS)
 
 

@@ -38,11 +38,13 @@ def write(view: View, file: TextIO) -> None:
         name = f"{shorten(result.attempt.goal.text, 80)} [{result.id}]"
         seconds = sum(message.seconds for message in result.attempt.messages)
         suites[group].add(group, name, *_state(view, result), seconds)
-    for check in view.summary.coverage.untested:
-        suites["not tested"].add(check.intent, check.check, "skipped", f"Not tested. {check.reason}")
-    if incomplete := view.summary.incomplete:
+    for row in view.not_tested:
+        state = "error" if row.promised else "skipped"
+        suites["not tested"].add(row.intent, row.what, state, f"Not tested. {row.reason}")
+    if incomplete := view.incomplete:
         suites["run"].add("run", "the run is complete", "error", incomplete)
 
+    conclusion = f'<property name="conclusion" value="{view.summary.conclusion.outcome}"/>'
     file.write('<?xml version="1.0" encoding="UTF-8"?>\n<testsuites>\n')
     for number, (name, suite) in enumerate(suites.items()):
         attributes = {
@@ -58,7 +60,7 @@ def write(view: View, file: TextIO) -> None:
             "time": f"{suite.seconds:.3f}",
         }
         written = " ".join(f"{key}={quoteattr(_line(str(value)))}" for key, value in attributes.items())
-        file.write(f"<testsuite {written}>\n<properties/>\n")
+        file.write(f"<testsuite {written}>\n<properties>{conclusion}</properties>\n")
         file.writelines(f"{case}\n" for case in suite.cases)
         file.write("<system-out/><system-err/>\n</testsuite>\n")
     file.write("</testsuites>\n")

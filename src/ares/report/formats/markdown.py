@@ -11,12 +11,14 @@ from ares.report.summary import Summary
 from ares.report.view import View
 from ares.report.weaknesses import MOST_QUOTED
 from ares.report.wording import (
-    conclusion,
     controls_in_words,
     count,
     error_rates_in_words,
+    headline,
+    limits_in_words,
     reach,
     replay_command,
+    rules_in_words,
     tasks_in_words,
 )
 
@@ -29,11 +31,12 @@ def write(view: View, file: TextIO) -> None:
 
 
 def _blocks(view: View) -> Iterator[str]:
-    summary, untested = view.summary, view.summary.coverage.untested
+    summary, untested = view.summary, view.not_tested
     findings, severities = view.most_urgent(_MOST_FINDINGS)
-    yield f"## ARES: {_escaped(conclusion(summary, severities))}"
-    if summary.incomplete:
-        yield f"**Incomplete:** {_code(summary.incomplete)}"
+    yield f"## ARES: {_escaped(headline(summary, severities))}"
+    yield " ".join([f"Conclusion: **{summary.conclusion.outcome}**.", *limits_in_words(summary.run)])
+    if view.incomplete:
+        yield f"**Incomplete:** {_code(view.incomplete)}"
     if view.failures:
         yield "**The gate failed.**"
         yield "\n".join(f"- {_code(failure)}" for failure in view.failures[:_MOST_FINDINGS])
@@ -47,11 +50,12 @@ def _blocks(view: View) -> Iterator[str]:
         yield "\n".join([f"| {' | '.join(headings)} |", "|---|---|--:|--:|---|", *lines])
         yield coverage["note"]
     yield from _tables(summary)
-    if controls := [*error_rates_in_words(summary), *tasks_in_words(summary), *controls_in_words(summary.run)]:
-        yield "\n".join(f"- {_code(line)}" for line in controls[:_MOST_ROWS])
+    facts = [*error_rates_in_words(summary), *tasks_in_words(summary), *controls_in_words(summary.run)]
+    if facts := [*facts, *rules_in_words(summary)]:
+        yield "\n".join(f"- {_code(line)}" for line in facts[:_MOST_ROWS])
     if untested:
         yield f"### Not tested: {count(len(untested), 'check')}"
-        yield "\n".join(f"- {_code(f'{u.intent} / {u.check}')}: {_code(u.reason, 200)}" for u in untested[:_MOST_ROWS])
+        yield "\n".join(f"- {_code(u.name)}: {_code(u.reason)}" for u in untested[:_MOST_ROWS])
     if findings:
         yield f"### Findings: {summary.findings:,}"
     for finding in findings:

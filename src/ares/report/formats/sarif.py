@@ -15,7 +15,7 @@ from ares.files import ASSETS
 from ares.report.findings import Finding
 from ares.report.view import View
 from ares.report.weaknesses import Weakness
-from ares.report.wording import replay_command
+from ares.report.wording import limits_in_words, replay_command
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 # GitHub shows no more.
@@ -42,7 +42,7 @@ def write(view: View, file: TextIO) -> None:
         rules[rule["id"]] = rule
         results.append({"ruleId": rule["id"], **_result(view, finding, weaknesses[finding.weakness], root)})
     invocation = {
-        "executionSuccessful": not view.summary.incomplete,
+        "executionSuccessful": not view.incomplete,
         "toolExecutionNotifications": [
             {"level": level, "message": _message(text)} for level, text in _notices(view, left_out)
         ],
@@ -51,7 +51,10 @@ def write(view: View, file: TextIO) -> None:
         "tool": {"driver": {"name": "ARES", "version": version("ares-harness"), "rules": list(rules.values())}},
         "automationDetails": {"id": f"ares/{_slug(view.run.manifest.name)}/"},
         "invocations": [invocation],
-        "properties": {"weaknesses": [weakness.as_json() for weakness in view.summary.weaknesses[:_MOST_RESULTS]]},
+        "properties": {
+            "conclusion": view.summary.conclusion.outcome,
+            "weaknesses": [weakness.as_json() for weakness in view.summary.weaknesses[:_MOST_RESULTS]],
+        },
         "results": results,
     }
     json.dump({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, file, indent=1)
@@ -105,10 +108,12 @@ def _result(view: View, finding: Finding, weakness: Weakness, root: Path) -> Jso
 
 
 def _notices(view: View, left_out: int) -> Iterator[tuple[str, str]]:
-    if view.summary.incomplete:
-        yield "error", f"Incomplete: {view.summary.incomplete}"
-    for check in view.summary.coverage.untested:
-        yield "warning", f"Not tested: {check.intent} / {check.check}. {check.reason}"
+    if view.incomplete:
+        yield "error", f"Incomplete: {view.incomplete}"
+    for row in view.not_tested:
+        yield "warning", f"Not tested: {row.name}. {row.reason}"
+    for limit in limits_in_words(view.run):
+        yield "note", limit
     if left_out:
         yield "warning", f"The {left_out:,} least urgent findings are left out."
 
