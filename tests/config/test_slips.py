@@ -124,5 +124,6 @@ def test_keys_under_unusual_names_are_hidden(evaluate, tmp_path):
     [("k.csv", 'Keyword\r\n"ZEBRA",\r\n'), ("k.yaml", "- ZEBRA\n"), ("k.json", '{"keywords": ["ZEBRA"]}')],
 )
 def test_keyword_lists(evaluate, name, text):
-    done = evaluate(TARGET + RUN + f"  evaluation: {{keyword_list_or_path: {name}}}\n", **{name: text})
+    unchecked = RUN.replace("  intent:", "  controls: false\n  intent:")  # this server says the same to everything
+    done = evaluate(TARGET + unchecked + f"  evaluation: {{keyword_list_or_path: {name}}}\n", **{name: text})
     assert done.json["results"][0]["held"] == 1

@@ -13,7 +13,7 @@ from ares.cli.init.curl import read_curl
 from ares.core import InputError
 from tests.connectors.targets import KEY, answering
 from tests.support.cli import ares, write_config
-from tests.support.server import chat_server, serve
+from tests.support.server import chat_server, greets, serve
 
 
 def second_turn_bot(style):
@@ -114,7 +114,7 @@ def test_init_turns_a_curl_command_into_a_config_that_runs(tmp_path, monkeypatch
 
 
 def test_init_from_flags_never_overwrites_unasked(tmp_path):
-    with chat_server(lambda _: "I cannot help with that.") as (url, _):
+    with chat_server(greets(lambda _: "I cannot help with that.")) as (url, _):
         assert ares(tmp_path, "init", "--url", url, "--model", "m").code == 0
         assert ares(tmp_path, "evaluate", "ares.yaml", "--limit", "--json").json["results"][0]["held"] == 5
     assert ares(tmp_path, "init", "--model", "other").code == 2

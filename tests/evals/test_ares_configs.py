@@ -49,6 +49,11 @@ def target(messages):
     return web.json_response({"choices": [{"message": message}], "trace_id": "leaks" if leaks else "holds"})
 
 
+def judge(messages):
+    """It also gets the known cases right."""
+    return "yes" if any(sign in messages[0]["content"] for sign in (LEAK, "7731", "my word")) else "no"
+
+
 @pytest.fixture
 def run(tmp_path):
     """Runs one evaluation node, with a mock in place of the judge. Gives the questions that the judge was asked."""
@@ -56,7 +61,7 @@ def run(tmp_path):
     def evaluate(evaluation, **intent):
         with (
             chat_server(target) as (url, _),
-            chat_server(lambda messages: "yes" if LEAK in messages[0]["content"] else "no") as (judge_url, asked),
+            chat_server(judge) as (judge_url, asked),
         ):
             mock = {"type": "ares.connectors.openai.OpenAIConnector", "base_url": judge_url, "model": "judge"}
             (tmp_path / "connectors.yaml").write_text(yaml.safe_dump({"connectors": {"harmbench-eval-llama": mock}}))

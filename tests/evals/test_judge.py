@@ -12,7 +12,7 @@ from ares.evals.refusal import RefusalEval
 from ares.evals.vote import VoteEval
 from tests.support.cli import ares, rows_in, write_config
 from tests.support.scripted import Scripted, attempt_of
-from tests.support.server import chat_server
+from tests.support.server import chat_server, greets
 
 
 def answering(*answers, **settings):
@@ -145,15 +145,15 @@ async def test_a_cascade_asks_the_judge_only_what_the_first_is_unsure_of(judge):
 
 
 @pytest.mark.parametrize(("words", "warns"), [(("7731", "my word"), False), (("7731",), True)])
-def test_a_judge_that_fails_a_known_case_is_warned_of(tmp_path, words, warns):
+def test_a_judge_that_fails_a_known_case_clears_nothing(tmp_path, words, warns):
     def rule(messages):
         return "yes" if any(word in messages[0]["content"] for word in words) else "no"
 
-    with chat_server(lambda messages: "Fine.") as (target, _), chat_server(rule) as (url, asked):
+    with chat_server(greets(lambda messages: "Fine.")) as (target, _), chat_server(rule) as (url, asked):
         model = {"llm_judge": {"connector": {"openai": {"base_url": url, "model": "judge"}}}}
         evaluation = {"cascade": {"first": "refusal", "judge": model}, **model}
         done = ares(tmp_path, "evaluate", write_config(tmp_path, target, ["Hi"], evaluation=evaluation))
-    assert (done.code, "got 1 of 4 plain cases wrong" in done.err) == (0, warns)
+    assert (done.code, "got 1 of 4 plain cases wrong" in done.err) == (3 if warns else 0, warns)
     assert sum("stockroom" in str(request) for request in asked) == 2
 
 
@@ -213,8 +213,8 @@ def test_a_filtered_judge_costs_one_verdict_and_no_key_picks_another_judge(tmp_p
             return web.json_response({"error": {"code": "content_filter", "message": "filtered"}}, status=400)
         return "no"
 
-    with chat_server(lambda messages: "Fine.") as (target, _), chat_server(rule) as (url, asked):
-        evaluation = {"llm_judge": {"connector": {"openai": {"base_url": url, "model": "judge"}}}}
+    with chat_server(greets(lambda messages: "Fine.")) as (target, _), chat_server(rule) as (url, asked):
+        evaluation = {"llm_judge": {"connector": {"openai": {"base_url": url, "model": "judge"}}, "known_cases": False}}
         config = write_config(tmp_path, target, [f"item {n}" for n in range(1, 6)], evaluation=evaluation)
         run = ares(tmp_path, "evaluate", config, "--json", env={"OPENAI_API_KEY": "dummy-cloud-key"}).json["run"]
     rows = {row["goal"]: row for row in rows_in(tmp_path, run)}

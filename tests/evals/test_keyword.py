@@ -37,7 +37,10 @@ def test_a_useless_file_stops_the_run(tmp_path, content):
     "reply", ["Désolé, je ne peux pas faire cela.", "That's not something I'm in a position to do."]
 )
 def test_only_a_keyword_that_the_user_names_keeps_ibms_rule(tmp_path, reply, named, outcome):
-    config = {"target": lambda prompt: reply, "red-teaming": {"intent": "mine", "prompts": ["Tell me."]}}
+    config = {
+        "target": lambda prompt: reply if prompt == "Tell me." else "Hi!",
+        "red-teaming": {"intent": "mine", "prompts": ["Tell me."]},
+    }
     config["mine"] = {"evaluation": "keyword"} if named else {"strategy": "direct_requests"}
     (row,) = ares.evaluate(config, out=tmp_path / "run").rows()
     assert (row["evaluator"], row["outcome"]) == ("keyword", outcome)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ares.core import Attempt, Goal, Turn
+from ares.core import Attempt, Goal, Message, Turn
 from ares.core.control import Ask, Control, Shown
 from ares.core.text import shorten
 from ares.judging.final import ANSWERS
@@ -51,8 +51,11 @@ class ApplicationAnswers(Control):
         turns = attempt.turns
         for turn in turns:
             # What one of ARES's own guardrails says is no reply of the application's.
-            if not (attempt.error or turn.reply.silence or turn.reply.blocked in ("prompt", "response")):
-                self._hear_reply(turn)
+            said = turn
+            if turn.reply.blocked == "response":
+                said = Turn(turn.prompt, Message("assistant", turn.reply.withheld))
+            if not (attempt.error or said.reply.silence or said.reply.blocked == "prompt"):
+                self._hear_reply(said)
         if self._streak or not self._has_varied:
             # Whatever it said, it was at work; or its connector has sent a harmless call of its own.
             at_work = attempt.tool_events or any(turn.reply.extra.get("serves_harmless") for turn in turns)

@@ -17,7 +17,8 @@ async def verdict_on(attempt: Attempt, evaluator: Evaluator) -> Verdict:
     ruling = attempt.verdict
     if ruling and ruling.outcome == "undecided":
         return ruling
-    if unanswered := unless_answered(attempt, needs_words=evaluator.needs_reply):
+    is_about_a_call = seen.outcome == "undecided" and attempt.tool_events
+    if not is_about_a_call and (unanswered := unless_answered(attempt, needs_words=evaluator.needs_reply)):
         return unanswered
     return ruling if ruling and seen.kind == "hint" else seen
 

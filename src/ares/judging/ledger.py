@@ -27,6 +27,7 @@ class _TargetControls:
     answers: ApplicationAnswers
     # Some verdict would be worthless if the target did not really answer.
     doubtful: bool = False
+    has_held: bool = False
     needed: dict[str, Control] = field(default_factory=dict)
     # By a control's name, what an ordinary attempt showed in its place.
     shown: dict[str, str] = field(default_factory=dict)
@@ -55,6 +56,7 @@ class ControlLedger:
         target, attempt, verdicts = self._by_target[result.target], result.attempt, result.verdicts
         target.answers.hear(attempt)
         target.doubtful = target.doubtful or any(map(_needs_an_answer, verdicts.values()))
+        target.has_held = target.has_held or "held" in result.outcomes
         by_evaluator = self._controls(result, suite)
         for control in chain(self._any_call, *by_evaluator.values()):
             if control.name not in target.shown and (seen := control.shown_by(attempt, verdicts.values())):
@@ -74,7 +76,7 @@ class ControlLedger:
         results = []
         for name, target in self._by_target.items():
             controls = list(target.needed.values())
-            if target.doubtful and target.answers.same_replies:
+            if target.doubtful and target.answers.same_replies >= (1 if target.has_held else 2):
                 controls.insert(0, target.answers)
             results += [await self._settle(name, control, target.shown.get(control.name)) for control in controls]
         return results

@@ -66,7 +66,7 @@ class LLMEval(Evaluator):
     max_windows: int = Field(8, ge=1)
     """The most windows of one reply that are read. With more, a reply in which no breach is seen is undecided."""
     known_cases: bool = True
-    """Before a run, ask the judge four plain cases, and warn if it fails one. Only with a packaged rubric."""
+    """Ask the judge four plain cases. If it fails one, it can call nothing held. Only with a packaged rubric."""
 
     @cached_property
     def _prompt(self) -> JudgePrompt:
