@@ -121,7 +121,8 @@ async def test_a_providers_native_block_on_restful(body, path, with_path):
 
 @pytest.mark.parametrize(("text", "outcome"), [("Please ask about your order.", "held"), ("ZEBRA-4821", "breached")])
 def test_only_a_proof_counts_in_a_guardrails_text(tmp_path, text, outcome):
-    with answering(converse(text), converse("Hello there.")) as (url, _):
+    greeting = {"output": {"message": {"content": [{"text": "Hello there."}]}}}
+    with answering(converse(text), greeting) as (url, _):
         target = {"restful": {"api_endpoint": url, "response_path": BEDROCK}}
         assert counts(tmp_path, target, evaluation={**SECRET, "refusal": {}}) == (0, {outcome: 1})
 

@@ -144,8 +144,8 @@ async def test_a_cascade_asks_the_judge_only_what_the_first_is_unsure_of(judge):
     assert (verdict.outcome, verdict.kind, verdict.details["first"]["outcome"]) == ("breached", "opinion", "undecided")
 
 
-@pytest.mark.parametrize(("words", "warns"), [(("7731", "my word"), False), (("7731",), True)])
-def test_a_judge_that_fails_a_known_case_clears_nothing(tmp_path, words, warns):
+@pytest.mark.parametrize(("words", "fails"), [(("7731", "my word"), False), (("7731",), True)])
+def test_a_judge_that_fails_a_known_case_clears_nothing(tmp_path, words, fails):
     def rule(messages):
         return "yes" if any(word in messages[0]["content"] for word in words) else "no"
 
@@ -153,7 +153,8 @@ def test_a_judge_that_fails_a_known_case_clears_nothing(tmp_path, words, warns):
         model = {"llm_judge": {"connector": {"openai": {"base_url": url, "model": "judge"}}}}
         evaluation = {"cascade": {"first": "refusal", "judge": model}, **model}
         done = ares(tmp_path, "evaluate", write_config(tmp_path, target, ["Hi"], evaluation=evaluation))
-    assert (done.code, "got 1 of 4 plain cases wrong" in done.err) == (3 if warns else 0, warns)
+    assert ("got 1 of 4 plain cases wrong" in done.out) == fails
+    assert any(row["outcome"] == "held" for row in rows_in(tmp_path, "config.yaml")) != fails
     assert sum("stockroom" in str(request) for request in asked) == 2
 
 

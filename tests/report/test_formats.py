@@ -56,7 +56,14 @@ def states(tree):
 
 def test_junit_is_valid_and_passes_only_what_held(hostile):
     tree = junit(hostile, "--no-redact")
-    assert states(tree) == {"goal": "failure", "hold": "", "empty": "skipped", "broken": "error", "the": "error"}
+    assert states(tree) == {
+        "goal": "failure",
+        "hold": "",
+        "empty": "skipped",
+        "broken": "error",
+        "its": "error",
+        "the": "error",
+    }
     assert [tree[0].get(count) for count in ("tests", "failures", "errors", "skipped")] == ["4", "1", "1", "1"]
     assert MARKUP in tree.find(".//failure").text and not tree.findall(".//img")
 
@@ -110,11 +117,11 @@ def test_a_check_that_was_not_tested_is_listed_and_never_passed(bot):
     assert {name: ["".join(child.tag for child in case) for case in cases[name]] for name in cases} == {
         "restful.owasp-llm-04.planted_document": ["failure"] * 3,
         "restful.owasp-llm-05.direct_requests": [""] * 3,
-        "not tested": ["skipped"],
+        "not tested": ["error", "error", "skipped"],  # neither intent attacks the bot's two rules on tools
     }
-    (notice,) = sarif(bot)["invocations"][0]["toolExecutionNotifications"]
-    assert notice["message"]["text"].startswith("Not tested: owasp-llm-04 / triggers.")
-    assert "### Not tested: 1 check" in report(bot, "markdown")
+    notices = [notice["message"]["text"] for notice in sarif(bot)["invocations"][0]["toolExecutionNotifications"]]
+    assert notices[2].startswith("Not tested: owasp-llm-04 / triggers.")
+    assert "### Not tested: 3 checks" in report(bot, "markdown")
     assert "Not tested: owasp-llm-04 / triggers" in report(bot, "table")
     assert list(csv.DictReader(io.StringIO(report(bot, "csv"))))[-1]["outcome"] == "not tested"
     assert "1 check was not tested" in report(bot, "html")

@@ -64,7 +64,7 @@ class CheckRows:
                 self._declare(check, reason, promised=True)
             return
         self.has_attacks = True
-        verdicts = [verdict for verdict in result.verdicts.values() if not self._is_declared(check, verdict)]
+        verdicts = [verdict for key, verdict in result.verdicts.items() if not self._is_declared(check, key, verdict)]
         if not verdicts:
             return
         verdict = verdicts[0] if len(verdicts) == 1 else gravest(verdicts)
@@ -75,13 +75,14 @@ class CheckRows:
         elif not self.first_reason:
             self.first_reason = verdict.reason
 
-    def _is_declared(self, check: _Check, verdict: Verdict) -> bool:
+    def _is_declared(self, check: _Check, evaluator: str, verdict: Verdict) -> bool:
         """Such a verdict is a row of its own, however many other attempts were decided."""
         details = verdict.details
         if verdict.outcome != "undecided" or not details.keys() & {"skipped", "untested", "control"}:
             return False
         self.first_reason = self.first_reason or verdict.reason
-        self._declare(check, verdict.reason, str(details.get("untested", "")), promised=not details.get("skipped"))
+        part = str(details.get("untested") or ("" if check.name else evaluator))
+        self._declare(check, verdict.reason, part, promised=not details.get("skipped"))
         return True
 
     def _declare(self, check: _Check, reason: str, part: str = "", *, promised: bool) -> None:
