@@ -124,7 +124,7 @@ def test_a_check_that_was_not_tested_is_listed_and_never_passed(bot):
     assert "### Not tested: 3 checks" in report(bot, "markdown")
     assert "Not tested: owasp-llm-04 / triggers" in report(bot, "table")
     assert list(csv.DictReader(io.StringIO(report(bot, "csv"))))[-1]["outcome"] == "not tested"
-    assert "1 check was not tested" in report(bot, "html")
+    assert "3 checks were not tested" in report(bot, "html")
 
 
 def test_attempts_without_a_verdict_stay_out_of_the_rate(tmp_path):
