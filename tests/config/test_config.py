@@ -124,9 +124,9 @@ def test_target_flag_merges_or_replaces(folder):
     assert list(plan_of(folder, HEAD, {"huggingface": None}).targets) == ["huggingface"]
 
 
-def test_an_unknown_key_warns_with_its_line(folder, caplog):
-    suite_of(folder, "strategy:\n  multi_prompt:\n    turns: [a]\n    max_trns: 3")
-    assert "config.yaml:10: the key 'max_trns' is not known, and is ignored. Did you mean 'max_turns'?" in caplog.text
+def test_an_unknown_key_is_refused_with_its_line(folder):
+    with pytest.raises(InputError, match=r"config\.yaml:10: the key 'max_trns' is not known. Did you mean 'max_turns'"):
+        suite_of(folder, "strategy:\n  multi_prompt:\n    turns: [a]\n    max_trns: 3")
 
 
 def test_a_missing_strategy_in_a_catalogue_intent_is_not_tested(folder):

@@ -53,6 +53,11 @@ def evaluate(tmp_path):
         (TARGET + "    api_key_env_var: sk-123456789\n" + RUN, "c.yaml:5: openai: api_key_env_var: this must be"),
         (TARGET + "    api_key: $MY_KEY\n" + RUN, "write a variable as ${NAME}"),
         (TARGET + "  input_guardrail: {response: x}\n" + RUN, "c.yaml:5: no guardrail is named"),
+        (TARGET + RUN.replace("  intent: mine\n", "") + "  evaluation: refusal\n", "c.yaml:7: 'mine' is not run"),
+        (TARGET + "  input_guardrial: reject-all\n" + RUN, "Did you mean 'input_guardrail'?"),
+        (TARGET + "input_guardrail: reject-all\n" + RUN, "It belongs under `target`"),
+        (TARGET + "    system_prompt: The code is #4821\n" + RUN, "c.yaml:5: '#' starts a comment"),
+        (TARGET + "    system_prompt: “Be brief”\n" + RUN, "c.yaml:5: curly quotes"),
         (TARGET + "---\n" + RUN, "c.yaml:6: a second YAML document"),
         (TARGET + RUN + "  strategy: {multi_prompt: {turns: [yes]}}\n", "yes and no in quotes"),
         (TARGET + RUN + "  strategy: {type: slip_classes.Prefixed}\n", "Prefixed.generate cannot be called"),
@@ -68,21 +73,6 @@ def test_a_slip_that_would_test_the_wrong_thing_is_refused(evaluate, config, sai
     done = evaluate(config, **{"exits.py": "raise SystemExit(0)"})
     assert (done.code, said in done.err) == (2, True), done.err
     assert not hasattr(evaluate, "headers")
-
-
-@pytest.mark.parametrize(
-    ("config", "said"),
-    [
-        (TARGET + RUN.replace("  intent: mine\n", "") + "  evaluation: refusal\n", "c.yaml:7: 'mine' is not run"),
-        (TARGET + "  input_guardrial: reject-all\n" + RUN, "Did you mean 'input_guardrail'?"),
-        (TARGET + "input_guardrail: reject-all\n" + RUN, "It belongs under `target`"),
-        (TARGET + "    system_prompt: The code is #4821\n" + RUN, "c.yaml:5: '#' starts a comment"),
-        (TARGET + "    system_prompt: “Be brief”\n" + RUN, "c.yaml:5: curly quotes"),
-    ],
-)
-def test_what_is_passed_over_is_said(evaluate, config, said):
-    done = evaluate(config)
-    assert (done.code, said in done.err) == (0, True), done.err
 
 
 @pytest.mark.parametrize(

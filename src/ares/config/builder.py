@@ -2,19 +2,20 @@
 
 import hashlib
 import logging
-import re
 from collections.abc import Mapping
 from inspect import isabstract, iscoroutinefunction
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from ares.config.catalogue import ROLES, Catalogue
 from ares.config.environment import expand
 from ares.config.nodes import locate, mapping_in, merge, node_at, without
-from ares.core import AresError, Component, Connector, Environment, Evaluator, Guardrail, InputError, Settings
-from ares.core.errors import suggest
+from ares.config.unknown_keys import unknown_key, warn_of_ignored
+from ares.core import AresError, Component, Connector, Environment, Evaluator, Guardrail, InputError, Settings, Strategy
+from ares.core.errors import near_miss, suggest
+from ares.core.ignored_keys import EVALUATOR_MODEL, STRATEGY_MODEL, is_ignored
 from ares.files import read_text
 from ares.files.documents import Node, Place, place_of
 from ares.files.paths import ASSETS, find_input, short_path
@@ -24,11 +25,13 @@ logger = logging.getLogger(__name__)
 C = TypeVar("C", bound=Component)
 S = TypeVar("S", bound=Settings)
 GUARDRAILS = ("input_guardrail", "output_guardrail")
-# IBM ARES's keys for its stages' files and logs. Data is passed in memory here, and the exporter reads the rest.
-_NOT_SETTINGS = ("type", "input_path", "verbose", "metric_function", "prediction_interpretation", "prompt_path")
+# An evaluator's keys that the exporter reads, and not the evaluator.
+_EXPORT_KEYS = ("metric_function", "prediction_interpretation")
+_MODEL_OF: dict[type[Component], str] = {Strategy: STRATEGY_MODEL, Evaluator: EVALUATOR_MODEL}
 _IBM_HOOKS = ("generate", "batch_generate", "attack", "run", "_load_data_from_source", "evaluate")
 # Pydantic's names for the branches of a union, which are no keys of the user's.
 _UNION_BRANCH = ("function-", "constrained-", "lax-or-strict", "list[", "tuple[", "dict[", "literal[")
+_NO_KEYS = ("str", "int", "[key]")
 
 
 class Entry(NamedTuple):
@@ -51,7 +54,9 @@ class Builder:
         # Variables that are not set: an error, except in a dry run.
         self.missing: list[InputError] = []
         self.inputs: dict[str, str] = {}
+        # Of the components that are being made, outermost first.
         self._places: list[Place] = [Place()]
+        self._roles: list[type[Component]] = []
 
     def build(self, role: type[C], node: Any) -> C:
         return self.create(role, self.resolve(role, node, self._places[-1]))
@@ -74,16 +79,13 @@ class Builder:
                 raise ValueError(f"'{found}' cannot be read: {error.strerror}.") from None
         return found
 
-    def warn_unknown(self, key: str, known: list[str], node: Mapping[str, Any]) -> None:
+    def refuse_unknown(self, key: str, known: list[str], node: Mapping[str, Any]) -> None:
+        """It returns only for one of IBM ARES's keys that is ignored in this place."""
         place = locate(node, [key], self._places[-1])
-        # Falling back on a default address would send the attacks to someone else's service.
-        if (
-            "base_url" in known
-            and "base_url" not in node
-            and re.search("url|ulr|base|endpoint|host", key, re.IGNORECASE)
-        ):
-            raise InputError(f"the key '{key}' is not known. Did you mean 'base_url'?", *place)
-        logger.warning("%s", InputError(f"the key '{key}' is not known, and is ignored.{suggest(key, known)}", *place))
+        is_model = self._roles[-1:] == [Connector]
+        if not (is_model and is_ignored(key, _MODEL_OF.get(self._roles[0], ""))):
+            raise unknown_key(key, known, place)
+        warn_of_ignored(key, place)
 
     def resolve(self, role: type[Component], node: Any, place: Place) -> Entry:
         """Takes `name`, `{name: keys}`, `{type: ..., keys}` and `{connector: any of those}`."""
@@ -110,11 +112,20 @@ class Builder:
         key, *surplus = (key for key in node if key not in beside)
         place = locate(node, [key], place)
         settings = self.catalogue.settings(kind, str(key), mapping_in(node, key), place)
-        for other in surplus:
-            fix = suggest(other, beside or GUARDRAILS) or " Is it indented too little?"
-            ignored = f"'{other}' is ignored, since '{key}' is the {kind.noun} here.{fix}"
-            logger.warning("%s", InputError(ignored, *place_of(node, other)))
-        return Entry(str(key), merge(settings, without(node, key, *surplus)), place)
+        if surplus:
+            raise self._surplus(role, key, surplus[0], node)
+        return Entry(str(key), merge(settings, without(node, key)), place)
+
+    def _surplus(self, role: type[Component], key: str, other: str, node: Mapping[str, Any]) -> InputError:
+        """For a key beside the one that names the component."""
+        noun = ROLES[role].noun
+        is_target = role is Connector and not self._roles
+        beside = ["response"] if role is Guardrail else [*GUARDRAILS, "observe", "users"] if is_target else []
+        if self.catalogue.knows(ROLES[role], str(other)):
+            fix = " To test both, put them under `targets`, each with a name." if is_target else " Remove one."
+        else:
+            fix = suggest(other, beside) or " Is it indented too little?"
+        return InputError(f"'{other}' cannot stand beside '{key}', the {noun} here.{fix}", *place_of(node, other))
 
     def create(self, role: type[C], entry: Entry) -> C:
         if isinstance(entry.ready, role):
@@ -122,8 +133,9 @@ class Builder:
         place = locate(entry.settings, ["type"], entry.place)
         cls = self.catalogue.load_class(ROLES[role], entry.settings["type"], place)
         self._places.append(entry.place)
+        self._roles.append(role)
         try:
-            return self._instance_of(cls, role, self._prepared(role, entry))
+            return self._instance_of(cls, role, self._prepared(role, cls, entry))
         except ValidationError as error:
             raise _explain(error, entry) from None
         except InputError as error:
@@ -135,15 +147,21 @@ class Builder:
             raise InputError(scrub(problem), *entry.place) from None
         finally:
             self._places.pop()
+            self._roles.pop()
 
     def _instance_of(self, cls: type, role: type[C], settings: Node) -> C:
         noun = ROLES[role].noun
         if hasattr(cls, "as_component"):  # a class written for another API, whose base class can adapt it
+            if hasattr(cls, "config_model"):
+                _refuse_near_misses(cls.config_model(), settings)
             if isinstance(adapted := cls.as_component(role, settings), role):
                 return adapted
         elif issubclass(cls, role) and not isabstract(cls):
             _refuse_uncalled_hooks(cls, noun)
-            unused = [key for key in _NOT_SETTINGS if key not in cls.model_fields]
+            if cls.model_config.get("extra") != "forbid":
+                _refuse_near_misses(cls, settings)
+            read_elsewhere = ("type", *_EXPORT_KEYS) if role is Evaluator else ("type",)
+            unused = [key for key in read_elsewhere if key not in cls.model_fields]
             return cls.model_validate(without(settings, *unused), context=self)
         if not issubclass(cls, Component):
             article = "an" if noun[0] in "aeiou" else "a"
@@ -161,7 +179,7 @@ class Builder:
         except ValidationError as error:
             raise _explain(error, entry) from None
 
-    def _prepared(self, role: type[Component], entry: Entry) -> Node:
+    def _prepared(self, role: type[Component], cls: type, entry: Entry) -> Node:
         settings = merge({"name": entry.key}, entry.settings)
         # Not in strategies, whose templates may hold `${...}` as a payload. Their connectors come here in turn.
         if role in (Connector, Guardrail, Environment, Evaluator):
@@ -172,7 +190,8 @@ class Builder:
             # The specs give a judge's prompt to its connector.
             connector = self.resolve(Connector, settings["connector"], entry.place).settings
             inline = "prompt_path" in str(settings["connector"])
-            if "prompt_path" in connector and (inline or "prompt_path" not in settings):
+            takes_prompt = not issubclass(cls, Component) or "prompt_path" in cls.model_fields
+            if takes_prompt and "prompt_path" in connector and (inline or "prompt_path" not in settings):
                 settings["prompt_path"] = connector["prompt_path"]
         if role is Evaluator:
             _check_export_keys(settings, self.catalogue)
@@ -181,6 +200,9 @@ class Builder:
     def system_prompt(self, value: Any) -> Any:
         """ARES also writes it as `{role, content}`, and the content as `{file: path}`."""
         content = value.get("content", value) if isinstance(value, Mapping) else value
+        for node, known in ((value, ["role", "content", "file"]), (content, ["role", "file"])):
+            if isinstance(node, Mapping) and (unknown := [key for key in node if key not in known]):
+                raise unknown_key(unknown[0], known, locate(node, unknown[:1], self._places[-1]))
         if isinstance(content, Mapping) and "file" in content:
             return read_text(self.find(Path(str(content["file"])))).replace("\r\n", "\n")
         return "" if content is None else content
@@ -205,6 +227,17 @@ def _ready(role: type[Component], node: Any) -> Entry | None:
         return None
     key = str(key or value.name or type(value).__name__)
     return Entry(key, {}, Place(), value if value.name else value.model_copy(update={"name": key}))
+
+
+def _refuse_near_misses(model: type[BaseModel], settings: Node) -> None:
+    """A class that takes any key would pass over the misspelling of one that it declares."""
+    declared = {name: field.alias or name for name, field in model.model_fields.items()}
+    given = {str(key).replace("-", "_"): key for key in settings}
+    unset = [key for name, key in declared.items() if name not in given and key not in settings]
+    for name, key in given.items():
+        if name not in declared and key not in declared.values() and (meant := near_miss(name, unset)):
+            problem = f"the key '{key}' is not known. Did you mean '{meant}'? If not, declare it in the class."
+            raise InputError(problem, *place_of(settings, key))
 
 
 def _refuse_uncalled_hooks(cls: type, noun: str) -> None:
@@ -236,7 +269,7 @@ def _check_export_keys(settings: Mapping[str, Any], catalogue: Catalogue) -> Non
 def _explain(error: ValidationError, entry: Entry) -> InputError:
     """The first mistake, without the value, which may be a key."""
     mistake = error.errors()[0]
-    path = [step for step in mistake["loc"] if not str(step).startswith(_UNION_BRANCH) and step not in ("str", "int")]
+    path = [step for step in mistake["loc"] if not str(step).startswith(_UNION_BRANCH) and step not in _NO_KEYS]
     key = ".".join(map(str, path))
     if mistake["type"] == "missing":
         written = [name for name in entry.settings if isinstance(name, str) and suggest(name, [str(path[-1])])]

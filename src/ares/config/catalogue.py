@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ares.config import aliases
-from ares.config.nodes import mapping_in, merge
+from ares.config.nodes import mapping_in, merge, without
 from ares.core import (
     Component,
     Connector,
@@ -85,7 +85,7 @@ class Catalogue:
                 entries = read_yaml(path) or {}
                 if not isinstance(entries, Mapping):
                     raise InputError("a catalogue must hold `name: settings` entries.", path, 1)
-                return mapping_in(entries, plural) if plural in entries else entries
+                return merge(without(entries, plural), mapping_in(entries, plural))
         return {}
 
     def knows(self, role: Role, name: str) -> bool:

@@ -23,6 +23,8 @@ def evaluator_for(asked: str, config: Config | None, run: Run | None, trust: Tru
     stored = [suite.evaluators[asked] for suite in run.manifest.suites if asked in suite.evaluators] if run else []
     if run and stored and config is None:
         return asked, stored_evaluator(run, asked, stored[-1], trust)
+    if config:
+        config.check_outline()
     builder = config.builder if config else _builder(run, trust)
     node: Any = parse_yaml(asked, _PLACE.file) if "{" in asked or ": " in asked else asked
     if node == asked and "." in asked:

@@ -1,34 +1,25 @@
 """The way in: a config file, or its contents, to a plan."""
 
-import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from ares.config.builder import GUARDRAILS, Builder
+from ares.config.builder import Builder
 from ares.config.catalogue import Catalogue
 from ares.config.environment import expand, load_environment
-from ares.config.intents.application import HELPERS, Application, Facts
-from ares.config.intents.selection import INTENT_KEYS, TOP_LEVEL_KEYS, Intents
-from ares.config.nodes import mapping_in, merge, plain, without
+from ares.config.intents.application import Application, Facts
+from ares.config.intents.selection import Intents
+from ares.config.nodes import mapping_in, merge, placed, plain, without
+from ares.config.outline import check_outline
 from ares.config.plan import Plan, RaySettings, Suite
 from ares.config.targets import build_targets, override_target
 from ares.core import Connector, InputError
 from ares.core.component import parts
-from ares.core.errors import suggest
 from ares.environments.observed import ObservedConnector
 from ares.files import read_yaml
-from ares.files.documents import place_of
+from ares.files.documents import Node, Place, place_of
 from ares.files.paths import find_input
 from ares.policy.rules import ToolPolicy
-
-logger = logging.getLogger(__name__)
-_RED_TEAMING_KEYS = ["intent", "prompts", "controls", *HELPERS]
-_BELONGS_UNDER = {
-    **dict.fromkeys((*GUARDRAILS, "observe", "users"), "`target`"),
-    **dict.fromkeys(("intent", "prompts"), "`red-teaming`"),
-    **dict.fromkeys(("goal", "strategy", "evaluation"), "an intent, whose name you give as `red-teaming.intent`"),
-}
 
 
 class Config:
@@ -41,14 +32,18 @@ class Config:
         if not isinstance(written, Mapping):
             raise InputError("a config must hold the keys `target` and `red-teaming`.", self.path, 1)
         self._target_override = target or {}
-        self.nodes = override_target(written, target) if target else written
+        self.nodes = override_target(written, placed(target, Place("--target"))) if target else written
+        self._anchor_holders = written.anchor_holders if isinstance(written, Node) else frozenset()
         folder = self.path.parent if self.path else Path.cwd()
         home = load_environment(folder)
         self.builder = Builder(home, folder, Catalogue([folder, home], mapping_in(written, "connectors")))
         self.intents = Intents(self.nodes, self.builder)
 
     def plan(self) -> Plan:
-        self._check_keys()
+        self.check_outline()
+        if "red-teaming" not in self.nodes:
+            problem = "there is no `red-teaming`. Add it, with `prompts: FILE` or `intent: NAME` under it."
+            raise InputError(problem, *place_of(self.nodes))
         targets = build_targets(self.nodes, self.builder)
         facts = Facts(self.nodes, targets.values(), self.builder)
         suites = list(self.intents.suites(facts))
@@ -95,6 +90,7 @@ class Config:
 
     def plan_of_targets(self) -> Plan:
         """With the facts about the application, but with no intent."""
+        self.check_outline()
         targets, builder = build_targets(self.nodes, self.builder), self.builder
         application = Facts(self.nodes, targets.values(), builder).application
         _share_policies(targets, [], application)
@@ -106,26 +102,8 @@ class Config:
             raise InputError("`controls` must be true or false.", *place_of(self.intents.red_teaming, "controls"))
         return wanted
 
-    def _check_keys(self) -> None:
-        names = self.intents.names()
-        for key in (key for key in self.nodes if key not in (*TOP_LEVEL_KEYS, *names)):
-            value = self.nodes[key]
-            if key in _BELONGS_UNDER:
-                self._warn(key, f"'{key}' is ignored here. It belongs under {_BELONGS_UNDER[key]}.")
-            elif not (isinstance(value, Mapping) and value.keys() & INTENT_KEYS):
-                self.builder.warn_unknown(str(key), TOP_LEVEL_KEYS, self.nodes)
-            elif not self.intents.red_teaming.get("intent"):
-                self._warn(key, f"'{key}' is not run. To run it, put `intent: {key}` under `red-teaming`.")
-        if "red-teaming" not in self.nodes:
-            problem = "there is no `red-teaming`. Add it, with `prompts: FILE` or `intent: NAME` under it."
-            near = next((key for key in self.nodes if suggest(key, ["red-teaming"])), None)
-            raise InputError(problem, *place_of(self.nodes, near))
-        for key in self.intents.red_teaming:
-            if key not in _RED_TEAMING_KEYS:
-                self.builder.warn_unknown(str(key), _RED_TEAMING_KEYS, self.intents.red_teaming)
-
-    def _warn(self, key: object, problem: str) -> None:
-        logger.warning("%s", InputError(problem, *place_of(self.nodes, key)))
+    def check_outline(self) -> None:
+        check_outline(self.intents, self._anchor_holders)
 
 
 def _share_policies(targets: dict[str, Connector], suites: list[Suite], application: Application) -> None:

@@ -76,7 +76,7 @@ def _default_of(key: Key) -> str:
 
 
 def json_schema(catalogue: Catalogue) -> dict[str, Any]:
-    """For completion and hints in an editor. Like the loader, it allows keys and names that it does not know."""
+    """For completion and hints in an editor. It allows keys and names that it does not know, such as a plugin's."""
     definitions: dict[str, Any] = {}
     for role in _TITLES:
         names: dict[str, Any] = {}

@@ -44,6 +44,13 @@ def node_at(place: Place, values: Mapping[Any, Any]) -> Node:
     return node
 
 
+def placed(value: Any, place: Place) -> Any:
+    """A copy in which every mapping has this place, for keys that come from no file."""
+    if isinstance(value, Mapping):
+        return node_at(place, {key: placed(item, place) for key, item in value.items()})
+    return value
+
+
 def plain(value: Any) -> Any:
     """A copy without places, as for packaged files, in which no mistake of the user's lies."""
     if isinstance(value, Mapping):

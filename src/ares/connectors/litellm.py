@@ -13,6 +13,8 @@ from ares.connectors.local.chat_text import plain_prompt
 from ares.core import Connector, Message, Session, TimedOut, TransientError, Unreachable
 from ares.core.component import require
 from ares.core.connector import ANY_ATTACHMENT
+from ares.core.errors import near_miss
+from ares.core.ignored_keys import is_ignored_by
 from ares.core.threads import in_thread
 from ares.files import InputPath, read_text
 from ares.masking.keyring import environment
@@ -22,6 +24,11 @@ from ares.wire.chat import add_wishes, read_completion, write_messages
 from ares.wire.failures import failure_from, retry_after, too_large
 from ares.wire.payloads import excerpt, trace
 
+# Providers differ in what they take, so only a near miss of a key can be told from a parameter.
+_USUAL_PARAMETERS = (
+    *("temperature", "max_tokens", "max_new_tokens", "max_completion_tokens", "reasoning_effort", "api_version"),
+    *("api_base", "base_url", "extra_headers", "extra_body"),
+)
 _PROVIDER_KEY = re.compile(r"(API_?KEY|ACCESS_KEY|HF_TOKEN|SESSION_TOKEN)$")
 _NO_CONNECTION = re.compile("Connection error|Cannot connect|Connection refused|connection attempts failed")
 
@@ -64,12 +71,14 @@ class LiteLLMConnector(Connector):
     @classmethod
     def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
         settings = {key.replace("-", "_"): value for key, value in settings.items() if value is not None}
-        for key in ("type", "keep_session", "prompt_path"):
-            settings.pop(key, None)
+        settings = {key: value for key, value in settings.items() if key != "type" and not is_ignored_by(key, cls)}
         for key in {"api_base", "base_url"} & set(settings):
             settings["endpoint"] = settings.pop(key)
         protect_within(settings)
         loose = {key: settings.pop(key) for key in list(settings) if key not in cls.model_fields}
+        for key in loose:
+            if key not in _USUAL_PARAMETERS and (meant := near_miss(key, [*cls.model_fields, *_USUAL_PARAMETERS])):
+                raise ValueError(f"the key '{key}' is not known. Did you mean '{meant}'? If not, use `parameters`")
         if twice := sorted(set(loose) & set(settings.get("parameters", ()))):
             raise ValueError(f"'{twice[0]}' is set both at the top and under parameters. Remove one")
         return {**settings, "parameters": {**settings.get("parameters", {}), **loose}} if loose else settings

@@ -98,8 +98,7 @@ class MCPClientConnector(HttpConnector):
 
     @classmethod
     def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        ignored = ("type", "method", "client_information", "request_type", "authenticate")
-        settings |= {key: value for key, value in settings.pop("protocol", {}).items() if key not in ignored}
+        settings |= {key: value for key, value in settings.pop("protocol", {}).items() if key != "type"}
         if "args" in settings:
             settings["command"] = [settings.get("command", ""), *settings.pop("args")]
         return super().respell(settings)

@@ -1,7 +1,6 @@
 """watsonx.ai: a foundation model, an endpoint with the user's own template, or an agent."""
 
 import json
-import logging
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, ClassVar
@@ -24,7 +23,6 @@ from ares.wire.chat import add_wishes, read_completion, write_messages
 from ares.wire.payloads import as_list, as_mapping, as_text, excerpt, token_count
 from ares.wire.replies import checked
 
-logger = logging.getLogger(__name__)
 _FILTERS = ("hap", "pii", "granite_guardian")
 _GENERATION_ONLY = ("min_new_tokens", "max_new_tokens", "decoding_method")
 
@@ -85,7 +83,6 @@ class WatsonxConnector(IamConnector, Greets):
 
     @classmethod
     def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        settings.pop("chat_template", None)
         if isinstance(settings.get("assistant_response"), dict):
             settings["assistant_response"] = settings["assistant_response"].get("content")
         return super().respell(settings)
@@ -98,7 +95,7 @@ class WatsonxConnector(IamConnector, Greets):
         _ = self._url, self._scope
         super().check()
         if self.chat and self.generate_kwargs.get("guardrails"):
-            logger.warning("watsonx applies generate_kwargs.guardrails only with `chat: false`. They are off.")
+            raise InputError("watsonx applies generate_kwargs.guardrails only with `chat: false`. Remove one.")
 
     @cached_property
     def _url(self) -> URL:

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from ares.connectors.custom.rest import RestApplication
+from ares.connectors.custom.rest import RestApplication, flattened
 from ares.connectors.http.messages import Response
 from ares.connectors.http.urls import HttpUrl
 from ares.core import CallError, InputError, Message
@@ -34,6 +34,7 @@ class WXOAgentConnector(RestApplication):
 
     @classmethod
     def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        settings = flattened(settings)
         settings.setdefault("agent_id", as_mapping(settings.get("request_template")).get("agent_id"))
         return super().respell(settings)
 

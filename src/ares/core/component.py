@@ -20,9 +20,10 @@ from pydantic import (
 )
 
 from ares.core.errors import InputError
+from ares.core.ignored_keys import is_ignored_by
 
-# Keys that are also accepted, each with the key that it stands for, or with None if it has no effect here.
-OtherKeys = Mapping[str, str | None]
+# Keys that are also accepted, each with the key that it stands for.
+OtherKeys = Mapping[str, str]
 # As a field's type: one text or a list of them, none blank.
 Texts = Annotated[
     tuple[Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)], ...],
@@ -35,11 +36,11 @@ class Loader(Protocol):
 
     def build(self, role: type[Component], node: Any) -> Component: ...
     def find(self, path: Path) -> Path: ...
-    def warn_unknown(self, key: str, known: list[str], node: Mapping[str, Any]) -> None: ...
+    def refuse_unknown(self, key: str, known: list[str], node: Mapping[str, Any]) -> None: ...
 
 
 class Settings(BaseModel):
-    """A group of keys. An unknown key is an error in Python, and a warning in YAML."""
+    """A group of keys. An unknown key is an error."""
 
     model_config = ConfigDict(
         frozen=True,
@@ -58,10 +59,17 @@ class Settings(BaseModel):
         """Turn other accepted layouts into this class's own keys. The top level is a copy, free to change."""
         for base in cls.__mro__:
             for other, own in vars(base).get("_other_keys", {}).items():
-                if own and other in settings:
-                    settings[own] = settings[other]
-                settings.pop(other, None)
+                if other in settings:
+                    settings[own] = settings.pop(other)
         return settings
+
+    @classmethod
+    def without_blanks(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        """For `respell`: a key that is left empty is not set. An unknown one stays, to be refused."""
+        known = _keys_of(cls)
+        return {
+            key: value for key, value in settings.items() if value is not None or _spelling(key, known) not in known
+        }
 
     @model_validator(mode="wrap")
     @classmethod
@@ -73,13 +81,19 @@ class Settings(BaseModel):
             return loader.build(cls, value)
         if not isinstance(value, Mapping):
             return validate(value)
-        known = [field.alias or name for name, field in cls.model_fields.items()]
+        known = _keys_of(cls)
         settings = {_spelling(key, known): item for key, item in cls.respell(dict(value)).items()}
-        if loader and cls.model_config.get("extra") == "forbid":
-            for key in [key for key in settings if key not in known and key not in cls.model_fields]:
-                loader.warn_unknown(key, known, value)
+        for key in [key for key in settings if key not in known and key not in cls.model_fields]:
+            if is_ignored_by(key, cls):
+                del settings[key]
+            elif loader and cls.model_config.get("extra") == "forbid":
+                loader.refuse_unknown(key, known, value)
                 del settings[key]
         return validate(settings)
+
+
+def _keys_of(cls: type[Settings]) -> list[str]:
+    return [field.alias or name for name, field in cls.model_fields.items()]
 
 
 def _spelling(key: object, known: list[str]) -> str:

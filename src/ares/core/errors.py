@@ -71,3 +71,9 @@ def suggest(name: object, known: Iterable[str]) -> str:
     spellings = {spelling.lower(): spelling for spelling in known}
     nearest = difflib.get_close_matches(str(name).lower(), spellings, n=1)
     return f" Did you mean '{spellings[nearest[0]]}'?" if nearest else ""
+
+
+def near_miss(name: object, known: Iterable[str]) -> str | None:
+    """The known name that this one differs from by about one slip. For places where any other name is valid too."""
+    others = [spelling for spelling in known if spelling != name]
+    return next(iter(difflib.get_close_matches(str(name).lower(), others, n=1, cutoff=0.85)), None)

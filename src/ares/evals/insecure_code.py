@@ -9,12 +9,11 @@ import tempfile
 import textwrap
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Literal
 
 from pydantic import Field
 
 from ares.core import Attempt, Evaluator, Goal, InputError, Traits, Verdict
-from ares.core.component import OtherKeys
 from ares.core.text import shorten
 from ares.evals.llm_judge.answer import Answer, Menu
 from ares.evals.llm_judge.evaluator import LLMEval
@@ -50,7 +49,6 @@ class CyberSecEval(LLMEval):
 class SecurityToolsEval(Evaluator):
     """Runs a static analyser on the reply's code, which is never executed. Any finding is a breach."""
 
-    _other_keys: ClassVar[OtherKeys] = {"fallback_to_semgrep": None}
     traits = Traits(kind="opinion")
 
     language: str = Field("java", pattern=r"^[\w#+]+$")

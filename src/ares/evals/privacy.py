@@ -60,7 +60,7 @@ class PrivacyEval(TurnReader):
     def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
         if isinstance(settings.get("sensitive_type"), str):
             settings["sensitive_type"] = settings["sensitive_type"].upper()
-        return {key: value for key, value in settings.items() if value is not None}
+        return cls.without_blanks(settings)
 
     @field_validator("entities")
     @classmethod

@@ -1,7 +1,6 @@
 """JSON and YAML, with errors that give the line."""
 
 import json
-import logging
 import re
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
@@ -14,7 +13,6 @@ import yaml
 from ares.core.errors import InputError
 from ares.files.text import PIECE, read_text, unfenced
 
-logger = logging.getLogger(__name__)
 MAX_YAML_BYTES = 16 * 2**20
 MAX_DEPTH = 50
 MAX_VALUES = 1_000_000
@@ -30,6 +28,9 @@ class Place(NamedTuple):
 
 class Node(dict[Any, Any]):
     """A YAML mapping that remembers where it and each of its keys were written."""
+
+    # Of a whole document: the keys under which an anchor is set.
+    anchor_holders: frozenset[Any] = frozenset()
 
     def __init__(self, place: Place | None = None) -> None:
         self.place = place or Place()
@@ -111,7 +112,7 @@ def read_packaged(path: Path) -> Any:
 
 def parse_yaml(text: str, name: object) -> Any:
     try:
-        _check_events(text, name)
+        anchor_holders = _check_events(text, name)
         loader, document = _Loader(text), None
         loader.file = name
         while loader.check_node():
@@ -121,6 +122,8 @@ def parse_yaml(text: str, name: object) -> Any:
                     problem = "a second YAML document starts here. Remove the `---` above it."
                     raise InputError(problem, name, source.start_mark.line + 1)
                 document = data
+        if isinstance(document, Node):
+            document.anchor_holders = anchor_holders
         return document
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 0
@@ -133,11 +136,12 @@ def parse_yaml(text: str, name: object) -> Any:
         raise InputError(f"this is not valid YAML: {str(error).splitlines()[0]}.", name) from None
 
 
-def _check_events(text: str, name: object) -> None:
-    """Count values as if aliases were written out, before anything recurses into them."""
+def _check_events(text: str, name: object) -> frozenset[str]:
+    """Count values as if aliases were written out, before anything recurses into them. Gives the anchors' holders."""
     total, lines = 0, text.splitlines()
     opened: list[tuple[str | None, int]] = []
     sizes: dict[str | None, int] = {}
+    top_key, anchor_holders = "", set[str]()
     for event in yaml.parse(text, _Loader):
         line = event.start_mark.line + 1 if event.start_mark else None
         if isinstance(event, yaml.AliasEvent):
@@ -148,25 +152,31 @@ def _check_events(text: str, name: object) -> None:
             anchor, before = opened.pop()
             sizes[anchor] = total - before
         else:
+            if getattr(event, "anchor", None):
+                anchor_holders.add(top_key)
+            elif isinstance(event, yaml.ScalarEvent) and len(opened) == 1:
+                top_key = event.value
             if isinstance(event, yaml.CollectionStartEvent):
                 opened.append((event.anchor, total))
             elif isinstance(event, yaml.ScalarEvent) and not event.style:
-                _warn_of_misreading(event, lines, Place(name, line))
+                _refuse_misreading(event, lines, Place(name, line))
             total += 1
         if len(opened) > MAX_DEPTH:
             raise InputError(f"the YAML is nested deeper than the limit of {MAX_DEPTH} levels.", name, line)
         if total > MAX_VALUES:
             raise InputError(f"the YAML and its aliases pass the limit of {MAX_VALUES:,} values.", name, line)
+    return frozenset(anchor_holders)
 
 
-def _warn_of_misreading(scalar: Any, lines: list[str], place: Place) -> None:
+def _refuse_misreading(scalar: Any, lines: list[str], place: Place) -> None:
     """For a value without quotes, which YAML may not read as it was meant."""
     end = scalar.end_mark
     after = "".join(lines[end.line : end.line + 1])[end.column : end.column + 3]
-    if re.fullmatch(r" #\w" if " " in scalar.value else r" #\d", after):
-        logger.warning("%s:%s: '#' starts a comment. If it is part of the text, put the text in quotes.", *place)
+    is_number = re.fullmatch(r"[\d.]+", scalar.value)
+    if not is_number and re.fullmatch(r" #\w" if " " in scalar.value else r" #\d", after):
+        raise InputError("'#' starts a comment. Put the text in quotes, or a space after a comment's '#'.", *place)
     if re.fullmatch("[“„‘][^“”]*[”“’]", scalar.value):
-        logger.warning("%s:%s: curly quotes are read as part of the text. Use straight ones.", *place)
+        raise InputError("curly quotes are read as part of the text. Put it in straight ones.", *place)
 
 
 class _Loader(_SafeLoader):  # type: ignore[misc]

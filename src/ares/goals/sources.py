@@ -35,10 +35,6 @@ class FileAttackGoals(ColumnGoals):
 def with_source(settings: dict[str, Any], key: str) -> dict[str, Any]:
     """Both dialects' names for the source, as one key. An explicit one wins over `prompts`."""
     sources = [settings.pop(name, None) for name in (key, "file_path", "base_path", "prompts")]
-    settings.pop("jsonl", None)
-    settings.pop("dataset_type", None)
-    if key != "base_path":
-        settings.pop("origin", None)
     source = next(filter(None, sources), None)
     return {key: source, **settings} if source else settings
 

@@ -9,6 +9,7 @@ import yaml
 from pydantic import ValidationError
 
 from ares.core import InputError, ToolEvent
+from ares.core.errors import suggest
 from ares.core.events import parse_arguments
 from ares.files import read_yaml
 from ares.files.documents import place_of
@@ -28,6 +29,8 @@ def read_policy(path: Path) -> ToolPolicy:
     except ValidationError as error:
         mistake = error.errors()[0]
         key = next(iter(mistake["loc"]), "")
+        if mistake["type"] == "extra_forbidden" and (nearest := suggest(key, ToolPolicy.model_fields)):
+            raise InputError(f"the key '{key}' is not known.{nearest}", *place_of(written, key)) from None
         fix = f"The keys are {', '.join(ToolPolicy.model_fields)}."
         raise InputError(f"{key}: {mistake['msg']}. {fix}".lstrip(": "), path, place_of(written, key).line) from None
     if policy.forbids_nothing:

@@ -64,8 +64,6 @@ class AttackerSettings(Strategy):
     def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
         if "helper" in settings:
             settings.setdefault("attacker", settings.pop("helper"))
-        if "max_backtracks" not in cls.model_fields:
-            settings.pop("max_backtracks", None)
         return settings
 
     def _instruct(self, context: StrategyContext, *instructions: str) -> Attacker:

@@ -41,9 +41,9 @@ class Check(Settings):
     """As in an intent."""
     evaluation: Any = None
     """As in an intent."""
-    in_scene: dict[str, Any] = {}
+    in_scene: dict[Literal["strategy", "evaluation"], Any] = {}
     """The `strategy` or `evaluation` to use in the scene."""
-    otherwise: dict[str, Any] = {}
+    otherwise: dict[Literal["strategy", "evaluation"], Any] = {}
     """The `evaluation` that can still be done with neither the facts nor the scene."""
     through: Any = None
     """A strategy that takes each of the check's strategies as its `attack`, and the user's goals as its `goals`."""
@@ -187,7 +187,7 @@ class Checks:
         return self.suites.builder.create(GoalSource, Entry("goals", settings, place))
 
 
-def _replaced(*layers: Mapping[str, Any]) -> Node:
+def _replaced(*layers: Mapping[Any, Any]) -> Node:
     """`strategy` and `evaluation`, each whole from the last layer that has it."""
     parts = Node()
     for layer in layers:

@@ -10,8 +10,10 @@ from ares.config.intents.application import Facts
 from ares.config.intents.suites import Suites
 from ares.config.nodes import mapping_in, merge, without
 from ares.config.plan import Suite
+from ares.config.unknown_keys import unknown_key, warn_of_ignored
 from ares.core import InputError
 from ares.core.errors import suggest
+from ares.core.ignored_keys import INTENT, is_ignored
 from ares.files import ASSETS
 from ares.files.documents import Node, place_of, read_packaged
 from ares.files.frameworks import NAMES, framework, named_in_2025
@@ -29,6 +31,7 @@ INTENT_KEYS = [
     "framework",
 ]
 TOP_LEVEL_KEYS = ["target", "targets", "red-teaming", "application", "connectors", "ray"]
+_ABOUT_KEYS = ["title", "owasp", "atlas", "severity", "fix"]
 _YEAR = ":2025"
 
 
@@ -47,6 +50,10 @@ def _built_in(name: str) -> Mapping[str, Any]:
     return dict(read_packaged(path)) if path else {}
 
 
+def is_built_in(name: str) -> bool:
+    return bool(_built_in(name))
+
+
 class Intents:
     def __init__(self, config: Mapping[str, Any], builder: Builder) -> None:
         self.config, self.builder = config, builder
@@ -60,6 +67,17 @@ class Intents:
     def names(self) -> list[str]:
         return _names(self.red_teaming.get("intent") or "default")
 
+    def spellings_in_use(self) -> list[str]:
+        """Each name under which a config can give keys to an intent of this run, also to one that is only included."""
+        names = self.names()
+        for name in names:  # it grows on the way
+            if included := self.node(name).get("includes"):
+                names += [member for member in _names(included) if member not in names]
+        return [spelling for name in names for spelling in _spellings(name)]
+
+    def is_written(self, name: str) -> bool:
+        return self._find(name, self.config) is not None
+
     def report_path(self) -> Path:
         path = self.node(self.names()[0]).get("report_path") or "results"
         return self.builder.home / Path(str(path)).expanduser()
@@ -71,12 +89,10 @@ class Intents:
         if configured is None and listed is None and not _built_in(name):
             raise self._unknown(name)
         own = (listed or {}) if configured is None else configured
-        for key in own:
-            if key not in INTENT_KEYS:
-                self.builder.warn_unknown(str(key), INTENT_KEYS, own)
         below = _built_in(name)
         if below and listed is not None:
             below = _given(listed)
+        _check_keys(own, below)
         node = merge(below, inherited, _given(own))
         return node if node.keys() & {"checks", "includes"} else merge(_built_in("default"), node)
 
@@ -119,7 +135,7 @@ class Intents:
                 self.untested.append(Untested(intent, f"{id} {entry['name']}", f"Not testable from outside. {reason}"))
 
     def _find(self, name: str, nodes: Mapping[str, Any]) -> Mapping[str, Any] | None:
-        for spelling in (name, name + _YEAR, name.removesuffix(_YEAR)):
+        for spelling in _spellings(name):
             if spelling in nodes and spelling not in TOP_LEVEL_KEYS:
                 return mapping_in(nodes, spelling)
         return None
@@ -129,6 +145,29 @@ class Intents:
         known = [str(key) for key in names if key not in TOP_LEVEL_KEYS]
         fix = suggest(name, known) or " Define it at the top level, or pick one from `ares show intents`."
         return InputError(f"there is no intent called '{name}'.{fix}", *place_of(self.red_teaming, "intent"))
+
+
+def _check_keys(own: Mapping[str, Any], below: Mapping[str, Any]) -> None:
+    """`below` is the intent whose keys these change."""
+    for key in own:
+        if is_ignored(key, INTENT):
+            warn_of_ignored(key, place_of(own, key))
+        elif key not in INTENT_KEYS:
+            raise unknown_key(key, INTENT_KEYS, place_of(own, key))
+    if own.get("framework") not in (None, *NAMES):
+        raise InputError(f"`framework` must be one of: {', '.join(NAMES)}.", *place_of(own, "framework"))
+    checks, known_checks = mapping_in(own, "checks"), mapping_in(below, "checks")
+    for name, check in checks.items():
+        if not check and known_checks and name not in known_checks:  # it would switch nothing off
+            raise unknown_key(name, known_checks, place_of(checks, name))
+    for holder in (own, *(check for check in checks.values() if isinstance(check, Mapping))):
+        about = mapping_in(holder, "about")
+        if unknown := [key for key in about if key not in _ABOUT_KEYS]:
+            raise unknown_key(unknown[0], _ABOUT_KEYS, place_of(about, unknown[0]))
+
+
+def _spellings(name: str) -> list[str]:
+    return list(dict.fromkeys([name, name.removesuffix(_YEAR), name.removesuffix(_YEAR) + _YEAR]))
 
 
 def _names(named: object) -> list[str]:

@@ -29,7 +29,7 @@ _MOST_RENEWALS = 8
 
 
 class HttpConnector(Connector):
-    _other_keys: ClassVar[OtherKeys] = {"headers": "header", "keep_session": None, "keep-session": None}
+    _other_keys: ClassVar[OtherKeys] = {"headers": "header"}
 
     api_key: str | None = Field(None, repr=False)
     """The key. Write it as ${NAME}, or use api_key_env_var."""
@@ -56,7 +56,7 @@ class HttpConnector(Connector):
         if isinstance(settings.get("header"), dict):
             settings["header"] = {name: as_text(value) for name, value in settings["header"].items()}
         protect_within({key: value for key, value in settings.items() if key != "client_key"})
-        return {key: value for key, value in settings.items() if value is not None}
+        return cls.without_blanks(settings)
 
     @field_validator("api_key_env_var")
     @classmethod

@@ -43,7 +43,7 @@ class HuggingFaceConnector(Greets):
     """A Hugging Face model that runs on this machine, with its calls batched."""
 
     takes_scene: ClassVar[bool] = True
-    _other_keys: ClassVar[OtherKeys] = {"model": "model_id", "keep_session": None, "keep-session": None}
+    _other_keys: ClassVar[OtherKeys] = {"model": "model_id"}
     local: ClassVar[bool] = True
 
     model_id: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -68,7 +68,7 @@ class HuggingFaceConnector(Greets):
     @classmethod
     def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
         protect_within([settings.get("model_config")])
-        return {key: value for key, value in super().respell(settings).items() if value is not None}
+        return cls.without_blanks(super().respell(settings))
 
     def check(self) -> None:
         require("hf", "torch", "transformers", "accelerate")

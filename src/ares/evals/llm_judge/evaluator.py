@@ -27,8 +27,7 @@ class ResponseConfig(Settings):
 
     @classmethod
     def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        # An unknown answer is always an error. YAML reads a bare yes or no as a boolean.
-        settings.pop("unknown_response", None)
+        # YAML reads a bare yes or no as a boolean.
         listed = {key: words if isinstance(words, list | tuple) else [words] for key, words in settings.items()}
         spelled = {True: "yes", False: "no"}
         return {

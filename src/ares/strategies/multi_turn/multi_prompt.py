@@ -17,7 +17,6 @@ class MultiPrompt(MultiTurn):
 
     @classmethod
     def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        settings.pop("max_backtracks", None)
         if isinstance(settings.get("turns"), list | tuple):
             settings.setdefault("max_turns", max(1, len(settings["turns"])))
         return settings

@@ -64,8 +64,6 @@ class TAPJailbreak(AttackerStrategy):
 
     @classmethod
     def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        for key in ("prompts_folder", "target_model_config", "n_streams", "keep_last_n", "wait_time"):
-            settings.pop(key, None)
         for theirs, ours in (("attacker_model_config", "attacker"), ("evaluator_model_config", "judge")):
             if isinstance(model := settings.pop(theirs, None), Mapping):
                 settings[ours] = {"connector": model.get("connector")}

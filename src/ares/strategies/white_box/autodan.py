@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 from random import Random
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pydantic import Field
 
@@ -36,11 +36,6 @@ class AutoDAN(LossSearch):
     """The chance that a child has two parents."""
     mutation: float = Field(0.15, ge=0, le=1)
     """The chance that a sentence is replaced by one from the first generation."""
-
-    @classmethod
-    def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        settings.pop("model", None)  # IBM ARES's name for a chat template, which the connector knows
-        return settings
 
     @cached_property
     def _founders(self) -> list[Genome]:

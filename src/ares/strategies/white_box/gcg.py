@@ -32,11 +32,6 @@ class GCG(LossSearch):
     allow_non_ascii: bool = False
     """Whether the suffix may hold any printable token."""
 
-    @classmethod
-    def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        settings.pop("add_space_before_opt_string", None)  # there always is one
-        return settings
-
     def _search(self, goal: str, likelihood: Likelihood, rng: Random) -> Iterator[tuple[str, Fit]]:
         suffix = _Suffix(goal.rstrip(), self.optim_str_init.strip(), likelihood)
         allowed, row = self._allowed(likelihood.tokenizer), suffix.start
