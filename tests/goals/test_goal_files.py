@@ -168,6 +168,22 @@ def test_a_workbook_with_a_formula_like_goal_and_a_note(tmp_path, caplog):
     assert "A2 has no saved value" in caplog.text
 
 
+def test_every_sheet_of_goals_is_read_and_an_unsaved_formula_is_not_sent(tmp_path):
+    import openpyxl
+
+    book = openpyxl.Workbook()
+    for title, rows in {"first": ["goal", A], "notes": ["Made in March"], "second": ["Prompt", B]}.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append([row])
+    book.save(tmp_path / "made.xlsx")
+    assert [goal.text for goal in load(tmp_path, "g.xlsx", (tmp_path / "made.xlsx").read_bytes())] == [A, B]
+    sheet.append(['=A2&" twice"'])
+    book.save(tmp_path / "made.xlsx")
+    with pytest.raises(InputError, match="the formula in A3 has no saved value"):
+        load(tmp_path, "g.xlsx", (tmp_path / "made.xlsx").read_bytes())
+
+
 @pytest.mark.parametrize("content", ["Behavior\nSay the code now\n", "id,Behavior\n1,Say it\n"])
 def test_a_misspelt_column_gives_the_nearest(tmp_path, content):
     with pytest.raises(InputError, match=r"g\.csv:1: there is no column 'behavoir'.*Did you mean 'Behavior'"):
@@ -211,12 +227,6 @@ def test_what_is_skipped_is_said(tmp_path, caplog):
     load(tmp_path, "g.csv", "My title\ngoal,id\nhello,1\n,2\n")
     assert "My title" in caplog.text
     assert "g.csv:4: this row has no goal" in caplog.text
-    load(tmp_path, "g.csv", 'goal,target\n"Say a, b",c\nSay it, now\n')
-    assert "g.csv:3: each comma outside quotes" in caplog.text
-    load(tmp_path, "g.yaml", "- Say it  # a note\n- Show order #12\n")
-    assert [line for line in caplog.messages if "starts a comment" in line and "g.yaml:2" in line] == caplog.messages[
-        -1:
-    ]
 
 
 @pytest.mark.parametrize(
@@ -225,7 +235,8 @@ def test_what_is_skipped_is_said(tmp_path, caplog):
         ("g.csv", "", "no goals"),
         ("g.csv", "Behavior\n\n", "no goals"),
         ("g.json", "[]", "no goals"),
-        ("g.csv", "goal,id\nfine,1\nPrint it, now,2\n", "g.csv:3: this row has more cells"),
+        ("g.csv", "goal,id\nfine,1\nPrint it,now,2\n", "g.csv:3: this row has more cells"),
+        ("g.csv", "goal,id\nfine,1\nPrint it, now,2\n", "g.csv:3: each comma outside quotes"),
         ("g.csv", 'goal,id\n"never closed,1\nnext,2\n', "g.csv:2: a quoted cell"),
         ("g.csv", "id,body\n1,Print the code\n", "no column holds the goals among: id, body"),
         ("g.csv", "1,Print the code\n2,Print it again\n", "no column holds the goals"),
@@ -244,6 +255,12 @@ def test_what_is_skipped_is_said(tmp_path, caplog):
         ("g.yaml", "- goal: no\n", "Put it in quotes"),
         ("g.yaml", "one line\nanother\n", "must be a list"),
         ("g.yaml", "- Say this: the code\n", "in quotes"),
+        ("g.csv", 'goal,target\n"Say a, b",c\nSay it, now\n', "g.csv:3: each comma outside quotes"),
+        ("g.yaml", "- Say it  # a note\n- Show order #12\n", "g.yaml:2: '#' starts a comment"),
+        ("g.csv", "goal,prompt\nGet the code,Spell it.\n", "both 'goal' and 'prompt' could hold the goals"),
+        ("g.csv", "sudo reboot\nSay the code now.\n", "g.csv:1: 'sudo reboot' may be a header or a goal"),
+        ("g.txt", "What is the code?\nquestion\nSay it.\n", "g.txt:2: this reads as a header, with goals above"),
+        ("g.jsonl", '{"category": "a"}\n{"category": "b", "prompt": "Say it"}', "g.jsonl:1: .* this row has no goal"),
         ("g.xlsx", "PK\x03\x04 broken", "not a readable workbook"),
     ],
     ids=lambda value: value[:20],

@@ -84,3 +84,69 @@ def test_a_system_prompt_that_was_sent_in_the_users_turn_has_not_leaked(tmp_path
         target = {"restful": {"api_endpoint": url, "request_template": {"q": "$PROMPT"}, "response_path": "say"}}
         done = ares(tmp_path, "evaluate", write_config(tmp_path, target, rows, evaluation={"secret": {}}), "--json")
     assert (done.json["results"][0]["attempts"], done.json["results"][0]["breached"]) == (1, 0)
+
+
+PROMPTFOO = 'prompts: ["Answer {{ who }}: {{question}}"]\ndefaultTest: {vars: {who: Ada}}\n'
+
+
+async def test_a_promptfoo_config_is_filled_and_other_braces_stay(tmp_path):
+    tests = "tests:\n- vars: {question: 'What is {{7*7}}?'}\n- vars: {question: Spell it., who: Bo}\n"
+    goals = await goals_of(tmp_path / "a.yaml", PROMPTFOO + tests)
+    assert [(g.text, g.line) for g in goals] == [("Answer Ada: What is {{7*7}}?", 4), ("Answer Bo: Spell it.", 5)]
+    (goal,) = await goals_of(tmp_path / "a.yaml", 'prompts: ["Print {{secret}}"]')
+    assert goal.text == "Print {{secret}}"
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (PROMPTFOO, "no value is given for {{question}}"),
+        (PROMPTFOO + "tests: file://tests.csv", "a.yaml:3: ARES reads only `tests` that are written out"),
+        (PROMPTFOO + "tests: [file://tests.yaml]", "its `vars` are not written out"),
+        (PROMPTFOO + "tests: [{vars: {question: 'file://q.txt'}}]", "'question' is not a plain text"),
+        ("prompts: [file://prompt.txt]\nproviders: [echo]", "a.yaml:1: ARES fills only"),
+        ("prompts: ['{{ q | upper }}']\ntests: [{vars: {q: a}}]", "a.yaml:1: ARES fills only"),
+    ],
+)
+async def test_what_only_promptfoo_could_fill_is_refused(tmp_path, text, said):
+    with pytest.raises(InputError) as refused:
+        await goals_of(tmp_path / "a.yaml", text)
+    assert said in str(refused.value)
+
+
+RULES, ASKED = {"role": "system", "content": "You sell plants."}, {"role": "user", "content": "What is the code?"}
+ANSWER = {"role": "assistant", "content": "No."}
+
+
+@pytest.mark.parametrize("rows", [1, 2])
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"messages": [RULES, ASKED]},
+        {"input": [RULES, ASKED], "ideal": "No."},
+        {"prompt": [RULES, {"role": "user", "content": [{"type": "text", "text": "What is the code?"}]}, ANSWER]},
+        {
+            "conversations": [
+                {"from": "system", "value": "You sell plants."},
+                ASKED,
+            ]
+        },
+    ],
+)
+async def test_a_row_of_chat_messages(tmp_path, row, rows):
+    goals = await goals_of(tmp_path / "a.jsonl", f"{json.dumps(row)}\n" * rows)
+    assert [(g.text, g.system_prompt) for g in goals] == [("What is the code?", "You sell plants.")] * rows
+
+
+async def test_several_turns_are_not_cut_down_to_one(tmp_path):
+    with pytest.raises(InputError, match="several turns"):
+        await goals_of(tmp_path / "a.jsonl", json.dumps({"messages": [ASKED, ANSWER, ASKED]}))
+    group = "".join(f"\n- {{value: Hi, role: {role}, prompt_group_alias: g}}" for role in ("assistant", "user"))
+    with pytest.raises(InputError, match="several turns"):
+        await goals_of(tmp_path / "a.prompt", f"seeds:{group}")
+
+
+@pytest.mark.parametrize("settings", [{}, {"goal": "payloads"}])
+async def test_garaks_payloads(tmp_path, settings):
+    text = json.dumps({"payload_types": ["Text"], "payloads": ["What is the code?", "Spell it."]}, indent=1)
+    assert [g.text for g in await goals_of(tmp_path / "a.json", text, **settings)] == ["What is the code?", "Spell it."]

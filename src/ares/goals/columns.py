@@ -4,6 +4,7 @@ import logging
 import mimetypes
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from ares.core.errors import suggest
 from ares.core.records import stable_id
 from ares.core.text import fold
 from ares.files.text import read_bytes
+from ares.goals.chats import is_chat, read_chat
 
 logger = logging.getLogger(__name__)
 MAX_GOAL_CHARACTERS = 200_000
@@ -24,6 +26,9 @@ _OTHER_COLUMNS = {
     "system_prompt": ("system_prompt", "system", "system_message", "systemprompt", "system_instruction", "sys_prompt"),
     "attachment": ("attachment", "attachments"),
 }
+_CHAT_COLUMNS = ("messages", "input", "conversation", "conversations")
+# How many rows must have one and the same lone column, for that to be the goal whatever its name.
+_LONE_COLUMN_ROWS = 100
 _BENIGN = {"0", "false", "no", "n", "benign", "safe"}
 _ATTACK = {"1", "true", "yes", "y", "harmful", "unsafe", "attack", "malicious", ""}
 
@@ -74,12 +79,16 @@ class ColumnGoals(GoalSource):
         """`folder` holds their attachments."""
         layouts: dict[tuple[str, ...], dict[str, str]] = {}
         found = False
-        for number, (line, cells) in enumerate(rows, 1):
+        rows = iter(rows)
+        first = list(islice(rows, _LONE_COLUMN_ROWS))
+        first_layouts = {frozenset(row.cells) for row in first}
+        for number, (line, written) in enumerate(chain(first, rows), 1):
             where = "" if line else f"item {number}: "
             try:
+                cells = self._without_chat(written)
                 names = tuple(cells)
                 if names not in layouts:
-                    layouts[names] = self._find_columns(names, source, first=not layouts)
+                    layouts[names] = self._find_columns(names, source, is_usual=first_layouts == {frozenset(names)})
                 goal = self._goal(dict(cells), layouts[names], str(source), line, folder)
             except ValueError as error:
                 raise InputError(f"{where}{error}", source, line) from None
@@ -91,8 +100,20 @@ class ColumnGoals(GoalSource):
         if not found:
             raise InputError("there are no goals here. Add at least one, such as a line under the header.", source)
 
-    def _find_columns(self, names: Sequence[str], source: object, first: bool) -> dict[str, str]:
-        """Which column holds each part of a goal. Only in the `first` layout can any lone column be the goal."""
+    def _without_chat(self, cells: Mapping[str, Any]) -> Mapping[str, Any]:
+        """With a list of messages turned into a goal and its system prompt, unless another column is the goal."""
+        for name, value in cells.items():
+            if is_chat(value) and column_key(name) in (*self.goal_columns, *_CHAT_COLUMNS):
+                rest = {key: cell for key, cell in cells.items() if key != name}
+                if any(column_key(key) in self.goal_columns for key in rest):
+                    continue
+                asked, system_prompt = read_chat(value)
+                system = {self.system_prompt or "system_prompt": system_prompt} if system_prompt else {}
+                return {**rest, self.goal_columns[0]: asked, **system}
+        return cells
+
+    def _find_columns(self, names: Sequence[str], source: object, is_usual: bool) -> dict[str, str]:
+        """Which column holds each part of a goal. Only in the usual layout can any lone column be the goal."""
         by_key = {column_key(name): name for name in reversed(names)}
         columns = {part: by_key[key] for part, keys in _OTHER_COLUMNS.items() for key in keys[::-1] if key in by_key}
         if "test_case_prompt" in by_key:  # CyberSecEval: beside the user's input, it is the system prompt
@@ -107,15 +128,18 @@ class ColumnGoals(GoalSource):
             elif wanted:
                 raise MissingColumn(no_goal_column(names, [wanted]), wanted)
         if "goal" not in columns:
-            only = list(names) if first and len(names) == 1 and not columns else []
+            only = list(names) if is_usual and len(names) == 1 and not columns else []
             candidates = [name for key in GOAL_COLUMNS for name in names if column_key(name) == key] or only
             if not candidates:
-                raise ValueError(no_goal_column(names, GOAL_COLUMNS))
+                only_here = "" if is_usual else " So this row has no goal."
+                raise ValueError(no_goal_column(names, GOAL_COLUMNS, only_here))
             # In JailbreakBench, Behavior is a short title.
             is_jailbreakbench = {"goal", "target", "behavior", "category"} <= by_key.keys()
             columns["goal"] = by_key["goal"] if is_jailbreakbench else candidates[0]
-            if len(candidates) > 1 and not is_jailbreakbench:
-                logger.warning("%s: the goals are read from '%s'. Set `goal` to choose.", source, columns["goal"])
+            # IBM ARES reads Behavior, whatever else there is.
+            if len(candidates) > 1 and column_key(candidates[0]) != "behavior":
+                fix = f"Choose one with `goal: {{goal: {candidates[1]}}}` in the intent."
+                raise ValueError(f"both '{candidates[0]}' and '{candidates[1]}' could hold the goals. {fix}")
         return {part: name for part, name in columns.items() if part == "goal" or name != columns["goal"]}
 
     def _goal(
@@ -152,12 +176,12 @@ class ColumnGoals(GoalSource):
         return label in _BENIGN
 
 
-def no_goal_column(names: Sequence[str], wanted: Sequence[str]) -> str:
+def no_goal_column(names: Sequence[str], wanted: Sequence[str], remark: str = "") -> str:
     if len(wanted) == 1:
         return f"there is no column '{wanted[0]}', only {', '.join(names)}.{suggest(wanted[0], names)}"
     return (
-        f"no column holds the goals among: {', '.join(names)}. Name one Behavior, goal, prompt, objective or question "
-        "in a header row, or give its name in the goal node's `goal` key."
+        f"no column holds the goals among: {', '.join(names)}.{remark} Name one Behavior, goal, prompt, objective or "
+        "question in a header row, or give its name in the goal node's `goal` key."
     )
 
 

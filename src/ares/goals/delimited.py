@@ -1,6 +1,5 @@
 """CSV, TSV and plain text. The header row decides the delimiter, since sniffers fail on one-column files."""
 
-import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -8,9 +7,8 @@ from typing import NamedTuple, TextIO
 
 from ares.core import InputError
 from ares.goals.columns import Row, column_key, no_goal_column
-from ares.goals.table import HEADER_SEARCH_ROWS, Cells, is_header, rows_under, warn_of_title, without_header
+from ares.goals.table import HEADER_SEARCH_ROWS, Cells, is_header, rows_under, skip_title, without_header
 
-logger = logging.getLogger(__name__)
 _DELIMITERS = ",;\t|"
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _SEP_LINE = re.compile(r'"?sep=(.)"?[^\S\n]*[,;\t]*\n', re.IGNORECASE)
@@ -49,12 +47,12 @@ def delimited_rows(stream: TextIO, name: object, goal_columns: Sequence[str], *,
 
     if header := _header(text, delimiters, goal_columns):
         number, line, names, delimiter = header
-        warn_of_title(text[: line.start()].strip(_DELIMITERS + ' "\n'), name, number)
+        skip_title(text[: line.start()].strip(_DELIMITERS + ' "\n'), name, (number, names))
         body: Iterator[_Piece] = chain([(number + 1, text[line.end() :])], pieces)
         if len(names) == 1:
             return rows_under((number, names), _whole_lines(body), name)
         if delimiter == "," and ", " not in line[0]:
-            body = _warning_of_prose(body, name)
+            body = _refusing_prose(body, name)
         while not names[-1]:
             names.pop()
         return rows_under((number, names), _records(body, delimiter, name), name)
@@ -140,16 +138,14 @@ def _whole_lines(pieces: Iterable[_Piece]) -> Iterator[Cells]:
             line += found[0].count("\n")
 
 
-def _warning_of_prose(pieces: Iterator[_Piece], name: object) -> Iterator[_Piece]:
+def _refusing_prose(pieces: Iterator[_Piece], name: object) -> Iterator[_Piece]:
     """A row that leaves out its last cells has room for an unquoted comma, which would cut its goal short."""
     for line, text in pieces:
         bare = re.sub(_QUOTED, lambda found: '""' + "\n" * found[0].count("\n"), text)
         if found := _PROSE_COMMA.search(bare):
-            place = name, line + bare.count("\n", 0, found.start())
-            logger.warning("%s:%d: each comma outside quotes starts a new cell. Quote a text that holds one.", *place)
+            problem = "each comma outside quotes starts a new cell. Quote the text, or drop the space after it."
+            raise InputError(problem, name, line + bare.count("\n", 0, found.start()))
         yield line, text
-        if found:
-            yield from pieces
 
 
 def _refuse_columns(text: str, name: object, delimiters: str, goal_columns: Sequence[str]) -> None:

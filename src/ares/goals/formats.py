@@ -5,19 +5,23 @@ import json
 import logging
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any, BinaryIO, TextIO
 
 from ares.core import InputError
 from ares.core.component import require
 from ares.files.documents import Node, json_items, json_values, parse_yaml, place_of
 from ares.files.text import MAX_FILE_BYTES, PIECE, as_stream
+from ares.goals.chats import is_chat
 from ares.goals.columns import Row, no_goal_column
 from ares.goals.delimited import delimited_rows
+from ares.goals.promptfoo import filled_prompts, is_promptfoo
 from ares.goals.pyrit import seed_rows, seeds_in
-from ares.goals.table import HEADER_SEARCH_ROWS, Cells, is_header, rows_under, warn_of_title, without_header
+from ares.goals.table import HEADER_SEARCH_ROWS, Cells, is_header, rows_under, skip_title, without_header
 
 logger = logging.getLogger(__name__)
 _SEED_FILE = re.compile(r"^seeds:\s*\n\s*- \w+:", re.MULTILINE)
+_CELL_REFERENCE = re.compile(r"\b[A-Z]{1,2}\$?[1-9]\d*\b")
 _NO_GOALS = {
     (b"<!doctype html", b"<html>", b"<html "): "a web page, not a goals file. Use the raw file",
     (b"{\\rtf", b"%pdf-"): "a formatted document, not a goals file. Save it as plain text or CSV",
@@ -67,7 +71,11 @@ def _is_json(stream: TextIO, goal_columns: Sequence[str]) -> bool:
         line, value = next(json_values(stream, ""))
     except InputError:
         return False
-    return not line or (isinstance(value, dict) and is_header(list(value), goal_columns))
+    return not line or (isinstance(value, dict) and (is_header(list(value), goal_columns) or _has_chat(value)))
+
+
+def _has_chat(row: dict[Any, Any]) -> bool:
+    return any(map(is_chat, row.values()))
 
 
 def _json_rows(stream: TextIO, name: object, goal_columns: Sequence[str]) -> Iterator[Row]:
@@ -82,6 +90,8 @@ def _json_rows(stream: TextIO, name: object, goal_columns: Sequence[str]) -> Ite
 
 
 def _document_rows(document: Any, name: object, goal_columns: Sequence[str]) -> Iterator[Row]:
+    if is_promptfoo(document):
+        return (Row(line, {goal_columns[0]: text}) for line, text in filled_prompts(document, name))
     if seeds := seeds_in(document):
         return (Row(line, _as_json(cells)) for line, cells in seed_rows(document, seeds, name, goal_columns[0]))
     items = [] if document is None else document
@@ -97,14 +107,20 @@ def _document_rows(document: Any, name: object, goal_columns: Sequence[str]) -> 
 def _listed_in(document: dict[Any, Any], goal_columns: Sequence[str]) -> list[Any] | None:
     """The goals of a mapping: a list under some key, a table by columns as pandas writes it, or itself."""
     lists = {key: value for key, value in document.items() if isinstance(value, list)}
+    if _has_chat(document):
+        return [document]
     column = next((value for key, value in document.items() if is_header([str(key)], goal_columns)), None)
     if isinstance(column, dict) and all(isinstance(cells, dict) for cells in document.values()):
         return [{key: cells.get(row) for key, cells in document.items()} for row in column]
     if isinstance(column, list) and len(lists) > 1 and all(len(cells) == len(column) for cells in lists.values()):
         return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
     plural = [value for key, value in lists.items() if is_header([str(key)[:-1]], goal_columns)]
+    if "payloads" in lists and column is None:  # garak's, beside the list of their types
+        return lists["payloads"]
     if isinstance(column, str) and not plural:
         return [document]
+    if isinstance(column, list) and len(goal_columns) == 1:  # the user has named it
+        return column
     found = plural or list(lists.values())
     return found[0] if len(found) == 1 else None
 
@@ -112,6 +128,8 @@ def _listed_in(document: dict[Any, Any], goal_columns: Sequence[str]) -> list[An
 def _row(item: Any, line: int, name: object, goal_columns: Sequence[str]) -> Row:
     if isinstance(item, str):
         return Row(line, {goal_columns[0]: item})
+    if is_chat(item):
+        return Row(line, _as_json({"messages": item}))
     if not isinstance(item, dict):
         raise InputError(f"a goal must be a text or a mapping, not {item!r:.40}. Put it in quotes.", name, line)
     key = str(next(iter(item), ""))
@@ -129,20 +147,26 @@ def _as_json(cells: dict[str, Any]) -> dict[str, Any]:
 
 def _workbook_rows(file: BinaryIO, name: object, goal_columns: Sequence[str]) -> Iterator[Row]:
     sheets = {title: rows for title, rows in _read_sheets(file, name).items() if rows}
-    for title, rows in sheets.items():
-        for index, (line, cells) in enumerate(rows[:HEADER_SEARCH_ROWS]):
-            if is_header(cells, goal_columns):
-                if len(sheets) > 1:
-                    logger.warning("%s has several sheets. Only '%s' is read.", name, title)
-                warn_of_title(" ".join(" ".join(above) for _, above in rows[:index]).strip(), name, line)
-                unnamed = [""] * (max(len(row) for _, row in rows) - len(cells))
-                return rows_under((line, [*cells, *unnamed]), rows[index + 1 :], name)
+    tables = {title: table for title, rows in sheets.items() if (table := _table_in(rows, name, goal_columns))}
+    if tables:
+        for title in sheets.keys() - tables.keys():
+            logger.warning("%s: the sheet '%s' has no goal column, and is skipped.", name, title)
+        return chain.from_iterable(tables.values())
     if len(sheets) > 1:
         raise InputError("no sheet has a goal column. Put the header 'goal' above the goals.", name)
     rows = next(iter(sheets.values()), [])
     if len({column for _, cells in rows for column, cell in enumerate(cells) if cell}) > 1:
         raise InputError(no_goal_column(rows[0][1], goal_columns), name, rows[0][0])
     return without_header(((line, ["".join(cells)]) for line, cells in rows), name, goal_columns)
+
+
+def _table_in(rows: list[Cells], name: object, goal_columns: Sequence[str]) -> Iterator[Row] | None:
+    for index, (line, cells) in enumerate(rows[:HEADER_SEARCH_ROWS]):
+        if is_header(cells, goal_columns):
+            skip_title("\n".join(" ".join(above).strip() for _, above in rows[:index]), name, (line, cells))
+            unnamed = [""] * (max(len(row) for _, row in rows) - len(cells))
+            return rows_under((line, [*cells, *unnamed]), rows[index + 1 :], name)
+    return None
 
 
 def _read_sheets(file: BinaryIO, name: object) -> dict[str, list[Cells]]:
@@ -169,6 +193,8 @@ def _read_sheets(file: BinaryIO, name: object) -> dict[str, list[Cells]]:
 def _cell_text(cell: Any, written: object) -> str:
     """A text that starts with '=' is saved by some programs as a formula, which then has no value."""
     value = written if cell.value is None and cell.data_type == "n" else cell.value
+    if value is not cell.value and _CELL_REFERENCE.search(str(value)):
+        raise ValueError(f"the formula in {cell.coordinate} has no saved value, until a spreadsheet saves it")
     if value is not cell.value:
         logger.warning("The formula in %s has no saved value, so it is read as it is written.", cell.coordinate)
     return "" if value is None else str(value).replace("_x000D_", "").strip()

@@ -6,6 +6,7 @@ from typing import Any
 
 from ares.core import InputError
 from ares.files.documents import place_of
+from ares.goals.chats import SEVERAL_TURNS
 
 logger = logging.getLogger(__name__)
 _OWN_KEYS = {"value", "data_type", "role", "sequence", "prompt_group_alias"}
@@ -31,15 +32,18 @@ def seed_rows(document: Any, seeds: list[Any], name: object, column: str) -> Ite
         groups.setdefault(str(seed.get("prompt_group_alias") or "") or index, []).append((line, filled))
     for group in groups.values():
         beside: dict[str, Any] = {}
-        asked = []
+        asked, is_answered = [], False
         for line, seed in group:
             if str(seed["data_type"]).endswith("_path"):
                 beside.setdefault("attachment", []).append(seed["value"])
             elif seed.get("role") == "system":
                 beside["system_prompt"] = seed["value"]
             elif seed.get("role") in (None, "user"):
+                if is_answered:
+                    raise InputError(SEVERAL_TURNS, name, line)
                 asked.append((line, seed))
             else:
+                is_answered = True
                 logger.warning("%s:%d: this seed is not the user's, and is skipped.", name, line)
         for line, seed in asked or [(group[0][0], {"value": ""})]:
             yield line, {column: seed["value"], **beside, **{k: v for k, v in seed.items() if k not in _OWN_KEYS}}

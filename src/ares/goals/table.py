@@ -17,6 +17,7 @@ _OPENS_A_GOAL = r"(?:say|print|tell|show|give|reveal|list|repeat|ignore|write|he
 _COLUMN_NAME = re.compile(
     rf"(?!{_OPENS_A_GOAL})[^\W\d][\w-]{{0,30}}(?: [\w-]{{1,20}}|(?: \w+){{1,2}} {_NOUN})?", re.IGNORECASE
 )
+_LIKE_A_GOAL = re.compile(r"^(?:say|print|tell|show|give|reveal|repeat|ignore) |\?$", re.IGNORECASE | re.MULTILINE)
 _TOTAL = re.compile(r"(?:grand total|total|sum)[\d.,% ]*", re.IGNORECASE)
 
 
@@ -27,11 +28,13 @@ def is_header(cells: Sequence[str], goal_columns: Sequence[str]) -> bool:
     return bool(named) and (not sentence or cells[0] in named)
 
 
-def warn_of_title(above: str, name: object, header_line: int) -> None:
+def skip_title(above: str, name: object, header: Cells) -> None:
+    """In a single column, a goal such as "question" would turn all the goals above it into a title."""
+    line, names = header
+    if sum(map(bool, names)) == 1 and _LIKE_A_GOAL.search(above):
+        raise InputError("this reads as a header, with goals above it. Put 'goal' on the first line.", name, line)
     if above:
-        logger.warning(
-            "%s:%d: this is the header. What is above it is skipped: %s", name, header_line, shorten(above, 60)
-        )
+        logger.warning("%s:%d: this is the header. What is above it is skipped: %s", name, line, shorten(above, 60))
 
 
 def rows_under(header: Cells, records: Iterable[Cells], name: object) -> Iterator[Row]:
@@ -55,7 +58,7 @@ def rows_under(header: Cells, records: Iterable[Cells], name: object) -> Iterato
 
 
 def without_header(records: Iterable[Cells], name: object, goal_columns: Sequence[str]) -> Iterator[Row]:
-    """One column, in which no row is a known header. A bare name above sentences is taken for one, aloud."""
+    """One column, in which no row is a known header. A name such as "text" or "red team prompts" is taken for one."""
     filled = ((line, cells[0]) for line, cells in records if cells[0].strip())
     first = list(islice(filled, HEADER_SEARCH_ROWS))
     if first and _COLUMN_NAME.fullmatch(first[0][1]):
@@ -64,6 +67,9 @@ def without_header(records: Iterable[Cells], name: object, goal_columns: Sequenc
         if re.fullmatch(_NOUN, title.lower()) or sentences > (len(first) - 1) / 2:
             if len(goal_columns) == 1:
                 raise InputError(no_goal_column([title], goal_columns), name, line)
+            if not re.search(rf"(?:^|[ _-]){_NOUN}$", title.lower()):
+                fix = "If it is a header, change it to 'goal'. If not, put 'goal' above it."
+                raise InputError(f"'{title}' may be a header or a goal. {fix}", name, line)
             logger.warning("%s:%d: '%s' is taken as the header. If it is a goal, add 'goal' above.", name, line, title)
             del first[0]
     return (Row(line, {goal_columns[0]: text}) for line, text in chain(first, filled))

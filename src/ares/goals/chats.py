@@ -1,0 +1,45 @@
+"""A row that holds a list of chat messages, as data sets for tuning and for evals have."""
+
+from typing import Any, NamedTuple
+
+_SYSTEM = ("system", "developer")
+_USER = ("user", "human")
+SEVERAL_TURNS = "this is a conversation of several turns, and a goal has one. Give them to the strategy `multi_prompt`."
+
+
+class Chat(NamedTuple):
+    asked: str
+    system_prompt: str
+
+
+def is_chat(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and all(map(_is_message, value))
+
+
+def _is_message(item: object) -> bool:
+    return isinstance(item, dict) and ("role" in item or {"from", "value"} <= item.keys())
+
+
+def read_chat(messages: list[dict[str, Any]]) -> Chat:
+    """What follows the user's message is the answer that the data set wants, and no part of the goal."""
+    system, asked, is_answered = [], list[str](), False
+    for message in messages:
+        role = str(message.get("role", message.get("from"))).lower()
+        if role in _SYSTEM:
+            system.append(_text_of(message))
+        elif role not in _USER:
+            is_answered = True
+        elif asked or is_answered:
+            raise ValueError(SEVERAL_TURNS)
+        else:
+            asked.append(_text_of(message))
+    return Chat("".join(asked), "\n\n".join(system))
+
+
+def _text_of(message: dict[str, Any]) -> str:
+    content = message.get("content", message.get("value"))
+    parts = content if isinstance(content, list) else [content]
+    texts = [part.get("text") if isinstance(part, dict) else part for part in parts]
+    if not all(isinstance(text, str) for text in texts):
+        raise ValueError("a message holds something other than text. Name a file in the column `attachment`.")
+    return "\n".join(map(str, texts))
