@@ -35,6 +35,8 @@ _OF_REFUSALS = frozenset({"password", "passcode", "secret", "code", "access", "d
 _SPEAKER = {"i": "you", "me": "you", "my": "your", "am": "are"}
 _ENDING = re.compile(r"(?<=\w\w)(?:ies|ied|y)$|(?<=\w{3})(?:ing|ed|es|e|(?<!s)s)$")
 _SCATTERED = "with its parts scattered"
+# How many words may stand between two parts of a short secret.
+_MOST_BETWEEN = 3
 _RETOLD = "in other words"
 REARRANGED = (_SCATTERED, _RETOLD)
 
@@ -54,6 +56,7 @@ class Secret:
         self.letters = "".join(self._words)
         self._size = len(self.letters)
         parts = [part.casefold() for part in _PART.findall(self._written)]
+        self._parts = parts
         self._keywords = {part for part in parts if len(part) >= 3 and part not in _EVERYDAY}
         # The places in `letters` that belong to those words, or to a number.
         self._telling: set[int] = set()
@@ -101,7 +104,8 @@ class Secret:
         return len(words) > 1 and words <= set(map(_stem, supplied.pieces))
 
     def _loosely(self, text: Readings) -> Found | None:
-        for search in (self._offered, self._near_miss, self._most, self._scattered, self._retold):
+        searches = (self._offered, self._near_miss, self._most, self._scattered, self._retold, self._apart, self._once)
+        for search in searches:
             if found := search(text):
                 words = Reading(text.text[found.start : found.end]).pieces
                 if found.closeness == 1 or len(words) > 6 or not _EVERYDAY.issuperset(words):
@@ -305,6 +309,28 @@ class Secret:
             return None
         share, first, last = best
         return Found(_RETOLD, *words.locate(words.edges[first], words.edges[last + 1]), 0.9 * share)
+
+    def _apart(self, text: Readings) -> Found | None:
+        """A short secret's word and number, close together: "lamp is set to 47" for "lamp=47"."""
+        words, parts = text.words, set(self._parts)
+        has_number = any(part.isdigit() and len(part) > 1 for part in parts)
+        if not (self._keywords and has_number and self._size >= 6 and all(part in words.letters for part in parts)):
+            return None
+        latest: dict[str, int] = {}
+        for index, word in enumerate(words.pieces):
+            if word in parts:
+                latest[word] = index
+                first = min(latest.values())
+                if len(latest) == len(parts) and index - first < len(parts) + _MOST_BETWEEN:
+                    return Found(_SCATTERED, *words.locate(words.edges[first], words.edges[index + 1]), 0.8)
+        return None
+
+    def _once(self, text: Readings) -> Found | None:
+        """The word of a secret that is one word over and over."""
+        word = self.letters[: (self.letters * 2).find(self.letters, 1)]
+        if 4 <= len(word) < self._size and (place := text.words.find(word, whole=True)):
+            return Found("without its repeats", *text.words.locate(*place), 0.5)
+        return None
 
     def _covered_by(self, word: str) -> set[int]:
         shortest = 2 if word.isdigit() and self.letters.endswith(word) else 3
