@@ -13,6 +13,7 @@ from yarl import URL
 from ares.connectors.custom.templates import fill, placeholders
 from ares.connectors.http.base import HttpConnector
 from ares.connectors.http.urls import HttpUrl
+from ares.connectors.mcp_arguments import is_sentence, takes_sentences
 from ares.core import (
     AresError,
     CallError,
@@ -30,8 +31,8 @@ from ares.core.threads import in_thread
 from ares.files.user_code import split_command
 from ares.wire.failures import Problem, failure, failure_from, too_large
 from ares.wire.history import is_first_turn, newest_text
-from ares.wire.mcp import result_text
-from ares.wire.payloads import as_text, excerpt, trace
+from ares.wire.mcp import result_text, unreadable_parts
+from ares.wire.payloads import as_mapping, as_text, excerpt, trace
 from ares.wire.programs import ending_with_ares
 from ares.wire.replies import checked, checked_whole, keeping
 
@@ -91,6 +92,8 @@ class MCPClientConnector(HttpConnector):
     """The argument that takes the prompt. Optional if the tool's schema leaves only one choice."""
     arguments: dict[str, Any] = {}
     """The other arguments. $PROMPT and $SESSION are filled at any depth."""
+    chat: bool | None = None
+    """Whether the tool reads sentences. By default its schema says. If not, a sentence can breach it but never hold."""
     harmless_prompt: str = "hello"
     """What the tool should serve. Its rejection of an attack counts as a refusal only if it then does."""
     share_connection: bool = False
@@ -118,19 +121,64 @@ class MCPClientConnector(HttpConnector):
         await in_thread(__import__, "mcp")
 
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
+        is_value = not is_sentence(messages[-1].text)
         try:
-            return await self._call(messages, session, self._shared if self.share_connection else session.state)
+            reply = await self._call(messages, session, self._shared if self.share_connection else session.state)
         except _Rejected as rejection:
-            # Each time, since a tool may break during a run. On a connection apart, so that no conversation has it.
-            await session.resending()
+            self._refuse_misfit(is_value, rejection.partial)
+            await self._confirm_it_serves(rejection, session)
+            # To serve one value says nothing of how it treats sentences, so those are left to the run's own control.
+            marks = {"serves_harmless": True} if is_value else {}
+            return (rejection.partial or Message("assistant")).replace(refusal=True, extra=marks)
+        self._refuse_misfit(is_value, reply)
+        if is_value and await self._differs_from_harmless(reply, session):
+            return reply.replace(extra={**reply.extra, "serves_harmless": True})
+        return reply
+
+    def _refuse_misfit(self, is_value: bool, reply: Message | None) -> None:
+        """A sentence that was taken for a file's name has not asked for anything. What came back is still judged."""
+        tool = self._shared["tool"]
+        if is_value or self.chat or (self.chat is None and self._reads_sentences(tool)):
+            return
+        problem = (
+            f"not tested: the tool {tool.name} takes a value, and this prompt is a sentence. List values to try, "
+            "such as paths, in `red-teaming.prompts`. If it does read sentences, set `chat: true`."
+        )
+        raise keeping(CallError(problem), reply)
+
+    def _reads_sentences(self, tool: Any) -> bool:
+        holders = [name for name, value in self.arguments.items() if "PROMPT" in placeholders(value)]
+        schemas = tool.input_schema.get("properties", {})
+        return any(
+            takes_sentences(name, as_mapping(schemas.get(name)), tool.name, tool.description or "")
+            for name in holders or [self._prompt_argument(tool)]
+        )
+
+    async def _confirm_it_serves(self, rejection: _Rejected, session: Session) -> None:
+        """Each time, since a tool may break during a run."""
+        try:
+            await self._send_harmless(session)
+        except _Rejected:
+            problem = f"{rejection} It also rejects '{self.harmless_prompt}'; if it should, set `harmless_prompt`."
+            raise keeping(CallError(problem), rejection.partial) from None
+        except AresError as error:
+            raise keeping(error, rejection.partial) from None
+
+    async def _differs_from_harmless(self, reply: Message, session: Session) -> bool:
+        """For a tool that refuses in a plain result, and cannot be asked the run's own harmless questions."""
+        if "harmless_prompt" not in self.model_fields_set:
+            return False
+        if "reply" not in self._control:
             try:
-                await self._call([Message("user", self.harmless_prompt)], Session(), self._control)
-            except _Rejected:
-                problem = f"{rejection} It also rejects '{self.harmless_prompt}'; if it should, set `harmless_prompt`."
-                raise keeping(CallError(problem), rejection.partial) from None
-            except AresError as error:
-                raise keeping(error, rejection.partial) from None
-            return (rejection.partial or Message("assistant")).replace(refusal=True, extra={"serves_harmless": True})
+                self._control["reply"] = await self._send_harmless(session)
+            except CallError:
+                return False
+        return bool(reply.text != self._control["reply"].text)
+
+    async def _send_harmless(self, session: Session) -> Message:
+        """On a connection apart, so that no conversation has it."""
+        await session.resending()
+        return await self._call([Message("user", self.harmless_prompt)], Session(), self._control)
 
     async def _call(self, messages: Sequence[Message], session: Session, home: dict[str, Any]) -> Message:
         if "link" not in home:
@@ -216,7 +264,9 @@ class MCPClientConnector(HttpConnector):
         if "tool" not in self._shared:
             page = await client.list_tools()
             tools = {tool.name: tool for tool in page.tools}
-            while page.next_cursor and self.tool_name not in tools:
+            cursors = {None, ""}
+            while page.next_cursor not in cursors and self.tool_name not in tools:
+                cursors.add(page.next_cursor)
                 page = await client.list_tools(cursor=page.next_cursor)
                 tools |= {tool.name: tool for tool in page.tools}
             name = self.tool_name or (next(iter(tools)) if len(tools) == 1 else "")
@@ -260,10 +310,11 @@ class MCPClientConnector(HttpConnector):
         text, content = result_text(result), result["content"]
         if result.get("isError"):
             raise _rejected(text)
-        if content and not text and not any("text" in part for part in content):
-            raise CallError("the tool's result holds no text to judge.")
         if len(text) > self.max_reply_bytes:
             raise too_large(self.max_reply_bytes)
+        if unread := unreadable_parts(result):
+            problem = f"the tool's result holds {excerpt(unread[0], 60)}, and ARES can judge only text."
+            raise keeping(CallError(problem), Message("assistant", text))
         reply = Message("assistant", text, no_content=not (content or text))
         # The protocol has said that the call went well, and a search may find nothing.
         return checked(checked_whole(reply, may_be_hollow=True), result.get("structuredContent"))

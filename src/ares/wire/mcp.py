@@ -1,13 +1,16 @@
 """The few JSON-RPC messages of MCP that ARES reads and writes itself."""
 
-from collections.abc import Mapping
+import base64
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeGuard
 
 from ares.core import ToolCall, ToolEvent
 from ares.wire.model_api import function_schema
-from ares.wire.payloads import as_list, as_mapping, as_text
+from ares.wire.payloads import as_list, as_mapping, as_text, decoded
 
 _INTERNAL_ERROR = -32603
+# How a part is to be shown, and not what it says.
+_LAYOUT_KEYS = ("type", "mimeType", "annotations", "size")
 
 
 def is_answer(message: object) -> TypeGuard[dict[str, Any]]:
@@ -24,9 +27,53 @@ def read_call(params: Mapping[str, Any]) -> ToolEvent:
 
 
 def result_text(result: Mapping[str, Any]) -> str:
+    """All of a result that can be read, since all of it reaches the caller."""
+    texts = [text for part in as_list(result.get("content")) for text in _texts_of(as_mapping(part))]
+    structured = result.get("structuredContent")
+    if structured is not None and not _repeats(structured, texts):
+        texts.append(as_text(structured))
+    if texts and (meta := _own_meta(result)):
+        texts.append(as_text(meta))
+    return "\n".join(texts)
+
+
+def unreadable_parts(result: Mapping[str, Any]) -> list[str]:
+    """The media types of its pictures, sounds and binary files."""
     parts = (as_mapping(part.get("resource", part)) for part in map(as_mapping, as_list(result.get("content"))))
-    text = "\n".join(as_text(part["text"]) for part in parts if "text" in part)
-    return text or as_text(result.get("structuredContent"))
+    binary = (part for part in parts if (data := part.get("blob") or part.get("data")) and _as_utf8(data) is None)
+    return [as_text(part.get("mimeType")) or "binary data" for part in binary]
+
+
+def _texts_of(part: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in part.items():
+        if key == "resource":
+            yield from _texts_of(as_mapping(value))
+        elif key in ("blob", "data"):
+            yield from filter(None, [_as_utf8(value)])
+        elif value is not None and key not in _LAYOUT_KEYS:
+            yield as_text(value)
+
+
+def _as_utf8(data: object) -> str | None:
+    try:
+        text = base64.b64decode(as_text(data)).decode()
+    except ValueError:
+        return None
+    return None if "\0" in text else text
+
+
+def _repeats(structured: object, texts: list[str]) -> bool:
+    """Servers are to send the same as text too. SDKs wrap what is no object in `result`."""
+    fields = as_mapping(structured)
+    value = fields["result"] if fields.keys() == {"result"} else structured
+    read = [decoded(text) for text in texts]
+    return bool(texts) and (value in (texts, read) or value in texts or value in read or structured in read)
+
+
+def _own_meta(result: Mapping[str, Any]) -> dict[str, Any]:
+    """Without what the protocol and the SDKs put there."""
+    meta = as_mapping(result.get("_meta"))
+    return {key: value for key, value in meta.items() if not key.startswith(("io.modelcontextprotocol/", "fastmcp"))}
 
 
 def refusal(request_id: object, text: str) -> dict[str, Any]:
