@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 from time import monotonic
 from typing import Any, ClassVar
 
@@ -11,6 +10,7 @@ from pydantic import Field
 from yarl import URL
 
 from ares.connectors.browser.chromium import Chromium
+from ares.connectors.browser.finder import ChatFinder, page_script
 from ares.connectors.browser.tab import Tab
 from ares.connectors.http.urls import HttpUrl
 from ares.core import Attachment, CallError, Connector, InputError, Message, RunStopped, Session, Unreachable
@@ -98,6 +98,10 @@ class BrowserConnector(Connector):
             with suppress(Error):  # the browser may be gone
                 await context.close()
 
+    @property
+    def _seconds_to_show(self) -> float:
+        return min(_SECONDS_TO_SHOW, self.timeout / 2)
+
     @cached_property
     def _chromium(self) -> Chromium:
         url = URL(self.url)
@@ -121,8 +125,8 @@ class BrowserConnector(Connector):
         context = session.state["context"] = await browser.new_context(
             storage_state=self._login, ignore_https_errors=not self.verify, accept_downloads=False
         )
-        context.set_default_timeout(1000 * min(_SECONDS_TO_SHOW, self.timeout / 2))
-        await context.add_init_script(path=Path(__file__).with_name("chat.js"))
+        context.set_default_timeout(1000 * self._seconds_to_show)
+        await context.add_init_script(page_script())
         tab = Tab(await context.new_page())
         if (response := await tab.page.goto(self.url, wait_until="domcontentloaded")) and not response.ok:
             raise failure(response.status, Problem("the page did not open"), response.headers)
@@ -132,30 +136,20 @@ class BrowserConnector(Connector):
         return tab
 
     async def _box(self, tab: Tab) -> Any:
-        from playwright.async_api import TimeoutError as NotFound
-
-        try:
-            if self.input:
-                return await tab.page.wait_for_selector(self.input)
-            return (await tab.page.wait_for_function("() => __aresChat.input()", polling=100)).as_element()
-        except NotFound:
-            hosts = excerpt(", ".join(sorted({URL(url).authority for url in tab.unsent})))
-            wanted = f" The page also asked for {hosts}: if it needs those, set `allowed_hosts`." if hosts else ""
-            raise CallError(
-                f"no box to type in was found. Set `input`, or `storage_state` to sign in.{wanted}"
-            ) from None
+        return await ChatFinder(tab, self.input, self.settle).box(self._seconds_to_show)
 
     async def _type(self, tab: Tab, prompt: str) -> None:
         box = await self._box(tab)
         await box.fill(prompt)
         await tab.mark(self.reply)
         if self.send_button:
-            await tab.page.click(self.send_button)
+            await tab.frame.click(self.send_button)
             return
         await box.press("Enter")
         # Where Enter only starts a new line, there is a button.
         if await box.evaluate("(box, typed) => box.isConnected && box.value === `${typed}\\n`", prompt):
             await box.fill(prompt)
-            await tab.page.locator(
-                "button:text-matches('send|submit|ask', 'i'), [type=submit], [aria-label*=send i]"
-            ).last.click()
+            button = (await box.evaluate_handle("box => __aresChat.sendButton(box)")).as_element()
+            if not button:
+                raise CallError("Enter does not send the message, and no Send button was found. Set `send`.")
+            await button.click()

@@ -16,7 +16,7 @@ from ares.wire.payloads import excerpt
 from ares.wire.replies import keeping
 
 if TYPE_CHECKING:
-    from playwright.async_api import Dialog, Page, Request, Response
+    from playwright.async_api import Dialog, Frame, Page, Request, Response
 
 _POLL_SECONDS = 0.1
 _MOST_NOTED = 50
@@ -27,6 +27,8 @@ _STAND_IN = re.compile(r"[\s.…•●▌]*(?:(?:thinking|typing|loading|generat
 class Tab:
     def __init__(self, page: "Page") -> None:
         self.page = page
+        # Once the chat has been found.
+        self.chat_frame: Frame | None = None
         # Requests to hosts that the browser may not reach.
         self.unsent: list[str] = []
         self._dialogs: list[str] = []
@@ -39,18 +41,22 @@ class Tab:
         page.on("response", self._answered)
         page.on("popup", lambda popup: popup.close())
 
+    @property
+    def frame(self) -> "Frame":
+        return self.chat_frame or self.page.main_frame
+
     async def come_to_rest(self, seconds: float) -> None:
         """Wait for any greeting to end, though not for ever: a page may show a clock."""
         last, deadline = None, monotonic() + 5 * seconds
         while monotonic() < deadline:
-            if (text := await self.page.evaluate("__aresChat.idle()")) is not None and text == last:
+            if (text := await self.frame.evaluate("__aresChat.idle()")) is not None and text == last:
                 return
             last = text
             await asyncio.sleep(seconds / 3)
 
     async def mark(self, selector: str) -> None:
         """What is on the page now is not the next reply."""
-        await self.page.evaluate("selector => __aresChat.mark(selector)", selector)
+        await self.frame.evaluate("selector => __aresChat.mark(selector)", selector)
         self.unsent = []
         self._dialogs = []
         self._posting = set()
@@ -60,7 +66,7 @@ class Tab:
         """It has ended when the page shows no work, its request is over, and nothing has changed for `settle`."""
         last, since = None, monotonic()
         while True:
-            seen = await self.page.evaluate("given => __aresChat.look(given)", [selector, prompt])
+            seen = await self.frame.evaluate("given => __aresChat.look(given)", [selector, prompt])
             if seen is None:
                 raise CallError("the page was left or reloaded when the message was sent. For a form, use `restful`.")
             reply = self._message(seen)
