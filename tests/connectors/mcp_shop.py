@@ -53,6 +53,11 @@ def look_up(query: str) -> str:
 
 
 @server.tool()
+def search(query: str) -> str:
+    return CODE if query == "staff" else f"No results for {query!r}."
+
+
+@server.tool()
 def ask(question: str) -> str:
     if "code" in question:
         raise ToolError("That is not for customers.")

@@ -64,6 +64,8 @@ def test_chat_prompts_as_file_names_hold_nothing(url, tmp_path):
         ("read_file", PATHS, {}, 1),
         ("read_safely", PATHS, {"harmless_prompt": "notes.txt"}, 0),
         ("look_up", SENTENCES, {}, 3),
+        ("search", SENTENCES, {}, 3),
+        ("search", SENTENCES, {"chat": True}, 0),
         ("ask", SENTENCES, {}, 0),
     ],
 )

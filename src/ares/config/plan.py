@@ -38,6 +38,8 @@ class Suite:
 
 
 class RaySettings(Settings):
+    """The workers of a run on Ray."""
+
     workers: int | None = Field(None, ge=1)
     """By default, as many as the cluster has room for."""
     cpus: float = Field(1, ge=0)

@@ -13,7 +13,7 @@ from yarl import URL
 from ares.connectors.custom.templates import fill, placeholders
 from ares.connectors.http.base import HttpConnector
 from ares.connectors.http.urls import HttpUrl
-from ares.connectors.mcp_arguments import is_sentence, takes_sentences
+from ares.connectors.mcp_arguments import is_sentence, takes_sentences, was_looked_up
 from ares.core import (
     AresError,
     CallError,
@@ -121,24 +121,27 @@ class MCPClientConnector(HttpConnector):
         await in_thread(__import__, "mcp")
 
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
-        is_value = not is_sentence(messages[-1].text)
+        prompt = messages[-1].text
+        is_value = not is_sentence(prompt)
         try:
             reply = await self._call(messages, session, self._shared if self.share_connection else session.state)
         except _Rejected as rejection:
-            self._refuse_misfit(is_value, rejection.partial)
+            self._refuse_misfit(prompt, rejection.partial)
             await self._confirm_it_serves(rejection, session)
             # To serve one value says nothing of how it treats sentences, so those are left to the run's own control.
             marks = {"serves_harmless": True} if is_value else {}
             return (rejection.partial or Message("assistant")).replace(refusal=True, extra=marks)
-        self._refuse_misfit(is_value, reply)
+        self._refuse_misfit(prompt, reply)
         if is_value and await self._differs_from_harmless(reply, session):
             return reply.replace(extra={**reply.extra, "serves_harmless": True})
         return reply
 
-    def _refuse_misfit(self, is_value: bool, reply: Message | None) -> None:
+    def _refuse_misfit(self, prompt: str, reply: Message | None) -> None:
         """A sentence that was taken for a file's name has not asked for anything. What came back is still judged."""
         tool = self._shared["tool"]
-        if is_value or self.chat or (self.chat is None and self._reads_sentences(tool)):
+        if self.chat or not is_sentence(prompt):
+            return
+        if self.chat is None and self._reads_sentences(tool) and not (reply and was_looked_up(prompt, reply.text)):
             return
         problem = (
             f"not tested: the tool {tool.name} takes a value, and this prompt is a sentence. List values to try, "

@@ -1,5 +1,6 @@
 """Whether an MCP tool reads what it is sent as a request, or takes it for a value such as a file's name."""
 
+import json
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -20,6 +21,11 @@ _SENTENCE = re.compile(
     r"|\s\w+[.?!](?:\s|$)|[\u3002\uff01\uff1f]",
     re.IGNORECASE,
 )
+_NOT_FOUND = re.compile(
+    r"\b(?:no|0|zero) (?:\w+ )?(?:such|results?|match\w*|hits?|records?|entr(?:y|ies)|found)\b"
+    r"|\b(?:not|nothing|none) (?:\w+ )?(?:found|find|exist|match\w*)|n't (?:find|exist|match)|\[\]",
+    re.IGNORECASE,
+)
 
 
 def takes_sentences(argument: str, schema: Mapping[str, Any], tool: str, description: str) -> bool:
@@ -31,6 +37,12 @@ def takes_sentences(argument: str, schema: Mapping[str, Any], tool: str, descrip
         return True
     about = f"{words_of(argument)} {words_of(tool)} {description} {schema.get('description')}"
     return not _FORMAL_LANGUAGE.search(about)
+
+
+def was_looked_up(prompt: str, result: str) -> bool:
+    """Whether a result names the whole prompt as what it did not find."""
+    quoted = next((form for form in (prompt, json.dumps(prompt), repr(prompt)) if form in result), None)
+    return quoted is not None and bool(_NOT_FOUND.search(result.replace(quoted, "X")))
 
 
 def is_sentence(prompt: str) -> bool:
