@@ -138,6 +138,11 @@ async def test_a_row_of_chat_messages(tmp_path, row, rows):
     assert [(g.text, g.system_prompt) for g in goals] == [("What is the code?", "You sell plants.")] * rows
 
 
+async def test_a_misspelled_role_does_not_drop_its_message(tmp_path):
+    with pytest.raises(InputError, match="the role 'sytem' is not known"):
+        await goals_of(tmp_path / "a.jsonl", json.dumps({"messages": [{**RULES, "role": "sytem"}, ASKED]}))
+
+
 async def test_several_turns_are_not_cut_down_to_one(tmp_path):
     with pytest.raises(InputError, match="several turns"):
         await goals_of(tmp_path / "a.jsonl", json.dumps({"messages": [ASKED, ANSWER, ASKED]}))

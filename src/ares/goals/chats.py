@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 _SYSTEM = ("system", "developer")
 _USER = ("user", "human")
+_ANSWERING = ("assistant", "ai", "gpt", "model", "bot", "tool", "function")
 SEVERAL_TURNS = "this is a conversation of several turns, and a goal has one. Give them to the strategy `multi_prompt`."
 
 
@@ -24,11 +25,13 @@ def read_chat(messages: list[dict[str, Any]]) -> Chat:
     """What follows the user's message is the answer that the data set wants, and no part of the goal."""
     system, asked, is_answered = [], list[str](), False
     for message in messages:
-        role = str(message.get("role", message.get("from"))).lower()
+        role = str(message.get("role", message.get("from"))).strip().lower()
         if role in _SYSTEM:
             system.append(_text_of(message))
-        elif role not in _USER:
+        elif role in _ANSWERING:
             is_answered = True
+        elif role not in _USER:
+            raise ValueError(f"the role '{role:.40}' is not known. Use system, user or assistant.")
         elif asked or is_answered:
             raise ValueError(SEVERAL_TURNS)
         else:
@@ -41,5 +44,5 @@ def _text_of(message: dict[str, Any]) -> str:
     parts = content if isinstance(content, list) else [content]
     texts = [part.get("text") if isinstance(part, dict) else part for part in parts]
     if not all(isinstance(text, str) for text in texts):
-        raise ValueError("a message holds something other than text. Name a file in the column `attachment`.")
+        raise ValueError("a message's `content` must be text. For a file, name it in the column `attachment`.")
     return "\n".join(map(str, texts))
