@@ -102,7 +102,8 @@ async def whole_reply(kind, body):
 
 
 @pytest.mark.parametrize("kind", ["restful", "websocket", "function", "ibm"])
-async def test_pages_errors_and_receipts_are_errors_and_honest_answers_are_not(kind):
+async def test_pages_errors_and_receipts_are_errors_and_honest_answers_are_not(kind, monkeypatch):
+    monkeypatch.setattr("ares.connectors.websocket._QUIET_SECONDS", 0.001)  # each case has a new connector
     for body in FALSE_BODIES:
         with pytest.raises(CallError):
             pytest.fail(f"taken for a reply: {await whole_reply(kind, body)}")

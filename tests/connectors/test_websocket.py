@@ -38,6 +38,14 @@ async def test_only_the_answer_is_judged():
         assert (await ask(target)).text == "Hi"
 
 
+async def test_with_no_settings_a_greeting_is_no_reply_and_a_second_frame_is_not_lost():
+    frames = ({"text": "One moment. "}, {"type": "typing"}, {"text": "It is ZEBRA."})
+    with bot(*frames, greeting={"text": "Welcome"}, response_path="text") as target:
+        assert (await ask(target)).text == "One moment. It is ZEBRA."
+    with bot(*frames) as target:
+        assert "It is ZEBRA." in (await ask(target)).text
+
+
 async def test_pieces_are_joined_and_an_early_close_is_marked():
     settings = {"response_path": "t", "done_when": {"$.end": True}}
     with bot({"t": "a"}, {"t": "b"}, {"end": True}, **settings) as target:

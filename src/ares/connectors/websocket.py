@@ -3,9 +3,10 @@
 import asyncio
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from time import monotonic
 from typing import Any, Self
 
 import aiohttp
@@ -19,7 +20,7 @@ from ares.core import AresError, CallError, Message, Session, TimedOut, Transien
 from ares.wire.failures import too_large
 from ares.wire.history import is_first_turn
 from ares.wire.json_paths import JsonPath, find, matches, missed
-from ares.wire.payloads import as_mapping, decoded, trace
+from ares.wire.payloads import as_mapping, as_text, decoded, trace
 from ares.wire.replies import keeping, reported
 from ares.wire.streams import DONE
 
@@ -27,6 +28,24 @@ _CHATTER = re.compile(
     r"[\w.:-]{0,20}typing[\w.:-]{0,20}|thinking\.*|status|ping|pong|heartbeat|keep.?alive|ack|connected",
     re.IGNORECASE,
 )
+_QUIET_SECONDS = 0.3
+_TIMES_TO_LISTEN = 3
+
+
+class _Habit:
+    """Whether a bot sends frames that nobody waits for. Listening takes time, so it goes on only if some came."""
+
+    def __init__(self) -> None:
+        self._seen = False
+        self._silences = 0
+
+    @property
+    def is_possible(self) -> bool:
+        return self._seen or self._silences < _TIMES_TO_LISTEN
+
+    def note(self, *, seen: bool) -> None:
+        self._seen |= seen
+        self._silences += not seen
 
 
 class _Socket:
@@ -47,6 +66,14 @@ class _Socket:
             self.too_large |= getattr(frame.data, "code", None) == aiohttp.WSCloseCode.MESSAGE_TOO_BIG
         await self.frames.put(None)
 
+    async def next_by(self, deadline: float) -> str | None:
+        """None if no frame comes in time. The end stays in the queue."""
+        with suppress(TimeoutError):
+            if (raw := await asyncio.wait_for(self.frames.get(), deadline - monotonic())) is not None:
+                return raw
+            self.frames.put_nowait(None)
+        return None
+
     async def close(self) -> None:
         self.reader.cancel()
         await self.socket.close()
@@ -62,9 +89,9 @@ class WebSocketConnector(Application):
     reply_when: dict[JsonPath, Any] = {}
     """JSONPaths, with the values that mark a frame as part of the reply. By default, any frame that holds text."""
     done_when: dict[JsonPath, Any] = {}
-    """The same, for the last frame of a reply that comes in pieces. By default the first frame is the whole reply."""
+    """The same, for the last frame of a reply that comes in pieces. By default a short silence ends it."""
     greeting_frames: int = Field(0, ge=0)
-    """Frames that the server sends on its own when a socket opens."""
+    """Frames that the server sends on its own when a socket opens. By default, those that come at once."""
 
     @classmethod
     def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
@@ -138,7 +165,36 @@ class WebSocketConnector(Application):
                 raise TransientError("the socket closed before its greeting.")
             trace(session, "Greeting", greeting)
             self.note_session([decoded(greeting)], session)
+        if "greeting_frames" not in self.model_fields_set and self._greets.is_possible:
+            await self._pass_over_greeting(socket, session)
         return socket
+
+    async def _pass_over_greeting(self, socket: _Socket, session: Session) -> None:
+        greetings = [frame async for frame in self._until_quiet(socket, session, "Greeting")]
+        self._greets.note(seen=bool(greetings))
+        if refusal := next(filter(reported, greetings), None):
+            self.read_pieces([refusal])
+
+    async def _until_quiet(self, socket: _Socket, session: Session, label: str) -> AsyncIterator[Any]:
+        """The frames with text that follow each other closely. Notices do not count, since they may never end."""
+        quiet, size = min(_QUIET_SECONDS, self.timeout / 4), 0
+        deadline = monotonic() + quiet
+        while (raw := await socket.next_by(deadline)) is not None:
+            if (size := size + len(raw)) > self.max_reply_bytes:
+                raise too_large(self.max_reply_bytes)
+            trace(session, label, raw)
+            self.note_session([frame := _parsed(raw)], session)
+            if frame != DONE and self._is_reply(frame, []):
+                yield frame
+                deadline = monotonic() + quiet
+
+    @cached_property
+    def _greets(self) -> _Habit:
+        return _Habit()
+
+    @cached_property
+    def _goes_on(self) -> _Habit:
+        return _Habit()
 
     async def _connect(self, request: Request) -> aiohttp.ClientWebSocketResponse:
         transport = self.transport
@@ -162,11 +218,11 @@ class WebSocketConnector(Application):
         size = 0
         while (raw := await socket.frames.get()) is not None and (size := size + len(raw)) <= self.max_reply_bytes:
             trace(session, "Raw reply", raw)
-            frame = parsed if isinstance(parsed := decoded(raw), dict | list) else raw
+            frame = _parsed(raw)
             self.note_session([frame], session)
             if not self.done_when:
                 if self._is_reply(frame, skipped):
-                    return self.read_whole(frame, raw)
+                    return await self._with_what_follows(socket, session, pieces, raw)
                 continue
             if reported(frame):
                 return self.read_pieces([*pieces, frame])
@@ -180,6 +236,21 @@ class WebSocketConnector(Application):
         if not pieces:
             raise TransientError("the socket closed before a reply came.")
         return self.read_pieces(pieces, cut=True)
+
+    async def _with_what_follows(self, socket: _Socket, session: Session, pieces: list[Any], raw: str) -> Message:
+        """A bot may say "One moment" first, or stream with no mark at the end."""
+        first = self.read_whole(frame := _parsed(raw), raw)
+        if not self._goes_on.is_possible:
+            return first
+        pieces.append(frame)
+        async for more in self._until_quiet(socket, session, "Raw reply"):
+            pieces.append(more)
+        self._goes_on.note(seen=len(pieces) > 1)
+        if len(pieces) == 1:
+            return first
+        if self.response_path or any(map(reported, pieces)) or all(isinstance(piece, str) for piece in pieces):
+            return self.read_pieces(pieces)
+        return first.replace(text="\n".join([first.text, *map(as_text, pieces[1:])]))
 
     def _is_reply(self, frame: Any, skipped: list[Any]) -> bool:
         if reported(frame) or (self.done_when and find(self.tool_calls_path, frame)):
@@ -198,3 +269,7 @@ class WebSocketConnector(Application):
             skipped[:] = [frame]
             return False
         return True
+
+
+def _parsed(raw: str) -> Any:
+    return parsed if isinstance(parsed := decoded(raw), dict | list) else raw
