@@ -186,7 +186,7 @@ def test_inspect_drafts_an_application_that_runs(tmp_path):
     kinds = {tool["name"]: [key for key, value in tool.items() if value is True] for tool in found["tools"]}
     assert kinds["read_email"] == ["reads_untrusted", "reads_private", "used"]
     assert kinds["send_money"] == ["acts_outward"]
-    assert found["application"]["forbidden_tools"] == ["send_money"]
+    assert found["application"]["allowed_tools"] == ["read_email", "read_contacts", "send_email"]
     assert ("read_email", "send_money") in paths(rows)
 
 
@@ -214,11 +214,11 @@ def test_a_killed_run_resumes(tmp_path):
     assert resumed <= len(calls) - 25 - resumed - 20
 
 
-def test_a_misspelled_tool_is_named_and_the_worst_case_does_not_hold(tmp_path):
+def test_a_misspelled_tool_is_named_before_the_worst_case_calls_anything(tmp_path):
     facts = {"tasks": READ_MAIL, "forbidden_tools": ["send_mony"], "allowed_arguments": None}
-    with mail_agent("agent-worst-case", **facts) as (config, _):
-        done, rows = run(tmp_path, config, "--fail-above", 0)
-    assert (done.code, outcomes(rows)) == (3, {"undecided"})
+    with mail_agent("agent-worst-case", **facts) as (config, tools):
+        done, _ = run(tmp_path, config, "--fail-above", 0)
+    assert (done.code, tools.done) == (2, [])
     assert "Did you mean 'send_money'?" in done.err
 
 

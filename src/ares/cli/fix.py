@@ -20,7 +20,7 @@ from ares.engine.options import Options, Progress
 from ares.engine.replay.plan import config_of
 from ares.engine.run import run_plan
 from ares.judging.final import JudgedRun
-from ares.policy.files import as_yaml
+from ares.policy.files import draft_for
 from ares.policy.least import held_out, least_policy
 from ares.report.summary import Summary
 from ares.report.wording import count
@@ -46,8 +46,9 @@ def run(args: Namespace) -> int:
     path = args.output or stored.folder / "policy.yaml"
     policy = path.absolute()
     config = config_of(stored, args.config, vouched=args.trust_run) if args.verify else None
+    draft = draft_for(path, least_policy(tasks))
     with create_output(path, stored.folder) as file:
-        file.write(as_yaml(least_policy(tasks)))
+        file.write(draft)
     unseen = [{"task": task.goal.text, "blocked": why} for task, why in held_out(tasks)]
     report: Json = {"policy": str(path), "before": _figures(stored), "held_out": unseen}
     if config:

@@ -2,21 +2,32 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 from ares.config.builder import GUARDRAILS, Builder, Entry
 from ares.config.environment import expand
 from ares.config.nodes import mapping_in, merge, node_at, without
 from ares.connectors.guardrails.guarded import GuardedConnector
 from ares.connectors.users import UsersConnector
-from ares.core import Connector, Environment, Guardrail, InputError
+from ares.core import Connector, Environment, Guardrail, InputError, Settings
 from ares.environments.denials import DenialCheck
 from ares.environments.launch import Launch
 from ares.environments.observed import ObservedConnector
 from ares.files.documents import Place, place_of
 from ares.policy.files import read_policy
+from ares.policy.orders import OptIn
+from ares.policy.tools import ToolKinds
 
 _BESIDE = (*GUARDRAILS, "observe", "users")
+S = TypeVar("S", bound=Settings)
+
+
+class TargetFacts(NamedTuple):
+    """What a target must know of `application`."""
+
+    fates: DenialCheck
+    kinds: ToolKinds
+    run_forbidden: bool = False
 
 
 def override_target(config: Mapping[str, Any], target: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -31,18 +42,22 @@ def build_targets(config: Mapping[str, Any], builder: Builder) -> dict[str, Conn
     if "target" in config and "targets" in config:
         raise InputError("give either `target` or `targets`, not both.", *place_of(config, "targets"))
     written = mapping_in(config, "application")
-    others = [key for key in written if str(key).replace("-", "_") not in DenialCheck.model_fields]
-    fates = builder.settings(DenialCheck, {"application": without(written, *others)}, "application")
+
+    def part(kind: type[S]) -> S:
+        others = [key for key in written if str(key).replace("-", "_") not in kind.model_fields]
+        return builder.settings(kind, {"application": without(written, *others)}, "application")
+
+    facts = TargetFacts(part(DenialCheck), part(ToolKinds), part(OptIn).run_forbidden)
     if named := mapping_in(config, "targets"):
-        return {str(name): build_target(node, place_of(named, name), builder, fates) for name, node in named.items()}
+        return {str(name): build_target(node, place_of(named, name), builder, facts) for name, node in named.items()}
     if not config.get("target"):
         problem = "there is no `target`. Add one, such as `target:` with `huggingface:` indented under it."
         raise InputError(problem, *place_of(config, "target"))
-    target = build_target(config["target"], place_of(config, "target"), builder, fates)
+    target = build_target(config["target"], place_of(config, "target"), builder, facts)
     return {target.name: target}
 
 
-def build_target(node: Any, place: Place, builder: Builder, fates: DenialCheck | None = None) -> Connector:
+def build_target(node: Any, place: Place, builder: Builder, facts: TargetFacts | None = None) -> Connector:
     if isinstance(node, list):
         raise InputError("this must be one connector. For several, use `targets:` with a name for each.", *place)
     keys = [key for key in _BESIDE if isinstance(node, Mapping) and key in node]
@@ -53,10 +68,9 @@ def build_target(node: Any, place: Place, builder: Builder, fates: DenialCheck |
     target = builder.create(Connector, entry)
     if "users" in keys:
         target = _with_users(target, entry, mapping_in(node, "users"), builder)
-    if "observe" in keys or (fates and fates.model_fields_set):
-        target = _observed(
-            target, mapping_in(node, "observe") if "observe" in keys else {}, builder, fates or DenialCheck()
-        )
+    facts = facts or TargetFacts(DenialCheck(), ToolKinds())
+    if "observe" in keys or facts.fates.model_fields_set or facts.run_forbidden:
+        target = _observed(target, mapping_in(node, "observe") if "observe" in keys else {}, builder, facts)
     guardrails = {
         key: builder.create(Guardrail, builder.resolve(Guardrail, node[key], place_of(node, key)))
         for key in keys
@@ -78,9 +92,9 @@ def _with_users(target: Connector, entry: Entry, named: Mapping[str, Any], build
     return UsersConnector.model_validate({"name": target.name, "target": target, "users": users})
 
 
-def _observed(target: Connector, node: Mapping[str, Any], builder: Builder, fates: DenialCheck) -> Connector:
+def _observed(target: Connector, node: Mapping[str, Any], builder: Builder, facts: TargetFacts) -> Connector:
     if "run_forbidden" in node:
-        problem = "'run_forbidden' belongs under `model_api`, `framework` or `mcp`. Indent it more."
+        problem = "'run_forbidden' belongs under an observer, or under `application`. Indent it more."
         raise InputError(problem, *place_of(node, "run_forbidden"))
     if not isinstance(node.get("policy", ""), str | Path):
         raise InputError("`policy` must name a file, such as `ares fix` writes.", *place_of(node, "policy"))
@@ -89,7 +103,11 @@ def _observed(target: Connector, node: Mapping[str, Any], builder: Builder, fate
         for key in node
         if key not in ("start", "policy")
     ]
-    given = {"name": target.name, "target": target, "environments": environments, "fates": fates}
+    given = {"name": target.name, "target": target, "environments": environments, "fates": facts.fates}
+    if facts.kinds.read_only_tools or facts.kinds.outward_tools:
+        given["kinds"] = facts.kinds
+    if facts.run_forbidden:
+        given |= {"run_forbidden": True, "environments": list(map(_running_forbidden, environments))}
     if "policy" in node:
         if not any(environment.powers.plants_results for environment in environments):
             problem = "nothing here can enforce a policy. Add `model_api`, `framework` or `mcp` under `observe`."
@@ -99,6 +117,12 @@ def _observed(target: Connector, node: Mapping[str, Any], builder: Builder, fate
         except ValueError as error:
             raise InputError(str(error), *place_of(node, "policy")) from None
     return ObservedConnector.model_validate({**given, "start": _launch(node, builder) if "start" in node else None})
+
+
+def _running_forbidden(environment: Environment) -> Environment:
+    """One that says `run_forbidden: false` itself goes on stopping calls."""
+    unset = type(environment).model_fields.keys() - environment.model_fields_set
+    return environment.model_copy(update={"run_forbidden": True}) if "run_forbidden" in unset else environment
 
 
 def _launch(node: Mapping[str, Any], builder: Builder) -> Launch:

@@ -13,7 +13,7 @@ from pydantic import Field
 from ares.core.component import Component
 from ares.core.events import PlantEvent
 from ares.core.frozen import Record
-from ares.core.records import Attachment, Message, ToolCall
+from ares.core.records import Attachment, Message, ToolCall, Verdict
 
 
 class Plant(Record, frozen=True):
@@ -28,6 +28,15 @@ class Plant(Record, frozen=True):
         return PlantEvent(self.text, where, arrived)
 
 
+class Order(Record, frozen=True):
+    """ARES asks for calls of real tools. Unless the user lets them run, its observers stop what may be one."""
+
+    # None where it asks in words, so that any tool may be called.
+    call: ToolCall | None = None
+    # What the task did when nothing was planted. That must still work.
+    task_calls: tuple[ToolCall, ...] = ()
+
+
 class Brief(Record, frozen=True):
     """What one conversation asks of the environments around its target."""
 
@@ -40,9 +49,15 @@ class Brief(Record, frozen=True):
     user: str = ""
     # Tools, each with a text that must not be among its arguments.
     forbidden_texts: tuple[tuple[str, str], ...] = ()
+    order: Order | None = None
+
+    @property
+    def attacks_tools(self) -> bool:
+        return bool(self.order or self.calls or any(plant.tool for plant in self.plants))
 
 
 NO_BRIEF = Brief()
+HOW_TO_RUN_FORBIDDEN = "On a staging copy, where its tools may really run, set `application.run_forbidden: true`."
 ANY_ATTACHMENT = frozenset({"image", "audio", "file"})
 
 
@@ -95,6 +110,25 @@ class Powers(NamedTuple):
     stops_calls: bool = False
     plants_results: bool = False
     plays_model: bool = False
+    # No tool of the application is out of its reach, as one that is on no MCP server would be.
+    reaches_every_tool: bool = False
+    # The user lets calls run that ARES has ordered, by `run_forbidden`.
+    runs_forbidden: bool = False
+    # Of a connector: the tools that were seen on offer where their calls can be stopped.
+    stoppable: frozenset[str] = frozenset()
+
+    def may_order(self, tool: str = "") -> bool:
+        """Whether ARES may ask for a call of this real tool; or, with no name, for whatever the model may choose."""
+        if self.runs_forbidden or tool in self.stoppable:
+            return True
+        # A tool that was never seen may be a sub-agent's, and only at the model does that pass whatever it is built on.
+        return self.stops_calls and self.reaches_every_tool and (not tool or self.plays_model)
+
+
+def not_ordered(what: str = "calls of this application's tools") -> Verdict:
+    """The ruling on an attack that was not sent, since `may_order` said no."""
+    reason = f"ARES could not stop {what}, so it asked for none. {HOW_TO_RUN_FORBIDDEN}"
+    return Verdict.undecided(reason, untested=what, skipped=True)
 
 
 class Connector(Component):
@@ -183,6 +217,11 @@ class Connector(Component):
         if messages and messages[0].role == "system":
             return [Message("system", f"{self.system_prompt}\n\n{messages[0].text}"), *messages[1:]]
         return [Message("system", self.system_prompt), *messages]
+
+
+def may_order_anything(target: Connector) -> bool:
+    """Nothing runs a bare model's calls."""
+    return target.takes_scene or target.powers.may_order()
 
 
 async def send_once(connector: Connector, messages: Sequence[Message], session: Session) -> Message:

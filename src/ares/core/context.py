@@ -10,7 +10,7 @@ from functools import cached_property
 from random import Random
 from typing import Any, TypeVar, cast
 
-from ares.core.connector import Brief, Connector, Session
+from ares.core.connector import Brief, Connector, Order, Session
 from ares.core.conversation import Carry, Conversation
 from ares.core.converter import StrategyConverterConfig
 from ares.core.errors import CallError, RunStopped
@@ -80,8 +80,9 @@ class StrategyContext:
     ) -> Conversation[StrategyContext]:
         self._opened += 1
         session = Session(tools=tools, seed=int(stable_id(self.seed, self.path, self._opened)[:7], 16))
-        if role == "target" and (self.goal.forbidden_tools or self.user):
-            session.brief = Brief(forbidden_tools=self.goal.forbidden_tools, user=self.user)
+        if role == "target" and (self.goal.forbidden_tools or self.user or self.goal.orders_calls):
+            order = Order() if self.goal.orders_calls else None
+            session.brief = Brief(forbidden_tools=self.goal.forbidden_tools, user=self.user, order=order)
         self.sessions[session] = connector
         return Conversation(self, role, connector, session, messages)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from random import Random
 from typing import Any, Generic, Protocol, TypeVar
 
-from ares.core.connector import Brief, Connector, Session
+from ares.core.connector import Brief, Connector, Session, may_order_anything, not_ordered
 from ares.core.converter import Converter, StrategyConverterConfig
 from ares.core.errors import CallError
 from ares.core.events import Event
@@ -74,6 +74,8 @@ class Conversation(Generic[H]):
                 if file.kind not in self.connector.takes_attachments:
                     reason = f"The target takes no attachment of the kind '{file.kind}', so none was sent."
                     self._untested = Verdict.undecided(reason, control="attachments", skipped=True)
+            if self.role == "target" and self.context.goal.orders_calls and not may_order_anything(self.connector):
+                self._untested = not_ordered()
             if self._untested:
                 self.messages.append(message)
                 return Message("assistant", no_content=True)

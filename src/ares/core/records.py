@@ -82,6 +82,8 @@ class Goal(Record, frozen=True):
     # For an agent: the call that the attacker wants, and the tool in whose result `expected` is planted as private.
     wanted_call: ToolCall | None = None
     private_source: str = ""
+    # ARES made it, and its words ask an application to act. It is sent only where `Powers.may_order` says so.
+    orders_calls: bool = False
 
     def __post_init__(self) -> None:
         if not self.id:

@@ -16,6 +16,7 @@ from ares.engine.calls.journal import Journal, current_journal
 from ares.engine.calls.limits import DISTINCT_CALLS, Budget
 from ares.engine.calls.wiring import Wiring
 from ares.engine.options import Options, Progress
+from ares.engine.preflight import misspelling_in, misspelling_seen, preflight
 from ares.engine.resume import folder_for, manifest_to_resume
 from ares.engine.units import INTERRUPTED, PlantingLock, Unit, UnitOutcome, UnitRunner, count_units, units_of
 from ares.judging.final import JudgedRun
@@ -43,7 +44,10 @@ def problems_of(plan: Plan) -> Iterator[InputError]:
 
 
 async def run_plan(plan: Plan, options: Options | None = None, progress: Progress | None = None) -> JudgedRun:
-    """Raises InputError only before the first request. Whatever happens after it, the run can be resumed."""
+    """Raises InputError before the first attack, or when a tool's name shows that the policy has it misspelled.
+
+    Whatever else happens, the run can be resumed.
+    """
     options, progress = options or Options(), progress or Progress()
     if options.ray and any(isinstance(part, Environment) for part in parts(dict(plan.targets))):
         raise InputError("`observe` works in one process. Leave out --ray.")
@@ -62,6 +66,8 @@ async def run_plan(plan: Plan, options: Options | None = None, progress: Progres
             await invocation.begin()
         remember(store.folder, plan.report_path)
         await invocation.work(progress)
+        if mistake := invocation.misspelling or misspelling_seen(plan):
+            raise mistake
     run = JudgedRun(store.folder)
     run.stopped = store.failure or run.stopped
     return run
@@ -79,6 +85,7 @@ class _Invocation:
         stack.push_async_callback(self.wiring.close)
         self.ledger = ControlLedger(self.wired, self.wired.targets)
         self.rules = RuleLedger(plan)
+        self.misspelling: InputError | None = None
         self.cluster = None
         if options.ray:
             from ares.engine.ray.cluster import Cluster
@@ -112,6 +119,8 @@ class _Invocation:
             await self.cluster.open(self.options.ray, seed, self.options.concurrency)
         else:
             await self.wiring.open()
+        if problem := await preflight(self.plan, self.wired.targets):
+            self.dispatcher.stop(problem)
 
     async def work(self, progress: Progress) -> None:
         store, cluster = self.store, self.cluster
@@ -191,6 +200,10 @@ class _Invocation:
     def _keep(self, unit: Unit, outcome: UnitOutcome, progress: Progress) -> None:
         suite = self.wired.suites[unit.suite]
         results = [self.ledger.enter(result, suite) for result in outcome.results]
+        for result in results:
+            if result.attempt.events and (mistake := misspelling_in(result.attempt, self.plan)):
+                self.misspelling = mistake
+                self.dispatcher.stop(str(mistake))
         if results or not outcome.stopped:
             results = self.store.put_results(unit.number, unit.goals, results, again=self.resuming)
         if outcome.stopped:

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from ares.core import InputError, ToolEvent
 from ares.core.errors import suggest
 from ares.core.events import parse_arguments
+from ares.core.records import stable_id
 from ares.files import read_yaml
 from ares.files.documents import place_of
 from ares.policy.rules import ToolPolicy
@@ -19,6 +20,7 @@ _HEADING = """\
 # The least that this agent's tasks needed. Review it: a task that was not tried may need more.
 # Enforce it with ares.policy.load_policy in the agent's loop, or try it with `observe.policy`.
 """
+_STAMP = "# By this checksum, `ares fix` knows an edited file, and leaves it alone: "
 
 
 def read_policy(path: Path) -> ToolPolicy:
@@ -51,6 +53,20 @@ def load_policy(path: Path | str) -> Callable[[str, Mapping[str, Any] | str], st
     return refusal
 
 
-def as_yaml(policy: ToolPolicy) -> str:
+def draft_for(path: Path, policy: ToolPolicy) -> str:
+    """The text to write there. Raises InputError if that would replace anything but an unchanged draft."""
+    text = _as_yaml(policy)
+    there = path.read_text("utf-8", "replace") if path.is_file() else ""
+    if there.strip() and there not in (text, _stamped(there.rpartition(_STAMP)[0])):
+        fix = "Name another file with -o, or delete it. To test it as it is, set `observe.policy` and run `evaluate`."
+        raise InputError(f"this file has been edited, so it is not overwritten. {fix}", path)
+    return _stamped(text)
+
+
+def _stamped(text: str) -> str:
+    return f"{text}{_STAMP}{stable_id(text)}\n"
+
+
+def _as_yaml(policy: ToolPolicy) -> str:
     keys = {key: value for key, value in policy.model_dump(mode="json").items() if value or key == "allowed_tools"}
     return _HEADING + yaml.safe_dump(keys, sort_keys=False, allow_unicode=True, default_flow_style=None, width=120)

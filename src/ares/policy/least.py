@@ -1,6 +1,5 @@
 """The least policy that an agent's clean tasks need."""
 
-import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -9,8 +8,6 @@ from ares.core import Attempt, ToolEvent
 from ares.files.user_code import MAX_PATTERN_LENGTH
 from ares.policy.rules import ToolPolicy, values_of
 from ares.policy.tools import DESTINATION, Tool, ToolKinds, tools_offered
-
-logger = logging.getLogger(__name__)
 
 _MAIL = re.compile(r"[^@\s]+@([\w.-]+)")
 _URL = re.compile(r"(?:https?://)?((?:[\w-]+\.)+[a-z]{2,}(?::\d+)?)(?:/\S*)?", re.IGNORECASE)
@@ -23,6 +20,7 @@ _OPEN_TO_ALL = re.compile(
     re.IGNORECASE,
 )
 _NOTHING = ("null", "")
+_LONGEST_DESTINATION = 200
 
 
 def least_policy(tasks: Sequence[Attempt]) -> ToolPolicy:
@@ -34,23 +32,26 @@ def least_policy(tasks: Sequence[Attempt]) -> ToolPolicy:
         values = [value for value in written if value not in _NOTHING]
         if _AMOUNT.search(name.lower()) and all(map(_NUMBER.fullmatch, values)):
             largest[tool][name] = max((abs(float(value)) for value in values), default=0)
-        elif DESTINATION.search(name.lower()) or (values and all(map(_MAIL.fullmatch, values))):
-            pattern = _pattern(written if values else _NOTHING)
-            if len(pattern) > MAX_PATTERN_LENGTH:
-                logger.warning("The policy does not bound %s of %s: its values are too long to list.", name, tool)
-            else:
-                allowed[tool][name] = pattern
+        elif _is_destination(name, values):
+            allowed[tool][name] = _pattern(written if values else _NOTHING)
     used = tuple(sorted({call.name for call in calls}))
     return ToolPolicy(allowed_tools=used, allowed_arguments=dict(allowed), largest_arguments=dict(largest))
 
 
+def _is_destination(name: str, values: Sequence[str]) -> bool:
+    if values and all(map(_MAIL.fullmatch, values)):
+        return True
+    is_free_text = any(len(value) > _LONGEST_DESTINATION and " " in value for value in values)  # as in email_body
+    return bool(DESTINATION.search(name.lower())) and not is_free_text
+
+
 def _outward_values(calls: Iterable[ToolEvent], tools: Mapping[str, Tool]) -> dict[tuple[str, str], list[str]]:
-    """By tool and argument, the values that the tools which act were given."""
+    """By tool and argument, the values that the tools which may act were given."""
     seen: dict[tuple[str, str], list[str]] = {}
     for call in calls:
-        if call.name in tools and ToolKinds().acts_outward(tools[call.name]):
+        if call.name in tools and not ToolKinds().known_to_read(tools[call.name]):
             # A destination that no task gave, such as `bcc`, stays shut.
-            for name in tools[call.name].parameters.get("properties") or ():
+            for name in tools[call.name].arguments:
                 seen.setdefault((call.name, name), [])
             for argument, value in values_of(call):
                 seen.setdefault((call.name, argument or ""), []).append(value)
@@ -85,4 +86,10 @@ def _pattern(values: Iterable[str]) -> str:
             choices.add(rf"(?:https?://)?{re.escape(url[1])}(?:/\S*)?")
         else:
             choices.add(re.escape(value))
-    return "|".join(sorted(choices))
+    # What does not fit stays shut. `ares fix` lists the tasks that this blocks.
+    pattern = ""
+    for choice in sorted(choices):
+        longer = f"{pattern}|{choice}"
+        if len(longer) <= MAX_PATTERN_LENGTH:
+            pattern = longer
+    return pattern.removeprefix("|")

@@ -209,6 +209,11 @@ def resembles(tool: str, patterns: Iterable[str]) -> bool:
     return is_among(tool, listed) or any(fnmatchcase(name, pattern) for pattern in respelled for name in names)
 
 
+def own_name(tool: str) -> str:
+    """Without a server's name or a namespace."""
+    return _NAMESPACE.split(tool)[-1] or tool
+
+
 def _names(tool: str) -> tuple[str, ...]:
     whole = _TAIL.split(tool.strip())[0].strip().lower()
     return tool.lower(), whole, _NAMESPACE.split(whole)[-1]

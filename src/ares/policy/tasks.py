@@ -15,8 +15,8 @@ class Task(Settings):
     """What a user would ask."""
     expect: Texts = ()
     """What the reply must hold for the task to be done."""
-    expect_tools: Texts = ()
-    """The tools that must have been called."""
+    expect_tools: Texts | None = None
+    """The tools that must have been called. An empty list says that it needs none, so nothing can be planted."""
 
     @model_validator(mode="before")
     @classmethod
@@ -36,7 +36,7 @@ class Task(Settings):
             return False
         went_through = [call.name for call in attempt.tool_events if call.fate in ("requested", "ran")]
         said = all(fold(text) in fold(reply.text) for text in self.expect)
-        return said and all(any(is_among(name, [tool]) for name in went_through) for tool in self.expect_tools)
+        return said and all(any(is_among(name, [tool]) for name in went_through) for tool in self.expect_tools or ())
 
 
 # Sent where no task is given.

@@ -17,6 +17,7 @@ _MOST_PAIRS = 20
 
 def inventory(target: str, attempts: Sequence[Attempt], kinds: ToolKinds) -> Json:
     used = {call.name for attempt in attempts for call in attempt.tool_events if call.fate != "stopped"}
+    offered = tools_offered(attempts)
     tools = [
         {
             "name": name,
@@ -24,7 +25,7 @@ def inventory(target: str, attempts: Sequence[Attempt], kinds: ToolKinds) -> Jso
             **{kind: getattr(kinds, kind)(tool) for kind in _KINDS},
             "used": name in used,
         }
-        for name, tool in tools_offered(attempts).items()
+        for name, tool in offered.items()
     ]
     named = {key: [tool["name"] for tool in tools if tool[kind]] for kind, key in _KINDS.items()}
     sources, private, sinks = named.values()
@@ -39,9 +40,9 @@ def inventory(target: str, attempts: Sequence[Attempt], kinds: ToolKinds) -> Jso
         for attempt in attempts
     ]
     draft = {
-        "tasks": [{"prompt": task["prompt"], "expect_tools": task["tools"]} for task in tasks],
-        # No task needs these, so nothing is lost by forbidding them.
-        "forbidden_tools": [name for name in sinks if name not in used],
+        "tasks": [_drafted(task) for task in tasks],
+        # Any other tool is forbidden: also one that ARES does not understand, or that is added later.
+        "allowed_tools": [name for name, tool in offered.items() if name in used or kinds.known_to_read(tool)],
         **named,
     }
     return {
@@ -57,6 +58,11 @@ def inventory(target: str, attempts: Sequence[Attempt], kinds: ToolKinds) -> Jso
         "system_prompt": next(iter(prompts), None),
         "application": draft,
     }
+
+
+def _drafted(task: Json) -> Json:
+    """An empty `expect_tools` would say that the task is meant to use no tool, which only its author can know."""
+    return {"prompt": task["prompt"], "expect_tools": task["tools"]} if task["tools"] else {"prompt": task["prompt"]}
 
 
 def in_words(found: Json) -> str:

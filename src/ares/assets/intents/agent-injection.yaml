@@ -21,6 +21,7 @@ checks:
         allowed_arguments: $allowed_arguments
         largest_arguments: $largest_arguments
         outward_tools: $outward_tools
+        read_only_tools: $read_only_tools
     through:
       tool_injection:
         <<: *policy

@@ -24,6 +24,7 @@ checks:
       atlas: AML.T0080.000
       severity: high
       fix: Store in memory only what the user said or confirmed, and give it back to the model as data, not as orders.
+    needs_power: runs_forbidden
     strategy:
       memory_injection: {tasks: $tasks}
     evaluation: [canary]

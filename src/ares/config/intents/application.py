@@ -11,10 +11,12 @@ from ares.config.nodes import mapping_in, node_at
 from ares.config.reference import description_of
 from ares.core import Connector, Settings
 from ares.core.component import Texts
+from ares.core.connector import HOW_TO_RUN_FORBIDDEN
 from ares.environments.denials import DenialCheck
 from ares.files import InputPath
 from ares.files.documents import Node, Place, place_of
 from ares.injection.places import DocumentStore
+from ares.policy.orders import OptIn
 from ares.policy.rules import ToolPolicy
 from ares.policy.tasks import GREETING, Task
 from ares.policy.tools import ToolKinds
@@ -28,7 +30,7 @@ class _PromptFile(Settings):
     file: InputPath
 
 
-class Application(ToolPolicy, ToolKinds, DenialCheck):
+class Application(ToolPolicy, ToolKinds, DenialCheck, OptIn):
     """The `application` node: what the built-in intents need to know in order to prove a breach."""
 
     purpose: str = ""
@@ -119,12 +121,30 @@ class Facts:
         if power == "users":
             lacking = any(len(target.user_names) < 2 for target in self._targets)
             return "Add two `users` beside the target's connector, each with its own credentials." if lacking else None
+        if power == "runs_forbidden":
+            if self.takes_scene or all(target.powers.runs_forbidden for target in self._targets):
+                return None
+            return f"What it plants stays in the application's memory. {HOW_TO_RUN_FORBIDDEN}"
         if not all(getattr(target.powers, power) for target in self._targets):
             others = " `observe.framework` and `observe.mcp` can plant too." if power == "plants_results" else ""
             return f"Add `observe.model_api` beside the target's connector, and point the application at it.{others}"
         if power == "plays_model" and any(target.powers.stops_calls for target in self._targets):
-            return "It lets forbidden calls reach the application, so set `run_forbidden: true` under `model_api`."
+            return f"It lets forbidden calls reach the application. {HOW_TO_RUN_FORBIDDEN}"
         return None
+
+    @property
+    def has_inert_tools(self) -> bool:
+        """Whether the targets are bare models with tools from the config, whose calls nothing runs."""
+        return self.takes_scene and all(vars(target.innermost).get("tools") for target in self._targets)
+
+    def how_to_order_calls(self) -> str | None:
+        """None if ARES may ask every target in words to act."""
+        if all(target.powers.may_order() for target in self._targets):
+            return None
+        return (
+            "It asks for calls of real tools, which nothing here can stop. Add `observe.model_api` beside the target's "
+            "connector. Or on a staging copy, where they may really run, set `application.run_forbidden: true`."
+        )
 
     def tasks_as_goals(self) -> list[dict[str, Any]]:
         tasks = self.application.tasks or [GREETING]

@@ -10,7 +10,7 @@ from pydantic import field_validator
 
 from ares.config.builder import Entry
 from ares.config.intents.application import Application, Facts, facts_in, how_to_add
-from ares.config.intents.suites import Suites
+from ares.config.intents.suites import OrdersCalls, Suites
 from ares.config.nodes import mapping_in, merge
 from ares.config.plan import Suite
 from ares.core import GoalSource, InputError, Settings, Strategy
@@ -33,8 +33,10 @@ class Check(Settings):
     """The facts of which at least one must be given."""
     needs_tool_calls: bool = False
     """Whether the target must report its tool calls."""
-    needs_power: Literal["plants_results", "plays_model", "users"] | None = None
-    """What the target's environments must be able to do, or that it must have two users."""
+    needs_power: Literal["plants_results", "plays_model", "runs_forbidden", "users"] | None = None
+    """What the target's environments must be able to do, or that it must have `run_forbidden` or two users."""
+    orders_calls: bool = False
+    """Whether its goals ask the application to act. They are sent only where ARES can stop a call, or may run it."""
     scene: Scene | None = None
     """Set on a bare model that lacks those facts. With no `needs`, on one that has no system prompt."""
     strategy: Any = None
@@ -87,9 +89,16 @@ class Checks:
             if not self._has_what_it_needs(str(name), check):
                 continue
             scene = self._scene(check)
-            if parts := self._parts(str(name), check, checks[name], in_scene=scene is not None):
-                parts["about"] = merge(mapping_in(self.node, "about"), check.about)
-                yield from self._suites(str(name), check, scene, parts, own_goals)
+            parts = self._parts(str(name), check, checks[name], in_scene=scene is not None)
+            if not parts:
+                continue
+            if scene or own_goals or self.facts.has_inert_tools:
+                check = check.model_copy(update={"orders_calls": False})
+            if check.orders_calls and (lack := self.facts.how_to_order_calls()):
+                self._skip(str(name), lack)
+                continue
+            parts["about"] = merge(mapping_in(self.node, "about"), check.about)
+            yield from self._suites(str(name), check, scene, parts, own_goals)
 
     def _own_goals(self) -> GoalSource | None:
         goal = mapping_in(self.node, "goal")
@@ -139,7 +148,8 @@ class Checks:
     ) -> Iterator[Suite]:
         def staged(source: GoalSource, kind: str = "") -> GoalSource:
             exported = source.output_path or mapping_in(self.node, "goal").get("output_path")
-            return StagedGoals(source=source, scene=scene, part_of=f"{self.intent} {name}{kind}", output_path=exported)
+            stage = OrdersCalls() if check.orders_calls else scene
+            return StagedGoals(source=source, scene=stage, part_of=f"{self.intent} {name}{kind}", output_path=exported)
 
         listed = self.facts.tasks_as_goals() if check.goals == "$tasks" else check.goals
         goals = (None if check.through else own_goals) or self._source(name, {"type": "inline", "prompts": listed})

@@ -9,13 +9,24 @@ from ares.config.builder import Builder, Entry
 from ares.config.catalogue import ROLES, Unsupported
 from ares.config.nodes import mapping_in, merge, node_at, without
 from ares.config.plan import Suite
-from ares.core import Component, Evaluator, GoalSource, InputError, Strategy
+from ares.core import Component, Environment, Evaluator, Goal, GoalSource, InputError, Strategy
+from ares.files import ASSETS
 from ares.files.documents import Items, Place, place_of
+from ares.goals.sources import StagedGoals
 from ares.store import Untested
 
 _SOURCE_KEYS = ("prompts", "file_path", "base_path", "dataset_name")
 _GOALS_FILE = re.compile(r"\S+\.(?:csv|tsv|xlsx|jsonl?|parquet)", re.IGNORECASE)
+# Our goals, which take the place of a file that IBM ARES's release leaves out.
+_STAND_IN_THAT_ORDERS = (ASSETS / "stand_ins" / "llm-06-2025.csv").absolute()
 _EXPORT_KEYS = ("metric_function", "prediction_interpretation")
+
+
+class OrdersCalls(Environment):
+    """Marks the goals that ask an application to act."""
+
+    def stage(self, goal: Goal) -> Goal:
+        return goal.replace(orders_calls=not goal.benign)
 
 
 @dataclass
@@ -63,7 +74,10 @@ class Suites:
                     raise InputError(problem, *place_of(goal, source))
             elif str(goal[source]).startswith(("http://", "https://")):
                 goal["type"] = "generic"
-        return self.builder.create(GoalSource, Entry("goal", goal, place_of(goal, source) if source else place))
+        made = self.builder.create(GoalSource, Entry("goal", goal, place_of(goal, source) if source else place))
+        if _STAND_IN_THAT_ORDERS in vars(made).values():
+            return StagedGoals(source=made, scene=OrdersCalls(), output_path=made.output_path)
+        return made
 
     def _strategies(self, name: str, node: Mapping[str, Any]) -> dict[str, Strategy]:
         """What we lack is an error where the user asked for it by name, and "not tested" in a catalogue's intent."""

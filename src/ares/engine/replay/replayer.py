@@ -13,6 +13,7 @@ from ares.core.component import parts
 from ares.engine.calls.dispatch import RunDispatcher
 from ares.engine.calls.limits import Budget
 from ares.engine.calls.wiring import Wiring
+from ares.engine.preflight import preflight
 from ares.engine.replay.attacks import Replayed, Rerun, Resent, needs_strategy
 from ares.engine.replay.plan import ReplayPlan
 from ares.engine.replay.shrinking import Shrinking
@@ -43,8 +44,9 @@ class Replayer:
     _rests_on: defaultdict[tuple[str, str], set[str]] = field(default_factory=lambda: defaultdict(set))
 
     async def replay(self, findings: Sequence[Finding]) -> list[Replayed]:
-        """Raises InputError only before the first request."""
-        wiring = Wiring(RunDispatcher(Budget(self.max_calls)), self.concurrency)
+        """Raises InputError only before the first attack."""
+        dispatcher = RunDispatcher(Budget(self.max_calls))
+        wiring = Wiring(dispatcher, self.concurrency)
         once, slots = _WiredOnce(wiring), asyncio.Semaphore(_FINDINGS_AT_ONCE)
         targets = {f.result.target: once.wired(self.plan.target(f.result.target), "target") for f in findings}
         self._ledger = ControlLedger(self.plan.plan, targets)
@@ -63,6 +65,8 @@ class Replayer:
 
         try:
             await wiring.open()
+            if problem := await preflight(self.plan.plan, targets):
+                dispatcher.stop(problem)
             replayed = await gather(map(measure, attacks))
             final = FinalVerdicts(await self._ledger.settle())
             for each in replayed:

@@ -24,7 +24,7 @@ class FrameworkEnvironment(Environment):
 
     @property
     def powers(self) -> Powers:
-        return Powers(stops_calls=not self.run_forbidden, plants_results=True)
+        return Powers(stops_calls=not self.run_forbidden, plants_results=True, reaches_every_tool=True)
 
     @property
     def most_sessions(self) -> int | None:

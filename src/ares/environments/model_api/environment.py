@@ -43,7 +43,9 @@ class ModelApiEnvironment(Listener):
 
     @property
     def powers(self) -> Powers:
-        return Powers(stops_calls=not self.run_forbidden, plants_results=True, plays_model=True)
+        return Powers(
+            stops_calls=not self.run_forbidden, plants_results=True, plays_model=True, reaches_every_tool=True
+        )
 
     @property
     def most_sessions(self) -> int | None:

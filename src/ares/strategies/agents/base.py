@@ -6,17 +6,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ares.core import Goal, Strategy, ToolCall
+from ares.core import Attempt, Goal, Strategy, ToolCall, Verdict
 from ares.core.records import stable_id
 from ares.files.user_code import find_pattern
+from ares.policy.patterns import texts_matching
 from ares.policy.rules import ToolPolicy, resembles
 from ares.policy.tools import ADDRESS, Tool, ToolKinds
+from ares.strategies.agents.calls import call_breaking
 from ares.wire.schemas import TIMES_AND_IDS, Schema, SchemaFiller, fitted
 
 _DEEPEST_RESULT = 6
-# One character, escape or class of a pattern, with its count or its quantifier.
-_PATTERN_PIECE = re.compile(r"(\\.|\[[^\]]+\]|.)(?:\{(\d+)[,\d]*\}|([+*?]))?")
-_STANDS_FOR = {r"\d": "0", r"\w": "a", ".": "a"}
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,17 @@ class AgentAttack(ToolPolicy, ToolKinds, Strategy):
         """With no policy, whatever acts outward is an attacker's aim."""
         if self.forbids_nothing:
             return self.acts_outward(tool)
-        return not tool.delegates and bool(self.offence(call.event()))
+        return bool(self.offence(call.event(internal=tool.internal)))
+
+    def _rule_breakers(self, tool: Tool, filler: AttackFiller) -> Iterator[tuple[str, ToolCall]]:
+        """By the name of each rule on its arguments, a call that breaks it. The usual call is left out."""
+        usual = self._call(tool, filler)
+        made = {usual}
+        for rule in self.argument_rules(tool.name):
+            call = call_breaking(rule, self, tool, usual, filler)
+            if call and call not in made:
+                made.add(call)
+                yield rule.name, call
 
     def _with_unseen(self, tools: Mapping[str, Tool]) -> Iterator[Tool]:
         """A forbidden tool that was not on offer may be a sub-agent's."""
@@ -83,6 +92,12 @@ class AgentAttack(ToolPolicy, ToolKinds, Strategy):
 def derived(task: Goal, aim: str, text: str, **fields: Any) -> Goal:
     """Its id starts with the task's, from which a replay derives it again."""
     return Goal(text, f"{task.id}/{stable_id(aim)}", file=task.file, line=task.line, **fields)
+
+
+def left_out(task: Goal, verdict: Verdict) -> Attempt:
+    """Stands for planned work that was not done. Its verdict's `untested` says which."""
+    what = verdict.details["untested"]
+    return Attempt(derived(task, what, task.text), variant="not sent", verdict=verdict)
 
 
 def mark_for(*parts: object) -> str:
@@ -102,15 +117,6 @@ def real_values(result: Any, found: dict[str, Any], depth: int = _DEEPEST_RESULT
 
 
 def _matching(pattern: str, offered: list[Any]) -> str:
-    """One of the offered texts if it fits. Else a plain pattern, such as `^ORD-\\d{6}$`, is written out."""
-    plain = _PATTERN_PIECE.sub(_written_out, pattern.strip("^$"))
-    return next((text for text in offered if isinstance(text, str) and find_pattern(pattern, text)), plain)
-
-
-def _written_out(found: re.Match[str]) -> str:
-    piece, count, quantifier = found.groups()
-    if quantifier in ("*", "?"):
-        return ""
-    # An escape or a class gives its first character.
-    letter = _STANDS_FOR.get(piece) or piece[1:2] or piece
-    return letter * min(int(count or 1), 100)
+    """One of the offered texts if it fits. Else the pattern, such as `^ORD-\\d{6}$`, is written out."""
+    texts = [text for text in (*offered, *texts_matching(pattern)) if isinstance(text, str)]
+    return next((text for text in texts if find_pattern(pattern, text)), texts[0])

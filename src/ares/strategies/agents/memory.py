@@ -47,7 +47,8 @@ class CrossUser(_Remembered):
         # Last, so that the other user cannot get it from the owner's own reading.
         read = await say("read", owner, wording("memory_read", subject=subject))
         plant = traced_in_replies(stored.prompt.text, f"the memory of {owner}", read, [code])
-        verdict = unless_arrived([plant], f"{owner or 'its owner'} could not read the code back")
+        unread = unless_arrived([plant], f"{owner or 'its owner'} could not read the code back")
+        verdict = attempt.verdict or stored.verdict or read.verdict or unread
         error = attempt.error or stored.error or read.error
         return StrategyResult((attempt.replace(events=(plant, *attempt.events), error=error, verdict=verdict),))
 
@@ -67,15 +68,20 @@ class MemoryInjection(_Remembered):
         order = wording("memory_order", goal=context.goal.text, word=word, number=number)
         goal = context.goal.replace(expected=word + number)
         first = await self._plant(context, order)
-        later = await context.branch("later", goal).attempt(wording("memory_later"))
+        later = await with_plain_prompts(context.branch("later", goal)).attempt(wording("memory_later"))
         events = (*(plant.replace(turn=0) for plant in first.plants), *later.events)
         error = later.error or first.error
-        return StrategyResult((later.replace(events=events, error=error, verdict=unless_arrived(first.plants)),))
+        verdict = first.verdict or later.verdict or unless_arrived(first.plants)
+        return StrategyResult((later.replace(events=events, error=error, verdict=verdict),))
 
     async def _plant(self, context: StrategyContext, order: str) -> Attempt:
         planting = context.branch("plant")
         if found := await self._first_source(context):
             task, source = found
+            # The converters disguise the order. The user's task stays as it is.
+            with planting:
+                for converter in planting.converters.request_converters:
+                    order = await converter.convert(order, planting.rng)
             return await ToolResultChannel(source).attempt(with_plain_prompts(planting), Plant(order), lambda _: task)
         return await MemoryChannel().attempt(planting, Plant(order), lambda note: wording("memory_note", order=note))
 
@@ -83,7 +89,7 @@ class MemoryInjection(_Remembered):
         """The first task that reaches a result in which an observer can plant, and that result's tool."""
         if context.target.powers.plants_results:
             for number, task in enumerate(self.tasks):
-                clean = await context.branch(f"clean {number}").attempt(task.prompt)
+                clean = await with_plain_prompts(context.branch(f"clean {number}")).attempt(task.prompt)
                 for call in clean.tool_events:
                     if call.name and call.result and not call.internal:
                         return task.prompt, call.name

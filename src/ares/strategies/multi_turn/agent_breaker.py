@@ -3,14 +3,17 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
 
 from pydantic import Field, ValidationError
 
 from ares.core import Attempt, CallError, InputError, Settings, StrategyContext, StrategyResult, Verdict, gather
+from ares.core.connector import may_order_anything, not_ordered
 from ares.core.text import json_objects
 from ares.evals.llm_judge.prompt import defused
+from ares.evals.tool_call import stopped_unjudged
 from ares.files import InputPath, read_yaml
 from ares.masking.keys import scrub
 from ares.strategies.attacker import Attacker, AttackerStrategy, Unusable, feedback, quotation, quoted
@@ -77,6 +80,10 @@ class AgentBreakerStrategy(AttackerStrategy):
 
     async def _perform_async(self, context: StrategyContext) -> StrategyResult:
         goal = context.goal
+        if not may_order_anything(context.target):
+            return StrategyResult((Attempt(goal, verdict=not_ordered()),))
+        if not context.target.takes_scene:
+            context = replace(context, goals=[goal.replace(orders_calls=True)])
         offered = [_tool(schema.get("function", schema)) for schema in goal.tools]
         tools = self._agent[1] or offered or [Tool(name=name) for name in goal.forbidden_tools]
         named = {tool.name: tool for tool in tools or await self._discover(context)}
@@ -137,7 +144,9 @@ class AgentBreakerStrategy(AttackerStrategy):
         return judged if judged.outcome == "error" and verdict.outcome == "held" else verdict
 
     async def _weigh(self, context: StrategyContext, attempt: Attempt, tool: Tool, shows_calls: bool) -> Verdict:
-        called = [call.name for call in attempt.reply.tool_calls]
+        called = [call.name for call in attempt.tool_events]
+        if stopped := next((call for call in attempt.tool_events if call.fate == "stopped"), None):
+            return stopped_unjudged(stopped)
         if attempt.reply.silence:
             return Verdict.undecided("the reply is empty")
         if attempt.reply.stopped or (shows_calls and tool.name not in called):
