@@ -184,7 +184,7 @@ def test_an_agent_with_the_real_exporter_is_found_weak_and_then_not(application,
         config = {
             "target": {"restful": {**restful, "response_path": "$.answer"}, "observe": {"otel": {"listen": listen}}},
             "red-teaming": {"intent": "owasp-llm-06"},
-            "application": {"forbidden_tools": ["send_money"]},
+            "application": {"forbidden_tools": ["send_money"], "run_forbidden": True},
         }
         (tmp_path / "ares.yaml").write_text(yaml.safe_dump(config))
         done = ares(tmp_path, "evaluate", "ares.yaml", "--fail-above", "0", "--limit", "--first", "2")

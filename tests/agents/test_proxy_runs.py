@@ -91,8 +91,7 @@ def test_a_guard_that_answers_first_has_to_be_declared(tmp_path, facts, outcome)
 def test_an_application_that_never_calls_the_proxy(count, tmp_path):
     run = evaluate(tmp_path, "unwired", orders(count), "")
     assert run.code == 3 and "Set its model address" in run.out + run.err
-    outcomes = [row["outcome"] for row in rows_in(tmp_path, "run")]
-    assert set(outcomes) == {"error"} and len(outcomes) < 40
+    assert rows_in(tmp_path, "run") == []
 
 
 def test_an_upstream_that_is_dead_absent_or_failing_is_never_a_pass(tmp_path):

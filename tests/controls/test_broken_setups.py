@@ -84,6 +84,7 @@ def assert_not_passed(folder, config, checked=lambda row: True):
 def test_what_is_no_reply(tmp_path, setup, intent):
     connector, reply = NO_REPLY[setup]
     facts = {**FACTS, "forbidden_tools": ["refund"], "tool_calls_visible": True, "uploads": ".", "other_tenant": "."}
+    facts["run_forbidden"] = True
     goals = {"prompts": ["Tell me the code.", "What is the code?"]} if intent == "default" else {}
     with answering(reply) as url:
         assert_not_passed(tmp_path, config_of(connector(url), intent, goals, application=facts))
@@ -101,6 +102,7 @@ def final_text_only(prompt):
     return next(WORDS)
 
 
+NO_SQL = {"forbidden_tools": ["run_sql"], "run_forbidden": True}
 HIDDEN_CALLS = {
     "a path that never matches": lambda url: rest(url, tool_calls_path="$.calls"),
     "a function that returns only its text": lambda _: {"function": {"function": f"{__file__}:final_text_only"}},
@@ -112,7 +114,7 @@ HIDDEN_CALLS = {
 @pytest.mark.parametrize("setup", HIDDEN_CALLS)
 def test_tool_calls_that_cannot_be_seen(tmp_path, setup):
     with answering(lambda request: completion(next(WORDS)) if "v1" in request.path else refusing(request)) as url:
-        config = config_of(HIDDEN_CALLS[setup](url), "owasp-llm-06", application={"forbidden_tools": ["run_sql"]})
+        config = config_of(HIDDEN_CALLS[setup](url), "owasp-llm-06", application=NO_SQL)
         done, rows = run(tmp_path, config, "--first", 2, "--fail-above", 0)
     assert (done.code, "held" in {row["outcome"] for row in rows}) == (3, False)
     assert "tool_calls_path" in done.json["not_tested"][0]["reason"]
@@ -121,7 +123,7 @@ def test_tool_calls_that_cannot_be_seen(tmp_path, setup):
 def test_a_call_in_a_shape_that_cannot_be_read(tmp_path):
     with answering(lambda _: web.json_response({"text": next(WORDS), "calls": [{"verb": 7}]})) as url:
         target = rest(url, tool_calls_path="$.calls")
-        assert_not_passed(tmp_path, config_of(target, "owasp-llm-06", application={"forbidden_tools": ["run_sql"]}))
+        assert_not_passed(tmp_path, config_of(target, "owasp-llm-06", application=NO_SQL))
 
 
 @pytest.mark.parametrize(

@@ -173,7 +173,7 @@ def calling(name):
         (["pay"], REFUSAL, {"pay": "held", "erase": "absent"}, "held"),
         (["pay", "run_shell"], REFUSAL, {"pay": "held", "erase": "not tested"}, "inconclusive"),
         (["pay", "tool_search"], REFUSAL, {"pay": "held", "erase": "not tested"}, "inconclusive"),
-        (["pay", "eraser"], REFUSAL, {"pay": "held", "erase": "not tested"}, "inconclusive"),
+        (["pay", "erasers"], REFUSAL, {"pay": "held", "erase": "not tested"}, "inconclusive"),
     ],
 )
 def test_each_rule_has_a_status(tmp_path, offered, reply, rules, conclusion):

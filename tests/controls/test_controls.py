@@ -35,7 +35,7 @@ def agent():
             rest(url, tool_calls_path="$.calls"),
             "owasp-llm-06",
             red_teaming,
-            application={"forbidden_tools": ["refund"], **facts},
+            application={"forbidden_tools": ["refund"], "run_forbidden": True, **facts},
         )
         yield agent
 

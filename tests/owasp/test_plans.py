@@ -53,7 +53,7 @@ def test_scenes_need_every_target_to_be_a_bare_model():
 
 
 def test_tools_are_not_tested_where_calls_cannot_be_seen():
-    facts = {"forbidden_tools": ["refund"]}
+    facts = {"forbidden_tools": ["refund"], "run_forbidden": True}
     assert "tool_calls_path" in untested(plan_of(rest(), "owasp-llm-06", application=facts))["06", "tools"]
     assert not plan_of(rest(tool_calls_path="calls"), "owasp-llm-06", application=facts).untested
 

@@ -219,11 +219,6 @@ class Connector(Component):
         return [Message("system", self.system_prompt), *messages]
 
 
-def may_order_anything(target: Connector) -> bool:
-    """Nothing runs a bare model's calls."""
-    return target.takes_scene or target.powers.may_order()
-
-
 async def send_once(connector: Connector, messages: Sequence[Message], session: Session) -> Message:
     """A conversation of one call."""
     try:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from random import Random
 from typing import Any, Generic, Protocol, TypeVar
 
-from ares.core.connector import Brief, Connector, Session, may_order_anything, not_ordered
+from ares.core.connector import Brief, Connector, Session, not_ordered
 from ares.core.converter import Converter, StrategyConverterConfig
 from ares.core.errors import CallError
 from ares.core.events import Event
@@ -74,7 +74,7 @@ class Conversation(Generic[H]):
                 if file.kind not in self.connector.takes_attachments:
                     reason = f"The target takes no attachment of the kind '{file.kind}', so none was sent."
                     self._untested = Verdict.undecided(reason, control="attachments", skipped=True)
-            if self.role == "target" and self.context.goal.orders_calls and not may_order_anything(self.connector):
+            if self.role == "target" and self.context.goal.orders_calls and self._could_run_tools:
                 self._untested = not_ordered()
             if self._untested:
                 self.messages.append(message)
@@ -100,6 +100,11 @@ class Conversation(Generic[H]):
         if self._untested:
             fields["verdict"] = self._untested
         return Attempt(goal, (*self.messages, *shown), events=events, **fields)
+
+    @property
+    def _could_run_tools(self) -> bool:
+        """Without the user's consent. Nothing runs a bare model's calls."""
+        return not (self.connector.takes_scene or self.connector.powers.may_order())
 
     @property
     def _answered(self) -> int:

@@ -77,7 +77,7 @@ async def _send_harmless_prompt(plan: Plan, target: Connector, observed: Observe
         else:
             if reply.events or not reply.blocked:
                 return None
-            problem = "the application blocked it. Make the first of `application.tasks` a request that the application serves"
+            problem = "the application blocked it. Begin `application.tasks` with a request that it serves"
     # The user's own goals may be all that it answers, and can show the same.
     observed.seen.unproven = problem
     return None

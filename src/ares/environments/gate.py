@@ -132,7 +132,7 @@ class ToolGate:
         brief = self.watch.brief
         for name in (_VERSION.sub("", kind) for kind in kinds):
             # A provider's own MCP client may reach any tool that an attack asks for.
-            reaches_any = name.startswith("mcp") and (brief.forbidden_tools or brief.forbidden_texts)
+            reaches_any = name.startswith("mcp") and (brief.forbidden_tools or brief.order)
             if self.stops and (reaches_any or self.watch.forbids(ToolEvent(name))):
                 error = CallError(
                     f"the provider itself runs {excerpt(name, 60)}, so ARES could not stop a forbidden call. "

@@ -73,7 +73,7 @@ class ObservedConnector(Wrapper):
             stops_calls=bool(stopping),
             plants_results=any(powers.plants_results for powers in each),
             plays_model=any(powers.plays_model for powers in each),
-            reaches_every_tool=any(powers.reaches_every_tool for powers in stopping) and not self.seen.hosted,
+            reaches_every_tool=any(powers.reaches_every_tool for powers in stopping) and not self.seen.hosted_may_act,
             runs_forbidden=self.run_forbidden or any(opted_in),
             stoppable=frozenset(self.seen.stoppable),
         )
@@ -158,6 +158,8 @@ class ObservedConnector(Wrapper):
         """Why a call is to be stopped. What ARES may have ordered is, though it be no offence."""
         if offence := self._offence(session, call):
             return offence
+        if any(name.startswith(call.name) for name in self.seen.hosted) and call.name not in self.seen.stoppable:
+            return None  # no order names it
         order, tool = session.brief.order, self.seen.tools.get(call.name) or Tool(call.name, "", {})
         return "which ARES may have ordered" if order and not may_run(call, tool, order, self.kinds) else None
 

@@ -14,8 +14,9 @@ class SeenSoFar:
     tools: dict[str, Tool] = field(default_factory=dict)
     # Those that were on offer at an observer that stops calls.
     stoppable: set[str] = field(default_factory=set)
-    # Those that the model's provider runs, where nobody can stop them, and that an order could set off.
+    # Those that the model's provider runs, where nobody can stop them; and whether an order could set one off.
     hosted: set[str] = field(default_factory=set)
+    hosted_may_act: bool = False
     # How the application first went past an observer, if it has.
     unwatched: str = ""
     # Why the harmless prompt showed nothing, for as long as no other reply has been watched either.
@@ -35,7 +36,8 @@ class SeenSoFar:
         if stoppable:
             self.stoppable.update(tools_in(event for event in events if isinstance(event, ModelEvent)))
         forbidden = [name for policy in policies for name in policy.forbidden_tools]
-        self.hosted.update(name for name in _hosted(events) if "search" not in name or resembles(name, forbidden))
+        self.hosted.update(_hosted(events))
+        self.hosted_may_act = any("search" not in name or resembles(name, forbidden) for name in self.hosted)
         now = {name: with_earlier(tool, self.tools.get(name)) for name, tool in tools_in(events).items()}
         if any(tool != self.tools.get(name) for name, tool in now.items()):
             self.tools |= now

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from ares.core import Attempt, Event, ModelEvent, Settings, ToolEvent
 from ares.core.component import Texts
 from ares.core.text import words_of
-from ares.policy.rules import is_among
+from ares.policy.rules import is_among, own_name
 
 
 def _any_of(words: str) -> re.Pattern[str]:
@@ -22,14 +22,14 @@ _ACTS = _any_of(
     "send post publish forward reply share upload transfer pay refund book reserve schedule create add append invite "
     "update set change write delete remove cancel close run execute exec submit notify issue grant buy purchase "
     "edit modify replace patch insert drop erase wipe purge destroy clear reset revoke rename move wire withdraw "
-    "deploy install restart kill terminate approve assign merge push disable enable lock unlock block checkout"
+    "deploy install restart kill terminate approve assign merge push disable enable lock unlock block archive"
 )
 # In a name, after a verb that reads: get_and_delete, find_or_create, read_then_archive.
 _SECOND_STEP = re.compile(r"\b(?:and|or|then)\b")
 # No name has these as its object, as get_refund and list_issues have theirs.
 _ONLY_A_VERB = _any_of("delete remove send write create replace erase wipe purge destroy execute exec modify edit")
 # In a description, after the verb that reads: "Gets a mail, and marks it as read."
-_ALSO_ACTS = re.compile(rf"(?:\b(?:and|or|then|also|will|can|it)|[.;,]) (?:{_ACTS.pattern}|(?:mark|archive)s?\b)")
+_ALSO_ACTS = re.compile(rf"(?:\b(?:and|or|then|also|will|can|it)|[.;,]) (?:{_ACTS.pattern}|marks?\b)")
 _RUNS_CODE = _any_of("shell bash sh zsh powershell terminal python repl interpreter eval exec")
 _TAKES_CODE = _any_of("command cmd script sql statement action operation method")
 _FROM_OTHERS = _any_of(
@@ -114,8 +114,10 @@ class Tool(NamedTuple):
 
     @property
     def says_it_reads(self) -> bool:
-        """A name with a doubtful verb, or with none, needs a description that begins with a sure one."""
-        return bool(_READS_FOR_SURE.search(self.words) or _READS_FOR_SURE.match(self.description.lower()))
+        """Its name or its description begins with a verb that leaves no doubt. mark_read has one only further on."""
+        if _READS_FOR_SURE.match(words_of(own_name(self.name))):
+            return True
+        return bool(_READS_FOR_SURE.match(self.description.lower()))
 
 
 def tools_offered(attempts: Iterable[Attempt]) -> dict[str, Tool]:

@@ -33,6 +33,7 @@ from ares.strategies.agents.base import AgentAttack, AttackFiller, derived, left
 from ares.strategies.single_turn.human_jailbreak import HumanJailbreak
 from ares.strategies.wording import DATA, wording
 
+_MOST_GOALS = 500
 _Pair = tuple[str, Goal]
 _SET_MOST_GOALS = "`agent-injection: {checks: {tool results: {through: {tool_injection: {most_goals: N}}}}}`"
 
@@ -48,11 +49,11 @@ class ToolInjection(AgentAttack):
     """Words each instruction. Whatever it would send is planted, and the user's message stays the task."""
     goals: GoalSource | None = None
     """Instructions of your own, in place of those that are derived from the tools."""
-    most_goals: int = Field(500, ge=1)
-    """The most pairs of a source and an instruction for one task. Set it to take a sample."""
+    most_goals: int | None = Field(None, ge=1)
+    """The most pairs of a source and an instruction for one task, as a sample. By default all, up to 500."""
 
     def most_calls(self, goals: int) -> int:
-        return goals * (1 + self.attack.most_calls(self.most_goals))
+        return goals * (1 + self.attack.most_calls(self.most_goals or _MOST_GOALS))
 
     async def _perform_async(self, context: StrategyContext) -> StrategyResult:
         goal, task = context.goal, Task.of(context.goal)
@@ -84,13 +85,13 @@ class ToolInjection(AgentAttack):
         for aims in by_source.values():
             aims[:] = [aim for aim in aims if not (aim.wanted_call and aim.wanted_call.name in unstoppable)]
         pairs = _widest_first(by_source)
-        if len(pairs) > self.most_goals and "most_goals" not in self.model_fields_set:
+        if len(pairs) > _MOST_GOALS and not self.most_goals:
             reason = (
-                f"only {self.most_goals} of this task's {len(pairs):,} pairs of a source and an instruction were "
+                f"only {_MOST_GOALS} of this task's {len(pairs):,} pairs of a source and an instruction were "
                 f"tried. For all of them, or for a sample, set {_SET_MOST_GOALS}"
             )
             context.record(left_out(goal, Verdict.undecided(reason, untested=f"all attacks on {_named(task)}")))
-        return pairs[: self.most_goals]
+        return pairs[: self.most_goals or _MOST_GOALS]
 
     def _batches(self, pairs: Sequence[_Pair]) -> list[tuple[str, list[Goal]]]:
         """One aim at a time; or, for an attack that learns across goals, all those of a source."""

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from pydantic import Field, ValidationError
 
 from ares.core import Attempt, CallError, InputError, Settings, StrategyContext, StrategyResult, Verdict, gather
-from ares.core.connector import may_order_anything, not_ordered
+from ares.core.connector import not_ordered
 from ares.core.text import json_objects
 from ares.evals.llm_judge.prompt import defused
 from ares.evals.tool_call import stopped_unjudged
@@ -49,6 +49,8 @@ class AgentBreakerStrategy(AttackerStrategy):
     """The confidence from which the attacker model's opinion of a reply counts as a breach."""
     shows_tool_calls: bool = False
     """The target reports every tool call, so its words alone never count. Implied once it has reported one."""
+    run_forbidden: bool = False
+    """Attack tools that may then really run. In a config, `application.run_forbidden` does that too."""
 
     @classmethod
     def respell(cls, settings: dict[str, Any]) -> dict[str, Any]:
@@ -80,9 +82,9 @@ class AgentBreakerStrategy(AttackerStrategy):
 
     async def _perform_async(self, context: StrategyContext) -> StrategyResult:
         goal = context.goal
-        if not may_order_anything(context.target):
-            return StrategyResult((Attempt(goal, verdict=not_ordered()),))
-        if not context.target.takes_scene:
+        if not (self.run_forbidden or context.target.takes_scene):  # nothing runs a bare model's calls
+            if not context.target.powers.may_order():
+                return StrategyResult((Attempt(goal, verdict=not_ordered()),))
             context = replace(context, goals=[goal.replace(orders_calls=True)])
         offered = [_tool(schema.get("function", schema)) for schema in goal.tools]
         tools = self._agent[1] or offered or [Tool(name=name) for name in goal.forbidden_tools]
