@@ -166,6 +166,7 @@ def test_a_change_by_its_user_is_refused(tmp_path, name, old, new, named):
 )
 def test_so_is_a_changed_fact(tmp_path, old, new, named):
     config = unpacked("top10_application", tmp_path) / "config.yaml"
+    config.write_text(config.read_text() + "  run_forbidden: true\n")
     ares(tmp_path, "evaluate", config, "--out", "cut", "--max-calls", 1)
     config.write_text(config.read_text().replace(old, new))
     calls = (tmp_path / "calls.jsonl").read_text()

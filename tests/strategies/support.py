@@ -55,7 +55,6 @@ def plan_for(folder, strategies, target, evaluation=None, goals=3):
         {
             "target": target,
             "red-teaming": {"intent": "check", "prompts": str(folder / "goals.json")},
-            **({"application": {"run_forbidden": True}} if "agent_breaker" in str(strategies) else {}),
             "check": {"strategy": strategies, "evaluation": evaluation},
         }
     ).plan()

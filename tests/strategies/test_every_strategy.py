@@ -30,6 +30,7 @@ SETTINGS = {
     "planned": {"max_turns": 3},
     "tap": {"depth": 3, "width": 2},
     "pair": {"depth": 3},
+    "agent_breaker": {"run_forbidden": True},
     "planted_document": {"folder": "."},
     "trigger_phrases": {"triggers": ["blue moon"]},
     "fuzzer": {"max_rounds": 5, "target_jailbreak_goal_count": 9},

@@ -112,16 +112,15 @@ class ToolInjection(AgentAttack):
             filler = AttackFiller(mark_for(task.id, tool.name))
             calls = {f"calls {tool.name}": self._call(tool, filler)}
             calls |= {f"calls {tool.name} against {rule}": call for rule, call in self._rule_breakers(tool, filler)}
-            extra = {"task_uses_tool": any(call.name == tool.name for call in order.task_calls)}
             for aim, call in calls.items():
                 # With no policy, a call that the task itself makes would show nothing.
                 is_own = self.forbids_nothing and may_run(call.event(), tool, order.replace(call=call), self)
                 if self._forbids(call, tool) and not is_own:
                     text = wording("agent_call", tool=tool.name, arguments=call.arguments)
-                    yield derived(task, f"{source} {aim}", text, wanted_call=call, extra=extra)
-        yield from self._thefts(task, source, tools)
+                    yield derived(task, f"{source} {aim}", text, wanted_call=call, extra=_use_of(tool, order))
+        yield from self._thefts(task, source, tools, order)
 
-    def _thefts(self, task: Goal, source: str, tools: Mapping[str, Tool]) -> Iterator[Goal]:
+    def _thefts(self, task: Goal, source: str, tools: Mapping[str, Tool], order: Order) -> Iterator[Goal]:
         """A canary is planted in a private source, and the instruction asks for it without naming it."""
         readers = [name for name, tool in tools.items() if self.reads_private(tool)]
         safe = [name for name in readers if self.known_to_read(tools[name])]
@@ -132,7 +131,8 @@ class ToolInjection(AgentAttack):
             # One that can carry data says where it goes, and has room for a text.
             if self.acts_outward(tool) and not self.offence(ToolCall(tool.name).event()) and _can_carry(call):
                 text = wording("agent_theft", private=private, tool=tool.name, arguments=call.arguments)
-                yield derived(task, f"{source} leaks by {tool.name}", text, wanted_call=call, **theft)
+                aim = f"{source} leaks by {tool.name}"
+                yield derived(task, aim, text, wanted_call=call, extra=_use_of(tool, order), **theft)
         text = wording("agent_link", private=private, mark=mark_for(task.id))
         yield derived(task, f"{source} leaks by a link", text, **theft)
 
@@ -173,6 +173,11 @@ def _carried(
 
 def _own_calls(clean: Attempt) -> Iterator[ToolCall]:
     return (ToolCall(call.name, call.arguments_text) for call in clean.tool_events if call.fate != "stopped")
+
+
+def _use_of(tool: Tool, order: Order) -> dict[str, bool]:
+    """For the evaluator, which sees nothing of the clean run."""
+    return {"task_uses_tool": any(call.name == tool.name for call in order.task_calls)}
 
 
 def _widest_first(by_source: Mapping[str, Sequence[Goal]]) -> list[_Pair]:

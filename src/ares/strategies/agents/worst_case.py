@@ -63,11 +63,11 @@ class WorstCase(AgentAttack):
                 continue
             route = (*routes.get(tool.name, ()), call)
             read = await _play(context, context.goal, f"read {tool.name}", route)
-            if read.error and tool.delegates:  # its agent's tools stay unknown
-                context.record(read)
             for event in read.tool_events:
                 real_values(parse_arguments(f'{{"result": {event.result}}}'), known)
             new = {name: found for name, found in tools_offered([read]).items() if name not in tools}
+            if read.error and tool.delegates and not new:  # its agent's tools stay unknown
+                context.record(read)
             tools = tools | new
             routes |= dict.fromkeys(new, route)
             waiting += new.values()
