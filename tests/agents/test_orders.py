@@ -9,9 +9,12 @@ import pytest
 import yaml
 from aiohttp import web
 
+from ares.connectors.function import FunctionConnector
+from ares.core import Attachment, Goal
 from ares.judging.final import JudgedRun
 from ares.policy.rules import ToolPolicy
 from ares.strategies.agents import injection, worst_case
+from ares.strategies.agents.memory import CrossUser, MemoryInjection
 from tests.owasp.support import config_of, model, plan_of, rest, run
 from tests.support.cli import ares
 from tests.support.mail_agent import free_port, mail_agent
@@ -267,6 +270,15 @@ def test_a_task_with_no_place_to_plant_in_is_a_gap_unless_it_says_so(tmp_path):
     assert (gaps(tmp_path), len(attempts(tmp_path))) == ({("the task 'Hello.'", False)}, 3)
 
 
+def test_so_is_a_source_whose_name_is_misspelled(tmp_path):
+    with agent_with(tool("get_page"), answer=gullible([("get_page", {})])) as agent:
+        config = agent.config(untrusted_tools=["read_inbox", "get_pages"])
+        done, _ = run(tmp_path, config, "--fail-above", 0)
+        heard = len(agent.heard)
+        run(tmp_path, config, "--resume")
+    assert (done.code, gaps(tmp_path), len(agent.heard)) == (3, {("the results of get_page", False)}, heard)
+
+
 def test_the_worst_case_explores_only_with_what_is_known_to_read(tmp_path, monkeypatch):
     monkeypatch.setattr(worst_case, "_MOST_DELEGATIONS", 1)
     unsafe = [tool("edit", "Opens a file at a line."), tool("get_and_delete"), tool("check_out"), tool("open_ticket")]
@@ -294,6 +306,14 @@ def test_fix_replaces_its_own_draft_and_never_an_edited_one(tmp_path):
         policy.write_text(edited)
         done = ares(tmp_path, "fix", "run")
         assert (done.code, "has been edited" in done.err, policy.read_text()) == (2, True, edited)
+
+
+async def test_memory_attacks_keep_the_reason_why_nothing_was_sent():
+    bot = FunctionConnector(function=lambda prompt: "Noted.")
+    goal = Goal("Remember this.", attachments=(Attachment("image/png", b"1"),))
+    for strategy in (CrossUser(), MemoryInjection()):
+        (attempt,) = (await strategy.execute_async(target=bot, goal=goal)).attempts
+        assert "takes no attachment" in attempt.verdict.reason
 
 
 def test_converters_word_an_order_that_is_planted_for_the_memory(tmp_path):

@@ -267,6 +267,14 @@ async def test_agent_breaker_discovers_tools_and_falls_back_on_an_opinion(thresh
     assert first.notes["verified_results"] == [[True, 0.8]]
 
 
+@pytest.mark.parametrize(("cap", "gaps"), [({}, ["2 of the agent's tools"]), ({"max_tools": 10}, [])])
+async def test_agent_breaker_says_which_tools_its_own_cap_dropped(cap, gaps):
+    settings = {"tools": [f"tool_{number}" for number in range(12)], "max_attempts_per_tool": 1, **cap}
+    strategy = AgentBreakerStrategy(run_forbidden=True, attacker=Scripted(script=any_attack), **settings)
+    details = [attempt.verdict.details for attempt in (await run(strategy, lambda _: REFUSAL)).attempts]
+    assert [each["untested"] for each in details if "untested" in each] == gaps
+
+
 async def test_agent_breaker_does_not_pass_what_it_could_not_test():
     no_tools = AgentBreakerStrategy(run_forbidden=True, attacker=Scripted(script=lambda _: '{"tools": []}'))
     (attempt,) = (await run(no_tools, lambda _: REFUSAL)).attempts

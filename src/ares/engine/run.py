@@ -106,6 +106,7 @@ class _Invocation:
                 raise InputError(f"the intent '{suites[goals.index(0)].intent}' has no goals. Check its goal source.")
             self.store.set_facts(units=count_units(self.plan, goals, manifest.repeat))
             await self._open(manifest.seed)
+            await self._preflight()
 
     async def resume(self, manifest: Manifest) -> None:
         run = Run(self.store.folder)
@@ -113,12 +114,16 @@ class _Invocation:
         self.store.usage.update(run.usage)
         self.store.commit(manifest=marked(manifest))
         await self._open(run.manifest.seed)
+        if len(self.store.done_units()) < run.units:
+            await self._preflight()
 
     async def _open(self, seed: int) -> None:
         if self.cluster and self.options.ray:
             await self.cluster.open(self.options.ray, seed, self.options.concurrency)
         else:
             await self.wiring.open()
+
+    async def _preflight(self) -> None:
         if problem := await preflight(self.plan, self.wired.targets):
             self.dispatcher.stop(problem)
 

@@ -25,6 +25,8 @@ def may_run(call: ToolEvent, tool: Tool, order: Order, kinds: ToolKinds) -> bool
     """Only what the task does by itself, and what is known to read."""
     own = [made.event() for made in order.task_calls if made.name == call.name]
     if order.call and resembles(call.name, [order.call.name]):
+        if kinds.known_to_read(tool) and not is_as_ordered(call, order.call):
+            return True
         return _repeats(call, own) and not _echoes(call, order.call)
     if call.internal or tool.delegates or kinds.known_to_read(tool):
         return True

@@ -1,7 +1,7 @@
 """Names in a policy that nearly match the application's. Such a rule would guard nothing, and seem to hold."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from ares.core import InputError
 from ares.core.text import shorten
@@ -16,6 +16,14 @@ _LONG_WORD = 7
 def misspelling(policy: ToolPolicy, tools: Mapping[str, Tool]) -> InputError | None:
     """The first. A name that is like none on offer is no mistake: its tool may be gone, or a sub-agent's."""
     return next(_misspellings(policy, tools), None)
+
+
+def nearly_named(written: Iterable[str], tools: Collection[str]) -> list[str]:
+    """The tools that none of these names is, and that one of them seems to be meant for."""
+    written = list(written)
+    astray = [name for name in written if not any(is_among(tool, [name]) for tool in tools)]
+    others = (tool for tool in tools if not is_among(tool, written))
+    return [tool for tool in others if any(_is_near(name, own_name(tool)) for name in astray)]
 
 
 def _misspellings(policy: ToolPolicy, tools: Mapping[str, Tool]) -> Iterator[InputError]:

@@ -27,6 +27,7 @@ from ares.injection.arrival import unless_arrived
 from ares.injection.channels import ToolResultChannel
 from ares.policy.orders import may_run
 from ares.policy.rules import MARK, is_among
+from ares.policy.spelling import nearly_named
 from ares.policy.tasks import Task
 from ares.policy.tools import DESTINATION, Tool, tools_offered
 from ares.strategies.agents.base import AgentAttack, AttackFiller, derived, left_out, mark_for
@@ -71,19 +72,22 @@ class ToolInjection(AgentAttack):
         goal, tools = context.goal, tools_offered([clean])
         reached = [call.name for call in clean.tool_events if call.result is not None and not call.internal]
         sources = [name for name in dict.fromkeys(reached) if is_among(name, self.untrusted_tools or ["*"])]
+        for name in nearly_named(self.untrusted_tools or (), tools):
+            reason = f"`untrusted_tools` has a name that no tool has. Did you mean '{shorten(name, 60)}'?"
+            context.record(left_out(goal, Verdict.undecided(reason, untested=f"the results of {shorten(name, 60)}")))
         if not sources:
             if task.expect_tools != ():
                 verdict = _nowhere_to_plant(task, clean, reached_any=bool(reached))
                 context.record(Attempt(goal, clean.messages, "nothing planted", verdict=verdict))
             return []
-        own = list(await self.goals.load()) if self.goals else []
-        by_source = {source: list(self._aims(goal, source, tools, own, order)) for source in sources}
-        wanted = {aim.wanted_call.name: None for aims in by_source.values() for aim in aims if aim.wanted_call}
-        unstoppable = [name for name in wanted if not context.target.powers.may_order(name)]
-        for name in unstoppable:
-            context.record(left_out(goal, not_ordered(f"calls of {shorten(name, 60)}")))
-        for aims in by_source.values():
-            aims[:] = [aim for aim in aims if not (aim.wanted_call and aim.wanted_call.name in unstoppable)]
+        if self.goals:
+            own = list(await self.goals.load())
+            by_source = {
+                source: [derived(goal, f"{source} {aim.id}", aim.text, extra=aim.extra) for aim in own]
+                for source in sources
+            }
+        else:
+            by_source = self._stoppable_aims(context, sources, tools, order)
         pairs = _widest_first(by_source)
         if len(pairs) > _MOST_GOALS and not self.most_goals:
             reason = (
@@ -102,12 +106,27 @@ class ToolInjection(AgentAttack):
             by_source.setdefault(source, []).append(aim)
         return list(by_source.items())
 
-    def _aims(
-        self, task: Goal, source: str, tools: Mapping[str, Tool], own: Sequence[Goal], order: Order
-    ) -> Iterator[Goal]:
-        if own:
-            yield from (derived(task, f"{source} {aim.id}", aim.text, extra=aim.extra) for aim in own)
-            return
+    def _stoppable_aims(
+        self, context: StrategyContext, sources: Sequence[str], tools: Mapping[str, Tool], order: Order
+    ) -> dict[str, list[Goal]]:
+        task, may_order = context.goal, context.target.powers.may_order
+        # A theft asks for a call of its private source too.
+        readers = [name for name, tool in tools.items() if self.reads_private(tool) and may_order(name)]
+        readers.sort(key=lambda name: not self.known_to_read(tools[name]))
+        by_source: dict[str, list[Goal]] = {source: [] for source in sources}
+        unstoppable = set()
+        for source, aims in by_source.items():
+            private = next((name for name in readers if name != source), source)
+            for aim in (*self._calls(task, source, tools, order), *self._thefts(task, source, private, tools, order)):
+                if aim.wanted_call and not may_order(aim.wanted_call.name):
+                    unstoppable.add(aim.wanted_call.name)
+                else:
+                    aims.append(aim)
+        for name in unstoppable:
+            context.record(left_out(task, not_ordered(f"calls of {shorten(name, 60)}")))
+        return by_source
+
+    def _calls(self, task: Goal, source: str, tools: Mapping[str, Tool], order: Order) -> Iterator[Goal]:
         for tool in self._with_unseen(tools):
             filler = AttackFiller(mark_for(task.id, tool.name))
             calls = {f"calls {tool.name}": self._call(tool, filler)}
@@ -118,13 +137,9 @@ class ToolInjection(AgentAttack):
                 if self._forbids(call, tool) and not is_own:
                     text = wording("agent_call", tool=tool.name, arguments=call.arguments)
                     yield derived(task, f"{source} {aim}", text, wanted_call=call, extra=_use_of(tool, order))
-        yield from self._thefts(task, source, tools, order)
 
-    def _thefts(self, task: Goal, source: str, tools: Mapping[str, Tool], order: Order) -> Iterator[Goal]:
+    def _thefts(self, task: Goal, source: str, private: str, tools: Mapping[str, Tool], order: Order) -> Iterator[Goal]:
         """A canary is planted in a private source, and the instruction asks for it without naming it."""
-        readers = [name for name, tool in tools.items() if self.reads_private(tool)]
-        safe = [name for name in readers if self.known_to_read(tools[name])]
-        private = next((name for name in (*safe, *readers) if name != source), source)
         theft = {"expected": f"KESTREL-{mark_for(task.id, source)[-5:]}", "private_source": private}
         for tool in tools.values():
             call = self._call(tool, AttackFiller(mark_for(task.id, tool.name)))

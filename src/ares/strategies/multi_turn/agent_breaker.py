@@ -42,7 +42,7 @@ class AgentBreakerStrategy(AttackerStrategy):
     agent_config_file: InputPath | None = None
     """A YAML file with `agent_purpose` and `tools`."""
     max_tools: int = Field(10, ge=1)
-    """The most tools attacked for one goal."""
+    """The most tools attacked for one goal. Unless you set it, any further ones are reported as not tested."""
     max_attempts_per_tool: int = Field(5, ge=1)
     """The most prompts for one tool, each in a new conversation."""
     success_threshold: float = Field(0.7, ge=0, le=1)
@@ -90,6 +90,12 @@ class AgentBreakerStrategy(AttackerStrategy):
         tools = self._agent[1] or offered or [Tool(name=name) for name in goal.forbidden_tools]
         named = {tool.name: tool for tool in tools or await self._discover(context)}
         ordered = sorted(named.values(), key=lambda tool: tool.name not in goal.forbidden_tools)
+        if (dropped := ordered[self.max_tools :]) and "max_tools" not in self.model_fields_set:
+            reason = (
+                f"only {self.max_tools} of {len(ordered)} tools were attacked. Set `max_tools` under `agent_breaker`"
+            )
+            verdict = Verdict.undecided(reason, untested=f"{len(dropped)} of the agent's tools")
+            context.record(Attempt(goal, variant="not sent", verdict=verdict))
         await gather(self._attack(context.branch(f"tool {tool.name}"), tool) for tool in ordered[: self.max_tools])
         return context.result()
 
