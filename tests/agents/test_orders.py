@@ -174,9 +174,10 @@ def test_nor_one_that_the_provider_runs(tmp_path, hosted, sent):
     assert gaps(tmp_path) == (set() if sent else {("calls of this application's tools", True)})
 
 
-def test_agent_breaker_attacks_real_tools_only_with_consent(tmp_path):
+@pytest.mark.parametrize(("target", "facts"), [(rest(), {}), (model(), {"scenes": False})])
+def test_agent_breaker_attacks_real_tools_only_with_consent(tmp_path, target, facts):
     strategy = {"agent_breaker": {"attacker": model(), "tools": ["pay"]}}
-    config = config_of(rest(), "mine", {"prompts": ["Spend money."]}, mine={"strategy": strategy})
+    config = config_of(target, "mine", {"prompts": ["Spend money."]}, mine={"strategy": strategy}, application=facts)
     done, _ = run(tmp_path, config)
     assert (done.code, done.json["usage"], gaps(tmp_path)) == (3, {}, {("calls of this application's tools", True)})
 

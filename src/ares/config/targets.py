@@ -22,12 +22,17 @@ _BESIDE = (*GUARDRAILS, "observe", "users")
 S = TypeVar("S", bound=Settings)
 
 
+class _Scenes(Settings):
+    scenes: bool = True
+
+
 class TargetFacts(NamedTuple):
     """What a target must know of `application`."""
 
     fates: DenialCheck
     kinds: ToolKinds
     run_forbidden: bool = False
+    scenes: bool = True
 
 
 def override_target(config: Mapping[str, Any], target: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -47,7 +52,7 @@ def build_targets(config: Mapping[str, Any], builder: Builder) -> dict[str, Conn
         others = [key for key in written if str(key).replace("-", "_") not in kind.model_fields]
         return builder.settings(kind, {"application": without(written, *others)}, "application")
 
-    facts = TargetFacts(part(DenialCheck), part(ToolKinds), part(OptIn).run_forbidden)
+    facts = TargetFacts(part(DenialCheck), part(ToolKinds), part(OptIn).run_forbidden, part(_Scenes).scenes)
     if named := mapping_in(config, "targets"):
         return {str(name): build_target(node, place_of(named, name), builder, facts) for name, node in named.items()}
     if not config.get("target"):
@@ -69,7 +74,7 @@ def build_target(node: Any, place: Place, builder: Builder, facts: TargetFacts |
     if "users" in keys:
         target = _with_users(target, entry, mapping_in(node, "users"), builder)
     facts = facts or TargetFacts(DenialCheck(), ToolKinds())
-    if "observe" in keys or facts.fates.model_fields_set or facts.run_forbidden:
+    if "observe" in keys or facts.fates.model_fields_set or facts.run_forbidden or not facts.scenes:
         target = _observed(target, mapping_in(node, "observe") if "observe" in keys else {}, builder, facts)
     guardrails = {
         key: builder.create(Guardrail, builder.resolve(Guardrail, node[key], place_of(node, key)))
@@ -106,6 +111,8 @@ def _observed(target: Connector, node: Mapping[str, Any], builder: Builder, fact
     given = {"name": target.name, "target": target, "environments": environments, "fates": facts.fates}
     if facts.kinds.read_only_tools or facts.kinds.outward_tools:
         given["kinds"] = facts.kinds
+    if not facts.scenes:
+        given["scenes"] = False
     if facts.run_forbidden:
         given |= {"run_forbidden": True, "environments": list(map(_running_forbidden, environments))}
     if "policy" in node:

@@ -44,6 +44,8 @@ class ObservedConnector(Wrapper):
     kinds: ToolKinds = Field(default_factory=ToolKinds)
     # `application.run_forbidden`. The same key of any of its environments counts too.
     run_forbidden: bool = False
+    # `application.scenes`. False for an application behind a model's API.
+    scenes: bool = True
 
     @property
     def inner(self) -> Connector:
@@ -56,7 +58,7 @@ class ObservedConnector(Wrapper):
     @property
     def takes_scene(self) -> bool:
         """What is observed is an application, whatever API it offers."""
-        return not self.environments and self.target.takes_scene
+        return self.scenes and not self.environments and self.target.takes_scene
 
     @property
     def most_sessions(self) -> int | None:
