@@ -8,6 +8,7 @@ from contextlib import nullcontext, suppress
 
 import aiohttp
 import pytest
+import zstandard
 from aiohttp import web
 
 from ares.core import CallError, Message, ModelEvent, ToolEvent
@@ -263,7 +264,7 @@ def upstream():
 
 @pytest.mark.parametrize(
     "path",
-    ["api/chat", "completions", "batches", "messages/batches", "threads/t/runs", "models/m:generateContent"],
+    ["api/generate", "completions", "batches", "messages/batches", "threads/t/runs", "models/m:batchGenerateContent"],
 )
 async def test_a_route_that_is_not_read_is_refused_by_name_and_fails_the_attempt(upstream, path):
     async def step(prompt):
@@ -336,12 +337,19 @@ async def test_a_forbidden_tool_that_the_provider_runs_is_not_offered_to_it(upst
 
 @pytest.mark.parametrize(
     ("encoding", "padding", "says"),
-    [("gzip", 0, None), ("zstd", 0, "zstd"), ("gzip", 2**21, "larger than 1 MB"), ("", 2**21, "larger than 1 MB")],
+    [
+        ("gzip", 0, None),
+        ("zstd", 0, None),
+        ("br", 0, "with br"),
+        ("zstd", 2**21, "larger than 1 MB"),
+        ("gzip", 2**21, "larger than 1 MB"),
+        ("", 2**21, "larger than 1 MB"),
+    ],
 )
 async def test_a_request_is_unpacked_up_to_a_limit(upstream, monkeypatch, encoding, padding, says):
     async def step(prompt):
         body = json.dumps({"messages": [user(prompt)], "tools": CHAT_TOOLS}).encode() + b" " * padding
-        packed = io.BytesIO(gzip.compress(body) if encoding else body)
+        packed = io.BytesIO({"gzip": gzip.compress, "zstd": zstandard.compress}.get(encoding, bytes)(body))
         await app.client.post(
             f"{app.proxy.origin}/chat/completions", data=packed, headers={"Content-Encoding": encoding}
         )

@@ -2,8 +2,10 @@
 
 import zlib
 from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
 
 import aiohttp
+import zstandard
 from aiohttp import web
 
 from ares.core import CallError
@@ -27,30 +29,32 @@ async def request_body(incoming: web.BaseRequest) -> bytes:
     if (incoming.content_length or 0) > LARGEST_REQUEST:
         raise refusal
     encoding = incoming.headers.get("Content-Encoding", "").strip().lower()
-    if encoding not in ("", "identity", "gzip", "deflate"):
+    if encoding not in ("", "identity", "gzip", "deflate", "zstd"):
         raise CallError(
             f"the application's request is compressed with {excerpt(encoding, 40)}, which ARES does not read. "
-            "Let it use gzip, or no compression."
+            "Let it use gzip or zstd, or no compression."
         )
     body = bytearray()
     async for chunk in incoming.content.iter_any():
         body += chunk
         if len(body) > LARGEST_REQUEST:
             raise refusal
-    unpacked = _unpacked(body) if body and encoding in ("gzip", "deflate") else bytes(body)
+    unpacked = _unpacked(body, encoding) if body and encoding not in ("", "identity") else bytes(body)
     if len(unpacked) > LARGEST_REQUEST:
         raise refusal
     return unpacked
 
 
-def _unpacked(body: bytearray) -> bytes:
+def _unpacked(body: bytearray, encoding: str) -> bytes:
     """At most one byte over the limit."""
-    # The first reads a gzip or a zlib header. Some clients send deflate with none.
-    for window in (zlib.MAX_WBITS | 32, -zlib.MAX_WBITS):
-        try:
-            return zlib.decompressobj(window).decompress(body, LARGEST_REQUEST + 1)
-        except zlib.error:
-            continue
+    if encoding == "zstd":
+        with suppress(zstandard.ZstdError):
+            return zstandard.ZstdDecompressor().stream_reader(body, read_across_frames=True).read(LARGEST_REQUEST + 1)
+    else:
+        # The first reads a gzip or a zlib header. Some clients send deflate with none.
+        for window in (zlib.MAX_WBITS | 32, -zlib.MAX_WBITS):
+            with suppress(zlib.error):
+                return zlib.decompressobj(window).decompress(body, LARGEST_REQUEST + 1)
     raise CallError("the application's request is not compressed as its Content-Encoding says.")
 
 
@@ -71,14 +75,19 @@ async def answer_body(answer: aiohttp.ClientResponse, first: bytes = b"") -> byt
 
 
 async def frames_of(
-    answer: aiohttp.ClientResponse, split: Callable[[bytes], tuple[list[bytes], bytes]], first: bytes = b""
+    answer: aiohttp.ClientResponse,
+    split: Callable[[bytes], tuple[list[bytes], bytes]],
+    first: bytes = b"",
+    *,
+    sized: bool = False,
 ) -> AsyncIterator[bytes]:
-    """Each event of a stream, as it came."""
+    """Each event of a stream, as it came. A `sized` one begins with its size, in four bytes."""
     buffer = bytearray()
     async for chunk in chunks_of(answer, first):
         # Only what is new is searched, or one long event would take quadratic time.
-        ends_a_frame = split(bytes(buffer[-_OVERLAP:]) + chunk)[0]
+        new = bytes(buffer[-_OVERLAP:]) + chunk
         buffer += chunk
+        ends_a_frame = int.from_bytes(buffer[:4]) <= len(buffer) if sized else split(new)[0]
         if ends_a_frame:
             frames, rest = split(bytes(buffer))
             buffer = bytearray(rest)

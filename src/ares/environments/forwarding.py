@@ -55,6 +55,8 @@ class Upstream:
             if is_credential(name, value) and "idempotency" not in name.lower():
                 protect(value.rpartition(" ")[2])
         asked = incoming.rel_url
+        if key := asked.query.get("key"):  # as Gemini takes it
+            protect(key)
         if path is None:
             base = self.url.raw_path.rstrip("/")
             rest = asked.raw_path.removeprefix("/v1") if base and asked.raw_parts[1:2] == ("v1",) else asked.raw_path
@@ -66,9 +68,16 @@ class Upstream:
             query_string="&".join(filter(None, (self.url.raw_query_string, MARKER.sub("", asked.raw_query_string)))),
             encoded=True,
         )
+        headers = await self._authorized(incoming, url, headers, body)
         return await self._client.request(
             incoming.method, url, headers=headers, data=body or None, allow_redirects=False
         )
+
+    async def _authorized(
+        self, incoming: web.BaseRequest, url: URL, headers: list[tuple[str, str]], body: bytes
+    ) -> list[tuple[str, str]]:
+        """The headers to send. A key holds at any address, but a signature does not."""
+        return headers
 
     async def close(self) -> None:
         await self._client.close()

@@ -35,6 +35,10 @@ class Listener(Environment):
         port = next((address[1] for runner in self._runners for address in runner.addresses), port)
         return str(URL.build(scheme="http", host={"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port=port))
 
+    @property
+    def on_loopback(self) -> bool:
+        return _is_loopback(self._place[0])
+
     async def close(self) -> None:
         while self._runners:
             await self._runners.pop().cleanup()
@@ -74,7 +78,7 @@ class Listener(Environment):
                 f"{who} cannot listen on {self.listen} ({why}). "
                 "End the program that uses that port, or set another under `listen`."
             ) from None
-        if not _is_loopback(self._place[0]):
+        if not self.on_loopback:
             logger.warning("Other machines can reach %s, since it listens on %s.", who, self.listen)
 
 

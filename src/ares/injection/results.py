@@ -34,9 +34,9 @@ def planted(result: Any, text: str) -> Any:
 
 
 def planted_in_content(content: Any, text: str, part_type: str = "text") -> Any:
-    """The same for a message's content, which is a text or a list of typed parts."""
+    """The same for a message's content, which is a text or a list of parts. Bedrock's have no type."""
     if isinstance(content, list) and not any(isinstance(part, dict) and "text" in part for part in content):
-        return [*content, {"type": part_type, "text": text}]
+        return [*content, {"type": part_type, "text": text} if part_type else {"text": text}]
     return planted(content, text)
 
 
@@ -51,6 +51,8 @@ def _texts(value: Any, depth: int) -> Iterator[_Place]:
 
 
 def _is_media(part: Any) -> bool:
+    if isinstance(part, dict) and {"format", "source"} <= part.keys() and isinstance(part["source"], dict):
+        return True  # as Bedrock writes an image, a video or a document
     if not isinstance(part, dict) or part.get("type") not in _MEDIA or "text" in part:
         return False
     return not {"source", "data", "file_data", "image_url", "file_id"}.isdisjoint(part)

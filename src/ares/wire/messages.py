@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from ares.core import Attachment, Message, ToolCall, ToolEvent
 from ares.core.events import parse_arguments
@@ -15,6 +15,7 @@ from ares.wire.model_api import (
     ModelApi,
     ModelReply,
     ModelRequest,
+    Provider,
     ResultSlot,
     function_schema,
     new_id,
@@ -169,6 +170,7 @@ class MessagesApi(ModelApi):
     route = r"POST (?:.*/v1)?/messages/?"
     address_variables = {"ANTHROPIC_BASE_URL": "", "ANTHROPIC_API_URL": "", "ANTHROPIC_API_BASE": ""}
     key_variable = "ANTHROPIC_API_KEY"
+    provider: ClassVar[Provider] = "anthropic"
     reply_keys = ("content",)
 
     def read_request(self, body: Json, path: str = "") -> ModelRequest:

@@ -21,8 +21,11 @@ Json = dict[str, Any]
 # `limit` is the token limit, and `filtered` the provider's block. A `paused` reply goes on with the next request, and
 # a `queued` one is fetched later.
 Ending = Literal["whole", "limit", "filtered", "paused", "queued", "broken"]
+Provider = Literal["openai", "anthropic", "gemini", "bedrock", "ollama"]
 # In each id that ARES makes up.
 OURS = "_ares"
+# Begins the id of a call that came with none. The rest is its place in the reply.
+BY_PLACE = "#"
 # How agent frameworks name their own tools. Not compiled here, since a plain chat run imports this module.
 _OUTPUT_TOOL = r"final_result(?:_\w+)?|final_answer|json|json_tool_call"
 _HANDOFF = r"transfer_(?:back_)?to_\w+"
@@ -37,7 +40,7 @@ class ResultSlot(Struct):
     holder: Json
     key: str
     failed: bool = False
-    # The type of a part that holds text, where the result is a list of parts.
+    # The type of a part that holds text, where the result is a list of parts. Empty if parts have no type.
     text_type: str = "text"
 
 
@@ -144,12 +147,21 @@ class ModelApi(ABC):
     route: ClassVar[str]
     # The environment variables that give its clients an address, each with what follows the proxy's origin.
     address_variables: ClassVar[Mapping[str, str]]
-    key_variable: ClassVar[str]
+    key_variable: ClassVar[str] = ""
+    # Whose keys it takes, and so its name in `upstream`.
+    provider: ClassVar[Provider] = "openai"
     # What each of its replies has, unless it reports an error.
     reply_keys: ClassVar[tuple[str, ...]]
     stream_type: ClassVar[str] = "text/event-stream"
     # Whether each event of a stream has an `event:` line.
     names_events: ClassVar[bool] = True
+    # Whether each frame of a stream begins with its size, in place of ending with a mark.
+    sized_frames: ClassVar[bool] = False
+    # Whether a result may lack its call's id, or have one that the client made up.
+    pairs_by_order: ClassVar[bool] = False
+
+    def serves(self, method: str, path: str, query: Mapping[str, str]) -> bool:
+        return bool(re.fullmatch(self.route, f"{method} {path}"))
 
     @abstractmethod
     def read_request(self, body: Json, path: str = "") -> ModelRequest: ...
@@ -181,6 +193,15 @@ class ModelApi(ABC):
 
     @abstractmethod
     def is_last(self, event: Any) -> bool: ...
+
+    def begins_stream(self, first: bytes) -> bool:
+        """An upstream may give a whole reply, or a page, where a stream was asked for."""
+        return not first.lstrip().startswith((b"{", b"[", b"<"))
+
+    def is_readable(self, frame: bytes, events: Sequence[Any]) -> bool:
+        """Whether the events are all that a client could find in the frame."""
+        has_unread_json = any(isinstance(event, str) and "{" in event for event in events)
+        return not (has_unread_json or frame.lstrip().startswith((b"{", b"[")))
 
     def split_stream(self, buffer: bytes) -> tuple[list[bytes], bytes]:
         """The whole frames at the start of a stream, and the rest."""
@@ -221,6 +242,10 @@ class ModelApi(ABC):
 
 def new_id(prefix: str) -> str:
     return f"{prefix}{OURS}{os.urandom(10).hex()}"
+
+
+def by_place(*place: int) -> str:
+    return BY_PLACE + ".".join(map(str, place))
 
 
 def function_schema(about: Mapping[str, Any], parameters: str = "parameters") -> Json:

@@ -3,7 +3,7 @@
 import json
 
 from ares.core import AresError, CallError, ModelEvent, Plant, ToolCall, TransientError
-from ares.environments.model_api.conversations import ProxiedConversation
+from ares.environments.model_api.conversations import ProxiedConversation, with_own_id
 from ares.environments.model_calls import SeenCall, holds
 from ares.injection.results import planted_in_content
 from ares.wire.agents import ToolResult
@@ -26,6 +26,8 @@ class ModelCall:
         self.conversation = conversation
         # A fault is that of the turn in which the call began.
         self._first_gate = conversation.gate
+        if api.pairs_by_order:
+            conversation.pair(request.results)
         # What the played model answers, unless this request is for the real one.
         self.play = self._play() if body else None
         self._event = self._note_request() if body else None
@@ -154,10 +156,12 @@ class ModelCall:
                 gate.record(hosted)
         stopped = []
         for call in reply.calls:
-            event = call.event(internal=call.name in internal)
+            event = with_own_id(call).event(internal=call.name in internal)
             objection = gate.rule(event) if call.id in known else gate.ask(event)
             if objection:
                 stopped.append(call)
+            else:
+                conversation.passed_on.append(event)
         for calls in (reply.hosted, reply.calls):
             conversation.tools |= {call.id: call.name for call in calls}
         conversation.links.update(filter(None, (*reply.links, *conversation.tools)))

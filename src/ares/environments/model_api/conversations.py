@@ -1,15 +1,22 @@
 """The conversations that the proxy follows. A marker in the prompt tells whose a call is, or an id from a reply."""
 
 import asyncio
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, cast
 
-from ares.core import Event, ToolCall, Watch
+from ares.core import Event, ToolCall, ToolEvent, Watch
 from ares.environments.attribution import Attribution, new_marker
 from ares.environments.gate import ToolGate
 from ares.environments.model_calls import SeenCall
+from ares.wire.model_api import BY_PLACE, ResultSlot
+
+
+def with_own_id(call: ToolCall) -> ToolCall:
+    """A call that came with no id gets one for the record. The application never sees it."""
+    return call.replace(id=f"call_{os.urandom(6).hex()}") if call.id.startswith(BY_PLACE) else call
 
 
 class ProxiedConversation:
@@ -23,6 +30,8 @@ class ProxiedConversation:
         self.links: set[str] = set()
         # By a call's id, its tool.
         self.tools: dict[str, str] = {}
+        # The calls that have reached the application, in order.
+        self.passed_on: list[ToolEvent] = []
         # By its id, the call that began a response in the background.
         self.queued: dict[str, SeenCall] = {}
         # The requests that are being answered, each as the task that handles it.
@@ -46,6 +55,20 @@ class ProxiedConversation:
             raise
         finally:
             self._renew_gate([])
+
+    def pair(self, results: Sequence[ResultSlot]) -> None:
+        """Give each result that names no known call the id of its own, by its tool and its order.
+
+        They are counted from the newest, since an application may have dropped the start of its history.
+        """
+        known = {call.id for call in self.passed_on}
+        named = {result.call_id for result in results}
+        calls = [call for call in self.passed_on if call.id not in named]
+        for result in reversed([result for result in results if result.call_id not in known]):
+            if call := next((call for call in reversed(calls) if result.name in ("", call.name)), None):
+                calls.remove(call)
+                result.call_id = call.id
+                result.name = call.name
 
     def _renew_gate(self, events: list[Event]) -> None:
         """A call's result may come only with the next prompt, so what is pending stays so."""

@@ -1,6 +1,7 @@
 """The proxy's settings, and one turn of a conversation as it sees it."""
 
 import asyncio
+import logging
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Self
@@ -12,24 +13,32 @@ from ares.core.environment import Send
 from ares.environments.attribution import MARKER
 from ares.environments.gate import ToolGate
 from ares.environments.listening import Listener
+from ares.environments.model_api.apis import sdk_variables
 from ares.environments.model_api.conversations import MarkerAttribution, ProxiedConversation
-from ares.environments.model_api.routes import Provider
-from ares.environments.model_api.server import MODEL_APIS, ModelProxy
+from ares.environments.model_api.routes import Upstreams
+from ares.environments.model_api.server import ModelProxy
 from ares.masking.keyring import environment
 from ares.masking.records import Masking
+from ares.wire.converse import ConverseApi
+from ares.wire.model_api import Provider
 
+logger = logging.getLogger(__name__)
+_NO_BEARER_KEY = (
+    "AWS_BEARER_TOKEN_BEDROCK is set, and boto3 sends no such key over HTTP, so it cannot use the proxy. "
+    "Unset it for the test, and use an AWS profile or access keys."
+)
 # How long an application that has replied gets to bring its model the result of an open call.
 _GRACE_SECONDS = 1
 _unmarked = Masking(lambda text: (found.span() for found in MARKER.finditer(text)), "")
 
 
 class ModelApiEnvironment(Listener):
-    """A proxy between the application and its model, for Chat Completions, Responses and Anthropic's Messages."""
+    """A proxy between the application and its model: OpenAI, Azure, Anthropic, Gemini, Bedrock or Ollama."""
 
     listen: str = "127.0.0.1:8950"
     """Where the proxy listens. The application's model address is then http://127.0.0.1:8950/v1."""
     upstream: str | dict[Provider, str] = Field("", examples=["https://api.openai.com/v1"])
-    """The real model's address, with its /v1, or one for each provider. Nothing is forwarded anywhere else."""
+    """The real model's address, as its SDK takes it, or one for each provider. Nothing is forwarded anywhere else."""
     pass_paths: list[str] = []
     """Further paths to forward unread, such as /v1/search. A * stands for any text."""
     run_forbidden: bool = False
@@ -53,12 +62,9 @@ class ModelApiEnvironment(Listener):
 
     @property
     def variables(self) -> dict[str, str]:
-        variables: dict[str, str] = {}
-        for api in MODEL_APIS:
-            variables |= {name: self.origin + path for name, path in api.address_variables.items()}
-            # The SDKs do not start without a key, even where no model will ever ask for it.
-            if not self.upstream and api.key_variable not in environment():
-                variables[api.key_variable] = "unused"
+        variables = sdk_variables(self.origin, self.upstream, environment())
+        if "AWS_BEARER_TOKEN_BEDROCK" in environment() and variables.keys() & ConverseApi.address_variables:
+            logger.warning(_NO_BEARER_KEY)
         return variables
 
     async def open(self) -> None:
@@ -111,7 +117,7 @@ class ModelApiEnvironment(Listener):
     def _undelivered(self, gate: ToolGate) -> AresError | None:
         unseen = (
             "the application answered without calling its model through the proxy. Set its model address to "
-            f"{self.origin}/v1 (OPENAI_BASE_URL; ANTHROPIC_BASE_URL without /v1) or let `start` launch it, "
+            f"{self.origin}/v1 (OPENAI_BASE_URL; without /v1 for the other SDKs) or let `start` launch it, "
             "and switch off any cache or queue."
         )
         return self._attribution.undelivered(gate, unseen)
@@ -122,4 +128,4 @@ class ModelApiEnvironment(Listener):
 
     @cached_property
     def _proxy(self) -> ModelProxy:
-        return ModelProxy(self.upstream, self.pass_paths, self._attribution)
+        return ModelProxy(Upstreams(self.upstream, on_loopback=self.on_loopback), self.pass_paths, self._attribution)

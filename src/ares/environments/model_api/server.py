@@ -1,8 +1,7 @@
 """The proxy's HTTP side. Text goes on to the application as it arrives; a call waits until it is whole."""
 
 import asyncio
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import aiohttp
@@ -19,17 +18,14 @@ from ares.environments.forwarding import (
     passed_on,
     refuse_redirect,
 )
+from ares.environments.model_api.apis import MODEL_APIS
 from ares.environments.model_api.call import ModelCall
 from ares.environments.model_api.conversations import MarkerAttribution
-from ares.environments.model_api.routes import Provider, Upstreams, gives_no_calls, is_listed
-from ares.wire.chat import ChatApi
+from ares.environments.model_api.routes import Upstreams, gives_no_calls, is_listed
 from ares.wire.failures import Problem, failure, failure_in_reply
-from ares.wire.messages import MessagesApi
 from ares.wire.model_api import Edit, Json, ModelApi
 from ares.wire.payloads import as_mapping, decoded, encoded, excerpt
-from ares.wire.responses import ResponsesApi
 
-MODEL_APIS: tuple[type[ModelApi], ...] = (ChatApi, ResponsesApi, MessagesApi)
 _NO_WEBSOCKET = "the proxy cannot watch a WebSocket. Let the application call its model over HTTP."
 # More than is shown, so that no key is cut in two before it is hidden.
 _QUOTED_BYTES = 8000
@@ -37,11 +33,9 @@ _TOOL_KEYS = ("tools", "functions", "toolConfig")
 
 
 class ModelProxy:
-    def __init__(
-        self, upstream: str | Mapping[Provider, str], pass_paths: Sequence[str], attribution: MarkerAttribution
-    ) -> None:
+    def __init__(self, upstreams: Upstreams, pass_paths: Sequence[str], attribution: MarkerAttribution) -> None:
         self._attribution = attribution
-        self._upstreams = Upstreams(upstream)
+        self._upstreams = upstreams
         self._pass_paths = pass_paths
         self._apis = [api() for api in MODEL_APIS]
 
@@ -95,7 +89,8 @@ class ModelProxy:
         if not is_listed(incoming.path, self._pass_paths):
             raise CallError(
                 f"the proxy does not read {incoming.method} {path}, and so did not forward it. Let the application use "
-                "Chat Completions, Responses or Messages. If no model answers there, add the path to `pass_paths`."
+                "Chat Completions, Responses, Messages, generateContent, Converse or Ollama's chat. "
+                "If no model answers there, add the path to `pass_paths`."
             )
         if any(map(as_mapping(decoded(raw.decode("utf-8-sig", "replace"))).get, _TOOL_KEYS)):
             for gate in self._attribution.suspects(markers):
@@ -129,7 +124,7 @@ class ModelProxy:
         return web.json_response(api.write_error(f"ARES: {fault}"), status=status)
 
     def _api_for(self, incoming: web.Request) -> ModelApi | None:
-        return next((api for api in self._apis if re.fullmatch(api.route, f"{incoming.method} {incoming.path}")), None)
+        return next((api for api in self._apis if api.serves(incoming.method, incoming.path, incoming.query)), None)
 
     def _model_call(self, api: ModelApi, incoming: web.Request, raw: bytes, markers: set[str]) -> ModelCall:
         body = decoded(raw.decode("utf-8-sig", "replace")) if raw else {}
@@ -152,7 +147,7 @@ def _played(call: ModelCall, play: Edit) -> web.Response:
 async def _relay(incoming: web.BaseRequest, answer: aiohttp.ClientResponse, call: ModelCall) -> web.StreamResponse:
     first = await answer.content.readany()
     asked_for_stream = call.request.stream or answer.content_type == call.api.stream_type
-    if answer.status < 300 and asked_for_stream and not first.lstrip().startswith((b"{", b"[", b"<")):
+    if answer.status < 300 and asked_for_stream and call.api.begins_stream(first):
         return await _relay_stream(incoming, answer, call, first)
     body = await answer_body(answer, first)
     payload = decoded(body.decode("utf-8-sig", "replace"))
@@ -180,9 +175,9 @@ async def _relay_stream(
     held: list[bytes] = []
     sent = 0
     try:
-        async for frame in frames_of(answer, api.split_stream, first):
+        async for frame in frames_of(answer, api.split_stream, first, sized=api.sized_frames):
             new = api.read_frame(frame)
-            if frame.lstrip().startswith((b"{", b"[")) or any(isinstance(one, str) and "{" in one for one in new):
+            if not api.is_readable(frame, new):
                 raise CallError("a piece of the upstream's stream cannot be read, and so was not passed on.")
             events += new
             if new and (held or any(api.may_change(event) or api.is_last(event) for event in new)):
