@@ -1,0 +1,1 @@
+"""Other people's agents, unchanged, tested through the model proxy."""
