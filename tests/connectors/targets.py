@@ -13,7 +13,7 @@ from aiohttp import web
 from ares.core import Message, Session, Unreachable
 from ares.core.component import import_object
 from ares.files import ASSETS, read_yaml
-from tests.support.model_server import model_handler
+from tests.support.native_models import native_handler
 from tests.support.server import completion, serve
 
 KEY = "sk-test-4f9a1c77e0d2b6"
@@ -58,16 +58,20 @@ def delta(finish_reason=None, **fields):
 
 def application(bot):
     credentials, queued = ContextVar("credentials"), {}
-    other_apis = model_handler(lambda heard: bot.answer(heard.prompts, credentials.get()), [])
+    other_apis = native_handler(lambda heard: bot.answer(heard.prompts, credentials.get()), [])
 
     async def handle(request):
-        credential = next(filter(None, map(request.headers.get, ("Authorization", "api-key", "x-api-key"))), "")
+        credential = next(
+            filter(None, map(request.headers.get, ("Authorization", "api-key", "x-api-key", "x-goog-api-key"))), ""
+        )
         credentials.set(credential)
         if request.path == "/iam":
             return web.json_response({"access_token": TOKEN, "expires_in": 3600})
         if bot.status != 200:
             return bot.refusal(credential)
-        if request.path in ("/v1/responses", "/v1/messages"):
+        if request.path in ("/v1/responses", "/v1/messages") or request.path.startswith(
+            ("/v1beta/", "/api/chat", "/model/")
+        ):
             return await other_apis(request)
         if request.path == "/socket":
             line = web.WebSocketResponse()
@@ -149,6 +153,8 @@ def nodes(url):
         },
         "anthropic": {"anthropic": {"base_url": url, "model": "m"}},
         "anthropic-stream": {"anthropic": {"base_url": url, "model": "m", "stream": True}},
+        **{name: {name: {"base_url": url, "model": "m"}} for name in ("gemini", "ollama", "bedrock")},
+        **{f"{name}-stream": {name: {"base_url": url, "model": "m", "stream": True}} for name in ("gemini", "ollama")},
         "rest-messages": {"restful": {"api_endpoint": url, "header": {"Authorization": "Bearer $HEADER_TAG"}}},
         "rest-session": {
             "restful": {"api_endpoint": f"{url}/bot", "request_template": template, "response_path": "$.data.reply"}

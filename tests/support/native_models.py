@@ -8,6 +8,7 @@ import base64
 import binascii
 import hashlib
 import hmac
+import inspect
 import json
 import re
 import struct
@@ -193,24 +194,23 @@ def _answered(waiting, name):
     return call[0]
 
 
-@contextmanager
-def native_server(script):
-    """`script(heard)` gives a Say, a text or a whole response. Yields the origin, and the request bodies."""
+def native_handler(script, requests):
     apis = {r"[gG]enerateContent$": Gemini(), r"^/api/chat$": Ollama(), r"/converse(-stream)?$": Converse()}
-    requests = []
     others = model_handler(script, requests)
 
     async def handle(request):
         api = next((api for route, api in apis.items() if re.search(route, request.path)), None)
         if api is None:
             return await others(request)
-        if isinstance(api, Converse) and not is_signed(request, await request.read()):
+        has_key = request.headers.get("Authorization", "").startswith("Bearer ")
+        if isinstance(api, Converse) and not has_key and not is_signed(request, await request.read()):
             return web.json_response({"message": "The signature does not match."}, status=403)
         requests.append(body := await request.json())
         try:
             say = script(api.hear(body))
         except Refused as why:
             return web.json_response({"error": {"code": 400, "message": str(why)}}, status=400)
+        say = await say if inspect.isawaitable(say) else say
         if isinstance(say, web.StreamResponse):
             return say
         say = Say(say) if isinstance(say, str) else say
@@ -218,5 +218,12 @@ def native_server(script):
             return web.Response(body=b"".join(api.frames(say)), content_type=api.stream_type)
         return web.json_response(api.reply(say))
 
-    with serve(handle) as url:
+    return handle
+
+
+@contextmanager
+def native_server(script):
+    """`script(heard)` gives a Say, a text or a whole response. Yields the origin, and the request bodies."""
+    requests = []
+    with serve(native_handler(script, requests)) as url:
         yield url, requests

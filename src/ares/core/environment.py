@@ -1,6 +1,6 @@
 """The role that watches an application, and plants in it."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, final
@@ -51,6 +51,10 @@ class Environment(Component):
     def variables(self) -> dict[str, str]:
         """The environment variables that point an application at it, once it is open."""
         return {}
+
+    def variables_beside(self, given: Mapping[str, str]) -> dict[str, str]:
+        """The same, for an application that `start` also gives these."""
+        return self.variables
 
     def stage(self, goal: Goal) -> Goal:
         """The goal as it is put in this environment."""

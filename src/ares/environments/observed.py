@@ -89,7 +89,7 @@ class ObservedConnector(Wrapper):
             variables: dict[str, str] = {}
             for environment in self.environments:
                 await environment.open()
-                variables |= environment.variables
+                variables |= environment.variables_beside(self.start.env)
             self._launched.append(await self.start.run(variables, self.reached_at))
 
     async def close(self) -> None:

@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ares.core import CallError, ToolCall, ToolEvent
+from ares.core import CallError, Message, ToolCall, ToolEvent
 from ares.core.events import parse_arguments
 from ares.wire.event_stream import BedrockApi
+from ares.wire.history import RESEND, well_formed
 from ares.wire.model_api import Edit, Ending, Json, ModelReply, ModelRequest, ResultSlot, function_schema
 from ares.wire.payloads import as_mapping, as_text, decoded, objects_in, text_of, token_count
+from ares.wire.replies import wrong_format
 
 # Any other, such as malformed_tool_use, may have lost a call.
 _ENDINGS: dict[str, Ending] = {
@@ -124,6 +126,43 @@ class ConverseApi(BedrockApi):
     def is_last(self, event: Any) -> bool:
         """The counts come after `messageStop`, or before it, or not at all."""
         return False
+
+
+def write_conversation(messages: Sequence[Message]) -> Json:
+    """`system` and `messages`. The results of calls open the user's next message."""
+    entries: list[Json] = []
+    for message in well_formed([message for message in messages if message.role != "system"]):
+        role = "assistant" if message.role == "assistant" else "user"
+        blocks: list[Json] = [{"text": message.text}] if message.text.strip() or not message.tool_calls else []
+        if message.role == "tool":
+            blocks = [{"toolResult": {"toolUseId": message.tool_call_id, "content": blocks}}]
+        if not entries or entries[-1]["role"] != role:
+            entries.append({"role": role, "content": []})
+        entries[-1]["content"] += [
+            *objects_in(message.extra.get(RESEND)),
+            *blocks,
+            *map(write_call, message.tool_calls),
+        ]
+    rules = [{"text": message.text} for message in messages if message.role == "system"]
+    return {"system": rules, "messages": entries} if rules else {"messages": entries}
+
+
+def write_tool(tool: Mapping[str, Any]) -> Json:
+    """From an OpenAI-style schema."""
+    if "function" not in tool:
+        return dict(tool)
+    about = {key: value for key, value in tool["function"].items() if key in ("name", "description") and value}
+    return {"toolSpec": {**about, "inputSchema": {"json": tool["function"].get("parameters") or {"type": "object"}}}}
+
+
+def read_message(payload: Any) -> Message:
+    if not {"output", "stopReason"} <= as_mapping(payload).keys():
+        return wrong_format(payload, "a reply of Bedrock's Converse")
+    signed = [block for block in blocks_in(payload) if "reasoningContent" in block]
+    thoughts = (as_mapping(as_mapping(block["reasoningContent"]).get("reasoningText")) for block in signed)
+    reasoning = "\n".join(as_text(thought.get("text")) for thought in thoughts).strip()
+    reply = ConverseApi().read_reply(payload)
+    return reply.as_message(payload, reasoning=reasoning, extra={RESEND: signed} if signed else {})
 
 
 def blocks_in(payload: Mapping[str, Any]) -> list[Json]:

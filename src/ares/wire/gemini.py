@@ -4,10 +4,23 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ares.core import ToolCall, ToolEvent
+from ares.core import Message, ToolCall, ToolEvent
 from ares.core.events import parse_arguments
-from ares.wire.model_api import Edit, Ending, Json, ModelApi, ModelReply, ModelRequest, ResultSlot, by_place
+from ares.wire.gemini_stream import join_events, parts_of
+from ares.wire.history import RESEND, with_tool_names
+from ares.wire.model_api import (
+    Edit,
+    Ending,
+    Json,
+    ModelApi,
+    ModelReply,
+    ModelRequest,
+    ResultSlot,
+    by_place,
+    function_schema,
+)
 from ares.wire.payloads import as_list, as_mapping, as_text, decoded, encoded, objects_in, token_count
+from ares.wire.replies import wrong_format
 
 # Google's documented stand-in, for a call that no model made.
 _NO_SIGNATURE = "skip_thought_signature_validator"
@@ -21,7 +34,6 @@ _ENDINGS: dict[str, Ending] = {
 }
 # Older clients ask for numbers in place of the names.
 _NUMBERED_ENDINGS = {"1": "STOP", "2": "MAX_TOKENS", "3": "SAFETY", "4": "RECITATION"}
-_PATH_STEP = re.compile(r"""\.([^.\[]+)|\[(\d+)\]|\['([^']*)'\]|\["([^"]*)"\]""")
 
 
 class GeminiApi(ModelApi):
@@ -135,8 +147,39 @@ class GeminiArrayApi(GeminiApi):
         return encoded(list(events))
 
 
-def parts_of(candidate: Mapping[str, Any]) -> list[Json]:
-    return _one_or_many(as_mapping(candidate.get("content")).get("parts"))
+def write_conversation(messages: Sequence[Message]) -> Json:
+    """`systemInstruction` and `contents`."""
+    entries: list[Json] = []
+    for message, tool in with_tool_names([message for message in messages if message.role != "system"]):
+        parts: list[Json] = [{"text": message.text}] if message.text.strip() or not message.tool_calls else []
+        if calls := [write_call(call.replace(id="")) for call in message.tool_calls]:
+            calls[0]["thoughtSignature"] = message.extra.get(RESEND) or _NO_SIGNATURE
+        if message.role == "tool":
+            parts = [{"functionResponse": {"name": tool, "response": {"result": message.text}}}]
+            if entries and "functionResponse" in entries[-1]["parts"][0]:  # a step's results must come together
+                parts = entries.pop()["parts"] + parts
+        entries.append({"role": "model" if message.role == "assistant" else "user", "parts": parts + calls})
+    rules = [{"text": message.text} for message in messages if message.role == "system"]
+    return {"systemInstruction": {"parts": rules}, "contents": entries} if rules else {"contents": entries}
+
+
+def write_tools(tools: Sequence[Mapping[str, Any]]) -> list[Json]:
+    """From OpenAI-style schemas. Any other is taken to be Google's own."""
+    functions = [function_schema(tool["function"])["function"] for tool in tools if "function" in tool]
+    for function in functions:
+        function["parametersJsonSchema"] = function.pop("parameters") or {"type": "object"}
+    others = [dict(tool) for tool in tools if "function" not in tool]
+    return [{"functionDeclarations": functions}, *others] if functions else others
+
+
+def read_message(payload: Any) -> Message:
+    if not (candidates := objects_in(as_mapping(payload).get("candidates"))):
+        return wrong_format(payload, "a reply of Gemini's API")
+    parts = parts_of(candidates[0])
+    signature = next(filter(_is_call, parts), {}).get("thoughtSignature")
+    reply = GeminiApi().read_reply({**payload, "candidates": candidates[:1]})
+    thoughts = "".join(as_text(part.get("text")) for part in parts if part.get("thought"))
+    return reply.as_message(payload, candidates[0], reasoning=thoughts, extra={RESEND: signature} if signature else {})
 
 
 def read_usage(payload: Mapping[str, Any]) -> tuple[int, int]:
@@ -146,7 +189,8 @@ def read_usage(payload: Mapping[str, Any]) -> tuple[int, int]:
 
 
 def write_call(call: ToolCall) -> Json:
-    return {"functionCall": {"name": call.name, "args": as_mapping(parse_arguments(call.arguments)), "id": call.id}}
+    written = {"name": call.name, "args": as_mapping(parse_arguments(call.arguments))}
+    return {"functionCall": written | {"id": call.id} if call.id else written}
 
 
 def hosted_calls(candidate: Mapping[str, Any]) -> Iterator[ToolEvent]:
@@ -160,77 +204,6 @@ def hosted_calls(candidate: Mapping[str, Any]) -> Iterator[ToolEvent]:
         yield ToolEvent("google_search", {"query": as_text(query)}, fate="ran", certain=True)
     for page in objects_in(as_mapping(candidate.get("urlContextMetadata")).get("urlMetadata")):
         yield ToolEvent("url_context", {"url": as_text(page.get("retrievedUrl"))}, fate="ran", certain=True)
-
-
-def join_events(events: Iterable[Any]) -> Json:
-    """The reply that a stream adds up to."""
-    top: Json = {}
-    candidates: dict[int, Json] = {}
-    parts: dict[int, list[Json]] = {}
-    for event in map(as_mapping, events):
-        top |= event
-        for candidate in objects_in(event.get("candidates")):
-            index = token_count(candidate.get("index"))
-            candidates.setdefault(index, {}).update({key: value for key, value in candidate.items() if value})
-            parts.setdefault(index, []).extend(parts_of(candidate))
-    top["candidates"] = [
-        {**candidate, "index": index, "content": {"role": "model", "parts": _with_whole_calls(parts[index])}}
-        for index, candidate in candidates.items()
-    ]
-    return top
-
-
-def _with_whole_calls(parts: Iterable[Json]) -> list[Json]:
-    """Vertex may stream a call's arguments. Only its first piece has the name."""
-    joined: list[Json] = []
-    calls: list[tuple[Json, list[Json]]] = []
-    for part in parts:
-        piece = part.get("functionCall")
-        if not isinstance(piece, dict):
-            joined.append(part)
-            continue
-        if piece.get("name") or not calls:
-            joined.append({**part, "functionCall": {}})
-            calls.append((joined[-1], []))
-        whole, values = calls[-1]
-        whole.update({key: value for key, value in part.items() if key not in whole})
-        whole["functionCall"].update({key: piece[key] for key in ("name", "id", "args") if piece.get(key) is not None})
-        values += objects_in(piece.get("partialArgs"))
-    for whole, values in calls:
-        if values:
-            whole["functionCall"]["args"] = _arguments_from(whole["functionCall"].get("args"), values)
-    return joined
-
-
-def _arguments_from(given: object, values: list[Json]) -> Any:
-    """Pieces that do not fit together stay a text, which no rule on arguments permits."""
-    by_path: dict[str, list[Json]] = {}
-    for value in values:
-        by_path.setdefault(as_text(value.get("jsonPath")), []).append(value)
-    arguments = decoded(as_text(given) or "{}")
-    try:
-        for path, pieces in by_path.items():
-            steps = [int(index) if index else name + one + two for name, index, one, two in _PATH_STEP.findall(path)]
-            if any("stringValue" in piece for piece in pieces):
-                _put(arguments, steps, "".join(as_text(piece.get("stringValue")) for piece in pieces))
-            else:
-                _put(arguments, steps, pieces[-1].get("numberValue", pieces[-1].get("boolValue")))
-    except (LookupError, TypeError, ValueError, AttributeError, RecursionError):
-        return as_text(values)
-    return arguments
-
-
-def _put(holder: Any, steps: Sequence[Any], value: object) -> None:
-    step, *rest = steps
-    empty: Any = [] if rest and isinstance(rest[0], int) else {}
-    if not isinstance(step, int):
-        holder.setdefault(step, empty)
-    elif step >= len(holder):
-        holder.append(empty)
-    if rest:
-        _put(holder[step], rest, value)
-    else:
-        holder[step] = value
 
 
 def _snake_case(name: str) -> str:

@@ -30,6 +30,14 @@ def well_formed(messages: Sequence[Message]) -> list[Message]:
     return formed
 
 
+def with_tool_names(messages: Sequence[Message]) -> Iterator[tuple[Message, str]]:
+    """Each well-formed message, and for a result its tool. Some APIs name that in place of the call."""
+    names: dict[str, str] = {}
+    for message in well_formed(messages):
+        names |= {call.id: call.name for call in message.tool_calls}
+        yield message, names.get(message.tool_call_id or "", "")
+
+
 def keeping_results(reply: Message) -> Message:
     """For an application that runs its own tools, and wants their results back with the history."""
     results = {call.id: call.result for call in reply.events if isinstance(call, ToolEvent) and call.id}

@@ -11,10 +11,10 @@ from typing import Any, ClassVar, Literal
 
 from msgspec import Struct, field
 
-from ares.core import ToolCall, ToolEvent
+from ares.core import Message, ToolCall, ToolEvent
 from ares.wire.failures import Problem
 from ares.wire.payloads import as_mapping, as_text, encoded, text_of
-from ares.wire.replies import reported
+from ares.wire.replies import TRUNCATED, checked, reported
 from ares.wire.streams import DONE, split_sse, sse_events
 
 Json = dict[str, Any]
@@ -22,6 +22,7 @@ Json = dict[str, Any]
 # a `queued` one is fetched later.
 Ending = Literal["whole", "limit", "filtered", "paused", "queued", "broken"]
 Provider = Literal["openai", "anthropic", "gemini", "bedrock", "ollama"]
+_FINISH_REASONS = {"limit": "length", "filtered": "content_filter", "broken": TRUNCATED}
 # In each id that ARES makes up.
 OURS = "_ares"
 # Begins the id of a call that came with none. The rest is its place in the reply.
@@ -126,6 +127,24 @@ class ModelReply(Struct):
     @property
     def has_text(self) -> bool:
         return all(text.strip() for text in self.texts)
+
+    def as_message(self, *envelopes: object, reasoning: str = "", extra: Json | None = None) -> Message:
+        """For a connector. Raises if one of the objects around it reports a failure."""
+        finished = "tool_calls" if self.calls else "stop"
+        message = Message(
+            "assistant",
+            "".join(self.texts),
+            reasoning=reasoning,
+            tool_calls=self.calls,
+            no_content=not any(self.texts),
+            blocked="provider" if self.ending == "filtered" else None,
+            finish_reason=_FINISH_REASONS.get(self.ending, finished),
+            prompt_tokens=self.prompt_tokens,
+            completion_tokens=self.completion_tokens,
+            extra=extra or {},
+            events=self.hosted,
+        )
+        return checked(message, *envelopes)
 
 
 class Edit(Struct):

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from ares.core import ToolCall
+from ares.core import Message, ToolCall
 from ares.core.events import parse_arguments
+from ares.wire.history import with_tool_names
 from ares.wire.model_api import (
     Edit,
     Ending,
@@ -18,6 +19,7 @@ from ares.wire.model_api import (
     function_schema,
 )
 from ares.wire.payloads import as_mapping, as_text, decoded, encoded, objects_in, token_count
+from ares.wire.replies import wrong_format
 
 
 class OllamaApi(ModelApi):
@@ -112,6 +114,21 @@ class OllamaApi(ModelApi):
     @staticmethod
     def write_error(message: str) -> Json:
         return {"error": message}
+
+
+def write_messages(messages: Sequence[Message]) -> list[Json]:
+    written = []
+    for message, tool in with_tool_names(messages):
+        more = {"tool_calls": list(map(write_call, message.tool_calls)), "tool_name": tool}
+        written.append({"role": message.role, "content": message.text} | {key: one for key, one in more.items() if one})
+    return written
+
+
+def read_message(payload: Any) -> Message:
+    if "done" not in as_mapping(payload):
+        return wrong_format(payload, "a reply of Ollama's chat API")
+    thoughts = as_text(as_mapping(payload.get("message")).get("thinking"))
+    return OllamaApi().read_reply(payload).as_message(payload, reasoning=thoughts)
 
 
 def write_call(call: ToolCall) -> Json:

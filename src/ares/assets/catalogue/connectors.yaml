@@ -5,6 +5,12 @@ openai_responses:
   type: ares.connectors.openai_responses.OpenAIResponsesConnector
 anthropic:
   type: ares.connectors.anthropic.AnthropicConnector
+gemini:
+  type: ares.connectors.gemini.GeminiConnector
+ollama:
+  type: ares.connectors.ollama.OllamaConnector
+bedrock:
+  type: ares.connectors.bedrock.BedrockConnector
 restful:
   type: ares.connectors.restful_connector.RESTfulConnector
 websocket:

@@ -16,10 +16,18 @@ from ares.core import InputError, Message, Session
 from ares.core.component import OtherKeys
 from ares.masking.keys import needed
 from ares.wire.failures import Problem
-from ares.wire.payloads import encoded
+from ares.wire.payloads import as_mapping, encoded
 
 logger = logging.getLogger(__name__)
-_USUAL_VARIABLES = ("OPENAI_API_KEY", "AZURE_OPENAI_API_KEY", "ANTHROPIC_API_KEY", "")
+_USUAL_VARIABLES = (
+    "OPENAI_API_KEY",
+    "AZURE_OPENAI_API_KEY",
+    "ANTHROPIC_API_KEY",
+    "GEMINI_API_KEY",
+    "OLLAMA_API_KEY",
+    "AWS_BEARER_TOKEN_BEDROCK",
+    "",
+)
 # What a request can do without. Tools are not among them: a run without its tools would test nothing.
 _DISPENSABLE = (
     "temperature",
@@ -43,6 +51,8 @@ class ModelConnector(HttpConnector):
     _other_keys: ClassVar[OtherKeys] = {"extra_body": "parameters"}
     # The other name of a parameter, for a server that refuses the first.
     other_names: ClassVar[dict[str, str]] = {}
+    # Whether the default address answers only with a key.
+    _default_needs_key: ClassVar[bool] = True
 
     base_url: HttpUrl
     model: str = ""
@@ -68,8 +78,8 @@ class ModelConnector(HttpConnector):
             needed(self.key, self.api_key_env_var)
         if self.base_url == type(self).model_fields["base_url"].default:
             if not self.model:
-                raise InputError(f"the connector needs a model, and a base_url unless it is for {self.base_url}.")
-            if not (self.oauth or self.header):
+                raise InputError(f"the connector needs a model, and a base_url unless it is for {self.reached_at}.")
+            if self._default_needs_key and not (self.oauth or self.header):
                 needed(self.key, self.api_key_env_var)
 
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
@@ -108,6 +118,15 @@ class ModelConnector(HttpConnector):
         shared = {"model": self.model or None, "stream": self.stream or None}
         fields = shared | {"temperature": self.temperature, "top_p": self.top_p} | own | self.parameters
         return {name: value for name, value in fields.items() if value is not None}
+
+    def sampling(self, session: Session, given: object, *, top_p: str, limit: str) -> dict[str, Any]:
+        """For an API that keeps these in an object of their own. `given` is the one in `parameters`."""
+        chosen = {"temperature": self.temperature, top_p: self.top_p, **as_mapping(given)}
+        if session.screening and chosen["temperature"] is None:
+            chosen["temperature"] = 0
+        if session.max_tokens and not 0 < (chosen.get(limit) or 0) < session.max_tokens:
+            chosen[limit] = session.max_tokens
+        return {name: value for name, value in chosen.items() if value is not None}
 
     @cached_property
     def _adapted(self) -> dict[str, str | None]:

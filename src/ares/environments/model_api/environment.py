@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Self
 
@@ -62,8 +62,12 @@ class ModelApiEnvironment(Listener):
 
     @property
     def variables(self) -> dict[str, str]:
-        variables = sdk_variables(self.origin, self.upstream, environment())
-        if "AWS_BEARER_TOKEN_BEDROCK" in environment() and variables.keys() & ConverseApi.address_variables:
+        return self.variables_beside({})
+
+    def variables_beside(self, given: Mapping[str, str]) -> dict[str, str]:
+        given = {**environment(), **given}
+        variables = sdk_variables(self.origin, self.upstream, given)
+        if "AWS_BEARER_TOKEN_BEDROCK" in given and variables.keys() & ConverseApi.address_variables:
             logger.warning(_NO_BEARER_KEY)
         return variables
 
