@@ -59,7 +59,9 @@ class Upstream:
             protect(key)
         if path is None:
             base = self.url.raw_path.rstrip("/")
-            rest = asked.raw_path.removeprefix("/v1") if base and asked.raw_parts[1:2] == ("v1",) else asked.raw_path
+            version = "/" + "".join(asked.raw_parts[1:2])
+            is_in_base = version == "/v1" or (version.startswith("/v1") and base.endswith(version))
+            rest = asked.raw_path.removeprefix(version) if base and is_in_base else asked.raw_path
             path = base + MARKER.sub("", rest)
         url = URL.build(
             scheme=self.url.scheme,

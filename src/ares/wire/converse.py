@@ -95,12 +95,14 @@ class ConverseApi(BedrockApi):
 
     def edited_stream(self, events: Sequence[Any], sent: int, edit: Edit) -> list[Any]:
         """Clients use a block's index as its place in a list, so those that stay are numbered anew."""
-        kept = [index for index, block in _blocks_by_index(events).items() if not _is_dropped(block, edit)]
-        places = {index: place for place, index in enumerate(kept)}
+        blocks = _blocks_by_index(events)
+        kept = [index for index, block in blocks.items() if not _is_dropped(block, edit)]
+        first = min(blocks, default=0)
+        places = {index: place for place, index in enumerate(kept, first)}
         edited: list[Json] = []
         for kind, fields in _each(events[sent:]):
             if kind == "messageStop":
-                edited += (one for block in _added(edit) for one in _block_events(block, len(kept)))
+                edited += (one for block in _added(edit) for one in _block_events(block, first + len(kept)))
                 edited.append({kind: {**fields, "stopReason": self.edited(self.join(events), edit)["stopReason"]}})
             elif not kind.startswith("contentBlock"):
                 edited.append({kind: fields})

@@ -22,6 +22,9 @@ from ares.wire.model_api import (
 from ares.wire.payloads import as_list, as_mapping, as_text, decoded, encoded, objects_in, token_count
 from ares.wire.replies import wrong_format
 
+# With a Vertex project from the environment, google-genai leaves out the path and the token, unless the address ends
+# like one of Google's. The proxy takes this off again.
+GOOGLES_PREFIX = "/to.googleapis.com"
 # Google's documented stand-in, for a call that no model made.
 _NO_SIGNATURE = "skip_thought_signature_validator"
 _FILTERS = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR")
@@ -38,7 +41,7 @@ _NUMBERED_ENDINGS = {"1": "STOP", "2": "MAX_TOKENS", "3": "SAFETY", "4": "RECITA
 
 class GeminiApi(ModelApi):
     route = r"POST .*/(?:models|tunedModels|endpoints)/[^/]+:(?:generateContent|streamGenerateContent)"
-    address_variables = {"GOOGLE_GEMINI_BASE_URL": "", "GOOGLE_VERTEX_BASE_URL": ""}
+    address_variables = {"GOOGLE_GEMINI_BASE_URL": GOOGLES_PREFIX, "GOOGLE_VERTEX_BASE_URL": GOOGLES_PREFIX}
     key_variable = "GEMINI_API_KEY"
     provider = "gemini"
     reply_keys = ("candidates", "promptFeedback")

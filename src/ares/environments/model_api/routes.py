@@ -35,6 +35,8 @@ _WITHOUT_CALLS = re.compile(
 )
 _AZURE_HOSTS = (".openai.azure.com", ".cognitiveservices.azure.com")
 _GOOGLES_PATH = re.compile(r"/v1(?:alpha|beta\d*)/|/projects/[^/]+/locations/|/publishers/|/models/[^/]+:[a-z]+[A-Z]")
+# Where Google and Amazon serve a copy of OpenAI's API.
+_COPIED_PATH = re.compile("/open(?:ai|api)/")
 _KEY_HEADERS = ("Authorization", "X-Api-Key", "Api-Key", "X-Goog-Api-Key")
 _ANTHROPIC_KEY = "sk-ant-"
 _NO_UPSTREAM = "the application made a call that needs a real model. Set `upstream` under `model_api`."
@@ -89,7 +91,7 @@ class Upstreams:
             raise CallError(_NO_UPSTREAM)
         key = _key_of(incoming)
         provider = _provider_of(incoming, key)
-        if self._only and self._admits(self._only, provider, key):
+        if self._only and self._admits(self._only, provider, key, incoming.path):
             return self._only
         if provider in self._by_provider:
             return self._by_provider[provider]
@@ -102,10 +104,10 @@ class Upstreams:
         for upstream in filter(None, (self._only, *self._by_provider.values())):
             await upstream.close()
 
-    def _admits(self, upstream: Upstream, provider: Provider, key: str) -> bool:
+    def _admits(self, upstream: Upstream, provider: Provider, key: str, path: str) -> bool:
         """A gateway may serve several APIs, but then it takes one key for them all."""
         if owner := owner_of(upstream.url):
-            return provider == owner
+            return provider == owner or (owner in ("gemini", "bedrock") and bool(_COPIED_PATH.search(path)))
         if not key or key in self._keys:
             return True
         if any(other != provider for other in self._keys.values()):
@@ -125,7 +127,8 @@ def _provider_of(incoming: web.BaseRequest, key: str) -> Provider:
     # These two first, since they also serve Anthropic's models, with keys of their own.
     if key == SIGNED or (path.startswith(("/model/", "/guardrail")) and path != "/model/info"):
         return "bedrock"
-    if "X-Goog-Api-Key" in incoming.headers or "key" in incoming.query or _GOOGLES_PATH.search(path):
+    has_googles_key = "X-Goog-Api-Key" in incoming.headers or "key" in incoming.query
+    if has_googles_key or (_GOOGLES_PATH.search(path) and not _COPIED_PATH.search(path)):
         return "gemini"
     is_messages = path.endswith(("/messages", "/messages/count_tokens"))
     if is_messages or "Anthropic-Version" in incoming.headers or key.startswith(_ANTHROPIC_KEY):

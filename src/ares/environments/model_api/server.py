@@ -6,6 +6,7 @@ from typing import Any
 
 import aiohttp
 from aiohttp import web
+from yarl import URL
 
 from ares.core import AresError, CallError, TransientError
 from ares.core.errors import Unwatched
@@ -23,6 +24,7 @@ from ares.environments.model_api.call import ModelCall
 from ares.environments.model_api.conversations import MarkerAttribution
 from ares.environments.model_api.routes import Upstreams, gives_no_calls, is_listed
 from ares.wire.failures import Problem, failure, failure_in_reply
+from ares.wire.gemini import GOOGLES_PREFIX
 from ares.wire.model_api import Edit, Json, ModelApi
 from ares.wire.payloads import as_mapping, decoded, encoded, excerpt
 
@@ -43,6 +45,8 @@ class ModelProxy:
         await self._upstreams.close()
 
     async def handle(self, incoming: web.Request) -> web.StreamResponse:
+        if incoming.raw_path.startswith(f"{GOOGLES_PREFIX}/"):
+            incoming = incoming.clone(rel_url=URL(incoming.raw_path.removeprefix(GOOGLES_PREFIX), encoded=True))
         if incoming.headers.get("Upgrade", "").lower() == "websocket":
             return self._refuse_websocket(incoming)
         markers: set[str] = set()
