@@ -358,7 +358,7 @@ async def test_anthropics_clients_for_bedrock_and_vertex(cloud):
 
     async def upstream(request):
         if cloud == "gemini":
-            return sse(*stream, end="")
+            return sse(end="".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in stream))
         assert is_signed(request, await request.read())
         chunks = ({"bytes": base64.b64encode(json.dumps(event).encode()).decode()} for event in stream)
         return web.Response(body=b"".join(amazon_frame("chunk", chunk) for chunk in chunks))
@@ -404,6 +404,18 @@ async def test_only_harmless_routes_pass_unread_each_to_its_provider(provider, p
         async with behind({name: f"{url}/{name}" for name in ("openai", *CHATS)}) as app:
             said = await post(app, path, {})
     assert said.startswith(f"/{provider}/") if provider else "does not read POST" in said
+
+
+@pytest.mark.parametrize(
+    ("provider", "base", "path"), [("gemini", "/v1beta", "/v1beta/models"), ("openai", "", "/v1beta/openai/models")]
+)
+async def test_googles_version_is_not_doubled_and_its_copy_of_openais_api_is_openais(provider, base, path):
+    async def upstream(request):
+        return web.Response(text=request.path)
+
+    with serve(upstream) as url:
+        async with behind({provider: url + base}) as app, app.client.get(app.proxy.origin + path) as answer:
+            assert await answer.text() == path
 
 
 @pytest.mark.parametrize("api", ["gemini", "bedrock"])
