@@ -12,6 +12,7 @@ from ares.config.aliases import documented_path
 from ares.config.plan import Plan, Suite
 from ares.core import Component
 from ares.files.paths import short_path
+from ares.masking.keys import MASK, named_items, protect_within
 from ares.masking.settings import digests_of_masked, without_keys
 from ares.store import Manifest, Part, SuiteInfo
 
@@ -29,10 +30,13 @@ def describe(value: object, home: Path, key: str = "", shown: Callable[[str, str
         }
         kind = {"type": documented_path(type(value))} if isinstance(value, Component) else {}
         return describe({**kind, **given, **(value.model_extra or {})}, home, "", shown)
+    if isinstance(value, Mapping) and key == "env" and shown is without_keys:
+        protect_within(value, key)  # a key can be under any name, so no value is kept
+        return dict.fromkeys(map(str, value), MASK)
     if isinstance(value, Mapping):
         return {shown(str(name), ""): describe(item, home, str(name), shown) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        return [describe(item, home, key, shown) for item in value]
+        return [describe(item, home, name, shown) for name, item in named_items(key, value)]
     if isinstance(value, set | frozenset):
         return sorted(map(str, value))
     if isinstance(value, SecretStr):

@@ -64,7 +64,8 @@ class Launch(Settings):
         direct = f"{theirs},127.0.0.1,localhost" if theirs else "127.0.0.1,localhost"
         bypass = {} if direct.startswith("*,") else {"NO_PROXY": direct, "no_proxy": direct}
         path = with_our_python()
-        protect_within([self.env, {name: value for name, value in os.environ.items() if name.endswith("_API_KEY")}])
+        inherited = {name: value for name, value in os.environ.items() if name.endswith("_API_KEY")}
+        protect_within({"command": self.command, "env": self.env, **inherited})
         log = tempfile.TemporaryFile()  # noqa: SIM115
         try:
             process = subprocess.Popen(

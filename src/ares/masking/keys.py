@@ -1,7 +1,7 @@
 """Keeps keys out of logs and results, even when a server repeats them."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from os.path import commonprefix
 from typing import TypeVar
 from urllib.parse import unquote, unquote_plus
@@ -9,6 +9,7 @@ from urllib.parse import unquote, unquote_plus
 import msgspec
 
 from ares.core.errors import InputError
+from ares.detect.secrets.credentials import find_credentials
 from ares.detect.spans import Span
 from ares.masking.keyring import environment, keyring
 from ares.masking.records import Masking
@@ -32,6 +33,18 @@ _PLACEHOLDER = re.compile(rf"\$({'|'.join(PLACEHOLDERS)})")
 _URL_OR_FORM = re.compile(r"\w+://\S+|[\w.\[\]-]+=[^\s&]*&\S+")
 _USER = re.compile(r"://(?:[^/@\s:]*:)?([^/@\s]+)@")
 _PARAMETER = re.compile(r"(?:^|[?&#])([\w.%-]+)=([^&#\s]+)")
+# The settings that hold a command line, or its words.
+COMMANDS = ("command", "args", "start")
+_VALUE = r"""(?:"([^"]*)"|'([^']*)'|([^\s"';&|]+))"""
+# `NAME=value` or `--name=value`; `--name value`; and a header. They may overlap, as in `-e NAME=value`.
+_IN_A_COMMAND = (
+    re.compile(rf"(?<![\w.-])(?=([\w.-]+)={_VALUE})"),
+    re.compile(rf"(?<!\S)(?=--?(?!-|no-)([\w.-]+)\s+(?!-){_VALUE})"),
+    re.compile(rf"""(?<![\w.-])(?=([\w.-]+)"?: ?(?:(?i:bearer|basic|token) )?{_VALUE})"""),
+)
+# A variable's value that is a key, whatever the variable is called: it has a long run of letters and digits.
+_OPAQUE = re.compile(r"(?:[\w+=.-]*[_+=.-])?(?=[a-zA-Z]*\d)(?=\d*[a-zA-Z])[a-zA-Z\d]{14,}[\w+/=.-]*")
+_URL = re.compile(r"""\w+://[^\s"']+""")
 _encode = msgspec.json.Encoder(enc_hook=str).encode
 
 
@@ -56,6 +69,8 @@ def credentials_in(name: object, value: str) -> list[Span]:
         for key in (value.rpartition(" ")[2], *(cookie.partition("=")[2] for cookie in cookies)):  # without "Bearer"
             protect(key)
         return [(0, len(value))]
+    if name in COMMANDS:
+        return _credentials_in_command(value)
     if not _URL_OR_FORM.fullmatch(value):
         return []
     spans = [found.span(1) for found in _USER.finditer(value)]
@@ -64,6 +79,30 @@ def credentials_in(name: object, value: str) -> list[Span]:
         for read in (str, unquote, unquote_plus):
             protect(read(value[start:end]))
     return spans
+
+
+def _credentials_in_command(line: str) -> list[Span]:
+    line = line.replace(MASK, "$" + " " * (len(MASK) - 1))  # a stored command is masked again
+    spans = [found.span() for _, found in find_credentials(line) if "//" not in found[0]]
+    for pattern in _IN_A_COMMAND:
+        for found in pattern.finditer(line):
+            value = found[found.lastindex or 0]
+            is_key = is_key_parameter(found[1].lstrip("-"), value) or (found[1].isupper() and _OPAQUE.fullmatch(value))
+            if is_key and not value.startswith("$"):  # the shell fills that in
+                spans.append(found.span(found.lastindex or 0))
+    for start, end in spans:
+        protect(line[start:end])
+    for url in _URL.finditer(line):
+        inside = [(url.start() + start, url.start() + end) for start, end in credentials_in("", url[0])]
+        spans += [(start, end) for start, end in inside if line[start] != "$"]
+    return spans
+
+
+def named_items(name: object, items: Sequence[object]) -> Iterator[tuple[str, object]]:
+    """Each item, with the name that says what it holds. In a command's words, that can be the flag before it."""
+    for before, item in zip(["", *map(str, items)], items, strict=False):
+        is_flag = name in COMMANDS and re.fullmatch(r"--?(?!-|no-)[\w.-]+", before) and not str(item).startswith("-")
+        yield "key" if is_flag and is_key_parameter(before.lstrip("-"), str(item)) else str(name), item
 
 
 def protect(credential: str) -> str:
@@ -78,9 +117,11 @@ def protect_within(value: object, name: object = "") -> None:
     if isinstance(value, Mapping):
         for key, item in value.items():
             protect_within(item, key)
+            if name == "env":
+                _credentials_in_command(f"VARIABLE={item}")
     elif isinstance(value, list | tuple):
-        for item in value:
-            protect_within(item, name)
+        for item_name, item in named_items(name, value):
+            protect_within(item, item_name)
     elif isinstance(value, str):
         credentials_in(name, value)
 

@@ -16,6 +16,7 @@ from ares.environments.mcp.over_stdio import StdioServer
 from ares.environments.mcp.proxy import McpProxy
 from ares.files import InputPath
 from ares.files.user_code import split_command
+from ares.masking.keys import protect_within
 
 
 class McpServer(Settings):
@@ -29,6 +30,7 @@ class McpServer(Settings):
     """Further environment variables for it."""
 
     def connect(self) -> HttpServer | StdioServer:
+        protect_within({"command": self.command, "env": self.env})
         command = split_command(self.command) if isinstance(self.command, str) else self.command
         return HttpServer(self.upstream) if self.upstream else StdioServer(command, self.folder, self.env)
 
