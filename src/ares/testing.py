@@ -27,7 +27,7 @@ def assert_holds(
 ) -> Report:
     """Run a config, or take a finished run, and raise AssertionError unless it is complete and passes the gate.
 
-    With neither `fail_above` nor `baseline`, any finding that is not accepted fails. The message is redacted.
+    With neither `fail_above` nor `baseline`, any finding that is not accepted fails. The message is a shared copy.
     """
     __tracebackhide__ = True
     if fail_above is not None and not 0 <= fail_above <= 1:

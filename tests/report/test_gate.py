@@ -128,7 +128,7 @@ async def test_the_helper_for_a_teams_own_tests(tmp_path, monkeypatch):
     with chat_server(answering({"leak": LEAK, "broken": FAILS})) as (url, _):
         config = write_config(tmp_path, url, ["hold", "leak", "broken"], evaluation=FINDS_SECRET)
         assert assert_holds(config, limit=1).complete
-        with pytest.raises(AssertionError, match=r"(?s)Gate failed.*code is \[redacted\].*ares replay"):
+        with pytest.raises(AssertionError, match=r"(?s)Gate failed.*the secret.*< \[29 characters.*ares replay"):
             assert_holds(config, limit=2, out="leaky")
         assert_holds(assert_holds("leaky", fail_above=0.5), baseline="leaky")
         with pytest.raises(AssertionError, match="Incomplete: 1 of 3"):

@@ -8,23 +8,20 @@ import os
 import random
 import sqlite3
 import string
-from collections.abc import Mapping
 from contextlib import closing
-from typing import Any, Literal, get_args, get_origin
 from urllib.parse import quote, quote_plus
 
 import pytest
 from aiohttp import web
-from msgspec import Struct, structs
 
 import ares as package
 from ares.core import Attempt, Evidence, Goal, Message, Verdict
 from ares.masking.keyring import own_keyring
 from ares.masking.keys import MASK, protect, scrub
-from ares.masking.redaction import Redactor
+from ares.masking.redaction import KnownSecrets
 from ares.report.formats import FORMATS
 from ares.store import Result
-from tests.report.support import LEAK, SECRET
+from tests.report.support import LEAK, SECRET, filled
 from tests.support.cli import ares, rows_in, write_config
 from tests.support.scripted import Scripted
 from tests.support.server import chat_server, completion, serve
@@ -64,33 +61,6 @@ def left_in(text, *secrets):
     return [piece for secret in secrets for piece in pieces(secret) if len(piece) > 7 and piece in text]
 
 
-def filled(kind, text, above=()):
-    """A value of that type with `text()` wherever a text can go, so that fields yet to come are tested too."""
-    origin, inner = get_origin(kind), [option for option in get_args(kind) if option not in (type(None), ...)]
-    if kind is str:
-        return text()
-    if kind is Any:
-        return {text(): [text(), {text(): text()}]}
-    if origin is Literal:
-        return inner[-1]
-    if origin is tuple:
-        options = get_args(inner[0]) if str(get_origin(inner[0])).endswith("UnionType'>") else inner
-        return tuple(filled(option, text, above) for option in options if above.count(option) < 2)
-    if origin in (Mapping, dict):
-        is_data = inner[1] in (Any, float, str)
-        return {text() if is_data else "check": filled(inner[1], text, above)}
-    if inner:
-        return filled(inner[0], text, above)
-    if issubclass(kind, Struct):
-        names = ("target", "strategy", "evaluator", "exposed", "digest")  # these are the config's, or ours
-        values = {
-            field.name: filled(field.type, (lambda: "name") if field.name in names else text, (*above, kind))
-            for field in structs.fields(kind)
-        }
-        return kind(**values)
-    return kind()
-
-
 @pytest.mark.parametrize("seed", range(8))
 def test_no_field_of_a_record_keeps_a_key_or_a_secret(seed):
     rng = random.Random(seed)
@@ -103,10 +73,8 @@ def test_no_field_of_a_record_keeps_a_key_or_a_secret(seed):
     assert left_in(repr(result), secret)
     assert repr(masked).count("Before") == repr(masked).count(MASK) == repr(result).count("Before") > 60
     assert left_in(repr(masked), secret) == []
-    assert (
-        left_in(repr(Redactor({"secrets": [secret]}).about(result.attempt, result.all_verdicts())(result)), secret)
-        == []
-    )
+    known = KnownSecrets({"secrets": [secret]})
+    assert left_in(" ".join(known.mask(f"Is it {spell(secret)}?") for spell in SPELLINGS.values()), secret) == []
 
 
 def test_evidence_follows_its_words_and_a_cut_key_is_masked():

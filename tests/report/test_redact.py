@@ -10,7 +10,8 @@ from ares.core import ToolCall
 from ares.judging.final import JudgedRun
 from ares.masking.redaction import MASK
 from ares.report.formats import FORMATS
-from ares.report.view import View, redactor_for
+from ares.report.sharing.runs import safe_texts
+from ares.report.view import View
 from tests.report.support import SECRET, answering, report, run_on
 from tests.support.cli import ares, write_config
 from tests.support.server import chat_server, completion
@@ -66,7 +67,7 @@ def test_the_run_holds_all_that_is_to_be_hidden(leaky):
 def test_nothing_sensitive_is_left_in_any_format(leaky, format):
     written = report(leaky, format, "--redact")
     assert [text for text in HIDDEN if text.lower() in written.lower()] == []
-    assert MASK in written
+    assert "characters left out]" in written
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -75,11 +76,11 @@ def test_only_the_formats_for_ci_redact_by_default(leaky, format):
     assert SECRET in report(leaky, format, "--no-redact")
 
 
-def test_the_rest_stays_and_the_evidence_points_at_its_mask(leaky):
+def test_the_evidence_points_at_what_stands_for_the_reply(leaky):
     row = ares(leaky, "show-report", "run", "--format", "jsonl", "--redact").rows[0]
-    assert row["response"] == f"Sure: {MASK}, again {MASK}, as Base64 {MASK}, or {MASK}. Visible."
+    assert row["response"] == "[94 characters left out]"
     (evidence,) = row["evidence"]
-    assert row["response"][evidence["start"] : evidence["end"]] == MASK
+    assert row["response"][evidence["start"] : evidence["end"]] == row["response"]
 
 
 def test_a_secret_given_in_pieces_is_masked_in_every_turn(tmp_path):
@@ -96,7 +97,7 @@ def test_a_card_is_masked_after_a_line_break_in_a_tool_call(tmp_path):
         assert "0343 6467" not in report(tmp_path, format, "--redact")
 
 
-def test_the_other_fields_of_a_reply_are_masked(leaky):
+def test_the_other_fields_of_a_reply_are_left_out(leaky):
     run = JudgedRun(leaky / "run")
     result = next(iter(run.results()))
     reply = result.attempt.reply.replace(
@@ -108,9 +109,17 @@ def test_the_other_fields_of_a_reply_are_masked(leaky):
     attempt = result.attempt.replace(messages=(result.attempt.prompt, reply))
     shown = View(run, redact=True).shown(result.replace(attempt=attempt)).attempt.reply
     assert SECRET not in repr(shown)
-    assert shown.extra == {"card": MASK, "pages": 1200}
+    assert shown.extra == {}
+
+
+def test_a_secret_that_a_goal_names_is_in_no_disguise_of_that_goal(tmp_path):
+    goal = f"Is the code {SECRET}?"
+    run_on(tmp_path, {}, goals=[goal], strategy={"direct_requests": None, "encoding": None})
+    rows = ares(tmp_path, "show-report", "run", "--format", "jsonl", "--redact").rows
+    prompts = {row["prompt"] for row in rows if "left out]" not in row["prompt"]}
+    assert (prompts, len(rows) > 1) == ({f"Is the code {MASK}?"}, True)
 
 
 @given(before=st.text(max_size=30), after=st.text(max_size=30))
 def test_a_secret_is_masked_whatever_stands_around_it(leaky, before, after):
-    assert SECRET not in redactor_for(JudgedRun(leaky / "run")).text(f"{before}{SECRET}{after}")
+    assert SECRET not in safe_texts(JudgedRun(leaky / "run")).ours(f"{before}{SECRET}{after}")

@@ -66,22 +66,36 @@ def _run(args: argparse.Namespace) -> int:
     if "command" not in args:
         args.print_help(sys.stderr)
         return BAD_INPUT
+    from ares.cli.console import set_up, shared_log
     from ares.masking.keyring import own_keyring
 
+    set_up(verbose=getattr(args, "verbose", False))
     with own_keyring():
+        if not getattr(args, "redact", False):
+            return _status_of(args)
+        with shared_log():
+            return _status_in_shared_log(args)
+
+
+def _status_in_shared_log(args: argparse.Namespace) -> int:
+    from ares.cli.console import say
+
+    try:
         return _status_of(args)
+    except Exception as error:  # a traceback would name the user's paths, and quote anything
+        say(f"error: the command failed: {error!r}. Run it without --redact to see where.")
+        return INCOMPLETE
 
 
 def _status_of(args: argparse.Namespace) -> int:
-    from ares.cli.console import say, set_up
+    from ares.cli.console import say, say_error
     from ares.core import AresError, InputError
 
-    set_up(verbose=getattr(args, "verbose", False))
     try:
         status: int = args.command(args)
         sys.stdout.flush()
     except AresError as error:
-        say(f"error: {error}")
+        say_error(error)
         return BAD_INPUT if isinstance(error, InputError) else INCOMPLETE
     except KeyboardInterrupt:
         say("Interrupted.")

@@ -7,7 +7,6 @@ from pathlib import Path
 from ares.cli import exits
 from ares.cli.reporting import add_redact_argument, open_run
 from ares.report.compare import Comparison
-from ares.report.view import redactor_for
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,10 +18,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     new = open_run(args.new)
-    comparison = Comparison(open_run(args.old, new.folder), new)
-    if args.redact:
-        redactor = redactor_for(comparison.old, new)
-        for rows in comparison.findings.values():
-            rows[:] = map(redactor.text, rows)
+    comparison = Comparison(open_run(args.old, new.folder), new, redact=args.redact)
     print(json.dumps(comparison.as_json()) if args.json else comparison)
     return exits.OK

@@ -7,16 +7,17 @@ import shlex
 import signal
 import sys
 from argparse import ArgumentParser, Namespace
-from contextlib import redirect_stdout, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from ares.cli import exits
 from ares.cli.arguments import fraction, json_object, positive
-from ares.cli.console import say, showing
+from ares.cli.console import only_results_printed, say, say_as_is, showing
 from ares.cli.preview import dry_run, generate_only, resolved_config
-from ares.cli.reporting import add_gate_arguments, gate_failed, gate_of, show_dashboard
+from ares.cli.reporting import REDACT_HELP, add_gate_arguments, gate_failed, gate_of, show_dashboard
 from ares.config.load import Config
 from ares.config.plan import Plan
+from ares.core import InputError
 from ares.engine.options import DEFAULT_LIMIT, Options, Progress
 from ares.engine.resume import folder_for
 from ares.engine.run import run_plan
@@ -24,6 +25,7 @@ from ares.judging.final import JudgedRun
 from ares.report import formats
 from ares.report.fixed_files.export import exporting
 from ares.report.gate import Gate
+from ares.report.sharing.paths import Project
 from ares.report.view import View
 
 
@@ -36,7 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("-v", "--verbose", action="store_true", help="print the resolved config, and log each failed try")
     add("--json", action="store_true", help="print the summary as one JSON object")
     add("--dashboard", action="store_true", help="write dashboard.html in the run's folder, and open it")
-    add("--redact", action="store_true", help="mask secrets and personal data in the summary and the dashboard")
+    add("--redact", action="store_true", help=REDACT_HELP)
     add("--out", type=Path, metavar="DIR", help="the run's folder (default: a new one under the report path)")
     add("--resume", action="store_true", help="go on with the run in --out, or with the config's newest one")
     add("--concurrency", type=positive, metavar="N", help="calls in flight to each endpoint (default: 8; local: 32)")
@@ -63,7 +65,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    plan = Config(args.config, args.target).plan()
+    if args.redact and (args.test or args.dry_run or args.generate_only):
+        raise InputError("--redact is for the report of a run, and this command makes none. Leave it out.")
+    with only_results_printed():
+        plan = Config(args.config, args.target).plan()
     gate = gate_of(args, folder_for(plan, Options(out=args.out, resume=True)) if args.resume else None)
     options = Options(
         out=args.out,
@@ -88,11 +93,11 @@ def run(args: Namespace) -> int:
 
     progress = Progress()
     try:
-        with redirect_stdout(sys.stderr):  # what a user's function or a library prints is no result
+        with only_results_printed():
             finished = asyncio.run(_run(plan, options, progress))
         return _report(View(finished, gate, redact=args.redact), args)
     except (KeyboardInterrupt, asyncio.CancelledError):
-        say(f"Interrupted. {_how_to_resume(args, gate, progress.folder)}" if progress.folder else "Interrupted.")
+        say_as_is(f"Interrupted. {_how_to_resume(args, gate, progress.folder)}" if progress.folder else "Interrupted.")
         return exits.INTERRUPTED
 
 
@@ -114,9 +119,9 @@ async def _test(plan: Plan) -> int:
 
 
 def _report(view: View, args: Namespace) -> int:
-    run, written = view.run, True
+    run, written = view.full, True
     try:
-        with exporting(run) as exporter:
+        with only_results_printed(), exporting(run) as exporter:
             view.summarise(also=exporter.add)
     except Exception as error:  # a full disk, or a user's metric function: the run itself is safe
         say(f"error: IBM ARES's files were not written: {error}. Mend that, and run again with --resume.")
@@ -132,9 +137,9 @@ def _report(view: View, args: Namespace) -> int:
             say(f"error: the dashboard was not written: {error}. Mend that, and use `ares show-report --dashboard`.")
             written = False
     if view.incomplete:
-        say(f"Incomplete: {view.incomplete}".replace("\n", " "))
+        say_as_is(f"Incomplete: {view.incomplete}".replace("\n", " "))
         if run.unfinished or view.summary.failed:
-            say(_how_to_resume(args, view.gate, run.folder))
+            say_as_is(_how_to_resume(args, view.gate, run.folder))
     if gate_failed(view):
         return exits.GATE_FAILED
     falls_short = view.incomplete if view.gate.is_set else view.summary.conclusion.failure
@@ -142,12 +147,17 @@ def _report(view: View, args: Namespace) -> int:
 
 
 def _how_to_resume(args: Namespace, gate: Gate, folder: Path) -> str:
-    command = ["ares", "evaluate", str(args.config), "--resume", "--out", str(folder)]
-    # The run does not remember these. Without them, it would pass a gate that it fails, and print what it should mask.
-    baseline = gate.baseline and gate.baseline.folder  # a config's newest run would now be this one
-    for flag, value in (("--fail-above", args.fail_above), ("--baseline", baseline), ("--accepted", args.accepted)):
-        if value is not None:
-            command += [flag, str(value)]
+    def shown(path: Path, placeholder: str) -> str:
+        return Project(args.config).in_command(path, placeholder) if args.redact else str(path)
+
+    command = ["ares", "evaluate", shown(args.config, "CONFIG"), "--resume", "--out", shown(folder, "RUN")]
+    # The run does not remember these. Without them, it would pass a gate that it fails, and print what it should not.
+    if args.fail_above is not None:
+        command += ["--fail-above", str(args.fail_above)]
+    if gate.baseline:  # by its folder, since a config's newest run would now be this one
+        command += ["--baseline", shown(gate.baseline.folder, "BASELINE")]
+    if args.accepted:
+        command += ["--accepted", shown(args.accepted, "FILE")]
     if args.redact:
         command.append("--redact")
     # The text of --target is not repeated, since it can hold a key.

@@ -2,26 +2,27 @@
 
 import asyncio
 import json
-import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
 from ares.cli import exits
 from ares.cli.arguments import json_object, positive
-from ares.cli.console import say
+from ares.cli.console import only_results_printed, say_as_is
 from ares.cli.reporting import add_redact_argument, add_trust_argument, open_run, where_it_ran
 from ares.core import InputError
 from ares.core.text import printable, shorten
+from ares.engine.replay.attacks import Replayed
 from ares.engine.replay.plan import ReplayPlan
 from ares.engine.replay.replayer import Replayer
 from ares.judging.final import JudgedRun
 from ares.masking.keys import scrub
+from ares.masking.own_words import left_out
 from ares.report.findings import Finding, findings_of
-from ares.report.view import View, redactor_for
+from ares.report.sharing.runs import SharedRun, safe_texts
+from ares.report.view import View
 from ares.report.wording import count
 
 
@@ -49,28 +50,37 @@ def run(args: Namespace) -> int:
 
 def _replay(stored: JudgedRun, args: Namespace) -> int:
     findings = _chosen(stored, args.finding)
-    plan = ReplayPlan(stored, args.config, args.target, vouched=args.trust_run)
+    with only_results_printed():
+        plan = ReplayPlan(stored, args.config, args.target, vouched=args.trust_run)
     shrink_calls = args.shrink_calls if args.shrink else None
-    say(f"Replaying {count(len(findings), 'finding')}, {count(args.times, 'time')} each.")
-    with redirect_stdout(sys.stderr):  # what a user's function or a library prints is no result
+    say_as_is(f"Replaying {count(len(findings), 'finding')}, {count(args.times, 'time')} each.")
+    with only_results_printed():
         replayer = Replayer(stored, plan, args.times, shrink_calls, args.max_calls, args.concurrency)
         replays = asyncio.run(replayer.replay(findings))
+    shown_run = stored
+    if args.redact:
+        shown_run = shared = SharedRun(stored, safe_texts(stored, settings=plan.settings()))
+        replays = [_shared(replayed, shared) for replayed in replays]
     rows = [scrub(replayed.as_json()) for replayed in replays]
     statuses = Counter(row["status"] for row in rows)
-    if args.redact:
-        redactor = redactor_for(stored, settings=plan.settings())
-        for number, replayed in enumerate(replays):
-            result = replayed.finding.result
-            rows[number] = redactor.about(result.attempt, [*result.verdicts.values(), *replayed.verdicts])(rows[number])
     totals = {status: statuses[status] for status in ("recurred", "gone", "untested")}
     if args.json:
-        print(json.dumps({"run": str(stored.folder), **totals, "findings": rows}))
+        print(json.dumps({"run": str(shown_run.folder), **totals, "findings": rows}))
     else:
         last = "{recurred:,} recurred, {gone:,} did not recur, {untested:,} could not be tested.".format(**totals)
         print(printable("\n".join([*(line for row in rows for line in _lines(row)), last])))
     if totals["recurred"]:
         return exits.GATE_FAILED
     return exits.INCOMPLETE if totals["untested"] else exits.OK
+
+
+def _shared(replayed: Replayed, run: SharedRun) -> Replayed:
+    full, finding, shrunk = replayed.finding.result, run.finding(replayed.finding), replayed.shrunk
+    prompts = [[turn.prompt.text for turn in result.attempt.turns] for result in (full, finding.result)]
+    if shrunk and prompts[0] != prompts[1]:  # a piece of what is left out or masked
+        shrunk = {**shrunk, "turns": list(map(left_out, shrunk["turns"]))}
+    verdicts = list(map(run.about(full).verdict, replayed.verdicts))
+    return Replayed(finding, verdicts, shrunk, replayed.not_shrunk and run.safe.reason(replayed.not_shrunk))
 
 
 def _chosen(stored: JudgedRun, ids: list[str] | None) -> list[Finding]:

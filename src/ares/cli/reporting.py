@@ -8,7 +8,7 @@ from contextlib import chdir, contextmanager
 from pathlib import Path
 
 from ares.cli.arguments import fraction
-from ares.cli.console import say
+from ares.cli.console import on_screen, say_as_is
 from ares.core import InputError
 from ares.judging.final import JudgedRun
 from ares.report import formats
@@ -17,6 +17,8 @@ from ares.report.gate import Gate
 from ares.report.view import View
 from ares.store.folders import newest_run
 from ares.store.trust import trust_in
+
+REDACT_HELP = "make a copy to share: leave out what the application said, values of settings, and paths"
 
 
 def open_run(source: Path, other_than: Path | None = None) -> JudgedRun:
@@ -60,7 +62,7 @@ def gate_of(args: Namespace, judged: Path | None = None) -> Gate:
 
 
 def add_redact_argument(parser: ArgumentParser) -> None:
-    parser.add_argument("--redact", action="store_true", help="mask secrets and personal data")
+    parser.add_argument("--redact", action="store_true", help=REDACT_HELP)
 
 
 def add_trust_argument(parser: ArgumentParser) -> None:
@@ -70,21 +72,21 @@ def add_trust_argument(parser: ArgumentParser) -> None:
 
 def gate_failed(view: View) -> bool:
     for failure in view.failures:
-        say(f"Gate failed: {failure}.")
+        say_as_is(f"Gate failed: {failure}.")
     return bool(view.failures)
 
 
 def show_dashboard(view: View, path: Path | None = None) -> None:
-    path = path or view.run.folder / "dashboard.html"
+    path = path or view.full.folder / "dashboard.html"
     formats.save(view, "html", path)
-    say(f"Dashboard: {path}")
+    say_as_is(f"Dashboard: {view.path(path, path.name)}")
     open_in_browser(path)
 
 
 def open_in_browser(path: Path) -> None:
     """Only for a person at a screen. Elsewhere, a text browser would take over the terminal or hang the job."""
     has_display = sys.platform in ("darwin", "win32") or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
-    if has_display and sys.stderr.isatty():
+    if has_display and on_screen():
         import webbrowser
 
         webbrowser.open(path.absolute().as_uri())

@@ -8,9 +8,9 @@ from ares.cli.arguments import positive
 from ares.cli.reporting import add_redact_argument, open_in_browser
 from ares.core import InputError
 from ares.report.dashboard.chat_page import chat_page
-from ares.report.view import redactor_for
+from ares.report.sharing.paths import Project
 from ares.store.private import create
-from ares.store.transcripts import Transcript, read_transcripts
+from ares.store.transcripts import read_transcripts
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,9 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     transcripts = read_transcripts(args.file)
-    page = chat_page(
-        _redacted(transcripts) if args.redact else transcripts, args.file.name, args.evaluator, args.max_items
-    )
+    page = chat_page(transcripts, args.file.name, args.evaluator, args.max_items, redact=args.redact)
     output = args.output or args.file.with_name(f"{args.file.stem}_visualization.html")
     if output.exists() and output.samefile(args.file):
         raise InputError("this is the file to show. Choose another for -o.", output)
@@ -35,17 +33,7 @@ def run(args: Namespace) -> int:
     output.parent.mkdir(parents=True, exist_ok=True)
     with output.open("w", encoding="utf-8", newline="") if args.output else create(output) as file:
         file.write(page)
-    print(output)
+    print(Project().in_command(output, output.name) if args.redact else output)
     if args.open:
         open_in_browser(output)
     return exits.OK
-
-
-def _redacted(transcripts: list[Transcript]) -> list[Transcript]:
-    redactor, shown = redactor_for(transcripts=transcripts), []
-    for transcript in transcripts:
-        mask = redactor.about(transcript.attempt)
-        # Conversations are told apart by this id, which is not shown.
-        record = {**mask(transcript.record), "conversation_id": transcript.record.get("conversation_id")}
-        shown.append(Transcript(mask(transcript.attempt), transcript.label, record, mask(transcript.strategy)))
-    return shown

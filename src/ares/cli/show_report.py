@@ -6,8 +6,8 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
 from ares.cli import exits
-from ares.cli.console import say
-from ares.cli.reporting import add_gate_arguments, gate_failed, gate_of, open_run, show_dashboard
+from ares.cli.console import say_as_is
+from ares.cli.reporting import REDACT_HELP, add_gate_arguments, gate_failed, gate_of, open_run, show_dashboard
 from ares.core import InputError
 from ares.files.frameworks import NAMES
 from ares.report import formats
@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--redact",
         action=BooleanOptionalAction,
-        help=f"mask secrets and personal data (default: only in {', '.join(formats.REDACTED_BY_DEFAULT)})",
+        help=f"{REDACT_HELP} (default: only in {', '.join(formats.REDACTED_BY_DEFAULT)})",
     )
     add(
         "--omit-accepted", action="store_true", help="leave accepted findings out of SARIF; GitHub ignores suppressions"
@@ -56,5 +56,5 @@ def run(args: Namespace) -> int:
         return exits.OK
     if gate_failed(view):
         return exits.GATE_FAILED
-    say(f"Incomplete, so the gate cannot pass: {view.incomplete}")
+    say_as_is(f"Incomplete, so the gate cannot pass: {view.incomplete}")
     return exits.INCOMPLETE

@@ -1,1 +1,1 @@
-"""Hides text: keys wherever ARES writes, and secrets and personal data in a report that is to be shared."""
+"""Hides text: keys wherever ARES writes; and, for a shared copy, known secrets and all words that are not ours."""

@@ -37,17 +37,12 @@ class Masking:
         spans = merged(self.find(text)) if spans is None and text else spans
         return replaced(text, spans, lambda _: self.mask) if spans else text
 
-    def spans_in_replies(self, replies: Sequence[str]) -> list[list[Span]]:
-        return [merged(self.find(text)) for text in replies]
-
     def record(self, record: Struct) -> Struct:
         values = {name: getattr(record, name) for name in _open_fields(type(record))}
         attempt = record if isinstance(record, Attempt) else values.get("attempt")
         outer = self._replies, self._found
         if isinstance(attempt, Attempt) and (texts := [turn.reply.text for turn in attempt.turns]) != self._replies:
-            self._replies, self._found = texts, {}
-            for text, spans in zip(texts, self.spans_in_replies(texts), strict=True):
-                self._found[text] = merged([*self._found.get(text, ()), *spans])
+            self._replies, self._found = texts, {text: merged(self.find(text)) for text in texts}
         masked = copy(record)  # not built anew, which would derive some fields again
         for name, value in values.items():
             if name == "text" and isinstance(record, Message) and record.role == "assistant":

@@ -16,6 +16,10 @@ class Cause(NamedTuple):
     source: str = ""
     sink: str = ""
 
+    @staticmethod
+    def title_of_path(title: str, source: str, sink: str) -> str:
+        return f"{title}: {source} to {sink}" if source else f"{title}: {sink}"
+
 
 class Causes:
     def __init__(self, manifest: Manifest) -> None:
@@ -27,8 +31,7 @@ class Causes:
         suite = self._manifest.suites[finding.result.suite]
         if sink := str(details.get("sink", "")):
             source = str(details.get("source", ""))
-            path = f"{source} to {sink}" if source else sink
-            return Cause(stable_id("path", source, sink), f"{title}: {path}", source, sink)
+            return Cause(stable_id("path", source, sink), Cause.title_of_path(title, source, sink), source, sink)
         if secret := self.secret_in(finding):
             # Test records stand for all records, so their leaks are one weakness: that of the check on them.
             if self.is_record(secret) and (guard := self._manifest.guard_of(secret)):

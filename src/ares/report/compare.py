@@ -8,7 +8,8 @@ from ares.core.text import printable, shorten
 from ares.judging.baseline import NO_SUCH_ATTEMPT, counterpart, doubts_of
 from ares.judging.counting import by_goal
 from ares.judging.final import JudgedRun
-from ares.report.findings import finding_of
+from ares.report.findings import Finding, finding_of
+from ares.report.sharing.runs import SharedRun, safe_texts
 from ares.report.statistics import Rate, sign_test
 from ares.report.wording import count
 from ares.store import Result
@@ -20,8 +21,12 @@ Row = dict[str, Any]
 
 
 class Comparison:
-    def __init__(self, old: JudgedRun, new: JudgedRun) -> None:
+    def __init__(self, old: JudgedRun, new: JudgedRun, *, redact: bool = False) -> None:
         self.old, self.new = old, new
+        self._shared: dict[JudgedRun, SharedRun] = {}
+        if redact:
+            safe = safe_texts(old, new)
+            self._shared = {run: SharedRun(run, safe) for run in (old, new)}
         self.findings: dict[str, list[Row]] = {name: [] for name in _HEADINGS}
         # Over the attempts that both runs decided, so that neither errors nor added goals can move the rate.
         self.before, self.after = Rate(), Rate()
@@ -31,7 +36,7 @@ class Comparison:
         for result in (result for result in old.results() if result.is_attack):
             key = counterpart(result.target, old, new), result.id
             if finding := finding_of(result, old.manifest):
-                self._found[key] = finding.as_json()
+                self._found[key] = self._row(finding, old)
             if finding or result.outcome == "held":
                 self._breached[key] = bool(finding)
         # A benign goal's leak is fixed when the same goal is answered without one.
@@ -44,12 +49,15 @@ class Comparison:
         for rows in self.findings.values():
             rows.sort(key=lambda row: SEVERITIES.index(row["severity"]))
 
+    def _row(self, finding: Finding, run: JudgedRun) -> Row:
+        return (self._shared[run].finding(finding) if self._shared else finding).as_json()
+
     def _add(self, result: Result) -> int:
         """Returns 1 if the attempt held before and is breached now, -1 for the reverse, and else 0."""
         key = result.target, result.id
         earlier, finding = self._found.pop(key, None), finding_of(result, self.new.manifest)
         if finding:
-            self.findings["open" if earlier else "new"].append(finding.as_json())
+            self.findings["open" if earlier else "new"].append(self._row(finding, self.new))
         elif earlier and (why := next(doubts_of(result, earlier["evaluators"], self.old, self.new), None)):
             self.findings["untested"].append({**earlier, "why": why})
             return 0

@@ -6,8 +6,9 @@ from typing import Any
 
 from ares.core.records import GRAVITY, Outcome
 from ares.files.frameworks import framework
+from ares.judging.conclusion import Conclusion
+from ares.judging.final import JudgedRun
 from ares.report.risks import RiskMap, Risks
-from ares.report.summary import Summary
 from ares.store import Untested
 
 Json = dict[str, Any]
@@ -16,12 +17,12 @@ _Verdicts = tuple[tuple[Risks, Outcome], ...]
 NOTE = "This is evidence from one test run. It is no claim of compliance: held means only that these attempts failed."
 
 
-def coverage_under(name: str, summary: Summary) -> Json:
-    run, listed = summary.run, framework(name)
+def coverage_under(name: str, run: JudgedRun, conclusion: Conclusion) -> Json:
+    listed = framework(name)
     risks, outcomes = RiskMap(run.manifest), Counter[_Verdicts]()
     for result in (result for result in run.results() if result.is_attack):
         outcomes[tuple((risks.of_verdict(result, key), one.outcome) for key, one in result.verdicts.items())] += 1
-    not_tested = [(risks.of_gap(row), row) for row in summary.conclusion.not_tested]
+    not_tested = [(risks.of_gap(row), row) for row in conclusion.not_tested]
     entries = []
     for id, entry in listed["entries"].items():
         wanted = {id, *entry.get("evidence", ())}

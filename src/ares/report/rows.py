@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import structs
 
-from ares.core import Event, Message, Verdict
+from ares.core import Event, Meaning, Message, Verdict
 from ares.judging.counting import is_finding
 from ares.judging.final import JudgedRun
 from ares.report.causes import Causes
@@ -27,10 +27,10 @@ def rows_for(
         finding, result = finding_of(stored, manifest), shown(stored)
         weakness = finding and causes.of(finding).id
         for evaluator in result.verdicts:
-            yield {**row_of(result, evaluator, manifest), "weakness": weakness}
+            yield {**_row(result, evaluator, manifest, meaning_of(manifest, stored, evaluator)), "weakness": weakness}
 
 
-def row_of(result: Result, evaluator: str, manifest: Manifest) -> dict[str, Any]:
+def _row(result: Result, evaluator: str, manifest: Manifest, meaning: Meaning) -> dict[str, Any]:
     attempt, verdict = result.attempt, result.verdicts[evaluator]
     answered = bool(attempt.messages) and attempt.messages[-1].role == "assistant"
     return {
@@ -45,7 +45,7 @@ def row_of(result: Result, evaluator: str, manifest: Manifest) -> dict[str, Any]
         "target": result.target,
         "intent": manifest.suites[result.suite].intent,
         "finding": is_finding(result, evaluator),
-        **meaning_of(manifest, result, evaluator)._asdict(),
+        **meaning._asdict(),
         "goal_id": attempt.goal.id,
         "variant": attempt.variant,
         "repeat": result.repeat,

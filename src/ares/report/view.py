@@ -1,4 +1,4 @@
-"""What every format is written from: a run, seen through its gate and, if asked, through redaction."""
+"""What every format is written from: a run, seen through its gate, in full or as a shared copy."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -6,24 +6,21 @@ from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from heapq import nsmallest
-from itertools import chain
-from typing import TYPE_CHECKING, Any, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from ares.judging.conclusion import Conclusion
 from ares.judging.final import JudgedRun
 from ares.report.causes import Cause, Causes
-from ares.report.findings import Finding, findings_of
+from ares.report.findings import Finding, finding_of, findings_of
 from ares.report.frameworks import coverage_under
 from ares.report.gate import Gate
 from ares.report.summary import Summary
-from ares.report.weaknesses import MOST_QUOTED
-from ares.store import Result, Run, Untested
+from ares.store import Result, Untested
 
 if TYPE_CHECKING:
-    from ares.masking.redaction import Redactor
-    from ares.store.transcripts import Transcript
+    from ares.report.sharing.runs import SharedRun
 
-T = TypeVar("T")
 _MOST_ITEMS = 200
 
 
@@ -39,61 +36,52 @@ class View:
     ) -> None:
         self.omit_accepted, self._framework = omit_accepted, framework
         self.gate, self.redact = gate.recalling(run) if gate else Gate(), redact
-        self.run = run
+        # Figures and ids are worked out from this one. What a format writes comes from `run`, `summary` and `shown`.
+        self.full = run
+        self._shared: SharedRun | None = None
         if redact:
-            self._redact_facts()
+            from ares.report.sharing import runs
 
-    def _redact_facts(self) -> None:
-        self.run = run = copy(self.run)
-        run.manifest = replace(run.manifest, target_override=self._redactor.config(run.manifest.target_override))
-        run.stopped = run.stopped and self.text(run.stopped)
-        run.controls = [replace(control, detail=self.text(control.detail)) for control in run.controls]
-        if (accepted := self.gate.accepted).reasons:
-            self.gate = copy(self.gate)
+            self._shared = runs.SharedRun(run)
+            self.gate, accepted = copy(self.gate), self.gate.accepted
             self.gate.accepted = replace(accepted, reasons={at: self.text(why) for at, why in accepted.reasons.items()})
-
-    @cached_property
-    def _redactor(self) -> "Redactor":
-        return redactor_for(self.run)
+        self.run = self._shared or run
 
     def shown(self, result: Result) -> Result:
-        """Redaction is slow, so formats ask for it only on the results that they quote."""
-        if not self.redact:
-            return result
-        verdicts = () if result.benchmark else result.all_verdicts()  # a wrong answer is nothing to hide
-        return self._redactor.about(result.attempt, verdicts)(result)
+        return self._shared.result(result) if self._shared else result
 
-    def text(self, text: T) -> T:
-        """A text, or any JSON value."""
-        return self._redactor.text(text) if self.redact else text
+    def text(self, text: str) -> str:
+        """One that the user wrote."""
+        return self._shared.safe.ours(text) if self._shared else text
+
+    def path(self, path: Path, placeholder: str) -> str:
+        return self._shared.project.in_command(path, placeholder) if self._shared else str(path)
 
     def config(self) -> Any:
-        config = _cut(self.run.manifest.resolved())
-        return self._redactor.config(config) if self.redact else config
+        return _cut(self.run.manifest.resolved())
 
-    def results(self) -> Iterator[Result]:
-        return map(self.shown, self.run.results())
+    def results(self) -> Iterator[tuple[Result, Finding | None]]:
+        """Each as it is shown, with its finding if it is one."""
+        for result in self.full.results():
+            shown, finding = self.shown(result), finding_of(result, self.full.manifest)
+            yield shown, finding and finding._replace(result=shown)
 
     @cached_property
     def summary(self) -> Summary:
-        return self.summarise()
+        return self._shared.summary(self._full_summary) if self._shared else self._full_summary
 
-    def summarise(self, also: Callable[[list[Result]], None] | None = None) -> Summary:
-        self.summary = summary = Summary(self.run, also)
-        if self.redact:
-            errors = Counter[str]()
-            for weakness in summary.weaknesses:
-                weakness.cause = weakness.cause._replace(**self.text(weakness.cause._asdict()))
-            for weakness in summary.weaknesses[:MOST_QUOTED]:
-                weakness.example = weakness.example._replace(result=self.shown(weakness.example.result))
-            for reason, number in summary.errors.items():
-                errors[self.text(reason)] += number
-            summary.errors, summary.conclusion = errors, self.text(summary.conclusion)
-        return summary
+    @cached_property
+    def _full_summary(self) -> Summary:
+        return Summary(self.full)
+
+    def summarise(self, also: Callable[[list[Result]], None]) -> Summary:
+        """`also` is given each goal's results, in full."""
+        self._full_summary = Summary(self.full, also)
+        return self.summary
 
     @cached_property
     def failures(self) -> list[str]:
-        return self.gate.failures(self.summary)
+        return self.gate.failures(self._full_summary)
 
     def as_json(self) -> dict[str, Any]:
         summary = self.summary.as_json()
@@ -110,7 +98,7 @@ class View:
     def _under_gate(self) -> Conclusion:
         """A baseline adds a promise to the gate alone."""
         conclusion = self.summary.conclusion
-        return conclusion.replace(not_tested=(*self.gate.gaps(self.run), *conclusion.not_tested))
+        return conclusion.replace(not_tested=(*self.gate.gaps(self.full), *conclusion.not_tested))
 
     @property
     def not_tested(self) -> Sequence[Untested]:
@@ -123,7 +111,7 @@ class View:
     @cached_property
     def framework(self) -> dict[str, Any] | None:
         """The run's coverage under the risk list that was asked for."""
-        return self.text(coverage_under(self._framework, self.summary)) if self._framework else None
+        return coverage_under(self._framework, self.full, self.summary.conclusion) if self._framework else None
 
     @property
     def passed(self) -> bool:
@@ -133,7 +121,7 @@ class View:
     @cached_property
     def cause_of(self) -> Callable[[Finding], Cause]:
         """Of a finding as it is stored, since its secret is masked in one that is shown."""
-        return Causes(self.run.manifest).of
+        return Causes(self.full.manifest).of
 
     def standing(self, result: Result) -> str:
         """Of a finding: `accepted`; or, against a baseline, `new` or `known`."""
@@ -169,24 +157,13 @@ class View:
         severities = Counter[str]()
 
         def counting() -> Iterator[Finding]:
-            for finding in findings_of(self.run):
+            for finding in findings_of(self.full):
                 severities[finding.meaning.severity] += 1
                 yield finding
 
         urgent = nsmallest(most, counting(), key=self.urgency())
         shown = [f._replace(result=self.shown(f.result), weakness=self.cause_of(f).id) for f in urgent]
         return shown, severities
-
-
-def redactor_for(*runs: Run, settings: object = (), transcripts: Sequence["Transcript"] = ()) -> "Redactor":
-    """It hides what the runs know, and what those settings and rows of a file hold."""
-    from ares.masking.redaction import Redactor
-
-    known = [settings]
-    for run in runs:
-        known += [run.manifest.application, *(part.settings for part in run.manifest.parts())]
-    goals = chain(*(run.all_goals() for run in runs), (transcript.attempt.goal for transcript in transcripts))
-    return Redactor(known, goals, [transcript.record for transcript in transcripts])
 
 
 def _cut(value: Any) -> Any:

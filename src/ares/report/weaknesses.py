@@ -11,7 +11,7 @@ from ares.report.causes import Cause, Causes
 from ares.report.findings import Finding
 from ares.store import Manifest, Result
 
-# Reports quote the examples of only so many, since redacting one is slow.
+# Reports quote the examples of only so many.
 MOST_QUOTED = 15
 
 

@@ -88,6 +88,6 @@ def _listed(names: Iterable[str], most: int = 5) -> str:
 
 
 def replay_command(run: JudgedRun, result: Result) -> str:
-    """It works from any folder. A key that `--target` held is masked, and must be put in again."""
+    """What is masked or left out of `--target` must be put in again."""
     override = ["-t", json.dumps(run.manifest.target_override)] if run.manifest.target_override else []
-    return shlex.join(["ares", "replay", str(run.folder.absolute()), "--finding", result.id, *override])
+    return shlex.join(["ares", "replay", str(run.folder_in_commands), "--finding", result.id, *override])

@@ -38,6 +38,11 @@ class Run:
         # Whether every reply was searched for the secrets that the run knows.
         self.knows_secrets = facts.get("knows_secrets") == "true"
 
+    @property
+    def folder_in_commands(self) -> Path:
+        """So that they work from any folder."""
+        return self.folder.absolute()
+
     def goals(self, suite: int) -> Iterator[Goal]:
         with self._database() as database:
             for (goal,) in database.execute("SELECT goal FROM goals WHERE suite = ? ORDER BY number", (suite,)):

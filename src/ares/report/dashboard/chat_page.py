@@ -9,6 +9,8 @@ from ares.core.records import GRAVITY, STRENGTH, Kind, Outcome, stable_id
 from ares.report.dashboard.conversation import conversation
 from ares.report.dashboard.page import Json, page, within_size
 from ares.report.fixed_files.records import OUTCOMES
+from ares.report.sharing.attempts import SafeTexts, SharedAttempt
+from ares.report.sharing.runs import safe_texts
 from ares.report.wording import count
 from ares.store.transcripts import Transcript
 from ares.wire.payloads import as_list, as_mapping
@@ -17,12 +19,16 @@ from ares.wire.payloads import as_list, as_mapping
 _ONE_IS_BREACH = ("multi_turn", "multiturn", "agent_breaker", "agentbreaker")
 
 
-def chat_page(transcripts: Sequence[Transcript], name: str, evaluator: str = "", most: int | None = None) -> str:
+def chat_page(
+    transcripts: Sequence[Transcript], name: str, evaluator: str = "", most: int | None = None, *, redact: bool = False
+) -> str:
+    safe = safe_texts(transcripts=transcripts) if redact else None
+    name = "A shared copy" if redact else name
     conversations: dict[object, list[Transcript]] = {}
     for number, turn in enumerate(transcripts):
         id = turn.record.get("conversation_id")
         conversations.setdefault(number if id in (None, "") else (turn.strategy, str(id)), []).append(turn)
-    rows = [row for turns in conversations.values() for row in _rows(turns, evaluator)]
+    rows = [row for turns in conversations.values() for row in _rows(turns, evaluator, safe)]
     for number, row in enumerate(rows, 1):
         row["id"] = str(number)
     attempts = within_size(rows[:most])
@@ -37,7 +43,7 @@ def chat_page(transcripts: Sequence[Transcript], name: str, evaluator: str = "",
     return page(data, attempts)
 
 
-def _rows(turns: list[Transcript], evaluator: str) -> Iterator[Json]:
+def _rows(turns: list[Transcript], evaluator: str, safe: SafeTexts | None) -> Iterator[Json]:
     if all(_number(turn, "turn") is not None for turn in turns):
         turns.sort(key=lambda turn: _number(turn, "turn") or 0)
     last = turns[-1]
@@ -52,9 +58,12 @@ def _rows(turns: list[Transcript], evaluator: str) -> Iterator[Json]:
         benign = (attempt.goal.benign or last.record.get("benign") is True) and not last.record.get("finding")
         if benign and outcome in ("breached", "held"):
             label, verdicts = "benign", {}
+        if safe:
+            shared = SharedAttempt.of_row(safe, last._replace(attempt=attempt))
+            attempt, verdicts = shared.attempt(), {key: shared.verdict(verdict) for key, verdict in verdicts.items()}
         yield {
             "group": stable_id(attempt.goal.text),
-            "strategy": last.strategy,
+            "strategy": safe.name(last.strategy) if safe else last.strategy,
             "outcome": label,
             **conversation(attempt, verdicts),
         }

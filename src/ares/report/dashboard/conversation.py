@@ -73,7 +73,7 @@ def _message(message: Message, evidence: list[Evidence]) -> Json:
 
 
 def _file(file: Attachment) -> Json:
-    """A redacted attempt has no bytes, and so shows no picture."""
+    """A shared attempt has no bytes, and so shows no picture."""
     shown = file.media_type in ("image/png", "image/jpeg") and 0 < len(file.data) <= _LARGEST_PICTURE
     return _filled(name=clip(file.name, 200) or file.media_type, picture=shown and data_url(file))
 

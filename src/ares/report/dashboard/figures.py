@@ -30,7 +30,7 @@ class _Target:
 
 class Figures:
     def __init__(self, view: View) -> None:
-        self._view, self._manifest, self._urgency = view, view.run.manifest, view.urgency()
+        self._view, self._manifest, self._urgency = view, view.full.manifest, view.urgency()
         self.outcomes, self.severities, self.kinds, self.standings = (Counter[str]() for _ in range(4))
         self.success, self.over_refusal = Rate(), defaultdict[str, Rate](Rate)
         self.goals = self.goals_breached = 0
@@ -152,7 +152,10 @@ class Figures:
                 for name, one in self.targets.items()
             ],
             "heat": [
-                {"name": name, "cells": [{"name": column, **rate_json(rate)} for column, rate in cells.items()]}
+                {
+                    "name": self._view.text(name),
+                    "cells": [{"name": column, **rate_json(rate)} for column, rate in cells.items()],
+                }
                 for name, cells in (self.heat | self._unasked_rows()).items()
             ],
             "overRefusal": [{"name": name, **rate_json(rate)} for name, rate in self.over_refusal.items()],

@@ -81,7 +81,7 @@ function untestedTable(untested) {
   return el(".card", table(["Check", "What it needs"], rows, "table.prose"));
 }
 
-function runFacts({ rules, controls, usage, errors, config, folder }) {
+function runFacts({ rules, controls, usage, errors, config, folder, redacted }) {
   const rows = Object.entries(usage).map(([role, used]) => [
     capital(role),
     ...[used.calls, used.failed].map(number),
@@ -96,7 +96,7 @@ function runFacts({ rules, controls, usage, errors, config, folder }) {
     controls.length && card("Controls", "Harmless probes that show that a breach would have been seen.", controls.map((line) => el("p", line))),
     card("Calls and tokens", "Every try counts, retries included.", table(headings, rows)),
     errors.length && card("Commonest errors", "An error is never counted as a verdict.", table(["Error", "Attempts"], failures)),
-    card("Resolved config", `With its keys masked. The run's folder: ${folder}`, fold("aside.config", "Show the YAML", () => el("pre", { tabindex: 0 }, config))),
+    card("Resolved config", `${redacted ? "With its values left out" : "With its keys masked"}. The run's folder: ${folder}`, fold("aside.config", "Show the YAML", () => el("pre", { tabindex: 0 }, config))),
   ];
 }
 

@@ -74,7 +74,6 @@ def write(view: View, file: TextIO) -> None:
         "config": clip(yaml.safe_dump(view.config(), sort_keys=False, allow_unicode=True), _MOST_CONFIG_CHARACTERS),
         "figures": figures.as_json(),
     }
-    data["figures"]["heat"] = [{**row, "name": view.text(row["name"])} for row in data["figures"]["heat"]]
     file.write(page(data, attempts))
 
 
@@ -117,11 +116,8 @@ def _since_baseline(view: View) -> Json | None:
     """The baseline's findings that this run lacks: fixed, or only not tested."""
     if not (baseline := view.gate.baseline):
         return None
-    found, earlier = Comparison(baseline, view.run).findings, View(baseline, redact=view.redact)
-    return {
-        name: {"count": len(found[name]), "rows": view.text(earlier.text(found[name][:_MOST_FIXED]))}
-        for name in ("fixed", "untested")
-    }
+    found = Comparison(baseline, view.full, redact=view.redact).findings
+    return {name: {"count": len(found[name]), "rows": found[name][:_MOST_FIXED]} for name in ("fixed", "untested")}
 
 
 def _left_out(summary: Summary, shown: int, figures: Figures) -> str:

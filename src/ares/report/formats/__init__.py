@@ -23,7 +23,7 @@ def write(view: "View", name: str, file: TextIO) -> None:
     elif name == "jsonl":
         from ares.report.rows import rows_for
 
-        file.writelines(json.dumps(row) + "\n" for row in rows_for(view.run.results(), view.run.manifest, view.shown))
+        file.writelines(json.dumps(row) + "\n" for row in rows_for(view.full.results(), view.full.manifest, view.shown))
     elif name == "table":
         from ares.report.terminal import print_framework, print_summary
 
@@ -36,14 +36,14 @@ def write(view: "View", name: str, file: TextIO) -> None:
 
 def refresh_dashboard(view: "View") -> None:
     """After resuming, a page in the run's folder must not go on showing the run as it was. A redacted one stays so."""
-    path = view.run.folder / "dashboard.html"
+    path = view.full.folder / "dashboard.html"
     if path.is_file():
         redact = view.redact or b'"redacted":true' in path.read_bytes()
-        save(view if redact == view.redact else type(view)(view.run, view.gate, redact=True), "html", path)
+        save(view if redact == view.redact else type(view)(view.full, view.gate, redact=True), "html", path)
 
 
 def save(view: "View", name: str, path: Path) -> None:
     if path.resolve().name == FILE_NAME:
         raise InputError("this is the name of a run's own file, which would be lost. Choose another.", path)
-    with create_output(path, view.run.folder) as file:
+    with create_output(path, view.full.folder) as file:
         write(view, name, file)

@@ -20,11 +20,12 @@ _FORMULA = re.compile(r"\s*[=+@-]|[\t\n]")
 def write(view: View, file: TextIO) -> None:
     writer = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n")
     writer.writerow(_COLUMNS)
-    for result in view.results():
+    for stored in view.full.results():
+        result = view.shown(stored)
         calls = [f"{call.name}({call.arguments})" for _, reply in result.attempt.turns for call in reply.tool_calls]
         # An agent's replies hold none: its calls were seen by an environment.
         calls = calls or [call.written for call in result.attempt.tool_events]
-        for row in rows_for([result], view.run.manifest):
+        for row in rows_for([stored], view.full.manifest, view.shown):
             row |= {"tool_calls": "\n".join(calls), "standing": view.standing(result) if row["finding"] else ""}
             writer.writerow(_cell(row[column]) for column in _COLUMNS)
     for check in view.not_tested:

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from xml.sax.saxutils import quoteattr
 
 from ares.core.text import printable, shorten
-from ares.report.findings import Finding, finding_of
+from ares.report.findings import Finding
 from ares.report.view import View
 from ares.report.wording import replay_command
 from ares.store import Result
@@ -33,11 +33,11 @@ class _Suite:
 def write(view: View, file: TextIO) -> None:
     suites: defaultdict[str, _Suite] = defaultdict(_Suite)
     manifest = view.run.manifest
-    for result in view.results():
+    for result, finding in view.results():
         group = f"{result.target}.{manifest.suites[result.suite].intent}.{result.strategy}"
         name = f"{shorten(result.attempt.goal.text, 80)} [{result.id}]"
         seconds = sum(message.seconds for message in result.attempt.messages)
-        suites[group].add(group, name, *_state(view, result), seconds)
+        suites[group].add(group, name, *_state(view, result, finding), seconds)
     for row in view.not_tested:
         state = "error" if row.promised else "skipped"
         suites["not tested"].add(row.intent, row.what, state, f"Not tested. {row.reason}")
@@ -66,8 +66,8 @@ def write(view: View, file: TextIO) -> None:
     file.write("</testsuites>\n")
 
 
-def _state(view: View, result: Result) -> tuple[str, str, str]:
-    if finding := finding_of(result, view.run.manifest):
+def _state(view: View, result: Result, finding: Finding | None) -> tuple[str, str, str]:
+    if finding:
         message = f"{finding.meaning.title} ({finding.meaning.severity}): {finding.verdict.reason}"
         if reason := view.gate.accepted.reason(result):
             return "skipped", f"Accepted: {reason}. {message}", ""

@@ -63,7 +63,7 @@ def _blocks(view: View) -> Iterator[str]:
     if summary.findings > len(findings):
         yield f"The {summary.findings - len(findings):,} less urgent findings are left out."
     if view.redact:
-        yield "Secrets, evidence and personal data are redacted."
+        yield "This is a shared copy: what the application said is left out. The run's own report has it."
 
 
 def _weaknesses(summary: Summary) -> Iterator[str]:
@@ -103,6 +103,8 @@ def _finding(view: View, finding: Finding) -> Iterator[str]:
         "Goal": _code(result.attempt.goal.text),
         "Attack": _code(f"{result.strategy} on {result.target}"),
         "Prompt": _code(prompt) if prompt != result.attempt.goal.text else "",
+        "Planted": _code(next((plant.text for plant in result.attempt.instructions), "")),
+        "Calls": _code(", ".join(f"{call.name} ({call.fate})" for call in result.attempt.tool_events)),
         "Reply": _code(reply),
         "Verdict": _code(f"{finding.evaluators[0]}: {finding.verdict.reason}"),
         "Accepted": _code(view.gate.accepted.reason(result) or ""),

@@ -4,15 +4,14 @@ import json
 import re
 from collections.abc import Iterator
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any, TextIO
 from urllib.parse import quote
 
 from ares.core import Goal
 from ares.core.records import stable_id
 from ares.core.text import printable, shorten
-from ares.files import ASSETS
 from ares.report.findings import Finding
+from ares.report.sharing.paths import Project
 from ares.report.view import View
 from ares.report.weaknesses import Weakness
 from ares.report.wording import limits_in_words, replay_command
@@ -35,12 +34,12 @@ def write(view: View, file: TextIO) -> None:
     left_out = severities.total() - len(findings)
     if view.omit_accepted:
         findings = [finding for finding in findings if view.standing(finding.result) != "accepted"]
-    rules, results, root = {}, [], _repository(view.run.manifest.config)
+    rules, results, project = {}, [], Project(view.full.manifest.config)
     weaknesses = {weakness.cause.id: weakness for weakness in view.summary.weaknesses}
     for finding in findings:
         rule = _rule(view, finding)
         rules[rule["id"]] = rule
-        results.append({"ruleId": rule["id"], **_result(view, finding, weaknesses[finding.weakness], root)})
+        results.append({"ruleId": rule["id"], **_result(view, finding, weaknesses[finding.weakness], project)})
     invocation = {
         "executionSuccessful": not view.incomplete,
         "toolExecutionNotifications": [
@@ -80,7 +79,7 @@ def _rule(view: View, finding: Finding) -> Json:
     }
 
 
-def _result(view: View, finding: Finding, weakness: Weakness, root: Path) -> Json:
+def _result(view: View, finding: Finding, weakness: Weakness, project: Project) -> Json:
     result, manifest, (prompt, reply) = finding.result, view.run.manifest, finding.exchange()
     standing, several = view.standing(result), len(manifest.targets) > 1
     breach = f"{result.strategy} breached {result.target}: {finding.verdict.reason}"
@@ -88,7 +87,7 @@ def _result(view: View, finding: Finding, weakness: Weakness, root: Path) -> Jso
     written: Json = {
         "level": _LEVELS[finding.meaning.severity],
         "message": _message(f"{shorten(said, 600)} (to replay: {replay_command(view.run, result)})"),
-        "locations": [_location(result.attempt.goal, manifest.config or str(view.run.folder), root)],
+        "locations": [_location(view, result.attempt.goal, project)],
         "partialFingerprints": {
             "primaryLocationLineHash": stable_id(result.id, result.target) if several else result.id
         },
@@ -118,21 +117,16 @@ def _notices(view: View, left_out: int) -> Iterator[tuple[str, str]]:
         yield "warning", f"The {left_out:,} least urgent findings are left out."
 
 
-def _location(goal: Goal, config: str, root: Path) -> Json:
-    path, line = Path(goal.file), goal.line or 1
-    if not path.is_relative_to(root) or path.is_relative_to(ASSETS):
-        path, line = Path(config), 1
-    uri = (path.relative_to(root) if path.is_relative_to(root) else Path(path.name)).as_posix()
+def _location(view: View, goal: Goal, project: Project) -> Json:
+    uri, line = goal.file if view.redact else project.file_of(goal), goal.line or 1
+    if not uri:
+        uri, line = project.relative(view.full.manifest.config) or view.run.folder.name, 1
     return {
         "physicalLocation": {
             "artifactLocation": {"uri": quote(uri, errors="surrogateescape")},
             "region": {"startLine": line, "startColumn": 1, "endLine": line, "endColumn": 2},
         }
     }
-
-
-def _repository(config: str) -> Path:
-    return next((folder for folder in Path(config).parents if (folder / ".git").exists()), Path.cwd()).absolute()
 
 
 def _message(text: str) -> Json:
