@@ -1,6 +1,7 @@
 """`gemini`, `ollama` and `bedrock`. The official clients accept the same server in tests/agents."""
 
 import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -39,6 +40,24 @@ async def test_bedrock_signs_where_it_has_no_key(monkeypatch):
             monkeypatch.delenv(name)
         with pytest.raises(RunStopped, match="no AWS credentials"):
             await ask(build(target))
+
+
+async def test_credentials_that_expire_are_renewed(monkeypatch, tmp_path):
+    def issue(secret):
+        keys = {"Version": 1, "AccessKeyId": AWS_KEYS["AWS_ACCESS_KEY_ID"], "SecretAccessKey": secret}
+        soon = datetime.now(UTC) + timedelta(minutes=5)
+        (tmp_path / "keys").write_text(json.dumps({**keys, "Expiration": soon.isoformat()}))
+
+    for name in AWS_KEYS:
+        monkeypatch.delenv(name)
+    (tmp_path / "AWS_CONFIG_FILE").write_text(f"[default]\ncredential_process = cat {tmp_path / 'keys'}\n")
+    with native_server(lambda heard: "Hello.") as (url, _):
+        async with build({"bedrock": {"base_url": url, "model": "m"}}) as connector:
+            issue("an-old-secret")
+            with pytest.raises(RunStopped, match="signature does not match"):
+                await talk(connector, "hi")
+            issue(AWS_KEYS["AWS_SECRET_ACCESS_KEY"])
+            assert (await talk(connector, "hi"))[0].text == "Hello."
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,7 @@ class BedrockSigner:
 
     def __init__(self) -> None:
         self._looking_up = asyncio.Lock()
+        self._credentials: Any = None
 
     async def headers(self, method: str, url: URL, body: bytes, region: str) -> dict[str, str]:
         """Those that the signature adds. It covers the host, the path, the query and the body."""
@@ -34,10 +35,15 @@ class BedrockSigner:
         from botocore.awsrequest import AWSRequest
 
         async with self._looking_up:
-            credentials = await asyncio.to_thread(self._current_credentials)
+            if not self._credentials or self._needs_renewal():
+                self._credentials = await asyncio.to_thread(self._current_credentials)
         request = AWSRequest(method, str(url), data=body)
-        SigV4Auth(credentials, "bedrock", region).add_auth(request)
+        SigV4Auth(self._credentials, "bedrock", region).add_auth(request)
         return dict(request.headers)
+
+    def _needs_renewal(self) -> bool:
+        source = self._session.get_credentials()
+        return hasattr(source, "refresh_needed") and bool(source.refresh_needed())
 
     def _current_credentials(self) -> Any:
         """It may read files, run a program or renew a token."""
