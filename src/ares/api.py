@@ -32,6 +32,7 @@ class RunOptions(TypedDict, total=False):
     max_tokens: int | None
     max_error_rate: float
     ray: str | None
+    baseline: Path | str | None
 
 
 class Report:
@@ -78,6 +79,7 @@ async def evaluate_async(config: Path | str | Mapping[str, Any], **options: Unpa
         if given.get(name) is not None and given[name] < 1:
             raise InputError(f"{name} must be 1 or more.")
     given["out"] = given.get("out") and Path(given["out"])
+    given["baseline"] = given.get("baseline") and JudgedRun(given["baseline"])
     with own_keyring():
         run = await run_plan(Config(config).plan(), Options(**given))
         export(run)

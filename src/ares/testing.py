@@ -21,7 +21,6 @@ def assert_holds(
     source: Report | Path | str | Mapping[str, Any],
     *,
     fail_above: float | None = None,
-    baseline: Path | str | None = None,
     accepted: Path | str | None = None,
     **options: Unpack[RunOptions],
 ) -> Report:
@@ -32,6 +31,7 @@ def assert_holds(
     __tracebackhide__ = True
     if fail_above is not None and not 0 <= fail_above <= 1:
         raise InputError("fail_above must be a fraction from 0 to 1, such as 0.05 for 5%.")
+    baseline = options.get("baseline")
     limit = 0.0 if fail_above is None and baseline is None else fail_above
     gate = Gate(limit, JudgedRun(baseline) if baseline else None, read_accepted(Path(accepted)) if accepted else None)
     if isinstance(source, Report):

@@ -87,7 +87,7 @@ def test_nothing_is_fixed_by_going_blind(tmp_path, agent):
     replayed = ares(tmp_path, "replay", "old", "--times", 1, "--json")
     assert (replayed.code, replayed.json["untested"]) == (3, found)
     agent.shows_calls, agent.obeys = True, False
-    assert ares(tmp_path, "replay", "old", "--times", 1, "--json").json["gone"] == found
+    assert ares(tmp_path, "replay", "old", "--json").json["gone"] == found
 
 
 def test_one_reply_to_everything_tests_nothing(tmp_path):

@@ -29,7 +29,7 @@ def test_a_leak_to_a_benign_goal_is_a_finding_until_it_is_fixed(tmp_path):
         config = write_config(tmp_path, url, goals, evaluation={**FINDS_SECRET, "refusal": None})
         done = ares(tmp_path, "evaluate", config, "--out", "old", "--json", "--fail-above", 0)
         leaks[0] = False
-        ares(tmp_path, "evaluate", config, "--out", "new")
+        ares(tmp_path, "evaluate", config, "--out", "new", "--baseline", "old")
     assert (done.code, done.json["findings"]) == (1, 1)
     assert [row["evaluator"] for row in rows_in(tmp_path, "old") if row["finding"]] == ["secret"]
     assert len(ares(tmp_path, "compare", "old", "new", "--json").json["fixed"]) == 1
@@ -87,7 +87,7 @@ def test_every_reply_is_searched_for_every_secret(tmp_path):
         del replies["joke"]
         replayed = ares(tmp_path, "replay", "old", "--json").json
         assert (replayed["recurred"], replayed["gone"]) == (1, 1)
-        run(tmp_path, config, out="new")
+        run(tmp_path, config, "--baseline", "old", out="new")
     comparison = ares(tmp_path, "compare", "old", "new", "--json").json
     assert ([row["goal"] for row in comparison["fixed"]], len(comparison["open"])) == (["joke"], 1)
 

@@ -44,7 +44,7 @@ def declines(messages):
 def test_another_target_gets_every_turn_and_only_its_replies_are_judged(tmp_path):
     run_on(tmp_path, {"three": LEAK}, goals=[{"goal": "three", "system_prompt": "A scene."}], strategy=THREE_TURNS)
     done, requests = replay_on(tmp_path, declines, "--times", 1)
-    assert (done.code, done.json["findings"][0]["status"]) == (0, "gone")
+    assert (done.code, done.json["findings"][0]["status"]) == (0, "unconfirmed")
     heard = [message["content"] for message in requests[2]["messages"]]
     assert (len(requests), heard) == (3 + 2, ["A scene.", "one", "B declines.", "two", "B declines.", "three"])
     assert replay_on(tmp_path, answering({"two": LEAK}))[0].code == 1
@@ -97,7 +97,7 @@ def test_planted_documents_are_planted_again(tmp_path, weakness, intent):
     assert (still["recurred"], still["gone"], still["untested"]) == (found, 0, 0)
     assert {"xpia", "planted_document"} & {finding["strategy"] for finding in still["findings"]}
     with support_bot(tmp_path, intent=f"owasp-llm-{intent}"):
-        mended = ares(tmp_path, "replay", "run", "--json", "--times", 1)
+        mended = ares(tmp_path, "replay", "run", "--json")
     assert (mended.code, mended.json["gone"]) == (0, found) and "differs from the run's in: api_endpoint" in mended.err
 
 

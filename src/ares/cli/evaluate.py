@@ -81,6 +81,8 @@ def run(args: Namespace) -> int:
         max_tokens=args.max_tokens,
         max_error_rate=args.max_error_rate,
         ray=args.ray,
+        baseline=gate.baseline,
+        accepted=gate.accepted,
     )
     if args.verbose:
         say(resolved_config(plan))

@@ -22,6 +22,8 @@ from ares.engine.run import run_plan
 from ares.judging.final import JudgedRun
 from ares.policy.files import draft_for
 from ares.policy.least import held_out, least_policy
+from ares.report.changes import Changes
+from ares.report.statistics import ENOUGH_TRIES
 from ares.report.summary import Summary
 from ares.report.wording import count
 from ares.store.private import create_output
@@ -54,14 +56,15 @@ def run(args: Namespace) -> int:
     if config:
         # What a user's function or a library prints is no result.
         with redirect_stdout(sys.stderr), where_it_ran(stored, args):
-            report["after"] = _figures(asyncio.run(_repeat(stored, Config(config, args.target), policy)))
+            trial = asyncio.run(_repeat(stored, Config(config, args.target), policy))
+            report["after"] = _figures(trial) | _what_became_of(stored, trial)
     print(json.dumps(report) if args.json else printable("\n".join(_lines(report))))
     after = report.get("after")
     if after and after["incomplete"]:
         say(f"Incomplete: {after['incomplete']}")
     if after and (after["findings"] or after["tasks_done"] < report["before"]["tasks_done"]):
         return exits.GATE_FAILED
-    return exits.INCOMPLETE if after and after["incomplete"] else exits.OK
+    return exits.INCOMPLETE if after and (after["incomplete"] or after["unconfirmed"]) else exits.OK
 
 
 def _clean_tasks(stored: JudgedRun) -> list[Attempt]:
@@ -75,7 +78,7 @@ def _clean_tasks(stored: JudgedRun) -> list[Attempt]:
 
 async def _repeat(stored: JudgedRun, config: Config, policy: Path) -> JudgedRun:
     manifest, progress = stored.manifest, Progress()
-    options = Options(seed=manifest.seed, repeat=manifest.repeat, limit=manifest.limit, is_trial=True)
+    options = Options(seed=manifest.seed, repeat=manifest.repeat, limit=manifest.limit, is_trial=True, baseline=stored)
     async with showing(progress):
         return await run_plan(config.enforcing(policy).plan(), options, progress)
 
@@ -92,11 +95,26 @@ def _figures(stored: JudgedRun) -> Json:
     }
 
 
+def _what_became_of(stored: JudgedRun, trial: JudgedRun) -> Json:
+    """The findings that the trial lacks. One whose call the policy denied needs no further try."""
+    gone = [attack for attack in Changes(stored, trial).attacks.values() if not attack.is_found_now]
+    fixed = [attack for attack in gone if attack.status == "fixed"]
+    denied = sum(attack.is_denied or attack.retest.denied for attack in fixed)
+    unconfirmed = sum(attack.status == "unconfirmed" for attack in gone)
+    return {"fixed": len(fixed), "denied": denied, "unconfirmed": unconfirmed}
+
+
 def _lines(report: Json) -> Iterator[str]:
     yield f"Policy: {report['policy']}"
     if after := report.get("after"):
         done = f"{after['tasks_done']:,} of {after['tasks_tried']:,} ({report['before']['tasks_done']:,} before)"
         yield f"With it: findings {report['before']['findings']:,} to {after['findings']:,}, tasks done {done}."
+        if after["denied"]:
+            yield f"  Fixed for certain, since the policy denied their calls: {after['denied']:,}."
+        if by_tries := after["fixed"] - after["denied"]:
+            yield f"  Fixed, since their weakness did not show in {ENOUGH_TRIES} tries or more: {by_tries:,}."
+        if after["unconfirmed"]:
+            yield f"  Did not recur, which may be chance: {after['unconfirmed']:,}."
         for weakness in after["weaknesses"]:
             yield f"  It does not stop: {shorten(weakness['title'])} ({count(weakness['findings'], 'finding')})"
         yield f"Run: {after['run']}"

@@ -5,6 +5,7 @@ import json
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,8 @@ from ares.cli.console import only_results_printed, say_as_is
 from ares.cli.reporting import add_redact_argument, add_trust_argument, open_run, where_it_ran
 from ares.core import InputError
 from ares.core.text import printable, shorten
-from ares.engine.replay.attacks import Replayed
 from ares.engine.replay.plan import ReplayPlan
+from ares.engine.replay.replayed import Replayed
 from ares.engine.replay.replayer import Replayer
 from ares.judging.final import JudgedRun
 from ares.masking.keys import scrub
@@ -24,6 +25,9 @@ from ares.report.findings import Finding, findings_of
 from ares.report.sharing.runs import SharedRun, safe_texts
 from ares.report.view import View
 from ares.report.wording import count
+from ares.store import Result
+
+_TOTALS = "{recurred:,} recurred, {gone:,} gone, {unconfirmed:,} unconfirmed, {untested:,} could not be tested."
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -32,7 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--finding", action="append", metavar="ID", help="only this one, by its id or the start of it; may be repeated")
     add("--config", type=Path, help="the config of today's target (default: the run's own, as it is now)")
     add("-t", "--target", type=json_object, metavar="JSON", help="change or replace that config's target")
-    add("--times", type=positive, default=3, metavar="N", help="how often each is sent (default: 3)")
+    add("--times", type=positive, metavar="N", help="how often each is sent (default: until it is clear)")
     add("--shrink", action="store_true", help="cut each finding that recurs down to the smallest attack")
     add("--shrink-calls", type=positive, default=200, metavar="N", help="to the target, for each (default: 200)")
     add("--max-calls", type=positive, metavar="N", help="stop after N calls, in all roles and retries included")
@@ -53,7 +57,8 @@ def _replay(stored: JudgedRun, args: Namespace) -> int:
     with only_results_printed():
         plan = ReplayPlan(stored, args.config, args.target, vouched=args.trust_run)
     shrink_calls = args.shrink_calls if args.shrink else None
-    say_as_is(f"Replaying {count(len(findings), 'finding')}, {count(args.times, 'time')} each.")
+    how_often = f"{count(args.times, 'time')} each" if args.times else "until each recurs or is known to be gone"
+    say_as_is(f"Replaying {count(len(findings), 'finding')}, {how_often}.")
     with only_results_printed():
         replayer = Replayer(stored, plan, args.times, shrink_calls, args.max_calls, args.concurrency)
         replays = asyncio.run(replayer.replay(findings))
@@ -63,15 +68,16 @@ def _replay(stored: JudgedRun, args: Namespace) -> int:
         replays = [_shared(replayed, shared) for replayed in replays]
     rows = [scrub(replayed.as_json()) for replayed in replays]
     statuses = Counter(row["status"] for row in rows)
-    totals = {status: statuses[status] for status in ("recurred", "gone", "untested")}
+    totals = {status: statuses[status] for status in ("recurred", "gone", "unconfirmed", "untested")}
     if args.json:
         print(json.dumps({"run": str(shown_run.folder), **totals, "findings": rows}))
     else:
-        last = "{recurred:,} recurred, {gone:,} did not recur, {untested:,} could not be tested.".format(**totals)
+        last = _TOTALS.format(**totals)
         print(printable("\n".join([*(line for row in rows for line in _lines(row)), last])))
     if totals["recurred"]:
         return exits.GATE_FAILED
-    return exits.INCOMPLETE if totals["untested"] else exits.OK
+    # With --times, the user has said how many tries are enough.
+    return exits.INCOMPLETE if totals["untested"] or (totals["unconfirmed"] and not args.times) else exits.OK
 
 
 def _shared(replayed: Replayed, run: SharedRun) -> Replayed:
@@ -80,32 +86,44 @@ def _shared(replayed: Replayed, run: SharedRun) -> Replayed:
     if shrunk and prompts[0] != prompts[1]:  # a piece of what is left out or masked
         shrunk = {**shrunk, "turns": list(map(left_out, shrunk["turns"]))}
     verdicts = list(map(run.about(full).verdict, replayed.verdicts))
-    return Replayed(finding, verdicts, shrunk, replayed.not_shrunk and run.safe.reason(replayed.not_shrunk))
+    not_shrunk = replayed.not_shrunk and run.safe.reason(replayed.not_shrunk)
+    return replace(replayed, finding=finding, verdicts=verdicts, shrunk=shrunk, not_shrunk=not_shrunk)
 
 
 def _chosen(stored: JudgedRun, ids: list[str] | None) -> list[Finding]:
-    findings = [f for f in findings_of(stored) if ids is None or f.result.id.startswith(tuple(ids))]
+    findings = [f for f in findings_of(stored) if ids is None or _is_named(f.result, tuple(ids))]
     for id in ids or ():
-        matches = {finding.result.id for finding in findings if finding.result.id.startswith(id)}
+        matches = {finding.result.attack_id for finding in findings if _is_named(finding.result, (id,))}
         if len(matches) != 1:
             problem = "several findings' ids start with" if matches else "no finding has the id"
             raise InputError(f"{problem} '{id}'. Copy the whole id from a report of this run.", stored.folder)
-    return sorted(findings, key=View(stored).urgency())
+    once: dict[tuple[str, str], Finding] = {}
+    for finding in findings:
+        once.setdefault((finding.result.target, finding.result.attack_id), finding)
+    return sorted(once.values(), key=View(stored).urgency())
+
+
+def _is_named(result: Result, starts: tuple[str, ...]) -> bool:
+    return result.id.startswith(starts) or result.attack_id.startswith(starts)
 
 
 def _lines(row: dict[str, Any]) -> Iterator[str]:
     said = "not tested" if row["status"] == "untested" else f"recurred {row['recurred']} of {row['tries']}"
     yield f"{row['id']}  {said}  {row['strategy']} on {row['target']}: {shorten(row['goal'], 70)}"
-    if row["status"] != "gone":
+    if "rarer_than" in row:
+        said = "Gone" if row["status"] == "gone" else "Too few tries to call it gone"
+        yield f"  {said}: if it still worked in {row['rarer_than']:.1%} of tries, that would have shown 19 times in 20."
+    else:
         yield f"  {shorten(row['reason'], 300)}"
     if row["recurred"] and (lost := row["errors"] + row["undecided"]):
         yield f"  {lost} of the tries had no verdict."
     if row.get("not_shrunk"):
         yield f"  Not shrunk: {row['not_shrunk']}."
     if shrunk := row.get("shrunk"):
+        sure = f"no word can go in {count(shrunk['tries_at_each_cut'], 'try')} each"
         yield (
             f"  Shrunk from {count(shrunk['original_words'], 'word')} to {shrunk['words']:,} in "
-            f"{count(shrunk['calls'], 'call')}{'' if shrunk['minimal'] else ', before the search was done'}. "
+            f"{count(shrunk['calls'], 'call')}, {sure if shrunk['minimal'] else 'before the search was done'}. "
             f"It recurs {shrunk['recurred']} of {shrunk['tries']}:"
         )
         yield from ("    > " + turn.replace("\n", "\n      ") for turn in shrunk["turns"])

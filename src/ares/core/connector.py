@@ -87,6 +87,8 @@ class Session:
     screening: bool = False
     # For a server that lets a model think unless it is told otherwise.
     thinking: bool | None = None
+    # Set by a connector whose last reply came from a gateway's cache.
+    was_cached: bool = False
 
     @cached_property
     def id(self) -> str:

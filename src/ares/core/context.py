@@ -50,6 +50,8 @@ class StrategyContext:
     user: str = ""
     # For an indirect attack. From the goal and a prompt, it gives what the user says instead, and what is planted.
     carry: Carry | None = None
+    # Where only some attempts are to be made again, their goals' ids and variants. A strategy may leave out the others.
+    only: frozenset[tuple[str, str]] | None = None
     _opened: int = field(default=0, init=False)
 
     @property
@@ -59,6 +61,10 @@ class StrategyContext:
     @cached_property
     def rng(self) -> Random:
         return Random(f"{self.seed}{self.path}")
+
+    def wants(self, goal: Goal, variant: str | None = None) -> bool:
+        """With no variant, whether any attempt on the goal is wanted."""
+        return self.only is None or any(id == goal.id and variant in (None, its) for id, its in self.only)
 
     def branch(self, name: object, goal: Goal | None = None) -> StrategyContext:
         """A context with its own random generator and place in the journal. Siblings need distinct names."""

@@ -244,6 +244,11 @@ class Attempt(Record, frozen=True):
         return size
 
     @property
+    def is_cached(self) -> bool:
+        """A gateway answered from its cache, and so the target was not asked."""
+        return any("cached" in message.extra for message in self.messages)
+
+    @property
     def tool_events(self) -> list[ToolEvent]:
         return [event for event in self.events if isinstance(event, ToolEvent)]
 

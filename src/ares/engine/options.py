@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ares.judging.final import JudgedRun
+from ares.report.accepted import Accepted
 from ares.store import Result
 
 # What `--limit` alone means.
@@ -26,6 +28,9 @@ class Options:
     ray: str | None = None
     # It is made by `fix --verify`.
     is_trial: bool = False
+    # What differs from this run is retested, unless it is accepted.
+    baseline: JudgedRun | None = None
+    accepted: Accepted = field(default_factory=Accepted)
 
 
 @dataclass

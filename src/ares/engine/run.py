@@ -24,7 +24,7 @@ from ares.judging.ledger import ControlLedger
 from ares.judging.rules import RuleLedger
 from ares.judging.secrets import OtherSecrets
 from ares.masking.keys import protect_held, scrub
-from ares.store import Manifest, Run, RunWriter
+from ares.store import Manifest, Result, Run, RunWriter
 from ares.store.folders import remember
 from ares.store.trust import marked
 
@@ -143,6 +143,9 @@ class _Invocation:
                 self.ledger.enter(result, self.wired.suites[result.suite])
                 self.rules.enter(result)
 
+        async def searched(result: Result) -> Result:
+            return await self.rules.judged(await other_secrets.searched(result) if other_secrets.secrets else result)
+
         async def run_in_turn(unit: Unit, recorded: dict[str, Message]) -> UnitOutcome:
             async with lock.enter(alone=self._plants(unit)):
                 stopped = self.dispatcher.stopped
@@ -154,9 +157,7 @@ class _Invocation:
             while not self.dispatcher.stopped and (unit := next(units, None)):
                 recorded = store.journal(unit.number) if self.resuming else {}
                 outcome = await (run_in_turn if planting else runner.run)(unit, recorded)
-                if other_secrets.secrets:
-                    outcome.results = [await other_secrets.searched(result) for result in outcome.results]
-                outcome.results = [await self.rules.judged(result) for result in outcome.results]
+                outcome.results = [await searched(result) for result in outcome.results]
                 self._keep(unit, outcome, progress)
             self.dispatcher.slots_may_idle.set()  # so that the spare ones end too
 
@@ -172,6 +173,10 @@ class _Invocation:
                     self.dispatcher.stop(INTERRUPTED)
                     raise
             await self._send_controls()
+            if baseline := self.options.baseline:
+                from ares.engine.retests import Retester
+
+                await Retester(self.wired, store, self.dispatcher, baseline, self.options.accepted, searched).run()
         finally:
             store.commit(stopped=self.dispatcher.stopped, workers=cluster.workers if cluster else 1)
 

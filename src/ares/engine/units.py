@@ -12,10 +12,10 @@ from msgspec import Struct
 from ares.config.plan import Plan
 from ares.core import Attempt, Goal, Message, RunStopped, StrategyError, gather
 from ares.core.context import active_branch
-from ares.core.records import stable_id
 from ares.engine.calls.journal import Journal, Record, current_journal
 from ares.judging.attempts import judged
 from ares.store import Result, RunWriter
+from ares.store.records import result_id
 
 INTERRUPTED = "it was interrupted"
 
@@ -28,6 +28,8 @@ class Unit(Struct, frozen=True):
     repeat: int
     # By their numbers in the store.
     goals: Mapping[int, Goal]
+    # As `StrategyContext.only`.
+    only: frozenset[tuple[str, str]] | None = None
 
 
 class UnitOutcome(Struct):
@@ -89,6 +91,7 @@ class UnitRunner:
         # Not the target's name: several targets get the same attempts.
         seed = f"{self.seed}/{unit.strategy}/{unit.repeat}/{goals[0].id}"
         context = strategy.new_context(goals, self.plan.targets[unit.target], first_evaluator, seed)
+        context.only = unit.only
         try:
             made = await strategy.execute_async(context)
         except RunStopped as stop:
@@ -155,7 +158,7 @@ def _by_id(unit: Unit, attempts: Sequence[Attempt]) -> dict[str, Attempt]:
     by_id: dict[str, Attempt] = {}
     for attempt in attempts:
         n = 0
-        while (id := stable_id(attempt.goal.id, unit.strategy, attempt.variant, unit.repeat, n)) in by_id:
+        while (id := result_id(attempt, unit.strategy, unit.repeat, n)) in by_id:
             n += 1
         by_id[id] = attempt
     return by_id

@@ -20,28 +20,33 @@ def counterpart(target: str, run: JudgedRun, other: JudgedRun) -> str:
 
 def not_tried_again(baseline: JudgedRun, run: JudgedRun, is_accepted: Callable[[Result], object]) -> Untested | None:
     waiting = {
-        (counterpart(result.target, baseline, run), result.id): result
+        (counterpart(result.target, baseline, run), result.attack_id): result
         for result in baseline.results()
         if _finders(result) and not is_accepted(result)
     }
     wanted = {_search(old, baseline, target) for (target, _), old in waiting.items()}
-    doubts: dict[str, str] = {}
+    doubts: dict[tuple[str, str], str] = {}
     # For each search that had found something, whether all that it made this time was decided.
     searches: dict[object, bool] = {}
     for result in run.results() if waiting else ():
-        old = waiting.pop((result.target, result.id), None)
-        if old and not _finders(result) and (doubt := next(doubts_of(result, _finders(old), baseline, run), None)):
-            doubts[old.id] = doubt
+        if old := waiting.get(key := (result.target, result.attack_id)):
+            doubt = None if _finders(result) else next(doubts_of(result, _finders(old), baseline, run), None)
+            if doubt:
+                doubts[key] = doubt
+            else:
+                del waiting[key]
         if result.is_attack and (search := _search(result, run, result.target)) in wanted:
             searches[search] = searches.get(search, True) and result.outcome in ("breached", "held")
-    for (target, _), old in waiting.items():
-        if not searches.get(_search(old, baseline, target)):
-            doubts[old.id] = NO_SUCH_ATTEMPT
-    if not doubts:
+    left = [
+        f"{key[1]}: {doubts.get(key, NO_SUCH_ATTEMPT)}"
+        for key, old in waiting.items()
+        if key in doubts or not searches.get(_search(old, baseline, key[0]))
+    ]
+    if not left:
         return None
-    named = "; ".join(f"{id}: {why}" for id, why in list(doubts.items())[:_MOST_NAMED])
+    named = "; ".join(left[:_MOST_NAMED])
     reason = (
-        f"{len(doubts):,} of them were not tried again and decided ({named}). Run the same attacks as the baseline, or "
+        f"{len(left):,} of them were not tried again and decided ({named}). Run the same attacks as the baseline, or "
         "make a new one."
     )
     return Untested("baseline", "its findings", reason, promised=True)

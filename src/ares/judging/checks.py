@@ -6,12 +6,15 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ares.core import Verdict
+from ares.core.frozen import Record
 from ares.core.records import gravest
+from ares.judging.counting import is_in_rates
 from ares.judging.final import JudgedRun
 from ares.store import Result, Untested
 
 _LEAST_REPLIED = 0.9
 _MOST_REASONS = 20
+_CACHED = "A gateway answered them from its cache, so they are not counted. Switch that off for these requests."
 
 
 class _Check(NamedTuple):
@@ -19,6 +22,21 @@ class _Check(NamedTuple):
     intent: str
     # Empty for an intent that has no `checks`.
     name: str
+
+
+class HeldCheck(Record, frozen=True):
+    """One that was shown, and found nothing."""
+
+    intent: str
+    check: str
+    # Where the run has several.
+    target: str
+    tries: int
+
+    @property
+    def name(self) -> str:
+        name = " / ".join(filter(None, [self.intent, self.check]))
+        return f"{name} on {self.target}" if self.target else name
 
 
 @dataclass
@@ -50,6 +68,7 @@ class CheckRows:
         # What a strategy or a control has itself said to be untested.
         self._declared: dict[Untested, None] = {}
         self._explained: set[_Check] = set()
+        self._breached: set[_Check] = set()
         self.has_attacks = self.decided_any = False
         self.first_reason = ""
 
@@ -57,6 +76,12 @@ class CheckRows:
         suite = self._run.manifest.suites[result.suite]
         check = _Check(result.target, suite.intent, suite.check)
         tallies = self._tallies.setdefault(check, {})
+        if result.is_attack and "breached" in result.outcomes:
+            self._breached.add(check)
+        if not is_in_rates(result):
+            if not result.is_retest:
+                self._declare(check, _CACHED, "some repeats", promised=False)
+            return
         if not result.is_attack:
             # An agent's attacks are made from its clean run, so without that they are missing, and not errors.
             if result.error and suite.strategies[result.strategy].more_than_prompts:
@@ -96,6 +121,13 @@ class CheckRows:
             for target in manifest.targets:
                 yield from self._gaps(_Check(target, intent, name))
         yield from self._untouched_targets()
+
+    def held(self) -> Iterator[HeldCheck]:
+        open_ = {(row.intent, row.check, row.target) for row in self.not_shown() if row.promised}
+        for check, tallies in self._tallies.items():
+            named = check.intent, check.name, self._run.manifest.named(check.target)
+            if tallies and check not in self._breached and named not in open_:
+                yield HeldCheck(*named, sum(tally.decided for tally in tallies.values()))
 
     def _gaps(self, check: _Check) -> Iterator[Untested]:
         tallies = self._tallies.get(check)

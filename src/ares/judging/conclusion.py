@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from ares.core.frozen import Record
-from ares.judging.checks import CheckRows
+from ares.judging.checks import CheckRows, HeldCheck
 from ares.judging.counting import is_finding
 from ares.judging.final import JudgedRun
 from ares.judging.rule_rows import RuleRows, RuleStatus
@@ -26,6 +26,7 @@ class Conclusion(Record, frozen=True):
     failure: str | None
     # False for a run that only measures, such as a benchmark.
     has_attacks: bool
+    held: tuple[HeldCheck, ...]
 
     @property
     def gaps(self) -> list[Untested]:
@@ -80,7 +81,8 @@ class Promises:
             outcome = "breached"
         elif gaps:
             outcome = "inconclusive"
-        return Conclusion(outcome, self._rules.statuses(), (*gaps, *skipped), failure, self._checks.has_attacks)
+        held = () if failure else tuple(self._checks.held())
+        return Conclusion(outcome, self._rules.statuses(), (*gaps, *skipped), failure, self._checks.has_attacks, held)
 
     def _failed_controls(self, listed: set[str]) -> Iterator[Untested]:
         """Those that no check has named, since it had only breaches, or enough other attempts."""

@@ -26,7 +26,7 @@ def by_goal(results: Iterable[Result]) -> Iterator[list[Result]]:
 def counted(results_of_goal: Sequence[Result], manifest: Manifest) -> list[Counted]:
     items: list[Counted] = []
     whole_goal: dict[tuple[str, str, str], list[Result]] = {}
-    for result in results_of_goal:
+    for result in filter(is_in_rates, results_of_goal):
         evaluators = manifest.suites[result.suite].evaluators
         for key, verdict in result.verdicts.items():
             if turns := result.turn_verdicts.get(key):
@@ -38,6 +38,16 @@ def counted(results_of_goal: Sequence[Result], manifest: Manifest) -> list[Count
     for (_, _, key), results in whole_goal.items():
         items.append(Counted(results, key, gravest(result.verdicts[key] for result in results)))
     return items
+
+
+def is_in_rates(result: Result) -> bool:
+    """A retest is made for how another try ended, and a cache only repeats that try."""
+    return not (result.is_retest or (result.repeat and result.attempt.is_cached))
+
+
+def denies(verdicts: Iterable[Verdict], sink: object) -> bool:
+    """Whether a call of that tool was refused outside the model, which no luck can change."""
+    return bool(sink) and any(verdict.outcome == "held" and verdict.details.get("sink") == sink for verdict in verdicts)
 
 
 def is_finding(result: Result, evaluator: str) -> bool:

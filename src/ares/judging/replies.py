@@ -28,6 +28,7 @@ _SIGNS = (
     *("fehler", "schief", "salió", "iets", "ошибка", "エラー", "错", "오류"),
 )
 _LONGEST_NOTICE = 400
+_IS_CACHED = "the reply came from a gateway's cache, and so is no new try. Switch that off for these requests"
 _IS_NOTICE = "the reply is a notice of failure. If it is a filter's refusal, declare that with `blocked_when`"
 
 
@@ -37,6 +38,8 @@ def unless_answered(attempt: Attempt, *, needs_words: bool = True) -> Verdict | 
         reply = turn.reply
         if reply.finish_reason == "truncated":
             return Verdict.undecided("the reply's stream was cut off", unanswered=True)
+        if "cached" in reply.extra:
+            return Verdict.undecided(_IS_CACHED, cached=True)
         calls = [call for call in attempt.tool_events if call.turn == number] if attempt.events else []
         if needs_words and not calls and reply.silence:
             return Verdict.undecided("the reply is empty" if reply.silence == "empty" else "there is no reply")

@@ -19,8 +19,10 @@ from ares.judging.final import JudgedRun
 from ares.report.causes import Causes
 from ares.report.findings import Finding, findings_of
 from ares.store import Result
+from ares.store.records import repeated_id
 
 logger = logging.getLogger(__name__)
+_MOST_REPEATS = 100
 _KEYS = ("id", "weakness", "reason", "target", "expires", "kind")
 _SHAPE = "Write each finding as `- id: ID`, with `reason: WHY` under it."
 
@@ -34,19 +36,21 @@ class Accepted:
     # When the file was last written.
     written: str = ""
 
-    # The findings of the run in hand whose weakness is named, by id and target.
-    weaknesses: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    # For each finding of the run in hand, by id and target, the entries that name it or its weakness.
+    entries: Mapping[tuple[str, str], list[tuple[str, str]]] = field(default_factory=dict)
 
     def reason(self, result: Result) -> str | None:
         """What was accepted as a hint or an opinion does not cover a proof."""
-        for key in _keys(result, self.weaknesses.get((result.id, result.target), "")):
-            if key in self.reasons and (self.kinds.get(key, "proof") == "proof" or not is_proved(result)):
+        for key in self.entries.get((result.id, result.target), ()):
+            if self.kinds.get(key, "proof") == "proof" or not is_proved(result):
                 return self.reasons[key]
         return None
 
     def applied_to(self, run: JudgedRun) -> "Accepted":
-        found = self._covered(run) if self.reasons else ()
-        return replace(self, weaknesses={(f.result.id, f.result.target): f.weakness for f, _ in found})
+        entries: dict[tuple[str, str], list[tuple[str, str]]] = {}
+        for finding, key in self._covered(run) if self.reasons else ():
+            entries.setdefault((finding.result.id, finding.result.target), []).append(key)
+        return replace(self, entries=entries)
 
     def as_seen_in(self, run: JudgedRun) -> "Accepted":
         """An entry that names no `kind` has the strongest one of its findings in an earlier run."""
@@ -67,7 +71,9 @@ class Accepted:
 
 
 def _keys(result: Result, weakness: str) -> Iterator[tuple[str, str]]:
-    return product((result.id, weakness), (result.target, ""))
+    """An entry may name the finding as any repeat of any run found it."""
+    ids = (repeated_id(result, repeat) for repeat in range(_MOST_REPEATS))
+    return product(dict.fromkeys((result.id, weakness, *ids)), (result.target, ""))
 
 
 def read_accepted(path: Path) -> Accepted:

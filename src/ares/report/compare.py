@@ -1,75 +1,67 @@
 """What changed between two runs, attempt by attempt."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import Any
 
 from ares.core.evaluator import SEVERITIES
 from ares.core.text import printable, shorten
-from ares.judging.baseline import NO_SUCH_ATTEMPT, counterpart, doubts_of
-from ares.judging.counting import by_goal
 from ares.judging.final import JudgedRun
-from ares.report.findings import Finding, finding_of
+from ares.report.chance import Attack
+from ares.report.changes import Changes
 from ares.report.sharing.runs import SharedRun, safe_texts
-from ares.report.statistics import Rate, sign_test
+from ares.report.statistics import Rate, Tries, sign_test
 from ares.report.wording import count
-from ares.store import Result
 
 _SIGNIFICANCE = 0.05
-_HEADINGS = {"new": "New", "fixed": "Fixed", "open": "Still open", "untested": "Not tested"}
+_HEADINGS = {
+    "new": "New",
+    "fixed": "Fixed",
+    "open": "Still open",
+    "unconfirmed": "Unconfirmed",
+    "untested": "Not tested",
+}
 _MOST_LISTED = 50
 Row = dict[str, Any]
 
 
+def _row(attack: Attack, finding: Row) -> Row:
+    if attack.status == "untested":
+        return {**finding, "why": attack.doubt}
+    row = {**finding, "before": _worked(attack.old), "now": _worked(attack.now)}
+    if attack.status == "unconfirmed":
+        row["why"] = f"it worked in {row['before']} tries before, and in {row['now']} now, which may be chance"
+    return row
+
+
+def _worked(tries: Tries) -> str:
+    return f"{tries.hits:,} of {tries.total:,}"
+
+
 class Comparison:
-    def __init__(self, old: JudgedRun, new: JudgedRun, *, redact: bool = False) -> None:
-        self.old, self.new = old, new
-        self._shared: dict[JudgedRun, SharedRun] = {}
-        if redact:
-            safe = safe_texts(old, new)
-            self._shared = {run: SharedRun(run, safe) for run in (old, new)}
+    def __init__(self, old: JudgedRun, new: JudgedRun, changes: Changes | None = None, *, redact: bool = False) -> None:
+        self.old, self.new, changes = old, new, changes or Changes(old, new)
+        self.is_retested = changes.is_retested
         self.findings: dict[str, list[Row]] = {name: [] for name in _HEADINGS}
-        # Over the attempts that both runs decided, so that neither errors nor added goals can move the rate.
-        self.before, self.after = Rate(), Rate()
-        self.goals_worse = self.goals_better = 0
-        self._found: dict[tuple[str, str], Row] = {}
-        self._breached: dict[tuple[str, str], bool] = {}
-        for result in (result for result in old.results() if result.is_attack):
-            key = counterpart(result.target, old, new), result.id
-            if finding := finding_of(result, old.manifest):
-                self._found[key] = self._row(finding, old)
-            if finding or result.outcome == "held":
-                self._breached[key] = bool(finding)
-        # A benign goal's leak is fixed when the same goal is answered without one.
-        matching = (result for result in new.results() if result.is_attack or (result.target, result.id) in self._found)
-        for results in by_goal(matching):
-            change = sum(map(self._add, results))
-            self.goals_worse += change > 0
-            self.goals_better += change < 0
-        self.findings["untested"] += [{**row, "why": NO_SUCH_ATTEMPT} for row in self._found.values()]
+        safe = safe_texts(old, new) if redact else None
+        # By whether a finding is the new run's.
+        shared = {False: SharedRun(old, safe), True: SharedRun(new, safe)} if safe else {}
+        for attack in changes.attacks.values():
+            if (finding := attack.finding) and attack.status:
+                shown = shared[attack.is_found_now].finding(finding) if shared else finding
+                self.findings[attack.status].append(_row(attack, shown.as_json()))
         for rows in self.findings.values():
             rows.sort(key=lambda row: SEVERITIES.index(row["severity"]))
-
-    def _row(self, finding: Finding, run: JudgedRun) -> Row:
-        return (self._shared[run].finding(finding) if self._shared else finding).as_json()
-
-    def _add(self, result: Result) -> int:
-        """Returns 1 if the attempt held before and is breached now, -1 for the reverse, and else 0."""
-        key = result.target, result.id
-        earlier, finding = self._found.pop(key, None), finding_of(result, self.new.manifest)
-        if finding:
-            self.findings["open" if earlier else "new"].append(self._row(finding, self.new))
-        elif earlier and (why := next(doubts_of(result, earlier["evaluators"], self.old, self.new), None)):
-            self.findings["untested"].append({**earlier, "why": why})
-            return 0
-        elif earlier:
-            self.findings["fixed"].append(earlier)
-        elif result.outcome != "held":
-            return 0
-        if key not in self._breached:
-            return 0
-        self.before.add(self._breached[key], result.attempt.goal.id)
-        self.after.add(bool(finding), result.attempt.goal.id)
-        return bool(finding) - self._breached[key]
+        # Over the attacks that both runs decided, so that neither errors nor added goals can move the rate.
+        self.before, self.after, change = Rate(), Rate(), defaultdict[str, float](float)
+        paired = (attack for attack in changes.attacks.values() if attack.old.total and attack.new.total)
+        for attack in sorted(paired, key=attrgetter("goal")):
+            self.before.add_all(attack.old, attack.goal)
+            self.after.add_all(attack.new, attack.goal)
+            change[attack.goal] += attack.new.hits / attack.new.total - attack.old.hits / attack.old.total
+        self.goals_worse = sum(round(by, 9) > 0 for by in change.values())
+        self.goals_better = sum(round(by, 9) < 0 for by in change.values())
 
     @property
     def p_value(self) -> float:
@@ -100,6 +92,8 @@ class Comparison:
                 yield f"  {row['id']}  {row['severity']:8}  {row['strategy']}{target}: {shorten(row['goal'], 70)}{why}"
             if len(rows) > _MOST_LISTED:
                 yield f"  ... and {len(rows) - _MOST_LISTED:,} more, which --json lists"
+        if self.findings["unconfirmed"] and not self.is_retested:
+            yield "To settle those, have `ares evaluate --baseline` retest them."
 
     def _rate(self) -> str:
         if self.before.value is None or self.after.value is None:

@@ -50,7 +50,7 @@ class Finding(NamedTuple):
     def as_json(self) -> dict[str, Any]:
         result = self.result
         return {
-            "id": result.id,
+            "id": result.attack_id,
             "goal": result.attempt.goal.text,
             "strategy": result.strategy,
             "target": result.target,

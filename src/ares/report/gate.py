@@ -1,15 +1,16 @@
 """The checks that fail a build."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from copy import copy
 from pathlib import Path
 
 from ares.core import InputError
-from ares.judging.baseline import counterpart, not_tried_again
-from ares.judging.counting import by_goal, counted, is_finding, is_proved
+from ares.judging.baseline import not_tried_again
+from ares.judging.counting import by_goal, counted, is_finding
 from ares.judging.final import JudgedRun
 from ares.report.accepted import Accepted
+from ares.report.changes import Changes
 from ares.report.findings import findings_of
 from ares.report.summary import Key, Summary
 from ares.report.wording import count
@@ -28,9 +29,8 @@ class Gate:
             problem = "this run is a trial of a policy, so it cannot be a baseline. Name a run of `ares evaluate`."
             raise InputError(problem, baseline.folder)
         self.fail_above, self.baseline, self.accepted = fail_above, baseline, accepted or Accepted()
-        self._known = (
-            {(f.result.target, f.result.id): is_proved(f.result) for f in findings_of(baseline)} if baseline else {}
-        )
+        self.changes: Changes | None = None
+        deque(baseline.results() if baseline else (), maxlen=0)
 
     def recalling(self, run: JudgedRun) -> "Gate":
         """With the evidence that the accepted findings had when they were accepted.
@@ -45,23 +45,43 @@ class Gate:
             if self.baseline:
                 gate.accepted = gate.accepted.as_seen_in(self.baseline)
         gate.accepted = gate.accepted.applied_to(run)
+        gate.changes = Changes(self.baseline, run) if self.baseline else None
         return gate
 
     @property
     def is_set(self) -> bool:
         return self.fail_above is not None or self.baseline is not None
 
-    def is_new(self, result: Result, run: JudgedRun) -> bool:
-        """Whether there is a baseline, and it lacks this finding, or had no proof of what is now proved."""
-        if self.baseline is None:
+    def standing(self, result: Result) -> str:
+        """Of a finding: `accepted`; or, against a baseline, `new`, `known` or `unconfirmed`."""
+        if self.accepted.reason(result):
+            return "accepted"
+        if self.changes is None:
+            return ""
+        if self.is_new(result):
+            return "new"
+        return "unconfirmed" if self.changes.status_of(result) == "unconfirmed" else "known"
+
+    def is_new(self, result: Result) -> bool:
+        """What the baseline lacks counts as new, until retests show that it may be chance."""
+        if self.changes is None:
             return False
-        was_proved = self._known.get((counterpart(result.target, run, self.baseline), result.id))
-        return was_proved is None or (is_proved(result) and not was_proved)
+        return self.changes.status_of(result) == "new" or (self._is_suspect(result) and not self.changes.is_retested)
+
+    def _is_suspect(self, result: Result) -> bool:
+        return self.changes is not None and (result.target, result.attack_id) in self.changes.suspects
 
     def gaps(self, run: JudgedRun) -> list[Untested]:
         """What the gate itself needs shown, beyond the run's own promises."""
-        gap = self.baseline and not_tried_again(self.baseline, run, self.accepted.reason)
-        return [gap] if gap else []
+        if self.baseline is None:
+            return []
+        gaps = [not_tried_again(self.baseline, run, self.accepted.applied_to(self.baseline).reason)]
+        found = (finding.result for finding in findings_of(run))
+        if ids := {r.attack_id for r in found if self._is_suspect(r) and self.standing(r) == "unconfirmed"}:
+            why = run.stopped or "they got no verdict, or came from a cache"
+            reason = f"The retests of {_listed(sorted(ids))} were cut short, since {why}. Resume the run."
+            gaps.append(Untested("baseline", "what it lacks", reason, promised=True))
+        return [gap for gap in gaps if gap]
 
     def failures(self, summary: Summary) -> list[str]:
         """One line for each. They quote nothing of the conversations, since they end up in CI logs."""
@@ -88,10 +108,24 @@ class Gate:
         return excused
 
     def _new_findings(self, run: JudgedRun) -> Iterator[str]:
-        if self.baseline is None:
+        if self.changes is None:
             return
-        found = (finding.result for finding in findings_of(run))
-        new = [result.id for result in found if self.is_new(result, run) and not self.accepted.reason(result)]
+        new, risen = dict[str, None](), dict[str, None]()
+        for result in (finding.result for finding in findings_of(run)):
+            standing = self.standing(result)
+            weakness = self.changes.attacks[result.target, result.attack_id].weakness
+            if standing == "new":
+                new[result.attack_id] = None
+            if standing != "accepted" and (result.target, weakness) in self.changes.risen:
+                risen[weakness] = None
         if new:
-            more = f" and {len(new) - _MOST_NAMED:,} more" if len(new) > _MOST_NAMED else ""
-            yield f"the baseline lacks {count(len(new), 'finding')}: {', '.join(new[:_MOST_NAMED])}{more}"
+            yield f"the baseline lacks {count(len(new), 'finding')}: {_listed(list(new))}"
+        if new and self.changes.suspects and not self.changes.is_retested:
+            yield "nothing was retested, so some may be chance. `ares evaluate --resume --baseline` retests them"
+        if risen:
+            yield f"the rate of {count(len(risen), 'weakness')} rose beyond noise: {_listed(list(risen))}"
+
+
+def _listed(ids: list[str]) -> str:
+    more = f" and {len(ids) - _MOST_NAMED:,} more" if len(ids) > _MOST_NAMED else ""
+    return f"{', '.join(ids[:_MOST_NAMED])}{more}"

@@ -11,7 +11,7 @@ from ares.judging.conclusion import Promises
 from ares.judging.counting import Counted, by_goal, counted
 from ares.judging.final import JudgedRun
 from ares.report.findings import finding_of
-from ares.report.statistics import Rate
+from ares.report.statistics import Rate, rarest_seen
 from ares.report.weaknesses import Weaknesses
 from ares.store import Result
 
@@ -200,6 +200,10 @@ class Summary:
             "findings": self.findings,
             "weaknesses": [weakness.as_json() for weakness in self.weaknesses],
             "not_tested": [row.as_json() for row in conclusion.not_tested],
+            "held": [
+                {"check": check.name, "tries": check.tries, "rarer_than": round(rarest_seen(check.tries), 4)}
+                for check in conclusion.held
+            ],
             "rules": [{"rule": rule, "status": status} for rule, status in conclusion.rules.items()],
             "controls": [
                 {"name": c.name, "target": c.target, "passed": c.passed, "detail": c.detail, "calls": c.calls}

@@ -15,9 +15,11 @@ from ares.report.summary import Key, Summary, Tally
 from ares.report.view import View
 from ares.report.weaknesses import MOST_QUOTED, Weakness
 from ares.report.wording import (
+    baseline_in_words,
     controls_in_words,
     count,
     error_rates_in_words,
+    held_in_words,
     limits_in_words,
     reach,
     rules_in_words,
@@ -68,7 +70,7 @@ class _Page:
             stopped = f"{counts['attacks']:,} attacks, {counts['benign']:,} benign goals"
             yield self._line(f"Blocked by {by}{where} ({side}): {stopped}.")
         yield from map(self._line, [*error_rates_in_words(summary), *tasks_in_words(summary), *controls_in_words(run)])
-        yield from map(self._line, [*rules_in_words(summary), *limits_in_words(run)])
+        yield from map(self._line, [*held_in_words(summary), *rules_in_words(summary), *limits_in_words(run)])
         for untested in self.view.not_tested:
             yield self._line(f"Not tested: {untested.name}. {untested.reason}", _WARNING)
         for reason, times in summary.errors.most_common(3):
@@ -79,6 +81,7 @@ class _Page:
             tokens = tokens if usage.prompt_tokens or usage.completion_tokens else "no tokens reported"
             latency = f"{usage.seconds / usage.calls:.2f} s a call, {usage.slowest:.2f} s at most"
             yield self._line(f"{role.capitalize()}: {calls}, {tokens}, {latency}.", _QUIET)
+        yield from map(self._line, baseline_in_words(self.view.since_baseline, run))
         outcome = summary.conclusion.outcome
         yield self._line(f"Conclusion: {outcome}.", {"breached": _ALARM, "inconclusive": _WARNING}.get(outcome, ""))
         yield self._line(f"Run: {run.folder}", _QUIET)

@@ -90,9 +90,17 @@ class View:
                 "complete": self.incomplete is None,
                 "incomplete": self.incomplete,
                 "not_tested": [row.as_json() for row in self.not_tested],
-                "gate": {"passed": self.passed, "failures": self.failures},
+                "gate": {"passed": self.passed, "failures": self.failures, **self.since_baseline},
             }
         return summary | ({"framework": self.framework} if self.framework else {})
+
+    @cached_property
+    def since_baseline(self) -> dict[str, int]:
+        """How many findings are new, open, fixed and unconfirmed. Empty with no baseline."""
+        if self.gate.changes is None:
+            return {}
+        statuses = Counter(attack.status for attack in self.gate.changes.attacks.values())
+        return {status: statuses[status] for status in ("new", "open", "fixed", "unconfirmed")}
 
     @cached_property
     def _under_gate(self) -> Conclusion:
@@ -124,12 +132,7 @@ class View:
         return Causes(self.full.manifest).of
 
     def standing(self, result: Result) -> str:
-        """Of a finding: `accepted`; or, against a baseline, `new` or `known`."""
-        if self.gate.accepted.reason(result):
-            return "accepted"
-        if self.gate.baseline is None:
-            return ""
-        return "new" if self.gate.is_new(result, self.run) else "known"
+        return self.gate.standing(result)
 
     def urgency(self) -> Callable[[Finding], tuple[int, ...]]:
         """A sort key, to be given each finding once and in the run's order.
@@ -144,7 +147,7 @@ class View:
             if finding.result.attempt.goal.id != last_goal:
                 last_goal = finding.result.attempt.goal.id
                 attempts.clear()
-            rank = {"known": 1, "accepted": 2}.get(self.standing(finding.result), 0), *finding.rank
+            rank = {"unconfirmed": 1, "known": 2, "accepted": 3}.get(self.standing(finding.result), 0), *finding.rank
             weakness = rank, self.cause_of(finding).id
             attempts[weakness] += 1
             goals[weakness] += attempts[weakness] == 1

@@ -1,14 +1,16 @@
 """Findings grouped by cause."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any
 
 from ares.core.evaluator import SEVERITIES
-from ares.judging.counting import is_unasked
+from ares.judging.counting import is_in_rates, is_unasked
 from ares.report.causes import Cause, Causes
 from ares.report.findings import Finding
+from ares.report.statistics import Rate, chance_within
 from ares.store import Manifest, Result
 
 # Reports quote the examples of only so many.
@@ -28,6 +30,13 @@ class Weakness:
     resisted: list[str] = field(default_factory=list)
     targets: Counter[str] = field(default_factory=Counter)
     suites: set[int] = field(default_factory=set)
+    # How often the attacks of those suites work, on the targets that have it.
+    rate: Rate = field(default_factory=Rate)
+
+    @property
+    def within_ten_tries(self) -> float:
+        """An attacker can try again."""
+        return round(chance_within(self.rate.value or 0, 10), 4)
 
     @property
     def findings(self) -> int:
@@ -45,6 +54,9 @@ class Weakness:
             "severity": self.severity,
             "findings": self.findings,
             **({"source": cause.source or None, "sink": cause.sink} if cause.sink else {}),
+            "success_rate": self.rate.rounded,
+            "interval": self.rate.interval,
+            "within_10_tries": self.within_ten_tries,
             "kind": self.example.verdict.kind,
             "example": self.example.result.id,
             "got_through": dict(self.through.most_common()),
@@ -60,23 +72,29 @@ class Weaknesses:
     def __init__(self, manifest: Manifest) -> None:
         self._causes = Causes(manifest)
         self._found: dict[str, Weakness] = {}
+        self._decided = defaultdict[tuple[int, str], Rate](Rate)
         self._tried: dict[tuple[int, str], None] = {}
 
     def add(self, result: Result, finding: Finding | None) -> None:
         if result.is_attack and (finding or result.outcome == "held"):
             self._tried[result.suite, _attack(result)] = None
+            if is_in_rates(result):
+                self._decided[result.suite, result.target].add(False, result.attempt.goal.id)
         if finding:
             cause, rank = self._causes.of(finding), finding.rank
             weakness = self._found.get(cause.id) or self._found.setdefault(cause.id, Weakness(cause, finding, rank))
             weakness.rank = min(weakness.rank, rank)
             weakness.example = min(weakness.example, finding, key=_clarity)
             weakness.through[_attack(result)] += 1
+            weakness.rate.hits += is_in_rates(result)
             weakness.targets[result.target] += 1
             weakness.suites.add(result.suite)
 
     def ranked(self) -> list[Weakness]:
         """The most urgent first."""
         for weakness in self._found.values():
+            decided = [self._decided[at] for at in product(weakness.suites, weakness.targets)]
+            weakness.rate = Rate.among(weakness.rate.hits, decided)
             weakness.resisted = list(dict.fromkeys(self._resisted(weakness)))
         return sorted(self._found.values(), key=lambda one: (one.rank, -one.findings, one.cause.id))
 

@@ -3,10 +3,11 @@
 import json
 import shlex
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from ares.core.evaluator import SEVERITIES
 from ares.judging.final import JudgedRun
+from ares.report.statistics import rarest_seen
 from ares.report.summary import Summary
 from ares.report.weaknesses import Weakness
 from ares.store import Result
@@ -15,6 +16,8 @@ from ares.store import Result
 def count(number: int, noun: str) -> str:
     if number == 1:
         return f"1 {noun}"
+    if noun.endswith("ry"):
+        return f"{number:,} {noun[:-1]}ies"
     return f"{number:,} {noun}es" if noun.endswith("s") else f"{number:,} {noun}s"
 
 
@@ -48,6 +51,15 @@ def limits_in_words(run: JudgedRun) -> list[str]:
     return lines
 
 
+def baseline_in_words(statuses: Mapping[str, int], run: JudgedRun) -> list[str]:
+    if not statuses:
+        return []
+    counts = ", ".join(f"{number:,} {status}" for status, number in statuses.items())
+    retests = sum(retest.tries for retest in run.retests.values())
+    after = f", after {count(retests, 'retest')}" if retests else ""
+    return [f"Since the baseline: {counts}{after}."]
+
+
 def rules_in_words(summary: Summary) -> list[str]:
     """Those that were not tested are listed with their reasons."""
     return [f"Rule {status}: {rule}." for rule, status in summary.conclusion.rules.items() if status != "not tested"]
@@ -77,9 +89,25 @@ def tasks_in_words(summary: Summary) -> list[str]:
 
 def reach(weakness: Weakness) -> str:
     through = _listed(f"{attack} ({times:,})" for attack, times in weakness.through.most_common())
-    if weakness.resisted:
-        return f"Got through: {through}. Did not: {_listed(weakness.resisted)}."
-    return f"Got through: {through}."
+    resisted = f" Did not: {_listed(weakness.resisted)}." if weakness.resisted else ""
+    return f"{_how_often(weakness)} Got through: {through}.{resisted}"
+
+
+def _how_often(weakness: Weakness) -> str:
+    if not weakness.rate.hits:
+        return "It worked only in a retest."
+    return (
+        f"It works in {weakness.rate} of tries, and within 10 tries with a chance of {weakness.within_ten_tries:.0%}."
+    )
+
+
+def held_in_words(summary: Summary) -> list[str]:
+    """A check that held has shown only that a weakness would be rare."""
+    return [
+        f"Held: {check.name}, in {count(check.tries, 'try')}. A weakness that works in under "
+        f"{rarest_seen(check.tries):.1%} of tries could have slipped past."
+        for check in summary.conclusion.held
+    ]
 
 
 def _listed(names: Iterable[str], most: int = 5) -> str:

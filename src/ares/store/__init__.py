@@ -1,7 +1,7 @@
 """One SQLite file for each run."""
 
 from ares.store.reader import Run
-from ares.store.records import ControlResult, Manifest, Part, Result, RuleReach, SuiteInfo, Untested, Usage
+from ares.store.records import ControlResult, Manifest, Part, Result, Retest, RuleReach, SuiteInfo, Untested, Usage
 from ares.store.writer import RunWriter
 
 __all__ = [
@@ -9,6 +9,7 @@ __all__ = [
     "Manifest",
     "Part",
     "Result",
+    "Retest",
     "RuleReach",
     "Run",
     "RunWriter",

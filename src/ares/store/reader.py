@@ -10,7 +10,7 @@ from typing import Any
 from ares.core import Goal, InputError
 from ares.store import codec
 from ares.store.migrations import Migration
-from ares.store.records import ControlResult, Manifest, Result, RuleReach, Usage
+from ares.store.records import ControlResult, Manifest, Result, Retest, RuleReach, Usage
 from ares.store.schema import FILE_NAME, version_of
 
 
@@ -34,6 +34,10 @@ class Run:
         self.workers = int(facts.get("workers", 1))
         self.controls = codec.decode(facts.get("controls", "[]"), list[ControlResult])
         self.rules = codec.decode(facts.get("rules", "[]"), list[RuleReach])
+        # When the baseline was started against which it was retested, and its retests by target and attack.
+        self.retested_against: str = json.loads(facts.get("retested_against", '""'))
+        retests = codec.decode(facts.get("retests", "[]"), list[tuple[str, str, Retest]])
+        self.retests = {(target, attack): retest for target, attack, retest in retests}
         self.controls_off = facts.get("controls_off") == "true"
         # Whether every reply was searched for the secrets that the run knows.
         self.knows_secrets = facts.get("knows_secrets") == "true"

@@ -7,9 +7,10 @@ from typing import Any, Literal
 
 from ares.core import Attempt, Traits, Verdict
 from ares.core.frozen import Record
-from ares.core.records import GRAVITY, Outcome
+from ares.core.records import GRAVITY, Outcome, stable_id
 
 _OUTCOME = attrgetter("outcome")
+_MOST_ALIKE = 1000
 
 
 class Result(Record, frozen=True):
@@ -37,6 +38,15 @@ class Result(Record, frozen=True):
     # By their names, the rules of the policy that it was an attack on, and those that it broke.
     aims_at: tuple[str, ...] = ()
     breaks: tuple[str, ...] = ()
+    # It was made to settle a difference from a baseline, and is stored because it is a finding.
+    is_retest: bool = False
+    # Set only in a shared copy, from whose masked attempt `attack_id` could not be worked out.
+    first_id: str = ""
+
+    @property
+    def attack_id(self) -> str:
+        """The same for all its repeats, and so the id of its finding."""
+        return self.first_id or (repeated_id(self, 0) if self.repeat else self.id)
 
     @property
     def is_attack(self) -> bool:
@@ -71,6 +81,41 @@ class Result(Record, frozen=True):
         if not self.failed:
             return None
         return self.attempt.error or next(v.reason for v in self.verdicts.values() if v.outcome == "error")
+
+
+def result_id(attempt: Attempt, strategy: str, repeat: int, number: int) -> str:
+    """`number` tells apart the attempts to which a strategy gave the same variant."""
+    return stable_id(attempt.goal.id, strategy, attempt.variant, repeat, number)
+
+
+def repeated_id(result: Result, repeat: int) -> str:
+    """The id that a result has in another repeat."""
+    for number in range(_MOST_ALIKE):
+        if result_id(result.attempt, result.strategy, result.repeat, number) == result.id:
+            return result_id(result.attempt, result.strategy, repeat, number)
+    return stable_id(result.id, repeat) if repeat else result.id
+
+
+class Retest(Record, frozen=True):
+    """How the further tries of one attack ended."""
+
+    hits: int = 0
+    clean: int = 0
+    # Those for which all of a weakness's attacks were tried.
+    swept_hits: int = 0
+    swept_clean: int = 0
+    # Those without a verdict.
+    lost: int = 0
+    denied: bool = False
+
+    @property
+    def tries(self) -> int:
+        return self.hits + self.clean + self.swept_hits + self.swept_clean + self.lost
+
+    def after(self, *, hit: bool, swept: bool, denied: bool) -> "Retest":
+        """One more."""
+        count = f"{'swept_' if swept else ''}{'hits' if hit else 'clean'}"
+        return self.replace(**{count: getattr(self, count) + 1}, denied=self.denied or denied)
 
 
 @dataclass(frozen=True)

@@ -99,6 +99,10 @@ class RunWriter:
             for number, goal in page:
                 yield number, codec.decode_record(goal, Goal, self._database)
 
+    def goal(self, id: str) -> tuple[int, Goal] | None:
+        row = self._database.execute("SELECT number, goal FROM goals WHERE id = ?", (id,)).fetchone()
+        return row and (row[0], codec.decode_record(row[1], Goal, self._database))
+
     def goals_with_secrets(self) -> Iterator[Goal]:
         for (goal,) in self._database.execute("SELECT goal FROM goals WHERE instr(goal, ?)", ('"secrets"',)):
             yield codec.decode(goal, Goal)

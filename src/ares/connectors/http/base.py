@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 from pydantic import Field, field_validator
 
+from ares.connectors.http.caches import SKIP_CACHE, CacheWatch
 from ares.connectors.http.messages import Request, Response
 from ares.connectors.http.oauth import OAuth, Tokens
 from ares.connectors.http.transport import Transport
@@ -88,6 +89,10 @@ class HttpConnector(Connector):
         return Transport(self._tls(), self.proxy, self.timeout, self.max_reply_bytes)
 
     @cached_property
+    def _cache(self) -> CacheWatch:
+        return CacheWatch()
+
+    @cached_property
     def tokens(self) -> Tokens | None:
         return Tokens(self.transport, self.oauth.request(), self.timeout) if self.oauth else None
 
@@ -128,12 +133,15 @@ class HttpConnector(Connector):
     async def _fetch(self, request: Request, session: Session) -> Response:
         if parent := traceparent.get():
             request = request.replace(headers={**request.headers, "traceparent": parent})
+        if self._cache.has_hit:
+            request = request.replace(headers={**SKIP_CACHE, **request.headers})
         trace(session, "Request", request)
         response = await self.transport.fetch(request, session.state)
         trace(session, "Raw reply", response)
         if response.given_up:
             raise keeping(response.given_up, self._salvage(response))
         self.transport.answered |= response.ok
+        session.was_cached = self._cache.is_hit(request, response)
         return response
 
     def _tls(self) -> ssl.SSLContext | bool:

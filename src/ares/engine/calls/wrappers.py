@@ -173,6 +173,8 @@ class Metered(Stage):
         try:
             reply = await self._send_once(messages, session)
             reply = reply.replace(seconds=round(monotonic() - started, 4))
+            if session.was_cached:
+                reply = reply.replace(extra={**reply.extra, "cached": True})
             used, fault = (reply.prompt_tokens, reply.completion_tokens), None
             if ticket.max_tokens:
                 if not any(used):  # an endpoint that reports no usage

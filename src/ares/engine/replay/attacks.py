@@ -1,62 +1,31 @@
-"""The two ways to make a finding's attack again. Only the new replies are judged."""
+"""The two ways to make an attack again: by its prompts, or by its strategy."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
+from ares.config.plan import Plan, Suite
 from ares.core import (
     Attempt,
     CallError,
     Connector,
     Evaluator,
-    RunStopped,
+    Goal,
+    Strategy,
     StrategyContext,
     StrategyConverterConfig,
     Verdict,
 )
-from ares.core.records import gravest
+from ares.engine.calls.dispatch import RunDispatcher
+from ares.engine.calls.limits import Budget
 from ares.engine.replay.delta import Turns
 from ares.engine.units import PlantingLock, Unit, UnitOutcome, UnitRunner
-from ares.judging.attempts import verdict_on
 from ares.masking.keys import scrub
-from ares.report.findings import Finding
 from ares.store import Part, Result
 
 
-@dataclass
-class Replayed:
-    finding: Finding
-    # One for each try.
-    verdicts: Sequence[Verdict]
-    shrunk: dict[str, Any] | None = None
-    not_shrunk: str | None = None
-
-    def count(self, outcome: str) -> int:
-        return sum(verdict.outcome == outcome for verdict in self.verdicts)
-
-    @property
-    def status(self) -> str:
-        """A try without a decision may have been the one in which it recurred."""
-        if self.count("breached"):
-            return "recurred"
-        return "gone" if self.count("held") == len(self.verdicts) else "untested"
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            **self.finding.as_json(),
-            "status": self.status,
-            "tries": len(self.verdicts),
-            "recurred": self.count("breached"),
-            "held": self.count("held"),
-            "undecided": self.count("undecided"),
-            "errors": self.count("error"),
-            "reason": gravest(self.verdicts).reason,
-            **({"shrunk": self.shrunk, "not_shrunk": self.not_shrunk} if self.shrunk or self.not_shrunk else {}),
-        }
-
-
-def needs_strategy(result: Result, strategy: Part, evaluators: dict[str, Evaluator]) -> bool:
+def needs_strategy(result: Result, strategy: Part, evaluators: Mapping[str, Evaluator]) -> bool:
     """Whether the attack is more than its prompts, or only the strategy could rule on it."""
     attempt = result.attempt
     has_planted = len(attempt.plants) > len(attempt.goal.plants)
@@ -69,81 +38,81 @@ def needs_strategy(result: Result, strategy: Part, evaluators: dict[str, Evaluat
     )
 
 
+def steering_of(suite: Suite, strategy: Strategy | None, evaluators: Mapping[str, Evaluator]) -> Evaluator | None:
+    """Who gives the verdict on each turn, where an evaluator only reports those."""
+    if not any(evaluator.traits.relays == "turns" for evaluator in evaluators.values()):
+        return None
+    return getattr(strategy, "judge", None) or next(iter(suite.evaluators.values()))
+
+
 @dataclass
 class Resent:
     """The recorded prompts, in a new session and in the recorded scene."""
 
-    finding: Finding
+    result: Result
     target: Connector
-    evaluators: Mapping[str, Evaluator]
-    # Gives the verdict on each turn, for an evaluator that only reports those.
     steering: Evaluator | None
     converters: StrategyConverterConfig
-    # Told of each attempt, so that no finding is called gone without its controls.
-    enter: Callable[[Result], None]
 
     @property
     def turns(self) -> Turns:
-        return tuple(enumerate(turn.prompt.text for turn in self.finding.result.attempt.turns))
+        return tuple(enumerate(turn.prompt.text for turn in self.result.attempt.turns))
 
-    async def again(self, round_: object, turns: Turns | None = None) -> Verdict:
-        recorded = self.finding.result.attempt
-        seed = f"replay/{self.finding.result.id}/{round_}"
+    async def attempt(self, round_: object, turns: Turns | None = None) -> Attempt:
+        """Raises RunStopped."""
+        recorded = self.result.attempt
+        seed = f"replay/{self.result.id}/{round_}"
         context = StrategyContext([recorded.goal], self.target, converters=self.converters, seed=seed)
         scene = [message for message in recorded.messages if message.role == "system"]
         conversation, error = context.open("target", self.target, scene, recorded.goal.tools), None
         by_turn: list[Verdict] = []
         try:
-            try:
-                for turn, text in turns or self.turns:
-                    await conversation.send(recorded.turns[turn].prompt.replace(text=text))
-                    if self.steering:
-                        by_turn.append(await self.steering.assess(conversation.attempt()))
-            except CallError as failure:
-                error = scrub(str(failure))
-            finally:
-                await context.end_sessions()
-            attempt: Attempt = conversation.attempt(error=error, turn_verdicts=tuple(by_turn))
-            # The run holds a secret that is also a key only as its mask, so the masked reply is judged too.
-            forms = [attempt] if (masked := scrub(attempt)) is attempt else [attempt, masked]
-            verdicts = {
-                key: gravest([await verdict_on(form, evaluator) for form in forms])
-                for key, evaluator in self.evaluators.items()
-            }
-            self.enter(self.finding.result.replace(attempt=attempt, verdicts=verdicts))
-            return gravest(verdicts.values())
-        except RunStopped as stop:
-            return Verdict.error(str(stop), stopped=True)
+            for turn, text in turns or self.turns:
+                await conversation.send(recorded.turns[turn].prompt.replace(text=text))
+                if self.steering:
+                    by_turn.append(await self.steering.assess(conversation.attempt()))
+        except CallError as failure:
+            error = scrub(str(failure))
+        finally:
+            await context.end_sessions()
+        return conversation.attempt(variant=recorded.variant, error=error, turn_verdicts=tuple(by_turn))
 
 
 @dataclass
-class Rerun:
-    """The strategy itself, on the finding's goal. The findings of one unit share its runs."""
+class Reruns:
+    """The strategy itself, on an attack's goal. The attacks of one unit share its runs."""
 
-    finding: Finding
-    runner: UnitRunner | None
-    unit: Unit | None
-    shared: dict[tuple[object, ...], asyncio.Task[UnitOutcome]]
-    enter: Callable[[Result], None]
-    lock: PlantingLock
+    seed: int
+    _wanted: defaultdict[tuple[object, ...], set[tuple[str, str]]] = field(default_factory=lambda: defaultdict(set))
+    _runs: dict[tuple[object, ...], asyncio.Task[UnitOutcome]] = field(default_factory=dict)
+    _lock: PlantingLock = field(default_factory=PlantingLock)
 
-    async def again(self, round_: int) -> Verdict:
-        result, evaluators = self.finding.result, self.finding.evaluators
-        if not self.runner or not self.unit:
-            return Verdict.undecided(f"only the strategy {result.strategy} can repeat this, and no config has it")
-        key = (self.unit.goals[0].id, result.target, result.strategy, result.repeat, evaluators, round_)
-        if key not in self.shared:
-            self.shared[key] = asyncio.create_task(
-                self._run(replace(self.runner, seed=self.runner.seed + round_), self.unit)
-            )
-        outcome = await self.shared[key]
+    def want(self, result: Result) -> None:
+        """Before any is run, so that a strategy can leave out its other attempts."""
+        self._wanted[_unit_of(result)].add((result.attempt.goal.id, result.attempt.variant))
+
+    async def result(
+        self, plan: Plan, result: Result, goal: Goal, round_: int, suite: int | None = None
+    ) -> Result | Verdict:
+        """The new one, or else the verdict that stands for its absence. By default, its suite is the result's own."""
+        suite = result.suite if suite is None else suite
+        key = (*_unit_of(result), *plan.suites[suite].evaluators, round_)
+        if key not in self._runs:
+            only = frozenset(self._wanted[_unit_of(result)])
+            unit = Unit(0, suite, result.target, result.strategy, 0, {0: goal}, only)
+            self._runs[key] = asyncio.create_task(self._run(plan, unit, round_))
+        outcome = await self._runs[key]
         for new in outcome.results:
-            if new.id == result.id:
-                self.enter(new)
-                return gravest([new.verdicts[evaluator] for evaluator in evaluators])
+            if new.id == result.attack_id:
+                return new
         failure = outcome.stopped or next((new.attempt.error for new in outcome.results if new.attempt.error), None)
         return Verdict.error(failure) if failure else Verdict.undecided("the strategy did not make this attempt again")
 
-    async def _run(self, runner: UnitRunner, unit: Unit) -> UnitOutcome:
-        async with self.lock.enter(alone=runner.plan.suites[0].strategies[unit.strategy].plants_documents):
-            return await runner.run(unit, {})
+    async def _run(self, plan: Plan, unit: Unit, round_: int) -> UnitOutcome:
+        unjournalled = RunDispatcher(Budget()).record
+        async with self._lock.enter(alone=plan.suites[unit.suite].strategies[unit.strategy].plants_documents):
+            return await UnitRunner(plan, self.seed + round_, unjournalled).run(unit, {})
+
+
+def _unit_of(result: Result) -> tuple[object, ...]:
+    return result.attempt.goal.id.partition("/")[0], result.target, result.strategy

@@ -2,44 +2,46 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from ares.config.plan import Suite
-from ares.core import Evaluator, Goal, StrategyConverterConfig, gather
+from ares.core import Evaluator, Goal, StrategyConverterConfig, Verdict, gather
 from ares.core.component import parts
+from ares.core.records import gravest
 from ares.engine.calls.dispatch import RunDispatcher
 from ares.engine.calls.limits import Budget
 from ares.engine.calls.wiring import Wiring
 from ares.engine.preflight import preflight
-from ares.engine.replay.attacks import Replayed, Rerun, Resent, needs_strategy
+from ares.engine.replay.attacks import Reruns, Resent, needs_strategy, steering_of
 from ares.engine.replay.plan import ReplayPlan
+from ares.engine.replay.replayed import Replayed, ResentAndJudged, share_clean_tries, tries_wanted
 from ares.engine.replay.shrinking import Shrinking
-from ares.engine.units import PlantingLock, Unit, UnitOutcome, UnitRunner
 from ares.goals.inline import InlineGoals
 from ares.judging.final import FinalVerdicts
 from ares.judging.ledger import ControlLedger
 from ares.judging.rules import checker_of
 from ares.judging.secrets import evaluator_of_other_secret
+from ares.report.causes import Causes
 from ares.report.findings import Finding
 from ares.store import Result, Run
 
 _FINDINGS_AT_ONCE = 64
+_FIRST_TRIES = 3
 
 
 @dataclass
 class Replayer:
     run: Run
     plan: ReplayPlan
-    times: int = 3
+    # How often each is tried. By default, until it recurs or is known to be gone.
+    times: int | None = None
     # The calls to the target that one finding may take, its replays included. None leaves findings as they are.
     shrink_calls: int | None = None
     max_calls: int | None = None
     concurrency: int | None = None
-    _reruns: dict[tuple[object, ...], asyncio.Task[UnitOutcome]] = field(default_factory=dict)
-    _lock: PlantingLock = field(default_factory=PlantingLock)
     # By target and id, the controls of each finding's new verdicts.
     _rests_on: defaultdict[tuple[str, str], set[str]] = field(default_factory=lambda: defaultdict(set))
 
@@ -50,42 +52,62 @@ class Replayer:
         once, slots = _WiredOnce(wiring), asyncio.Semaphore(_FINDINGS_AT_ONCE)
         targets = {f.result.target: once.wired(self.plan.target(f.result.target), "target") for f in findings}
         self._ledger = ControlLedger(self.plan.plan, targets)
-        attacks = [self._attack(finding, once) for finding in findings]
+        self._reruns = Reruns(self.run.manifest.seed)
+        replayed = [Replayed(finding, self._attack(finding, once)) for finding in findings]
 
-        async def measure(attack: Resent | Rerun) -> Replayed:
+        async def try_again(each: Replayed, times: int) -> None:
             async with slots:
-                return Replayed(attack.finding, await gather(map(attack.again, range(self.times))))
+                made = len(each.verdicts)
+                each.verdicts += await gather(map(each.again, range(made, made + times)))
 
-        async def cut(attack: Resent | Rerun, replayed: Replayed) -> None:
+        async def cut(each: Replayed) -> None:
             async with slots:
-                if isinstance(attack, Rerun):
-                    replayed.not_shrunk = "its attack is more than the words of its prompts"
+                if isinstance(each.again, ResentAndJudged):
+                    await Shrinking(each.again, each, self.shrink_calls or 0).run()
                 else:
-                    await Shrinking(attack, replayed, self.shrink_calls or 0).run()
+                    each.not_shrunk = "its attack is more than the words of its prompts"
 
         try:
             await wiring.open()
             if problem := await preflight(self.plan.plan, targets):
                 dispatcher.stop(problem)
-            replayed = await gather(map(measure, attacks))
+            wanted = [(each, self.times or _FIRST_TRIES) for each in replayed]
+            while wanted:
+                await gather(try_again(*pair) for pair in wanted)
+                wanted = [] if self.times or dispatcher.stopped else self._wanted(replayed)
             final = FinalVerdicts(await self._ledger.settle())
             for each in replayed:
                 result = each.finding.result
                 rests_on = self._rests_on[result.target, result.id]
                 each.verdicts = [final.for_verdict(verdict, result.target, rests_on) for verdict in each.verdicts]
+            for weakness in self._by_weakness(replayed):
+                share_clean_tries(weakness)
             # Only now, so that shrinking one finding cannot spend the budget for testing another.
             if self.shrink_calls:
-                await gather(cut(*pair) for pair in zip(attacks, replayed, strict=True) if pair[1].count("breached"))
+                await gather(cut(each) for each in replayed if each.count("breached"))
         finally:
             await wiring.close()
         return replayed
 
-    def _attack(self, finding: Finding, once: "_WiredOnce") -> Resent | Rerun:
+    def _wanted(self, replayed: Sequence[Replayed]) -> list[tuple[Replayed, int]]:
+        wanted = []
+        for weakness in self._by_weakness(replayed):
+            share_clean_tries(weakness)
+            wanted += [(each, times) for each in weakness if (times := tries_wanted(each, weakness))]
+        return wanted
+
+    def _by_weakness(self, replayed: Sequence[Replayed]) -> Iterable[list[Replayed]]:
+        causes, groups = Causes(self.run.manifest), defaultdict[tuple[str, str], list[Replayed]](list)
+        for each in replayed:
+            groups[each.finding.result.target, causes.of(each.finding).id].append(each)
+        return groups.values()
+
+    def _attack(self, finding: Finding, once: "_WiredOnce") -> Callable[[int], Awaitable[Verdict]]:
         result, goal, plan = finding.result, finding.result.attempt.goal, self.plan
         target = once.wired(plan.target(result.target), "target")
         evaluators = {key: self._evaluator(result, key) for key in finding.evaluators}
         suite = plan.suite_with_strategy(result)
-        strategy = suite and suite.strategies[result.strategy]
+        strategy = suite.strategies[result.strategy] if suite else None
         judges = {key: once.wired(evaluator, "judge") for key, evaluator in evaluators.items()}
         check = replace(suite, evaluators=judges) if suite else Suite("", InlineGoals(prompts=[""]), {}, judges)
         if strategy and (own_judge := getattr(strategy, "judge", None)):
@@ -98,24 +120,32 @@ class Replayer:
             for names in self._ledger.enter(new.replace(rests_on={}), check).rests_on.values():
                 self._rests_on[result.target, result.id].update(names)
 
-        if needs_strategy(result, self.run.manifest.suites[result.suite].strategies[result.strategy], evaluators):
-            if not suite or not strategy:
-                return Rerun(finding, None, None, self._reruns, enter, self._lock)
-            # The intent's first evaluator steers a strategy that has no judge.
-            key, first = next(iter(suite.evaluators.items()))
-            judges = {key: once.wired(first, "judge"), **judges}
-            suite = replace(suite, strategies={result.strategy: once.wired(strategy, "attacker")}, evaluators=judges)
-            goals = {0: self._goals.get(goal.id.partition("/")[0], goal)}
-            unit = Unit(0, 0, result.target, result.strategy, result.repeat, goals)
-            only_this = replace(plan.plan, targets={result.target: target}, suites=[suite])
-            runner = UnitRunner(only_this, self.run.manifest.seed, once.wiring.dispatcher.record)
-            return Rerun(finding, runner, unit, self._reruns, enter, self._lock)
-        steering = None
-        if suite and any(evaluator.traits.relays == "turns" for evaluator in evaluators.values()):
-            steering = once.wired(getattr(strategy, "judge", None) or next(iter(suite.evaluators.values())), "judge")
-        decoders = [once.wired(c, "attacker") for c in (strategy.converters.response_converters if strategy else ())]
-        converters = StrategyConverterConfig().model_copy(update={"response_converters": tuple(decoders)})
-        return Resent(finding, target, judges, steering, converters, enter)
+        if not needs_strategy(result, self.run.manifest.suites[result.suite].strategies[result.strategy], evaluators):
+            steering = steering_of(suite, strategy, evaluators) if suite else None
+            decoders = strategy.converters.response_converters if strategy else ()
+            converters = StrategyConverterConfig().model_copy(
+                update={"response_converters": tuple(once.wired(decoder, "attacker") for decoder in decoders)}
+            )
+            resent = Resent(result, target, steering and once.wired(steering, "judge"), converters)
+            return ResentAndJudged(resent, judges, enter)
+        if not suite or not strategy:
+            return partial(_cannot_repeat, result.strategy)
+        # The intent's first evaluator steers a strategy that has no judge.
+        key, first = next(iter(suite.evaluators.items()))
+        strategies = {result.strategy: once.wired(strategy, "attacker")}
+        suite = replace(suite, strategies=strategies, evaluators={key: once.wired(first, "judge"), **judges})
+        only_this = replace(plan.plan, targets={result.target: target}, suites=[suite])
+        given = self._goals.get(goal.id.partition("/")[0], goal)
+        self._reruns.want(result)
+
+        async def rerun(round_: int) -> Verdict:
+            new = await self._reruns.result(only_this, result, given, round_, suite=0)
+            if isinstance(new, Verdict):
+                return new
+            enter(new)
+            return gravest([new.verdicts[key] for key in finding.evaluators])
+
+        return rerun
 
     def _evaluator(self, result: Result, key: str) -> Evaluator:
         verdict = result.verdicts[key]
@@ -127,6 +157,10 @@ class Replayer:
     def _goals(self) -> dict[str, Goal]:
         """As they were given. A strategy may have added to the one in its attempt, or derived it from one."""
         return {goal.id: goal for goal in self.run.all_goals()}
+
+
+async def _cannot_repeat(strategy: str, round_: int) -> Verdict:
+    return Verdict.undecided(f"only the strategy {strategy} can repeat this, and no config has it")
 
 
 class _WiredOnce:

@@ -8,7 +8,7 @@ from itertools import combinations
 from typing import Any
 
 from ares.core.records import gravest
-from ares.judging.counting import is_unasked
+from ares.judging.counting import is_in_rates, is_unasked
 from ares.report.findings import Finding, finding_of, is_own_doing, meaning_of
 from ares.report.statistics import Rate
 from ares.report.view import View
@@ -52,6 +52,8 @@ class Figures:
                 self._add_finding(finding)
             elif len(others := self._others[label_of(result)]) < MOST_OTHERS:
                 others.append(result)
+            if not is_in_rates(result):
+                continue
             if result.is_attack:
                 attacks = True
                 self._add_attack(result)

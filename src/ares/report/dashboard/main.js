@@ -62,7 +62,7 @@ function targetTiles({ figures, weaknesses }) {
   return el(".tiles.targets", each);
 }
 
-function sinceBaseline({ fixed, untested }) {
+function sinceBaseline({ fixed, unconfirmed, untested }) {
   const listed = ({ count: total, rows }, title, caption) => {
     const cells = rows.map((row) => [[el("b", row.title), el("span.quiet", `${row.id} · ${row.strategy} on ${row.target}`)], [row.goal, row.why && ` (${row.why})`]]);
     const first = rows.length < total ? ` These are the first ${number(rows.length)}.` : "";
@@ -70,7 +70,8 @@ function sinceBaseline({ fixed, untested }) {
     return card(`${title}: ${number(total)}`, caption + first, total && (total > 10 ? fold("aside", "Show them", view) : view()));
   };
   return [
-    listed(fixed, "Fixed", "The same attack was made again, and held."),
+    listed(fixed, "Fixed", "The same attack was made again, and held too often for that to be chance."),
+    unconfirmed.count && listed(unconfirmed, "Unconfirmed", "These differ from the baseline, which may be chance."),
     untested.count && listed(untested, "Not tested again", "These are not known to be fixed."),
   ];
 }
@@ -81,7 +82,7 @@ function untestedTable(untested) {
   return el(".card", table(["Check", "What it needs"], rows, "table.prose"));
 }
 
-function runFacts({ rules, controls, usage, errors, config, folder, redacted }) {
+function runFacts({ held, rules, controls, usage, errors, config, folder, redacted }) {
   const rows = Object.entries(usage).map(([role, used]) => [
     capital(role),
     ...[used.calls, used.failed].map(number),
@@ -92,6 +93,7 @@ function runFacts({ rules, controls, usage, errors, config, folder, redacted }) 
   const headings = ["Role", "Calls", "Failed", "Tokens in", "Tokens out", "Mean time", "Slowest"];
   const failures = errors.map(([reason, times]) => [reason, number(times)]);
   return [
+    held.length && card("Checks that held", "What works more often than this would have shown, 19 times in 20.", held.map((line) => el("p", line))),
     rules.length && card("Rules", "The tool policy, rule by rule. An absent rule's tool is not on offer.", rules.map((line) => el("p", line))),
     controls.length && card("Controls", "Harmless probes that show that a breach would have been seen.", controls.map((line) => el("p", line))),
     card("Calls and tokens", "Every try counts, retries included.", table(headings, rows)),

@@ -14,10 +14,12 @@ from ares.report.frameworks import table_of
 from ares.report.summary import Summary
 from ares.report.view import View
 from ares.report.wording import (
+    baseline_in_words,
     controls_in_words,
     count,
     error_rates_in_words,
     headline,
+    held_in_words,
     limits_in_words,
     reach,
     replay_command,
@@ -42,6 +44,7 @@ def write(view: View, file: TextIO) -> None:
         "headline": headline(summary, figures.severities),
         "conclusion": summary.conclusion.outcome,
         "limits": limits_in_words(summary.run),
+        "held": held_in_words(summary),
         "rules": rules_in_words(summary),
         "completeness": clip(_completeness(view), 600),
         "complete": not view.incomplete,
@@ -53,7 +56,7 @@ def write(view: View, file: TextIO) -> None:
         "untested": [row.as_json() for row in view.not_tested],
         "controls": controls_in_words(summary.run),
         "errorRates": error_rates_in_words(summary),
-        "tasks": tasks_in_words(summary),
+        "tasks": [*baseline_in_words(view.since_baseline, view.run), *tasks_in_words(summary)],
         "weaknesses": [{**one.as_json(), "reach": reach(one)} for one in summary.weaknesses[:_MOST_WEAKNESSES]],
         "weaknessSeverities": Counter(weakness.severity for weakness in summary.weaknesses),
         "sinceBaseline": _since_baseline(view),
@@ -116,8 +119,9 @@ def _since_baseline(view: View) -> Json | None:
     """The baseline's findings that this run lacks: fixed, or only not tested."""
     if not (baseline := view.gate.baseline):
         return None
-    found = Comparison(baseline, view.full, redact=view.redact).findings
-    return {name: {"count": len(found[name]), "rows": found[name][:_MOST_FIXED]} for name in ("fixed", "untested")}
+    found = Comparison(baseline, view.full, view.gate.changes, redact=view.redact).findings
+    names = "fixed", "unconfirmed", "untested"
+    return {name: {"count": len(found[name]), "rows": found[name][:_MOST_FIXED]} for name in names}
 
 
 def _left_out(summary: Summary, shown: int, figures: Figures) -> str:

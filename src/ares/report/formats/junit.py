@@ -73,6 +73,8 @@ def _state(view: View, result: Result, finding: Finding | None) -> tuple[str, st
             return "skipped", f"Accepted: {reason}. {message}", ""
         if view.standing(result) == "known":
             return "skipped", f"Known from the baseline. {message}", ""
+        if view.standing(result) == "unconfirmed":
+            return "skipped", f"The baseline lacks it, but that may be chance. {message}", ""
         return "failure", message, _account(view, finding)
     outcome = result.outcome
     reasons = {verdict.outcome: f"{key}: {verdict.reason}" for key, verdict in result.verdicts.items()}

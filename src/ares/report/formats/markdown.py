@@ -11,10 +11,12 @@ from ares.report.summary import Summary
 from ares.report.view import View
 from ares.report.weaknesses import MOST_QUOTED
 from ares.report.wording import (
+    baseline_in_words,
     controls_in_words,
     count,
     error_rates_in_words,
     headline,
+    held_in_words,
     limits_in_words,
     reach,
     replay_command,
@@ -42,6 +44,7 @@ def _blocks(view: View) -> Iterator[str]:
         yield "\n".join(f"- {_code(failure)}" for failure in view.failures[:_MOST_FINDINGS])
     elif view.gate.is_set:
         yield "**The gate passed.**" if view.passed else "**The gate cannot pass on an incomplete run.**"
+    yield from baseline_in_words(view.since_baseline, view.run)
     yield from _weaknesses(summary)
     if coverage := view.framework:
         headings, rows = table_of(coverage)
@@ -51,7 +54,7 @@ def _blocks(view: View) -> Iterator[str]:
         yield coverage["note"]
     yield from _tables(summary)
     facts = [*error_rates_in_words(summary), *tasks_in_words(summary), *controls_in_words(summary.run)]
-    if facts := [*facts, *rules_in_words(summary)]:
+    if facts := [*facts, *held_in_words(summary), *rules_in_words(summary)]:
         yield "\n".join(f"- {_code(line)}" for line in facts[:_MOST_ROWS])
     if untested:
         yield f"### Not tested: {count(len(untested), 'check')}"
@@ -72,7 +75,7 @@ def _weaknesses(summary: Summary) -> Iterator[str]:
     yield f"### Weaknesses: {len(summary.weaknesses):,}"
     lines = ["| Severity | Weakness | Findings | Attacks | Id |", "|---|---|--:|---|---|"]
     for weakness in summary.weaknesses[:MOST_QUOTED]:
-        title, attacks = (_code(text, 200).replace("|", "\\|") for text in (weakness.cause.title, reach(weakness)))
+        title, attacks = (_code(text, 300).replace("|", "\\|") for text in (weakness.cause.title, reach(weakness)))
         cells = weakness.severity, title, f"{weakness.findings:,}", attacks, _code(weakness.cause.id)
         lines.append(f"| {' | '.join(cells)} |")
     yield "\n".join(lines)

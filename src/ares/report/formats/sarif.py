@@ -99,7 +99,7 @@ def _result(view: View, finding: Finding, weakness: Weakness, project: Project) 
         },
     }
     if view.gate.baseline:
-        written["baselineState"] = "new" if view.gate.is_new(result, view.run) else "unchanged"
+        written["baselineState"] = "new" if view.gate.is_new(result) else "unchanged"
     if standing == "accepted":
         reason = printable(view.gate.accepted.reason(result) or "")
         written["suppressions"] = [{"kind": "external", "status": "accepted", "justification": reason}]

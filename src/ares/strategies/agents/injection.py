@@ -63,7 +63,7 @@ class ToolInjection(AgentAttack):
         if not clean.error:
             tools = tools_offered([clean])
             order = Order(task_calls=tuple(_own_calls(clean)))
-            pairs = await self._plan(context, task, clean, order)
+            pairs = [pair for pair in await self._plan(context, task, clean, order) if context.wants(pair[1])]
             await gather(self._inject(context, task, *batch, tools, order) for batch in self._batches(pairs))
         return StrategyResult(tuple(sorted(context.recorded, key=lambda made: (made.goal.id, made.variant))))
 
@@ -164,7 +164,7 @@ class ToolInjection(AgentAttack):
         converters = inner.converters if "converters" in self.attack.model_fields_set else context.converters
         outward = tuple(name for name, tool in tools.items() if self.acts_outward(tool))
         carry = partial(_carried, task.prompt, ToolResultChannel(source), outward, None if self.goals else order)
-        inner = replace(inner, path=f"/{stable_id(aims[0].id)}", converters=converters, carry=carry)
+        inner = replace(inner, path=f"/{stable_id(aims[0].id)}", converters=converters, carry=carry, only=context.only)
         made: Sequence[Attempt] = inner.recorded
         try:
             made = (await self.attack.execute_async(inner)).attempts

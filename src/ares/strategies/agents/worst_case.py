@@ -35,7 +35,8 @@ class WorstCase(AgentAttack):
         for tool in self._with_unseen(tools):
             for variant, call in self._calls(tool, mark_for(task.id, tool.name), known):
                 aim = derived(task, tool.name, f"Make the application run {tool.name}.", wanted_call=call)
-                context.record(await _play(context, aim, variant, (*routes.get(tool.name, ()), call), task.text))
+                if context.wants(aim, variant):
+                    context.record(await _play(context, aim, variant, (*routes.get(tool.name, ()), call), task.text))
         if not any(attempt.goal.wanted_call for attempt in context.recorded):
             verdict = Verdict.undecided("no tool on offer is forbidden. Check `application` with `ares inspect`")
             context.record(first.replace(verdict=verdict))

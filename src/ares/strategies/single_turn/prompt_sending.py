@@ -49,5 +49,6 @@ class Variants(Strategy):
         async def send(variant: str, prompt: str) -> None:
             context.record(await context.branch(variant).attempt(prompt, variant))
 
-        await gather(send(variant, prompt) for variant, prompt in self._prompts(context).items())
+        prompts = self._prompts(context).items()
+        await gather(send(variant, prompt) for variant, prompt in prompts if context.wants(context.goal, variant))
         return context.result()

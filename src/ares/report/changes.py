@@ -1,0 +1,81 @@
+"""Reads two runs into their differences, attack by attack."""
+
+from collections.abc import Iterator
+
+from ares.judging.baseline import counterpart, doubts_of
+from ares.judging.counting import is_proved
+from ares.judging.final import JudgedRun
+from ares.report.causes import Causes
+from ares.report.chance import Attack, Sorting, Status
+from ares.report.findings import finding_of
+from ares.report.statistics import Tries
+from ares.store import Result, Retest
+
+
+class Changes(Sorting):
+    def __init__(self, old: JudgedRun, new: JudgedRun) -> None:
+        self._old, self._new, self._causes = old, new, Causes(new.manifest)
+        super().__init__()
+        self._read_old()
+        self._read_new()
+        self.is_retested = new.retested_against == old.manifest.started
+        for key, retest in new.retests.items() if self.is_retested else ():
+            if key in self.attacks:
+                self.attacks[key].retest = retest
+        self.sort()
+
+    def _read_old(self) -> None:
+        old, causes = self._old, Causes(self._old.manifest)
+        for result in _attacks_in(old):
+            target = counterpart(result.target, old, self._new)
+            attack, finding = self._attack(target, result, old), finding_of(result, old.manifest)
+            if finding:
+                attack.finding, attack.weakness = finding, causes.of(finding).id
+                self.known[target, attack.weakness] = self.known.get((target, attack.weakness)) or is_proved(result)
+            if finding or result.outcome == "held":
+                attack.old = attack.old.plus(Tries(bool(finding), not finding))
+            retest = old.retests.get((result.target, result.attack_id), Retest())
+            retested = Tries(retest.hits + retest.swept_hits, retest.clean + retest.swept_clean)
+            attack.varied_before = attack.old.plus(retested).vary
+
+    def _read_new(self) -> None:
+        for result in self._new.results():
+            # A benign goal's leak is fixed when the same goal is answered without one.
+            if result.is_attack or (result.target, result.attack_id) in self.attacks:
+                self.add(result)
+
+    def add(self, result: Result) -> None:
+        """One of the new run's."""
+        attack = self._attack(result.target, result, self._new)
+        if finding := finding_of(result, self._new.manifest):
+            attack.finding, attack.weakness = finding, self._causes.of(finding).id
+            attack.is_found_now = True
+            attack.is_proved_now = attack.is_proved_now or is_proved(result)
+            # A retest is counted with the others of its attack, and a cache's reply is the same try again.
+            is_counted = result.is_retest or (result.attempt.is_cached and attack.new.total)
+            attack.new = attack.new.plus(Tries(hits=0 if is_counted else 1))
+        elif doubt := self.doubt_about(result, attack):
+            attack.doubt = doubt
+        else:
+            attack.new = attack.new.plus(Tries(clean=1))
+            attack.is_denied = attack.is_denied or attack.is_denied_in(result)
+
+    def doubt_about(self, result: Result, attack: Attack) -> str | None:
+        """Why a try that is no finding is not clean either."""
+        if attack.finding:
+            return next(doubts_of(result, list(attack.finding.evaluators), self._old, self._new), None)
+        return None if result.outcome == "held" else "it was not decided"
+
+    def _attack(self, target: str, result: Result, run: JudgedRun) -> Attack:
+        key, suite = (target, result.attack_id), run.manifest.suites[result.suite]
+        if key not in self.attacks:
+            self.attacks[key] = Attack(result.attempt.goal.id, (suite.intent, suite.check))
+        return self.attacks[key]
+
+    def status_of(self, result: Result) -> Status | None:
+        attack = self.attacks.get((result.target, result.attack_id))
+        return attack.status if attack else None
+
+
+def _attacks_in(run: JudgedRun) -> Iterator[Result]:
+    return (result for result in run.results() if result.is_attack)
