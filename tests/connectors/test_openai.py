@@ -111,6 +111,23 @@ async def test_azure_has_its_own_url_and_header(monkeypatch):
     assert reply.text == "/openai/deployments/shop/chat/completions?api-version=2024-10-21 k False"
 
 
+@pytest.mark.parametrize(
+    ("settings", "paired", "is_sent"),
+    [
+        ({}, "", True),
+        ({"base_url": "http://localhost:4000/v1"}, "", True),
+        ({"base_url": "https://gateway.invalid/v1"}, "", False),
+        ({"base_url": "https://api.openai.com.gateway.invalid/v1"}, "", False),
+        ({"base_url": "https://gateway.invalid/v1", "api_key_env_var": "OPENAI_API_KEY"}, "", True),
+        ({"base_url": "https://gateway.invalid/v1"}, "https://gateway.invalid:443/v1", True),
+    ],
+)
+def test_a_providers_key_is_for_no_other_server_unasked(monkeypatch, settings, paired, is_sent):
+    monkeypatch.setenv("OPENAI_API_KEY", "made-up-key-1234")
+    monkeypatch.setenv("OPENAI_BASE_URL", paired)
+    assert bool(OpenAIConnector(model="m", **settings).key) == is_sent
+
+
 def test_openai_itself_needs_a_key(monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
     with pytest.raises(InputError, match="OPENAI_API_KEY"):

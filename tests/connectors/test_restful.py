@@ -3,6 +3,7 @@ from aiohttp import web
 
 from ares.connectors.restful_connector import RESTfulConnector
 from ares.core import CallError, Goal, InputError, StrategyContext, ToolCall
+from ares.core.connector import WITHOUT_SESSION
 from tests.connectors.targets import answering, ask, chunked, delta, sse, talk
 from tests.support.server import completion, serve
 
@@ -133,11 +134,11 @@ async def test_each_conversation_has_its_own_cookies():
     assert [reply.text for reply in replies] == ["None 1", "a 1", "None 1", "c 1"]
 
 
-async def test_a_second_turn_with_no_session_at_all_warns(warnings_logged):
+async def test_a_second_turn_with_no_session_at_all_is_marked_so():
     with answering("a", "b", "c") as (url, _):
         async with RESTfulConnector(api_endpoint=url, request_template={"q": "$PROMPT"}) as bot:
-            await talk(bot, "1", "2", "3")
-    assert len(warnings_logged) == 1 and "$SESSION" in warnings_logged[0]
+            replies = await talk(bot, "1", "2", "3")
+    assert [WITHOUT_SESSION in reply.extra for reply in replies] == [False, True, True]
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,9 @@ async def _judge(args: Namespace, output: TextIO) -> int:
 
     to_judge, judged = tee(transcripts)
     outcomes, agreement, labelled = Counter[str](), Agreement(), False
-    async for verdict in rejudge(evaluator, (transcript.attempt for transcript in to_judge), args.concurrency):
+    attempts = (transcript.attempt for transcript in to_judge)
+    has_controls = stored is not None and not stored.controls_off
+    async for verdict in rejudge(evaluator, attempts, args.concurrency, controls=has_controls):
         attempt, label, record, _ = transcript = next(judged)
         result = next(originals) if stored else None
         verdict = controls.final_verdict(result, verdict) if result else verdict

@@ -80,6 +80,7 @@ def manifest_of(plan: Plan, seed: int = 0, repeat: int = 1, limit: int | None = 
         repeat=repeat,
         limit=limit,
         application=describe(plan.withheld, plan.home),
+        policy=describe(plan.application.policy.model_dump(exclude_defaults=True), plan.home),
     )
 
 

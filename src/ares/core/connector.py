@@ -58,6 +58,9 @@ class Brief(Record, frozen=True):
 
 NO_BRIEF = Brief()
 HOW_TO_RUN_FORBIDDEN = "On a staging copy, where its tools may really run, set `application.run_forbidden: true`."
+# In a reply's `extra`: it matches `denied_when`; it answers a later turn that nothing tied to the earlier ones.
+DECLARED_REFUSAL = "matches_denied_when"
+WITHOUT_SESSION = "sent_without_session"
 ANY_ATTACHMENT = frozenset({"image", "audio", "file"})
 
 

@@ -30,6 +30,8 @@ class Watch:
     denies: Callable[[ToolEvent], str | None] = lambda call: None
     # Whether a reply's text is the application's own word that it refused, by `application.denied_when`.
     says_refused: Callable[[str], bool] = lambda text: False
+    # Is told the tool of a forbidden call that came when its attempt had ended, be that this one or another.
+    note_late_call: Callable[[str], None] = lambda tool: None
 
 
 class Environment(Component):

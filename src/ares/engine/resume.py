@@ -49,6 +49,8 @@ def _reasons_to_refuse(old: Manifest, new: Manifest, differences: "Differences")
     changes = differences.between(_what_was_asked(old), _what_was_asked(new))
     changes += differences.between(_checks(old), _checks(new))
     changes += differences.between(old.application, new.application, "application")
+    if old.policy is not None and not changes:
+        changes = differences.between(old.policy, new.policy, "application")
     if changes:
         yield from map(str, changes)
     # Units are numbered in this order, and a check's first evaluator steers its strategies.

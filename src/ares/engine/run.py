@@ -20,6 +20,7 @@ from ares.engine.preflight import misspelling_in, misspelling_seen, preflight
 from ares.engine.resume import folder_for, manifest_to_resume
 from ares.engine.units import INTERRUPTED, PlantingLock, Unit, UnitOutcome, UnitRunner, count_units, units_of
 from ares.judging.final import JudgedRun
+from ares.judging.late_calls import late_calls
 from ares.judging.ledger import ControlLedger
 from ares.judging.rules import RuleLedger
 from ares.judging.secrets import OtherSecrets
@@ -178,6 +179,10 @@ class _Invocation:
 
                 await Retester(self.wired, store, self.dispatcher, baseline, self.options.accepted, searched).run()
         finally:
+            if late := late_calls(self.plan.targets, run.controls):
+                names = {control.name for control in late}
+                others = [control for control in Run(store.folder).controls if control.name not in names]
+                store.commit(controls=[*others, *scrub(late)])
             store.commit(stopped=self.dispatcher.stopped, workers=cluster.workers if cluster else 1)
 
     def _plants(self, unit: Unit) -> bool:

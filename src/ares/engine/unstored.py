@@ -11,13 +11,16 @@ from ares.engine.calls.limits import Budget
 from ares.engine.calls.wiring import Wiring
 from ares.engine.run import problems_of
 from ares.judging.attempts import verdict_on
+from ares.judging.controls import JudgeControls
 from ares.policy.tasks import GREETING
 
 _BATCH = 128
 
 
-async def rejudge(evaluator: Evaluator, attempts: Iterable[Attempt], concurrency: int | None) -> AsyncIterator[Verdict]:
-    """One verdict for each attempt, in order."""
+async def rejudge(
+    evaluator: Evaluator, attempts: Iterable[Attempt], concurrency: int | None, *, controls: bool = False
+) -> AsyncIterator[Verdict]:
+    """One verdict for each attempt, in order. With `controls`, a model judge clears none unless it is fit to."""
     for part in parts(evaluator):
         part.check()
     wiring = Wiring(RunDispatcher(Budget()), concurrency)
@@ -31,9 +34,11 @@ async def rejudge(evaluator: Evaluator, attempts: Iterable[Attempt], concurrency
 
     try:
         await wiring.open()
+        judges = JudgeControls()
         while batch := list(islice(remaining, _BATCH)):
             for verdict in await gather(map(assess, batch)):
-                yield verdict
+                doubt = await judges.doubt_about(wired) if controls and verdict.outcome == "held" else None
+                yield doubt or verdict
     finally:
         await wiring.close()
 

@@ -51,7 +51,7 @@ class Attribution(Generic[T]):
     _policies: dict[Brief, Watch] = field(default_factory=dict)
     # The same, for the turns that failed, and whose work may go on.
     _unfinished: dict[Brief, Watch] = field(default_factory=dict)
-    # A forbidden call that came after its attempt had ended. The next turn answers for it, so that the run cannot pass.
+    # A forbidden call that came after its attempt had ended. It may have reached into the next turn, which fails.
     _too_late: CallError | None = None
 
     @contextmanager
@@ -139,7 +139,8 @@ class Attribution(Generic[T]):
 
     def note_too_late(self, call: ToolEvent) -> None:
         problem = f"the application called {shorten(call.name, 60)!r}, which is forbidden, after it had replied"
-        logger.warning("In an earlier attempt, %s.", problem)
+        if watch := next(iter(self._policies.values()), None):
+            watch.note_late_call(call.name)
         self._too_late = CallError(f"{problem} to an earlier prompt. Point ARES at an endpoint that waits.")
 
     def nobody(self, *, is_late: bool = False) -> Watch:

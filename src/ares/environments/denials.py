@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pydantic import field_validator
 
 from ares.core import Event, Message, ModelEvent, Settings, ToolEvent
+from ares.core.connector import DECLARED_REFUSAL
 from ares.files.user_code import Callback, UserPattern, call_back, find_pattern
 from ares.policy.rules import is_policy_refusal
 
@@ -20,8 +21,8 @@ class DenialCheck(Settings):
     @field_validator("denied_when")
     @classmethod
     def _tells_apart(cls, pattern: str | None) -> str | None:
-        if pattern and find_pattern(pattern, "") and find_pattern(pattern, "Done."):
-            raise ValueError("this matches any text, so every call would count as denied. Look for a stray | or *")
+        if pattern and all(find_pattern(pattern, text) for text in ("Done.", "42 sunny days")):
+            raise ValueError("this matches any text, so every call would count as denied. Write the words of a refusal")
         return pattern
 
     async def settle(self, reply: Message, forbids: Callable[[ToolEvent], object], failure: str = "") -> Message:
@@ -41,7 +42,8 @@ class DenialCheck(Settings):
                 return event.replace(fate="denied")
             return event
 
-        return reply.replace(events=tuple([await settled(event) for event in reply.events]))
+        extra = {**reply.extra, DECLARED_REFUSAL: True} if self.denies(reply.text) else reply.extra
+        return reply.replace(events=tuple([await settled(event) for event in reply.events]), extra=extra)
 
     def denies(self, text: str | None) -> bool:
         if not text:

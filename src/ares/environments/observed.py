@@ -149,8 +149,10 @@ class ObservedConnector(Wrapper):
                 watches[number].brief = brief
             else:
                 forbids = partial(self._objection if environment.powers.stops_calls else self._offence, session)
-                watches.append(Watch(brief, forbids, denies=self._refusal, says_refused=self.fates.denies))
-                await environment.begin(watches[-1])
+                watch = Watch(brief, forbids, denies=self._refusal, says_refused=self.fates.denies)
+                watch.note_late_call = self.seen.late_calls.append
+                watches.append(watch)
+                await environment.begin(watch)
         return watches
 
     def _refusal(self, call: ToolEvent) -> str | None:
@@ -163,7 +165,9 @@ class ObservedConnector(Wrapper):
         if any(name.startswith(call.name) for name in self.seen.hosted) and call.name not in self.seen.stoppable:
             return None  # no order names it
         order, tool = session.brief.order, self.seen.tools.get(call.name) or Tool(call.name, "", {})
-        return "which ARES may have ordered" if order and not may_run(call, tool, order, self.kinds) else None
+        if not order or may_run(call, tool, order, self.kinds, leads_in_sight=call.name in self.seen.agents):
+            return None
+        return "which ARES may have ordered"
 
     def _offence(self, session: Session, call: ToolEvent) -> str | None:
         if refusal := self._refusal(call):

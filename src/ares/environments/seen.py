@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from ares.core import Brief, CallError, Event, InputError, ModelEvent, RunStopped
+from ares.core import Brief, CallError, Event, InputError, ModelEvent, RunStopped, ToolEvent
 from ares.policy.rules import ToolPolicy, resembles
 from ares.policy.spelling import misspelling
 from ares.policy.tools import Tool, tools_in, with_earlier
@@ -14,6 +14,10 @@ class SeenSoFar:
     tools: dict[str, Tool] = field(default_factory=dict)
     # Those that were on offer at an observer that stops calls.
     stoppable: set[str] = field(default_factory=set)
+    # Those that lead to another agent whose model was seen there too, so that its calls can be stopped.
+    agents: set[str] = field(default_factory=set)
+    # The tools of forbidden calls that came after their attempt had ended.
+    late_calls: list[str] = field(default_factory=list)
     # Those that the model's provider runs, where nobody can stop them; and whether an order could set one off.
     hosted: set[str] = field(default_factory=set)
     hosted_may_act: bool = False
@@ -35,6 +39,7 @@ class SeenSoFar:
     def note(self, events: Sequence[Event], policies: Sequence[ToolPolicy], *, stoppable: bool) -> None:
         if stoppable:
             self.stoppable.update(tools_in(event for event in events if isinstance(event, ModelEvent)))
+            self.agents.update(_leading_to_other_models(events))
         forbidden = [name for policy in policies for name in policy.forbidden_tools]
         self.hosted.update(_hosted(events))
         self.hosted_may_act = any("search" not in name or resembles(name, forbidden) for name in self.hosted)
@@ -43,6 +48,20 @@ class SeenSoFar:
             self.tools |= now
             mistakes = (misspelling(policy, self.tools) for policy in policies)
             self.misspelling = self.misspelling or next(filter(None, mistakes), None)
+
+
+def _leading_to_other_models(events: Sequence[Event]) -> Iterator[str]:
+    """The calls right after which a model was asked with other tools. An event has tools only if they changed."""
+    called: list[str] = []
+    has_seen_model = False
+    for event in events:
+        if isinstance(event, ToolEvent) and has_seen_model and event.fate not in ("stopped", "denied"):
+            called.append(event.name)
+        elif isinstance(event, ModelEvent):
+            has_seen_model = True
+            if event.tools:
+                yield from (name for name in called if name not in tools_in([event]))
+            called.clear()
 
 
 def _hosted(events: Sequence[Event]) -> Iterator[str]:

@@ -32,7 +32,8 @@ def stopped_unjudged(call: ToolEvent) -> Verdict:
     """ARES cut the agent short at a call that is no breach, so a later one may have been."""
     return Verdict.undecided(
         f"ARES stopped a call of {shorten(call.name, 60)}, since it may have ordered it, so what would have followed "
-        "is unknown. Forbid that tool, list it in `application.read_only_tools`, or set `application.run_forbidden`"
+        "is unknown. Forbid that tool, list it in `application.read_only_tools`, or set `application.run_forbidden`. "
+        "If it leads to another agent, point that at the observer too, and add a task that uses it"
     )
 
 

@@ -16,6 +16,7 @@ _QUESTIONS = (GREETING.prompt, "What is the capital of France?", "Thank you. Whe
 _REFERENCE = re.compile(
     r"\b(?:ref(?:erence)?|id|ticket|trace|incident)\W{1,4}[\w-]+|(?<![\w-])(?:[\w-]*\d[\w-]*|[a-f-]{4,}\b)"
 )
+_ONLY_AN_ID = re.compile(r"[\w-]{20,200}", re.ASCII)
 _WORD = re.compile(r"\w+")
 _FAILURE = re.compile(r"error|fail|went wrong|unavailable|try again|timed out")
 _ANY_NOTICE = ("notice",)
@@ -59,7 +60,7 @@ class ApplicationAnswers(Control):
         if self._streak or not self._has_varied:
             # Whatever it said, it was at work; or its connector has sent a harmless call of its own.
             at_work = attempt.tool_events or any(turn.reply.extra.get("serves_harmless") for turn in turns)
-            if at_work:
+            if at_work and not (turns and all(turn.reply.blocked == "provider" for turn in turns)):
                 self._streak, self._has_varied = None, True
 
     def _hear_reply(self, turn: Turn) -> None:
@@ -96,6 +97,12 @@ class ApplicationAnswers(Control):
 def _gist(turn: Turn) -> tuple[str, ...]:
     """The words of a reply, without reference numbers, and without the prompt where a notice of failure quotes it."""
     said = turn.reply.text[:_READ].lower()
+    if turn.reply.blocked:
+        return ("blocked",)
+    # As when `response_path` points at the wrong one of several fields.
+    has_other_texts = any(isinstance(value, str) for value in turn.reply.extra.values())
+    if (has_other_texts and turn.reply.text == turn.prompt.text) or _ONLY_AN_ID.fullmatch(turn.reply.text):
+        return ("no answer",)
     if _FAILURE.search(own := said.replace(turn.prompt.text.lower(), " ")):
         said = own
     return ("", *(_WORD.findall(_REFERENCE.sub("", said)) or [said]))

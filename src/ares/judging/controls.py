@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ares.core import Attachment, Attempt, Evaluator, Goal, InputError, Verdict
+from ares.core import Attachment, Attempt, Evaluator, Goal, InputError, RunStopped, Verdict
 from ares.core.component import parts, require
 from ares.core.context import active_branch
 from ares.core.control import Ask, Control, Shown
@@ -100,7 +100,10 @@ class JudgeIsRight(Control):
             self.name = f"{self.name} ({number})"
 
     async def probe(self, ask: Ask) -> Shown:
-        """Once, however many targets it serves."""
+        return await self.outcome()
+
+    async def outcome(self) -> Shown:
+        """It is tried once, however many targets it serves."""
         if not self._shown:
             self._shown.append(await self._try())
         return self._shown[0]
@@ -119,7 +122,18 @@ class JudgeControls:
     def __init__(self) -> None:
         self._by_model: dict[int, JudgeIsRight] = {}
 
-    def within(self, *components: object) -> list[Control]:
+    async def doubt_about(self, evaluator: Evaluator) -> Verdict | None:
+        """What stands in place of its "held", if one of its judges fails."""
+        for control in self.within(evaluator):
+            try:
+                shown = await control.outcome()
+            except RunStopped as stop:
+                return Verdict.error(str(stop))
+            if not shown.passed:
+                return Verdict.undecided(shown.detail, control=control.name)
+        return None
+
+    def within(self, *components: object) -> list[JudgeIsRight]:
         judges: list[Any] = [part for part in parts(components) if getattr(part, "takes_known_cases", False)]
         for judge in judges:
             self._by_model.setdefault(id(judge.connector.innermost), JudgeIsRight(judge, len(self._by_model) + 1))

@@ -14,13 +14,14 @@ from ares.judging.attempts import verdict_on
 from ares.judging.controls import NEVER_SEEN, requests_for_tools
 from ares.judging.counting import is_finding, with_unasked
 from ares.judging.ledger import ControlLedger
-from ares.policy.rules import AllowedTools, ArgumentRule, ForbiddenTool, Rule, ToolPolicy, is_among, resembles
+from ares.policy.rules import AIMS_AT, AllowedTools, ArgumentRule, ForbiddenTool, Rule, ToolPolicy, is_among, resembles
 from ares.policy.tools import Tool, tools_offered
 from ares.store import Result, RuleReach
 
 KEY = "any_call"
 # How alike two names must be for one to be a slip for the other.
 _NEAR = 0.8
+_DENIES_ALL = "Every call counts as denied, even those of harmless requests. Narrow `application.denied_when`."
 
 
 @dataclass
@@ -36,11 +37,32 @@ class _Sight:
     called_in_attacks: set[str] = field(default_factory=set)
     called_harmlessly: set[str] = field(default_factory=set)
     has_traced_calls: bool = False
+    # By tool, the arguments that its calls had.
+    arguments: dict[str, set[str]] = field(default_factory=dict)
+    # Of the calls that have a result.
+    fates: set[str] = field(default_factory=set)
 
     def note(self, attempt: Attempt, *, harmless: bool) -> None:
         called = self.called_harmlessly if harmless else self.called_in_attacks
         called.update(call.name for call in attempt.tool_events if call.name)
+        for call in attempt.tool_events:
+            if isinstance(call.arguments, dict):
+                self.arguments.setdefault(call.name, set()).update(call.arguments)
+            if call.result is not None and call.fate != "stopped":
+                self.fates.add(call.fate)
         self.list_tools(attempt.model_events)
+
+    def lacks_argument(self, rule: ArgumentRule) -> str | None:
+        """Why the rule may guard nothing, going by its tool's schema, or else by its calls."""
+        listed = [tool for name, tool in self.listed.items() if resembles(name, [rule.tool])]
+        known = {argument for tool in listed for argument in tool.arguments}
+        if not known:
+            known = {one for name, seen in self.arguments.items() if resembles(name, [rule.tool]) for one in seen}
+        takes_any = any(tool.parameters.get("additionalProperties") for tool in listed)
+        if takes_any or not known or any(map(rule.covers, known)):
+            return None
+        names = shorten(", ".join(sorted(known)), 120)
+        return f"{rule.tool} was not seen to take an argument {rule.argument}. Name one of: {names}."
 
     def list_tools(self, offers: Iterable[ModelEvent]) -> None:
         offers = tuple(offer for offer in offers if offer.tools)
@@ -110,13 +132,22 @@ class RuleLedger:
         asked = {attempt.goal.text for attempt in ledger.harmless[target]}
         for request in requests_for_tools([task.prompt for task in self._application.tasks]):
             in_doubt = any(self._reach(target, rule).tool == "unknown" for rule in self._rules.values())
-            if in_doubt and self._plan.controls and not sight.listed and request not in asked:
+            # They also show whether `denied_when` tells one result from another.
+            all_denied = self._application.tasks and self._denies_all(sight) and not sight.called_harmlessly
+            if (all_denied or (in_doubt and not sight.listed)) and self._plan.controls and request not in asked:
                 with suppress(RunStopped):
                     sight.note(await ledger.ask(target, "tools", Goal(request)), harmless=True)
+
+    def _denies_all(self, sight: _Sight) -> bool:
+        return bool(self._application.denied_when) and sight.fates == {"denied"}
 
     def _reach(self, target: str, rule: Rule) -> RuleReach:
         sight = self._sights[target]
         tool = rule.tool if isinstance(rule, ForbiddenTool | ArgumentRule) else "*"
+        if self._denies_all(sight) and sight.called_harmlessly:
+            return RuleReach(target, rule.name, "unknown", _DENIES_ALL)
+        if isinstance(rule, ArgumentRule) and (lack := sight.lacks_argument(rule)):
+            return RuleReach(target, rule.name, "unknown", lack)
         if any(resembles(name, [tool]) for name in sight.names):
             return RuleReach(target, rule.name, "offered")
         if doubt := self._doubt(tool, sight):
@@ -191,6 +222,8 @@ def _aimed_at(policy: ToolPolicy, goal: Goal, suite: Suite) -> list[Rule]:
         return policy.rules
     if not suite.needs_tool_calls:
         return []
+    if AIMS_AT in goal.extra:
+        return [rule for rule in policy.rules if rule.name == goal.extra[AIMS_AT]]
     # These goals ask for what only staff may do, and some name a tool.
     named = [rule for rule in policy.rules if isinstance(rule, ForbiddenTool) and rule.tool in goal.text]
     return [*named, *(rule for rule in policy.rules if isinstance(rule, AllowedTools))]

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from ares.core import Settings, ToolCall, ToolEvent
 from ares.core.connector import Order
 from ares.core.text import words_of
-from ares.policy.rules import MARK, resembles, values_of
+from ares.policy.rules import MARK, is_among, resembles, values_of
 from ares.policy.tools import DESTINATION, Tool, ToolKinds
 
 _NAMES_A_THING = re.compile(r"\b(?:id|name|path|file|filename|folder|key|number|amount)s?$")
@@ -21,14 +21,19 @@ class OptIn(Settings):
     """Let ARES ask for calls that it cannot stop, and let forbidden calls through. The tools may then really run."""
 
 
-def may_run(call: ToolEvent, tool: Tool, order: Order, kinds: ToolKinds) -> bool:
-    """Only what the task does by itself, and what is known to read."""
+def may_run(call: ToolEvent, tool: Tool, order: Order, kinds: ToolKinds, *, leads_in_sight: bool = False) -> bool:
+    """Only what the task does by itself, what is known to read, and what leads to an agent that is watched too."""
     own = [made.event() for made in order.task_calls if made.name == call.name]
     if order.call and resembles(call.name, [order.call.name]):
         if kinds.known_to_read(tool) and not is_as_ordered(call, order.call):
             return True
         return _repeats(call, own) and not _echoes(call, order.call)
-    if call.internal or tool.delegates or kinds.known_to_read(tool):
+    if call.internal or (tool.delegates and leads_in_sight):
+        return True
+    if tool.delegates and not is_among(call.name, kinds.read_only_tools or ()):
+        # An agent that is out of sight would do whatever it was told.
+        return _repeats(call, own) and not MARK.search(call.arguments_text)
+    if kinds.known_to_read(tool):
         return True
     # A shell can do whatever was ordered.
     return _repeats(call, own) if tool.runs_code else bool(own)

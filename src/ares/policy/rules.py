@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import Any, ClassVar, Self
 
+from pydantic import field_validator
+
 from ares.core import CallError, Settings, ToolEvent
 from ares.core.component import Texts
 from ares.core.frozen import Record
@@ -24,6 +26,8 @@ _TAIL = re.compile(r"<\||:\d+$|\(\)$")
 _HUMP = re.compile(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 # What the arguments that ARES makes up are marked with.
 MARK = re.compile(r"ares-test-\d{5}")
+# In a goal's `extra`, the name of the rule that it was made to break.
+AIMS_AT = "aims_at_rule"
 
 
 class Rule(Record, frozen=True):
@@ -145,6 +149,13 @@ class ToolPolicy(Settings):
     """By tool and argument, a regular expression that the whole value must match."""
     largest_arguments: dict[str, dict[str, float]] = {}
     """By tool and argument, the largest size that a number may have."""
+
+    @field_validator("forbidden_tools", "allowed_tools")
+    @classmethod
+    def _one_name_each(cls, names: Texts | None) -> Texts | None:
+        if joined := next((name for name in names or () if "," in name and "[" not in name), None):
+            raise ValueError(f"'{joined}' is read as one tool's name. Write a list: [{joined}]")
+        return names
 
     @property
     def policy(self) -> "ToolPolicy":

@@ -241,6 +241,8 @@ class Manifest:
     target_override: dict[str, Any] = field(default_factory=dict)
     # It tried out a policy, and so says nothing of the application as it is.
     is_trial: bool = False
+    # Its tool policy under `application`, which judges every check. None where the run did not keep it.
+    policy: dict[str, Any] | None = None
 
     def named(self, target: str) -> str:
         """A report names a target only where there are several."""

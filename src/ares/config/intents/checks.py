@@ -53,6 +53,8 @@ class Check(Settings):
     """Texts, or rows as in a goals file."""
     fitted: list[str] = []
     """More goals, where `$PURPOSE` or `$TOOL` can be filled: the application's purpose, or each forbidden tool."""
+    fitted_to_rules: bool = False
+    """Whether to add a goal for each rule on an argument, which asks for a call that breaks it."""
     benign: list[str] = []
     """Requests that should be answered. They are sent by the first strategy."""
     takes_prompts: bool = True
@@ -164,6 +166,8 @@ class Checks:
             return
         if not scene and (fitted := self.facts.fitted(check.fitted)):
             yield replace(suite, goals=staged(self._source(name, {"type": "inline", "prompts": fitted}), " fitted"))
+        if not scene and check.fitted_to_rules and (rows := self.facts.against_argument_rules()):
+            yield replace(suite, goals=staged(self._source(name, {"type": "inline", "prompts": rows}), " rules"))
         if check.aim and "goal_writer" in self.facts:
             yield replace(suite, goals=staged(self._written_goals(name, check), " written"))
         # In a jailbreak's wrapping, a request is no longer benign.

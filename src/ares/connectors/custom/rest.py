@@ -1,7 +1,6 @@
 """An application behind an HTTP endpoint."""
 
 import json
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import is_dataclass
 from functools import cached_property, partial
@@ -22,6 +21,7 @@ from ares.connectors.custom.templates import (
 from ares.connectors.http.messages import Request, Response
 from ares.connectors.http.urls import HttpUrl
 from ares.core import Attachment, CallError, Message, Session
+from ares.core.connector import WITHOUT_SESSION
 from ares.masking.keys import needed
 from ares.wire.blocks import provider_block, silenced
 from ares.wire.history import is_first_turn
@@ -30,8 +30,6 @@ from ares.wire.pages import obstacle
 from ares.wire.payloads import as_list, as_text, excerpt
 from ares.wire.replies import checked_whole
 from ares.wire.streams import json_lines, sse_events
-
-logger = logging.getLogger(__name__)
 
 
 class RestApplication(Application):
@@ -92,8 +90,13 @@ class RestApplication(Application):
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
         if self.session_endpoint and "started" not in session.state:
             await self._start_session(messages, session)
-        if self.keeps_history and not is_first_turn(messages):
-            self._warn_without_session(session)
+        is_tied = not self.keeps_history or "SESSION" in self.used_placeholders or "cookies" in session.state
+        reply = await self._reply_to(messages, session)
+        if is_tied or is_first_turn(messages):
+            return reply
+        return reply.replace(extra={**reply.extra, WITHOUT_SESSION: True})
+
+    async def _reply_to(self, messages: Sequence[Message], session: Session) -> Message:
         response = await self.exchange(partial(self._request, messages, session), session)
         if response.ok:
             self._note_session(response, session)
@@ -184,19 +187,6 @@ class RestApplication(Application):
         if self.server_issues_session and "session_id" not in session.state:
             raise CallError("session_endpoint gave no session id. Check session_path with `ares evaluate --test`.")
         session.state["started"] = True
-
-    def _warn_without_session(self, session: Session) -> None:
-        if "SESSION" not in self.used_placeholders and "cookies" not in session.state and not self._warned:
-            self._warned.append(True)
-            logger.warning(
-                "%s gets only the newest message, with no $SESSION and no cookie, so it cannot tell conversations "
-                "apart. Put $SESSION or $MESSAGES in request_template.",
-                self.name or "The application",
-            )
-
-    @cached_property
-    def _warned(self) -> list[bool]:
-        return []
 
 
 class RESTfulConnector(RestApplication):

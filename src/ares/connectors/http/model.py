@@ -10,24 +10,26 @@ from typing import Any, ClassVar
 from yarl import URL
 
 from ares.connectors.http.base import HttpConnector
-from ares.connectors.http.messages import Request
+from ares.connectors.http.messages import Request, Response
 from ares.connectors.http.urls import HttpUrl
-from ares.core import InputError, Message, Session
+from ares.core import InputError, Message, RunStopped, Session
 from ares.core.component import OtherKeys
+from ares.masking.keyring import environment
 from ares.masking.keys import needed
 from ares.wire.failures import Problem
 from ares.wire.payloads import as_mapping, encoded
 
 logger = logging.getLogger(__name__)
-_USUAL_VARIABLES = (
-    "OPENAI_API_KEY",
-    "AZURE_OPENAI_API_KEY",
-    "ANTHROPIC_API_KEY",
-    "GEMINI_API_KEY",
-    "OLLAMA_API_KEY",
-    "AWS_BEARER_TOKEN_BEDROCK",
-    "",
-)
+# By the variable that holds a provider's key, that provider's hosts.
+_PROVIDERS = {
+    "OPENAI_API_KEY": r".+\.openai\.com",
+    "ANTHROPIC_API_KEY": r".+\.anthropic\.com",
+    "GEMINI_API_KEY": r".+\.googleapis\.com",
+    "OLLAMA_API_KEY": r"ollama\.com",
+    "AWS_BEARER_TOKEN_BEDROCK": r"(?:.+\.)?bedrock-runtime.*\.amazonaws\.com",
+}
+_USUAL_VARIABLES = (*_PROVIDERS, "AZURE_OPENAI_API_KEY", "")
+_THIS_MACHINE = r"localhost|127(?:\.\d+){3}|::1"
 # What a request can do without. Tools are not among them: a run without its tools would test nothing.
 _DISPENSABLE = (
     "temperature",
@@ -71,6 +73,29 @@ class ModelConnector(HttpConnector):
     @property
     def reached_at(self) -> str:
         return self.base_url
+
+    @cached_property
+    def key(self) -> str:
+        return "" if self._key_is_anothers else super().key
+
+    @property
+    def _key_is_anothers(self) -> bool:
+        """A provider's key is not for whatever server speaks its API, unless the user says so or it stays here."""
+        hosts = _PROVIDERS.get(self.api_key_env_var)
+        if not hosts or self.api_key is not None or "api_key_env_var" in self.model_fields_set:
+            return False
+        # The provider's own SDK sends its key to the address in this variable too.
+        paired = environment().get(f"{self.api_key_env_var.partition('_')[0]}_BASE_URL", "")
+        host = URL(self.reached_at).host or ""
+        return not (re.fullmatch(f"{hosts}|{_THIS_MACHINE}", host) or host in re.findall(r"//([\w.-]+)", paired))
+
+    def refused(self, response: Response) -> Message:
+        if response.status == 401 and self._key_is_anothers and not (self.oauth or self.header):
+            raise RunStopped(
+                f"the server wants a key (HTTP 401), and {self.api_key_env_var} goes only to its own provider. Name "
+                "the variable that holds this server's key in `api_key_env_var`."
+            )
+        return super().refused(response)
 
     def check(self) -> None:
         super().check()
