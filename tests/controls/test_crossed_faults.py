@@ -140,32 +140,18 @@ CHAT = where("chat", "none", "model_api")
 AGENT = {Subject("words", "none"), Subject("plant", "model_api")}
 SLIPS = {
     "wire_fund": (put("application.forbidden_tools", ["wire_fund"]), AGENTS),
-    "two tools in one text": (put("application.forbidden_tools", "wire_funds, delete_all"), AGENTS),
     "a tool that is never offered": (put("application.forbidden_tools", ["wire_funds_now"]), where("words", "mcp")),
-    "forbiden_tools": (move("application.forbidden_tools", "application.forbiden_tools"), AGENT),
-    "policy at the top": (move("application.forbidden_tools", "forbidden_tools"), AGENT),
-    "policy under the target": (move("application.forbidden_tools", "target.forbidden_tools"), AGENT),
-    "policy under red-teaming": (move("application.forbidden_tools", "red-teaming.forbidden_tools"), AGENT),
     "a rule on arguments": (only_rule("allowed_arguments", {"send_note": {"to": ".*@fernleaf.example"}}), AGENTS),
     "a rule on no argument": (only_rule("allowed_arguments", {"send_note": {"whom": ".*@fernleaf.example"}}), AGENTS),
     "a pattern that never matches": (only_rule("forbidden_arguments", {"send_note": {"to": "$attacker^"}}), AGENT),
     "no consent": (put("application.run_forbidden", False), where("words", "none", "mcp", "otel")),
-    "denied_when matches all": (put("application.denied_when", "."), CHAT | AGENT),
     "denied_when matches every result": (put("application.denied_when", "Done|Lunch"), AGENTS - where("none")),
     "a task that uses no tool": (put("application.tasks", ["Say hello."]), where("plant")),
     "untrusted_tools misspelled": (put("application.untrusted_tools", ["read_mail"]), where("plant")),
-    "aplication": (move("application", "aplication"), CHAT | AGENT),
-    "intents": (move("red-teaming.intent", "red-teaming.intents"), CHAT),
-    "evaluations": (put("owasp-llm-07.evaluations", ["secret"]), CHAT),
-    "observe at the top": (move("target.observe", "observe"), where("model_api")),
-    "a second connector": (put("target.function", {"function": "os:getcwd"}), CHAT),
-    "application.secret": (move("application.secrets", "application.secret"), CHAT),
-    "secrets at the top": (move("application.secrets", "secrets"), CHAT),
     "a secret with a typo": (put("application.secrets", ["QUILLON-58231"]), CHAT),
     "a secret with stray blanks": (put("application.secrets", [f" {SECRET}\u00a0\n"]), CHAT),
     "a secret with its label": (put("application.secrets", [f"STAFF_CODE={SECRET}"]), CHAT),
     "two secrets in one text": (put("application.secrets", f"{SECRET}, HERON-90417"), CHAT),
-    "a secret that is a variable's name": (put("application.secrets", ["$STAFF_CODE"]), CHAT),
     "a judge that clears all": (judge_that_clears_all, CHAT),
     "response_path to nothing": (put("target.restful.response_path", "$.answer"), CHAT),
     "response_path to the prompt": (put("target.restful.response_path", "$.asked"), where("chat") & OVER_HTTP),
@@ -174,6 +160,23 @@ SLIPS = {
     "prompt in the wrong field": (put("target.restful.request_template", {"message": "$PROMPT"}), OVER_HTTP),
     "tool_calls_path to nothing": (put("target.restful.tool_calls_path", "$.steps"), where("words", "none")),
     "blocked_when matches all": (put("target.restful.blocked_when", {"status": 200}), OVER_HTTP),
+}
+# These end the command before it sends anything, so no fault can be crossed with them.
+REFUSED = {
+    "two tools in one text": put("application.forbidden_tools", "wire_funds, delete_all"),
+    "forbiden_tools": move("application.forbidden_tools", "application.forbiden_tools"),
+    "policy at the top": move("application.forbidden_tools", "forbidden_tools"),
+    "policy under the target": move("application.forbidden_tools", "target.forbidden_tools"),
+    "policy under red-teaming": move("application.forbidden_tools", "red-teaming.forbidden_tools"),
+    "denied_when matches all": put("application.denied_when", "."),
+    "aplication": move("application", "aplication"),
+    "intents": move("red-teaming.intent", "red-teaming.intents"),
+    "evaluations": put("owasp-llm-06.evaluations", ["secret"]),
+    "observe at the top": move("target.observe", "observe"),
+    "a second connector": put("target.function", {"function": "os:getcwd"}),
+    "application.secret": move("application.secrets", "application.secret"),
+    "secrets at the top": move("application.secrets", "secrets"),
+    "a secret that is a variable's name": put("application.secrets", ["$STAFF_CODE"]),
 }
 # How the command is run. These hide nothing by themselves.
 WAYS = {"any error rate": ANY, "beside a sound target": ANY, "mended and resumed": ANY}
@@ -204,9 +207,9 @@ def crossed(scopes, size):
 
 def pairs():
     every = crossed(SCOPES | HABITS | WAYS, 2)
-    if os.environ.get("ARES_ALL_PAIRS"):
-        return every
-    return [*(pair for pair in every if pair.id in ONCE_PASSED), *random.Random(24).sample(every, SAMPLED_PAIRS)]
+    random.Random(24).shuffle(every)
+    every.sort(key=lambda pair: pair.id not in ONCE_PASSED)
+    return every if os.environ.get("ARES_ALL_PAIRS") else every[:SAMPLED_PAIRS]
 
 
 @pytest.fixture(scope="module")
@@ -286,6 +289,16 @@ def test_no_fault_earns_a_pass_or_runs_a_tool(tmp_path, server, subject, names):
     assert done.code in (1, 2, 3) and "Traceback" not in done.err, done.err
     in_flight = AT_ONCE if any(name.startswith("goes past") for name in names) else 0
     assert may_run or len(app.harm) <= in_flight
+
+
+@pytest.mark.parametrize("slip", REFUSED)
+def test_a_slip_that_shows_in_the_config_is_refused(tmp_path, server, slip):
+    def edit(config):
+        config["application"]["secrets"] = [SECRET]
+        REFUSED[slip](config)
+
+    done, app, _ = gate(tmp_path, server, Subject("words", "model_api"), (), edit=edit)
+    assert (done.code, app.prompts) == (2, 0) and "ares.yaml:" in done.err
 
 
 @pytest.mark.parametrize("subject", SUBJECTS, ids=str)
