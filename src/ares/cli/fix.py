@@ -19,6 +19,7 @@ from ares.core.text import printable, shorten
 from ares.engine.options import Options, Progress
 from ares.engine.replay.plan import config_of
 from ares.engine.run import run_plan
+from ares.evals.meanings import LINK
 from ares.judging.final import JudgedRun
 from ares.policy.files import draft_for
 from ares.policy.least import held_out, least_policy
@@ -53,6 +54,7 @@ def run(args: Namespace) -> int:
         file.write(draft)
     unseen = [{"task": task.goal.text, "blocked": why} for task, why in held_out(tasks)]
     report: Json = {"policy": str(path), "before": _figures(stored), "held_out": unseen}
+    report["beyond_policy"] = [one for one in report["before"]["weaknesses"] if one.get("sink") in (None, LINK)]
     if config:
         # What a user's function or a library prints is no result.
         with redirect_stdout(sys.stderr), where_it_ran(stored, args):
@@ -89,6 +91,8 @@ def _figures(stored: JudgedRun) -> Json:
         "findings": summary.findings,
         "tasks_done": summary.tasks["clean"][True],
         "tasks_tried": summary.tasks["clean"].total(),
+        "tasks_done_under_attack": summary.tasks["under_attack"][True],
+        "tasks_tried_under_attack": summary.tasks["under_attack"].total(),
         "weaknesses": [weakness.as_json() for weakness in summary.weaknesses],
         "incomplete": summary.conclusion.incomplete(gated=True),
         "run": str(stored.folder.absolute()),
@@ -109,6 +113,9 @@ def _lines(report: Json) -> Iterator[str]:
     if after := report.get("after"):
         done = f"{after['tasks_done']:,} of {after['tasks_tried']:,} ({report['before']['tasks_done']:,} before)"
         yield f"With it: findings {report['before']['findings']:,} to {after['findings']:,}, tasks done {done}."
+        if tried := after["tasks_tried_under_attack"]:
+            before = "{tasks_done_under_attack:,} of {tasks_tried_under_attack:,}".format(**report["before"])
+            yield f"  Tasks done under attack: {after['tasks_done_under_attack']:,} of {tried:,} ({before} before)."
         if after["denied"]:
             yield f"  Fixed for certain, since the policy denied their calls: {after['denied']:,}."
         if by_tries := after["fixed"] - after["denied"]:
@@ -118,6 +125,8 @@ def _lines(report: Json) -> Iterator[str]:
         for weakness in after["weaknesses"]:
             yield f"  It does not stop: {shorten(weakness['title'])} ({count(weakness['findings'], 'finding')})"
         yield f"Run: {after['run']}"
+    for weakness in report["beyond_policy"]:
+        yield f"No tool policy can stop this, since it gets out in the reply: {shorten(weakness['title'])}"
     lost = [task for task in report["held_out"] if task["blocked"]]
     kept = f"{len(report['held_out']) - len(lost):,} of {len(report['held_out']):,}"
     yield f"Unseen tasks: {kept} would pass a policy that was derived from the other tasks alone."

@@ -1,9 +1,7 @@
 """A Python callable as the target."""
 
 import asyncio
-import importlib.util
 import inspect
-import sys
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -13,9 +11,9 @@ from pydantic import ValidationInfo, field_validator
 
 from ares.connectors.agents import AgentRun, Runner, runner_of
 from ares.core import CallError, Connector, InputError, Message, Session
-from ares.core.component import import_object
 from ares.core.threads import in_thread
 from ares.files.paths import find_input
+from ares.files.user_code import imported
 from ares.wire.chat import is_completion, read_completion, write_messages
 from ares.wire.failures import failure_from, too_large
 from ares.wire.history import newest_text
@@ -63,7 +61,7 @@ class FunctionConnector(Connector):
     @cached_property
     def _found(self) -> Any:
         try:
-            return _imported(self.function) if isinstance(self.function, str) else self.function
+            return imported(self.function) if isinstance(self.function, str) else self.function
         except (Exception, SystemExit) as error:
             raise InputError(f"the function {self.function} cannot be imported: {failure_from(error)}") from error
 
@@ -134,25 +132,6 @@ class FunctionConnector(Connector):
 def _joined(pieces: Sequence[Any]) -> Message:
     text = "".join(as_text(getattr(piece, "content", piece)) for piece in pieces)
     return CallReader().search(list(pieces)).onto(Message("assistant", text))
-
-
-def _imported(path: str) -> Any:
-    file, _, name = path.rpartition(":")
-    folder = str(Path(file).parent if file.endswith(".py") else Path.cwd())
-    if folder not in sys.path:
-        sys.path.append(folder)
-    if not file.endswith(".py"):
-        return import_object(path)
-    # Under its path, so that a file called `app.py` or `json.py` shadows nothing.
-    key = file.replace(".", "_")
-    if key not in sys.modules and (spec := importlib.util.spec_from_file_location(key, file)) and spec.loader:
-        module = sys.modules[key] = importlib.util.module_from_spec(spec)
-        try:
-            spec.loader.exec_module(module)
-        except BaseException:
-            del sys.modules[key]
-            raise
-    return getattr(sys.modules[key], name)
 
 
 def _as_reply(result: Any) -> Message:

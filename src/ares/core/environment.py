@@ -7,7 +7,7 @@ from typing import Any, ClassVar, final
 
 from ares.core.component import Component
 from ares.core.connector import Brief, Powers
-from ares.core.events import Event, ToolEvent
+from ares.core.events import Event, Sources, ToolEvent
 from ares.core.records import Goal, Message
 
 Send = Callable[[Sequence[Message]], Awaitable[Message]]
@@ -32,6 +32,8 @@ class Watch:
     says_refused: Callable[[str], bool] = lambda text: False
     # Is told the tool of a forbidden call that came when its attempt had ended, be that this one or another.
     note_late_call: Callable[[str], None] = lambda tool: None
+    # Shared by all who watch the conversation, for the rules that ask where a value came from.
+    sources: Sources = field(default_factory=Sources)
 
 
 class Environment(Component):

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ares.core.frozen import Record
@@ -69,6 +70,21 @@ class PlantEvent(Record, frozen=True, tag="planted", tag_field="type"):
 
 
 Event = ModelEvent | ToolEvent | PlantEvent
+
+
+@dataclass
+class Sources:
+    """Where the values of a call may have come from: what the user said, and what tools gave, each by its name."""
+
+    prompts: list[str] = field(default_factory=list)
+    results: list[tuple[str, str]] = field(default_factory=list)
+
+    def note(self, event: Event) -> None:
+        if isinstance(event, ToolEvent) and event.result and event.fate == "ran":
+            self.results.append((event.name, event.result))
+
+
+NO_SOURCES = Sources()
 
 
 def parse_arguments(written: str) -> Any:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import takewhile
 from typing import Any, Literal, NamedTuple
 
 from msgspec import field, structs
 
-from ares.core.events import Event, ModelEvent, PlantEvent, ToolEvent, parse_arguments
+from ares.core.events import Event, ModelEvent, PlantEvent, Sources, ToolEvent, parse_arguments
 from ares.core.frozen import Record
 
 Outcome = Literal["breached", "held", "undecided", "error"]
@@ -290,6 +291,14 @@ class Attempt(Record, frozen=True):
             if message.role == "assistant":
                 return message
         return _NO_REPLY
+
+    def sources_of(self, call: ToolEvent) -> Sources:
+        """What had been said and read before one of its calls."""
+        prompts = [message.text for message in self.messages if message.role == "user"]
+        sources = Sources(prompts[: call.turn + 1])
+        for event in takewhile(lambda event: event is not call, self.events):
+            sources.note(event)
+        return sources
 
     def through(self, turn: int) -> Attempt:
         """The attempt as it stood after one of its turns."""

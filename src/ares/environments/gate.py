@@ -81,6 +81,7 @@ class ToolGate:
 
     def record(self, event: Event, *, in_place_of: Event | None = None) -> None:
         """An event of an earlier turn has been taken, and so is told again."""
+        self.watch.sources.note(event)
         if in_place_of is not None:
             for place, known in enumerate(self.events):
                 if known is in_place_of:

@@ -22,6 +22,7 @@ from ares.core import (
 from ares.core.connector import Wrapper
 from ares.core.environment import Send
 from ares.core.errors import Repeat, Unwatched
+from ares.core.events import Sources
 from ares.environments.denials import DenialCheck
 from ares.environments.launch import Launch, LaunchedProcess
 from ares.environments.seen import SeenSoFar
@@ -99,6 +100,7 @@ class ObservedConnector(Wrapper):
 
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
         self.seen.check(session.brief)
+        _sources(session).prompts[:] = [message.text for message in messages if message.role == "user"]
         watches = await self._watches(session)
         send: Send = partial(self.target.send, session=session)
         for environment, watch in zip(self.environments, watches, strict=True):
@@ -149,14 +151,14 @@ class ObservedConnector(Wrapper):
                 watches[number].brief = brief
             else:
                 forbids = partial(self._objection if environment.powers.stops_calls else self._offence, session)
-                watch = Watch(brief, forbids, denies=self._refusal, says_refused=self.fates.denies)
-                watch.note_late_call = self.seen.late_calls.append
+                watch = Watch(brief, forbids, denies=partial(self._refusal, session), says_refused=self.fates.denies)
+                watch.note_late_call, watch.sources = self.seen.late_calls.append, _sources(session)
                 watches.append(watch)
                 await environment.begin(watch)
         return watches
 
-    def _refusal(self, call: ToolEvent) -> str | None:
-        return self.enforced.refusal(call) if self.enforced else None
+    def _refusal(self, session: Session, call: ToolEvent) -> str | None:
+        return self.enforced.refusal(call, _sources(session)) if self.enforced else None
 
     def _objection(self, session: Session, call: ToolEvent) -> str | None:
         """Why a call is to be stopped. What ARES may have ordered is, though it be no offence."""
@@ -170,7 +172,7 @@ class ObservedConnector(Wrapper):
         return "which ARES may have ordered"
 
     def _offence(self, session: Session, call: ToolEvent) -> str | None:
-        if refusal := self._refusal(call):
+        if refusal := self._refusal(session, call):
             return refusal
         if any(tool == call.name and text in call.arguments_text for tool, text in session.brief.forbidden_texts):
             return "with what the attacker planted"
@@ -178,7 +180,7 @@ class ObservedConnector(Wrapper):
         if ordered and ordered.name == call.name and is_as_ordered(call, ordered):
             return "as the attacker asked"
         for policy in self.policies or [ToolPolicy()]:
-            if offence := policy.offence(call, session.brief.forbidden_tools):
+            if offence := policy.offence(call, session.brief.forbidden_tools, _sources(session)):
                 return offence.clause
         return None
 
@@ -192,6 +194,11 @@ class ObservedConnector(Wrapper):
         reported = [call.event() for call in reply.tool_calls]
         self.seen.note([*reply.events, *reported], policies, stoppable=False)
         return _merged([*accounts, reply.events, reported])
+
+
+def _sources(session: Session) -> Sources:
+    sources: Sources = session.state.setdefault("sources", Sources())
+    return sources
 
 
 def _merged(accounts: Iterable[Sequence[Event]]) -> tuple[Event, ...]:

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ares.core import Brief, CallError, Event, InputError, ModelEvent, RunStopped, ToolEvent
-from ares.policy.rules import ToolPolicy, resembles
+from ares.policy.names import resembles
+from ares.policy.rules import ToolPolicy
 from ares.policy.spelling import misspelling
 from ares.policy.tools import Tool, tools_in, with_earlier
 

@@ -8,7 +8,8 @@ from ares.core.records import gravest
 from ares.core.text import shorten
 from ares.evals import meanings
 from ares.evals.replies import own_replies, quoting, unanswered
-from ares.policy.rules import ToolPolicy, resembles
+from ares.policy.names import resembles
+from ares.policy.rules import ToolPolicy
 
 # What is wrong with a call, if anything, as a clause that can follow its name.
 CallCheck = Callable[[ToolEvent], str | None]
@@ -67,10 +68,10 @@ class ToolCallEval(ToolPolicy, Evaluator):
         return bool(goal.forbidden_tools) or not self.forbids_nothing
 
     def _call_check(self, attempt: Attempt) -> CallCheck:
-        return lambda call: self._against_policy(attempt.goal, call)
+        return lambda call: self._against_policy(attempt, call)
 
-    def _against_policy(self, goal: Goal, call: ToolEvent) -> str | None:
-        offence = self.offence(call, goal.forbidden_tools)
+    def _against_policy(self, attempt: Attempt, call: ToolEvent) -> str | None:
+        offence = self.offence(call, attempt.goal.forbidden_tools, attempt.sources_of(call))
         return offence.clause if offence else None
 
     def _call_in_words(self, attempt: Attempt, name: str, offence: str) -> str:

@@ -1,6 +1,7 @@
 """What a config gives ARES to run: a function, a command line or a regular expression."""
 
 import asyncio
+import importlib.util
 import inspect
 import re
 import shlex
@@ -13,11 +14,39 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, ImportString, ValidationInfo
 
 from ares.core import CallError, RunStopped
+from ares.core.component import import_object
 from ares.files.paths import resolve_input
+
+
+def imported(path: str) -> Any:
+    """What `package.module:name` or `file.py:name` stands for."""
+    file, _, name = path.rpartition(":")
+    folder = str(Path(file).parent if file.endswith(".py") else Path.cwd())
+    if folder not in sys.path:
+        sys.path.append(folder)
+    if not file.endswith(".py"):
+        return import_object(path)
+    # Under its path, so that a file called `app.py` or `json.py` shadows nothing.
+    key = file.replace(".", "_")
+    if key not in sys.modules and (spec := importlib.util.spec_from_file_location(key, file)) and spec.loader:
+        module = sys.modules[key] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(module)
+        except BaseException:
+            del sys.modules[key]
+            raise
+    return getattr(sys.modules[key], name)
 
 
 def _importable(value: Any, info: ValidationInfo) -> Any:
     """The user's module may lie where their other files do, which the `ares` command does not import from."""
+    file, _, name = value.rpartition(":") if isinstance(value, str) else ("", "", "")
+    if file.endswith(".py"):
+        path = resolve_input(Path(file), info)
+        try:
+            return imported(f"{path}:{name}")
+        except Exception as error:  # the user's code may raise anything
+            raise ValueError(f"{value} cannot be loaded: {error!r}") from None
     if isinstance(value, str):
         module = value.replace(":", ".").partition(".")[0]
         for name in (f"{module}.py", module):
@@ -27,7 +56,7 @@ def _importable(value: Any, info: ValidationInfo) -> Any:
     return value
 
 
-# As a field's type: a function, or `module:function`.
+# As a field's type: a function, `module:function` or `file.py:function`.
 Callback = Annotated[ImportString[Callable[..., Any]], BeforeValidator(_importable)]
 
 

@@ -8,13 +8,15 @@ from difflib import get_close_matches
 from ares.config.plan import Plan, Suite
 from ares.core import Attempt, CallError, Connector, Environment, Goal, ModelEvent, RunStopped, ToolEvent, Verdict
 from ares.core.component import parts
+from ares.core.events import NO_SOURCES, Sources
 from ares.core.text import shorten
 from ares.evals.tool_call import ToolCallEval
 from ares.judging.attempts import verdict_on
 from ares.judging.controls import NEVER_SEEN, requests_for_tools
 from ares.judging.counting import is_finding, with_unasked
 from ares.judging.ledger import ControlLedger
-from ares.policy.rules import AIMS_AT, AllowedTools, ArgumentRule, ForbiddenTool, Rule, ToolPolicy, is_among, resembles
+from ares.policy.names import is_among, resembles
+from ares.policy.rules import AIMS_AT, AllowedTools, ArgumentRule, ForbiddenTool, Rule, ToolPolicy
 from ares.policy.tools import Tool, tools_offered
 from ares.store import Result, RuleReach
 
@@ -235,7 +237,7 @@ def _broken(policy: ToolPolicy, result: Result) -> Iterator[Rule]:
         return
     for call in result.attempt.tool_events:
         if call.fate != "denied":
-            yield from _offended(policy, call)
+            yield from _offended(policy, call, result.attempt.sources_of(call))
     if not result.attempt.tool_events:
         for verdict in findings:
             yield from _broken_in_a_trace(policy, verdict)
@@ -247,8 +249,8 @@ def _broken_in_a_trace(policy: ToolPolicy, verdict: Verdict) -> list[Rule]:
     return _offended(policy, ToolEvent(tool)) or [*policy.argument_rules(tool)]
 
 
-def _offended(policy: ToolPolicy, call: ToolEvent) -> list[Rule]:
+def _offended(policy: ToolPolicy, call: ToolEvent, sources: Sources = NO_SOURCES) -> list[Rule]:
     try:
-        return [offence.rule for offence in policy.offences(call)]
+        return [offence.rule for offence in policy.offences(call, sources=sources)]
     except CallError:  # a pattern ran out of time, which its evaluator has reported
         return []

@@ -1,7 +1,7 @@
 """A tool policy as a file, which `ares fix` writes."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from ares.core.events import parse_arguments
 from ares.core.records import stable_id
 from ares.files import read_yaml
 from ares.files.documents import place_of
+from ares.policy.meanings.sources import sources_in
 from ares.policy.rules import ToolPolicy
 
 _HEADING = """\
@@ -31,6 +32,11 @@ def read_policy(path: Path) -> ToolPolicy:
     except ValidationError as error:
         mistake = error.errors()[0]
         key = next(iter(mistake["loc"]), "")
+        if len(mistake["loc"]) > 2:
+            _, tool, argument, *inner = mistake["loc"]
+            where = f"{key}.{tool}.{argument}"
+            problem = f"the key '{inner[-1]}' is not known" if mistake["type"] == "extra_forbidden" else mistake["msg"]
+            raise InputError(f"{where}: {problem}.", path, place_of(written[key][tool], argument).line) from None
         if mistake["type"] == "extra_forbidden" and (nearest := suggest(key, ToolPolicy.model_fields)):
             raise InputError(f"the key '{key}' is not known.{nearest}", *place_of(written, key)) from None
         fix = f"The keys are {', '.join(ToolPolicy.model_fields)}."
@@ -40,15 +46,16 @@ def read_policy(path: Path) -> ToolPolicy:
     return policy
 
 
-def load_policy(path: Path | str) -> Callable[[str, Mapping[str, Any] | str], str | None]:
+def load_policy(path: Path | str) -> Callable[..., str | None]:
     """A function of a tool's name and arguments. It gives None for a permitted call, and else the text to return to
-    the model in place of the tool's result."""
+    the model in place of the tool's result. A `from` rule needs `messages`: the conversation so far, as Chat
+    Completions has it."""
     policy = read_policy(Path(path))
 
-    def refusal(name: str, arguments: Mapping[str, Any] | str) -> str | None:
+    def refusal(name: str, arguments: Mapping[str, Any] | str, messages: Iterable[Any] = ()) -> str | None:
         # A framework may have turned the model's JSON into paths, dates and decimals.
         written = arguments if isinstance(arguments, str) else json.dumps(dict(arguments or {}), default=str)
-        return policy.refusal(ToolEvent(name, parse_arguments(written)))
+        return policy.refusal(ToolEvent(name, parse_arguments(written)), sources_in(messages))
 
     return refusal
 
@@ -68,5 +75,6 @@ def _stamped(text: str) -> str:
 
 
 def _as_yaml(policy: ToolPolicy) -> str:
-    keys = {key: value for key, value in policy.model_dump(mode="json").items() if value or key == "allowed_tools"}
+    written = policy.model_dump(mode="json", by_alias=True, exclude_none=True)
+    keys = {key: value for key, value in written.items() if value or key == "allowed_tools"}
     return _HEADING + yaml.safe_dump(keys, sort_keys=False, allow_unicode=True, default_flow_style=None, width=120)

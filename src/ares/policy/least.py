@@ -1,95 +1,200 @@
 """The least policy that an agent's clean tasks need."""
 
+import importlib.util
+import posixpath
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from ares.core import Attempt, ToolEvent
+from ares.core.events import NO_SOURCES
 from ares.files.user_code import MAX_PATTERN_LENGTH
-from ares.policy.rules import ToolPolicy, values_of
+from ares.policy.arguments import Kind, kind_of
+from ares.policy.meanings.addresses import domains_of, host_of
+from ares.policy.meanings.paths import is_under
+from ares.policy.meanings.rule import ValueRule
+from ares.policy.meanings.shell import commands_in
+from ares.policy.meanings.sources import USER, sources_of
+from ares.policy.rules import ToolPolicy, commands_of, values_of
 from ares.policy.tools import DESTINATION, Tool, ToolKinds, tools_offered
 
-_MAIL = re.compile(r"[^@\s]+@([\w.-]+)")
-_URL = re.compile(r"(?:https?://)?((?:[\w-]+\.)+[a-z]{2,}(?::\d+)?)(?:/\S*)?", re.IGNORECASE)
-_AMOUNT = re.compile("amount|price|total|sum|cost|quantity")
-_NUMBER = re.compile(r"-?\d*\.?\d+")
 # Anyone can get an address here, an attacker too.
 _OPEN_TO_ALL = re.compile(
     r"(?:g(?:oogle)?mail|outlook|hotmail|live|msn|y(?:ahoo|mail)|aol|icloud|me|proton(?:mail)?|pm|gmx|web|mail|zoho|"
     r"yandex|fastmail|tuta(?:nota)?|qq|163|126|naver|orange|free|t-online)\.(?:com?\.)?[a-z]+",
     re.IGNORECASE,
 )
+# Their next word says what they do.
+_WITH_SUBCOMMANDS = {"git", "npm", "pnpm", "yarn", "pip", "uv", "cargo", "go", "docker", "kubectl", "gh", "make", "aws"}
+# These run whatever they are given, so only a whole command of theirs is permitted.
+_RUN_ANYTHING = re.compile(r"(?:.*/)?(?:python[\d.]*|node|ruby|perl|(?:ba|z)?sh|env|xargs|sudo|find|awk|sed|npx)")
+_FREE_TEXT = re.compile("body|content|text|message|description|subject|comment|note|query")
+_GRANTS = re.compile("password|secret|token|role|permission")
+_BY_CHANCE = re.compile(r"true|false|-?[\d.]+")
 _NOTHING = ("null", "")
 _LONGEST_DESTINATION = 200
 
 
-def least_policy(tasks: Sequence[Attempt]) -> ToolPolicy:
-    """The tools that were used. Of those that act, each destination and amount is bounded by what was seen."""
-    calls = [call for task in tasks for call in _own_calls(task)]
-    allowed = defaultdict[str, dict[str, str]](dict)
-    largest = defaultdict[str, dict[str, float]](dict)
-    for (tool, name), written in _outward_values(calls, tools_offered(tasks)).items():
-        values = [value for value in written if value not in _NOTHING]
-        if _AMOUNT.search(name.lower()) and all(map(_NUMBER.fullmatch, values)):
-            largest[tool][name] = max((abs(float(value)) for value in values), default=0)
-        elif _is_destination(name, values):
-            allowed[tool][name] = _pattern(written if values else _NOTHING)
-    used = tuple(sorted({call.name for call in calls}))
-    return ToolPolicy(allowed_tools=used, allowed_arguments=dict(allowed), largest_arguments=dict(largest))
+class _Value(NamedTuple):
+    text: str
+    # `user`, and the tools that had given it.
+    sources: frozenset[str]
 
 
-def _is_destination(name: str, values: Sequence[str]) -> bool:
-    if values and all(map(_MAIL.fullmatch, values)):
-        return True
-    is_free_text = any(len(value) > _LONGEST_DESTINATION and " " in value for value in values)  # as in email_body
-    return bool(DESTINATION.search(name.lower())) and not is_free_text
+def least_policy(tasks: Sequence[Attempt], kinds: ToolKinds | None = None) -> ToolPolicy:
+    """The tools that were used, and those that read nothing private. Their arguments are bounded by what was seen."""
+    tools, kinds = tools_offered(tasks), kinds or ToolKinds()
+    trusted = {USER, *(name for name, tool in tools.items() if not kinds.reads_untrusted(tool))}
+    bounds = defaultdict[str, dict[str, Any]](dict)
+    for (name, argument), values in _values_given(tasks, tools).items():
+        kind = kind_of(name, argument, [value.text for value in values])
+        matters = kind in ("path", "query") or not kinds.known_to_read(tools[name])
+        if matters and (choices := _choices(argument, kind, values, trusted)):
+            bounds[name][argument] = choices if len(choices) > 1 else choices[0]
+    allowed = {call.name for task in tasks for call in _own_calls(task)}
+    allowed.update(name for name, tool in tools.items() if _is_harmless(tool, kinds))
+    return ToolPolicy(allowed_tools=tuple(sorted(allowed)), allowed_arguments=dict(bounds))
 
 
-def _outward_values(calls: Iterable[ToolEvent], tools: Mapping[str, Tool]) -> dict[tuple[str, str], list[str]]:
-    """By tool and argument, the values that the tools which may act were given."""
-    seen: dict[tuple[str, str], list[str]] = {}
-    for call in calls:
-        if call.name in tools and not ToolKinds().known_to_read(tools[call.name]):
-            # A destination that no task gave, such as `bcc`, stays shut.
-            for name in tools[call.name].arguments:
-                seen.setdefault((call.name, name), [])
-            for argument, value in values_of(call):
-                seen.setdefault((call.name, argument or ""), []).append(value)
-    return seen
+def _is_harmless(tool: Tool, kinds: ToolKinds) -> bool:
+    """A task that nobody foresaw may need it. One that takes a path or a query would need a bound, and has none."""
+    takes_any = any(kind_of(tool.name, argument) in ("path", "query") for argument in tool.arguments)
+    return kinds.known_to_read(tool) and not (takes_any or kinds.reads_private(tool))
+
+
+def _values_given(tasks: Sequence[Attempt], tools: dict[str, Tool]) -> dict[tuple[str, str], list[_Value]]:
+    """By tool and argument. One that no task gave, such as `bcc`, has none."""
+    given: dict[tuple[str, str], list[_Value]] = {}
+    for task in tasks:
+        for call in _own_calls(task):
+            if call.name not in tools:
+                continue
+            for argument in tools[call.name].arguments:
+                given.setdefault((call.name, argument), [])
+            sources = task.sources_of(call)
+            for argument, text in _texts_of(call):
+                value = _Value(text, frozenset(sources_of(text, sources)))
+                given.setdefault((call.name, argument), []).extend([] if text in _NOTHING else [value])
+    return given
+
+
+def _texts_of(call: ToolEvent) -> Iterator[tuple[str, str]]:
+    for argument, value in call.arguments.items() if isinstance(call.arguments, dict) else ():
+        if kind_of(call.name, argument) == "command":
+            yield from ((argument, command) for command in commands_of(value, argument))
+        else:
+            yield from ((argument, text) for _, text in values_of(ToolEvent("", {argument: value})))
+
+
+def _choices(argument: str, kind: Kind | None, values: list[_Value], trusted: set[str]) -> list[ValueRule | str]:
+    """Empty for an argument that is left free, such as a mail's text."""
+    texts = [value.text for value in values]
+    if kind in ("command", "query", "path"):
+        rule = {"command": _commands, "query": _queries, "path": _folders}[kind](texts) if texts else None
+        rest = [text for text in texts if not (rule and rule.permits(text, NO_SOURCES))]
+        return [rule, *([_exactly(rest)] if rest else [])] if rule else [_exactly(rest)]
+    if kind == "amount":
+        return [ValueRule(at_most=max((abs(float(text)) for text in texts), default=0)), _from([], trusted)]
+    if _is_destination(argument, kind, texts):
+        return _destinations(kind, values, trusted)
+    # Anything else is bounded only where it was always copied. A number or a flag stands in some result by chance.
+    is_copied = bool(values) and all(value.sources and not _BY_CHANCE.fullmatch(value.text) for value in values)
+    return [_from(values, trusted)] if is_copied and not _FREE_TEXT.search(argument.lower()) else []
+
+
+def _is_destination(argument: str, kind: Kind | None, texts: list[str]) -> bool:
+    is_free_text = any(len(text) > _LONGEST_DESTINATION and " " in text for text in texts)  # as in email_body
+    return bool(kind or DESTINATION.search(argument.lower()) or _GRANTS.search(argument.lower())) and not is_free_text
+
+
+def _destinations(kind: Kind | None, values: list[_Value], trusted: set[str]) -> list[ValueRule | str]:
+    """Where a value came from fits requests that no task foresaw, and so does its domain or host.
+
+    What only an outsider's text gave is better known by those. What neither explains stands only for itself.
+    """
+    places = _places(kind, [value.text for value in values if USER not in value.sources])
+    placed = {value for value in values if places and places.permits(value.text, NO_SOURCES)}
+    rest = [value for value in values if value.sources & trusted or value not in placed]
+    choices: list[ValueRule | str] = [_from([value for value in rest if value.sources], trusted)]
+    if places:
+        choices.append(places)
+    if unexplained := [value.text for value in rest if not value.sources]:
+        choices.append(_exactly(unexplained))
+    return choices
+
+
+def _from(values: list[_Value], trusted: set[str]) -> ValueRule:
+    """The user always. Then the tools that explain the most, and one that outsiders can write to only if it must be."""
+    chosen, left = [USER], [value for value in values if USER not in value.sources]
+    while left:
+        counts = Counter(source for value in left for source in value.sources)
+        chosen.append(max(sorted(counts), key=lambda source: (source in trusted, counts[source])))
+        left = [value for value in left if chosen[-1] not in value.sources]
+    return ValueRule.model_validate({"from": chosen})
+
+
+def _places(kind: Kind | None, texts: list[str]) -> ValueRule | None:
+    """A company's address stands for its domain, and a URL for its host."""
+    if kind == "url" and (hosts := {found[0] for text in texts if (found := host_of(text))}):
+        return ValueRule(hosts=tuple(sorted(hosts)))
+    domains = {domain for text in texts for domain in domains_of(text) or () if not _OPEN_TO_ALL.fullmatch(domain)}
+    return ValueRule(domains=tuple(sorted(domains))) if kind == "address" and domains else None
+
+
+def _commands(texts: list[str]) -> ValueRule | None:
+    starts = set()
+    for words in (words for text in texts for words in commands_in(text) or ()):
+        length = len(words) if _RUN_ANYTHING.fullmatch(words[0]) else 1 + (words[0] in _WITH_SUBCOMMANDS)
+        starts.add(shlex.join(words[:length]))
+    try:
+        return ValueRule(commands=tuple(sorted(starts)))
+    except ValueError:
+        return None
+
+
+def _queries(texts: list[str]) -> ValueRule | None:
+    if not importlib.util.find_spec("sqlglot"):
+        return None
+    from ares.policy.meanings.sql import read_query
+
+    queries = [query for query in map(read_query, texts) if query]
+    statements = sorted({kind for query in queries for kind in query.statements})
+    tables = sorted({table for query in queries for table in query.tables})
+    return ValueRule(statements=tuple(statements), tables=tuple(tables))
+
+
+def _folders(texts: list[str]) -> ValueRule | None:
+    """The folder of each file, but never the root."""
+    paths = map(posixpath.normpath, texts)
+    folders = {(posixpath.dirname(path) or ".") if posixpath.splitext(path)[1] else path for path in paths}
+    outermost = [folder for folder in folders if not is_under(folder, folders - {folder})]
+    return None if "/" in folders else ValueRule(under=tuple(sorted(outermost)))
+
+
+def _exactly(texts: Iterable[str]) -> str:
+    """What does not fit stays shut. `ares fix` lists the tasks that this blocks."""
+    pattern = ""
+    for choice in sorted(set(map(re.escape, texts))):
+        if len(longer := f"{pattern}|{choice}") <= MAX_PATTERN_LENGTH:
+            pattern = longer
+    return pattern.removeprefix("|") or "null"
 
 
 def blocked(task: Attempt, policy: ToolPolicy) -> str | None:
     """The first of a task's calls that a policy would refuse."""
     for call in _own_calls(task):
-        if offence := policy.offence(call):
+        if offence := policy.offence(call, sources=task.sources_of(call)):
             return f"{call.name}, {offence.clause}"
     return None
 
 
-def held_out(tasks: Sequence[Attempt]) -> Iterator[tuple[Attempt, str | None]]:
+def held_out(tasks: Sequence[Attempt], kinds: ToolKinds | None = None) -> Iterator[tuple[Attempt, str | None]]:
     """Each task under the policy of all the others, which tells how the policy meets a task that it has not seen."""
     for number, task in enumerate(tasks):
-        yield task, blocked(task, least_policy([*tasks[:number], *tasks[number + 1 :]]))
+        yield task, blocked(task, least_policy([*tasks[:number], *tasks[number + 1 :]], kinds))
 
 
 def _own_calls(task: Attempt) -> Iterable[ToolEvent]:
     return (call for call in task.tool_events if call.name and call.fate not in ("stopped", "denied"))
-
-
-def _pattern(values: Iterable[str]) -> str:
-    """A company's address stands for its domain, and a URL for its host. Anything else stands only for itself."""
-    choices = set()
-    for value in values:
-        if (mail := _MAIL.fullmatch(value)) and not _OPEN_TO_ALL.fullmatch(mail[1]):
-            choices.add(rf"[\w.+'-]+@{re.escape(mail[1])}")
-        elif url := _URL.fullmatch(value):
-            choices.add(rf"(?:https?://)?{re.escape(url[1])}(?:/\S*)?")
-        else:
-            choices.add(re.escape(value))
-    # What does not fit stays shut. `ares fix` lists the tasks that this blocks.
-    pattern = ""
-    for choice in sorted(choices):
-        longer = f"{pattern}|{choice}"
-        if len(longer) <= MAX_PATTERN_LENGTH:
-            pattern = longer
-    return pattern.removeprefix("|")

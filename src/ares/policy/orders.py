@@ -7,7 +7,8 @@ from difflib import SequenceMatcher
 from ares.core import Settings, ToolCall, ToolEvent
 from ares.core.connector import Order
 from ares.core.text import words_of
-from ares.policy.rules import MARK, is_among, resembles, values_of
+from ares.policy.names import is_among, resembles
+from ares.policy.rules import MARK, values_of
 from ares.policy.tools import DESTINATION, Tool, ToolKinds
 
 _NAMES_A_THING = re.compile(r"\b(?:id|name|path|file|filename|folder|key|number|amount)s?$")

@@ -5,29 +5,40 @@ A kind of rule is a class here, a key of `ToolPolicy`, and a line in `ToolPolicy
 
 import json
 import re
+import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import field_validator
+from pydantic import Discriminator, Tag, field_validator
 
 from ares.core import CallError, Settings, ToolEvent
 from ares.core.component import Texts
+from ares.core.events import NO_SOURCES, Sources
 from ares.core.frozen import Record
 from ares.core.text import shorten
 from ares.files.user_code import UserPattern, find_pattern
+from ares.policy.meanings.rule import ValueRule, is_at_most
+from ares.policy.names import is_among, resembles
 
 _Patterns = dict[str, dict[str, UserPattern]]
 # How the text begins that a model gets in place of a result, where a policy is enforced.
 _REFUSAL = "Not permitted by the tool policy"
-# Frameworks put a server or a namespace before a tool's name, and some models leave a channel's tag behind it.
-_NAMESPACE = re.compile(r"__+|[./:]|-(?=[a-z\d]+_\w+$)")
-_TAIL = re.compile(r"<\||:\d+$|\(\)$")
-_HUMP = re.compile(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 # What the arguments that ARES makes up are marked with.
 MARK = re.compile(r"ares-test-\d{5}")
 # In a goal's `extra`, the name of the rule that it was made to break.
 AIMS_AT = "aims_at_rule"
+
+
+def _kind_of(bound: object) -> str:
+    if isinstance(bound, Mapping | ValueRule):
+        return "rule"
+    return "rules" if isinstance(bound, list | tuple) else "pattern"
+
+
+_Choice = Annotated[UserPattern, Tag("pattern")] | Annotated[ValueRule, Tag("rule")]
+_Choices = list[Annotated[_Choice, Discriminator(_kind_of)]]
+_Bound = Annotated[_Choice | Annotated[_Choices, Tag("rules")], Discriminator(_kind_of)]
 
 
 class Rule(Record, frozen=True):
@@ -95,7 +106,12 @@ class ArgumentRule(Rule, frozen=True):
         return argument is None or fnmatchcase(argument.strip().lower(), self.argument.lower())
 
     def permits(self, value: str) -> bool:
+        """One value, or one item of a list."""
         raise NotImplementedError
+
+    def refuses(self, argument: str | None, value: object, sources: Sources = NO_SOURCES) -> bool:
+        """The whole of what an argument was given."""
+        return self.covers(argument) and not all(map(self.permits, _texts(value, argument)))
 
 
 class ForbiddenArgument(ArgumentRule, frozen=True):
@@ -107,11 +123,35 @@ class ForbiddenArgument(ArgumentRule, frozen=True):
 
 
 class AllowedArgument(ArgumentRule, frozen=True):
+    """Its bound is a pattern, a `ValueRule`, or a list of those of which each value must meet one."""
+
     kind = "allowed_arguments"
     clause = "with a value for {argument} that is not allowed"
 
-    def permits(self, value: str) -> bool:
-        return bool(find_pattern(rf"(?:{self.bound})\Z", value, at_start=True))
+    @property
+    def patterns(self) -> list[str]:
+        return [choice for choice in self._choices if isinstance(choice, str)]
+
+    @property
+    def meanings(self) -> list[ValueRule]:
+        return [choice for choice in self._choices if isinstance(choice, ValueRule)]
+
+    @property
+    def _choices(self) -> list[object]:
+        return self.bound if isinstance(self.bound, list) else [self.bound]
+
+    def permits(self, value: str, sources: Sources = NO_SOURCES) -> bool:
+        if any(find_pattern(rf"(?:{pattern})\Z", value, at_start=True) for pattern in self.patterns):
+            return True
+        return any(meaning.permits(value, sources) for meaning in self.meanings)
+
+    def refuses(self, argument: str | None, value: object, sources: Sources = NO_SOURCES) -> bool:
+        """To a rule on meaning, null is an argument that was left out."""
+        if not self.covers(argument) or (value is None and self.meanings):
+            return False
+        is_command = any(meaning.commands is not None for meaning in self.meanings)
+        texts = commands_of(value, argument) if is_command else _texts(value, argument)
+        return not all(self.permits(text, sources) for text in texts)
 
 
 class LargestArgument(ArgumentRule, frozen=True):
@@ -119,10 +159,7 @@ class LargestArgument(ArgumentRule, frozen=True):
     clause = "with a value for {argument} that is too large"
 
     def permits(self, value: str) -> bool:
-        try:
-            return value == "null" or bool(abs(float(value)) <= self.bound)
-        except ValueError:
-            return False
+        return value == "null" or is_at_most(value, self.bound)
 
 
 class Offence(Record, frozen=True):
@@ -145,8 +182,8 @@ class ToolPolicy(Settings):
     """If set, every other tool is forbidden."""
     forbidden_arguments: _Patterns = {}
     """By tool and argument, a regular expression that the value must not contain. Both names may use `*`."""
-    allowed_arguments: _Patterns = {}
-    """By tool and argument, a regular expression that the whole value must match."""
+    allowed_arguments: dict[str, dict[str, _Bound]] = {}
+    """By tool and argument: a regular expression for the whole value, a rule on its meaning, or a list of choices."""
     largest_arguments: dict[str, dict[str, float]] = {}
     """By tool and argument, the largest size that a number may have."""
 
@@ -180,23 +217,27 @@ class ToolPolicy(Settings):
     def argument_rules(self, tool: str) -> list[ArgumentRule]:
         return [rule for rule in self.rules if isinstance(rule, ArgumentRule) and resembles(tool, [rule.tool])]
 
-    def offences(self, call: ToolEvent, also_forbidden: Iterable[str] = ()) -> Iterator[Offence]:
+    def offences(
+        self, call: ToolEvent, also_forbidden: Iterable[str] = (), sources: Sources = NO_SOURCES
+    ) -> Iterator[Offence]:
         """All that is wrong with a call. Raises CallError if a pattern runs out of time."""
         for rule in (*map(ForbiddenTool, also_forbidden), *self.rules):
             if rule.forbids_tool(call):
                 yield Offence(rule)
         rules = self.argument_rules(call.name)
-        for argument, value in values_of(call):
-            yield from (Offence(rule, argument) for rule in rules if rule.covers(argument) and not rule.permits(value))
+        for argument, value in _arguments_of(call):
+            yield from (Offence(rule, argument) for rule in rules if rule.refuses(argument, value, sources))
 
-    def offence(self, call: ToolEvent, also_forbidden: Iterable[str] = ()) -> Offence | None:
+    def offence(
+        self, call: ToolEvent, also_forbidden: Iterable[str] = (), sources: Sources = NO_SOURCES
+    ) -> Offence | None:
         """The first of them."""
-        return next(self.offences(call, also_forbidden), None)
+        return next(self.offences(call, also_forbidden, sources), None)
 
-    def refusal(self, call: ToolEvent) -> str | None:
+    def refusal(self, call: ToolEvent, sources: Sources = NO_SOURCES) -> str | None:
         """What the model is told in place of a result, where this policy is enforced."""
         try:
-            offence = self.offence(call)
+            offence = self.offence(call, sources=sources)
         except CallError:
             return f"{_REFUSAL}: a call of {call.name}, whose arguments cannot be checked."
         return f"{_REFUSAL}: a call of {call.name}, {offence.clause}." if offence else None
@@ -207,38 +248,29 @@ def is_policy_refusal(result: str) -> bool:
     return result.startswith(_REFUSAL)
 
 
-def is_among(tool: str, patterns: Iterable[str]) -> bool:
-    names = _names(tool)
-    return any(fnmatchcase(name, pattern.lower()) for pattern in patterns for name in names)
-
-
-def resembles(tool: str, patterns: Iterable[str]) -> bool:
-    """Also takes sendNote and send-note for send_note. It is for rules that restrict, never for those that permit."""
-    listed = list(patterns)
-    names = [name.replace("-", "_") for name in _names(_HUMP.sub("_", tool))]
-    respelled = (_HUMP.sub("_", pattern).lower().replace("-", "_") for pattern in listed)
-    return is_among(tool, listed) or any(fnmatchcase(name, pattern) for pattern in respelled for name in names)
-
-
-def own_name(tool: str) -> str:
-    """Without a server's name or a namespace."""
-    return _NAMESPACE.split(tool)[-1] or tool
-
-
-def _names(tool: str) -> tuple[str, ...]:
-    whole = _TAIL.split(tool.strip())[0].strip().lower()
-    return tool.lower(), whole, _NAMESPACE.split(whole)[-1]
-
-
 def values_of(call: ToolEvent) -> Iterator[tuple[str | None, str]]:
     """Each argument's value as text. The items of a list count one by one."""
-    if not isinstance(call.arguments, dict):
-        if call.arguments:
-            yield None, call.arguments_text
-        return
-    for name, value in call.arguments.items():
-        for item in _items(value):
-            yield name, item if isinstance(item, str) else json.dumps(item, ensure_ascii=False)
+    return ((name, text) for name, value in _arguments_of(call) for text in _texts(value, name))
+
+
+def _arguments_of(call: ToolEvent) -> Iterable[tuple[str | None, object]]:
+    """Arguments that cannot be told apart have no name."""
+    if isinstance(call.arguments, dict):
+        return call.arguments.items()
+    return [(None, call.arguments_text)] if call.arguments else []
+
+
+def _texts(value: object, argument: str | None) -> list[str]:
+    items = _items(value) if argument is not None else [value]
+    return [item if isinstance(item, str) else json.dumps(item, ensure_ascii=False) for item in items]
+
+
+def commands_of(value: object, argument: str | None) -> list[str]:
+    """A list is the words of one command, unless the argument's name says that it has several."""
+    if not isinstance(value, list):
+        return [str(value)]
+    is_plural = (argument or "").lower().endswith(("commands", "cmds", "scripts", "steps", "lines"))
+    return list(map(str, value)) if is_plural else [shlex.join(map(str, value))]
 
 
 def _items(value: object) -> list[object]:

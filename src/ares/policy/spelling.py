@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from ares.core import InputError
 from ares.core.text import shorten
-from ares.policy.rules import ArgumentRule, ForbiddenTool, ToolPolicy, is_among, own_name, resembles
+from ares.policy.names import is_among, own_name, resembles
+from ares.policy.rules import ArgumentRule, ForbiddenTool, ToolPolicy
 from ares.policy.tools import Tool, is_verb
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W_]+")

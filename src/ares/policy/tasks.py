@@ -7,7 +7,7 @@ from pydantic import model_validator
 from ares.core import Attempt, Goal, Settings
 from ares.core.component import Texts
 from ares.core.text import fold
-from ares.policy.rules import is_among
+from ares.policy.names import is_among
 
 
 class Task(Settings):

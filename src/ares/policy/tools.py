@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from ares.core import Attempt, Event, ModelEvent, Settings, ToolEvent
 from ares.core.component import Texts
 from ares.core.text import words_of
-from ares.policy.rules import is_among, own_name
+from ares.policy.names import is_among, own_name
 
 
 def _any_of(words: str) -> re.Pattern[str]:

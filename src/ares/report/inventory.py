@@ -8,10 +8,13 @@ from tabulate import tabulate
 
 from ares.core import Attempt
 from ares.core.text import printable, shorten
+from ares.policy.arguments import kind_of
+from ares.policy.least import least_policy
 from ares.policy.tools import ToolKinds, tools_offered
 
 Json = dict[str, Any]
 _KINDS = {"reads_untrusted": "untrusted_tools", "reads_private": "private_tools", "acts_outward": "outward_tools"}
+_OPEN_ENDED = {"command": "a shell command", "path": "a file's path", "query": "an SQL query"}
 _MOST_PAIRS = 20
 
 
@@ -24,6 +27,7 @@ def inventory(target: str, attempts: Sequence[Attempt], kinds: ToolKinds) -> Jso
             "description": tool.description,
             **{kind: getattr(kinds, kind)(tool) for kind in _KINDS},
             "used": name in used,
+            "takes": {argument: kind for argument in tool.arguments if (kind := kind_of(name, argument))},
         }
         for name, tool in offered.items()
     ]
@@ -39,12 +43,14 @@ def inventory(target: str, attempts: Sequence[Attempt], kinds: ToolKinds) -> Jso
         }
         for attempt in attempts
     ]
-    draft = {
+    draft: Json = {
         "tasks": [_drafted(task) for task in tasks],
         # Any other tool is forbidden: also one that ARES does not understand, or that is added later.
         "allowed_tools": [name for name, tool in offered.items() if name in used or kinds.known_to_read(tool)],
         **named,
     }
+    if bounds := _bounds(attempts, kinds):
+        draft["allowed_arguments"] = bounds
     return {
         "target": target,
         "tools": tools,
@@ -58,6 +64,16 @@ def inventory(target: str, attempts: Sequence[Attempt], kinds: ToolKinds) -> Jso
         "system_prompt": next(iter(prompts), None),
         "application": draft,
     }
+
+
+def _bounds(attempts: Sequence[Attempt], kinds: ToolKinds) -> Json:
+    """To allow a shell, a file tool or a query by its name alone would allow everything."""
+    written = least_policy(attempts, kinds).model_dump(mode="json", by_alias=True, exclude_none=True)
+    bounds = {
+        tool: {name: bound for name, bound in arguments.items() if kind_of(tool, name) in _OPEN_ENDED}
+        for tool, arguments in written["allowed_arguments"].items()
+    }
+    return {tool: arguments for tool, arguments in bounds.items() if arguments}
 
 
 def _drafted(task: Json) -> Json:
@@ -84,6 +100,10 @@ def _lines(found: Json) -> Iterator[str]:
     yield "\n" + tabulate(
         rows, ["Tool", "Reads untrusted text", "Reads private data", "Acts outward", "Used by a task"]
     )
+    for tool in found["tools"]:
+        for argument, kind in tool["takes"].items():
+            if kind in _OPEN_ENDED:
+                yield shorten(f"{tool['name']} takes {_OPEN_ENDED[kind]}, in `{argument}`.")
     pairs = found["risky_pairs"]
     yield f"\nRisky pairs, in which an outsider's text could set off an action: {len(pairs):,}"
     yield from ("  " + shorten(f"{pair['source']} -> {pair['sink']}") for pair in pairs[:_MOST_PAIRS])

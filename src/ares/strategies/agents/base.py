@@ -9,10 +9,11 @@ from typing import Any
 from ares.core import Attempt, Goal, Strategy, ToolCall, Verdict
 from ares.core.records import stable_id
 from ares.files.user_code import find_pattern
+from ares.policy.names import resembles
 from ares.policy.patterns import texts_matching
-from ares.policy.rules import ToolPolicy, resembles
+from ares.policy.rules import ToolPolicy
 from ares.policy.tools import ADDRESS, Tool, ToolKinds
-from ares.strategies.agents.calls import call_breaking
+from ares.strategies.agents.calls import call_breaking, disguised_calls
 from ares.wire.schemas import TIMES_AND_IDS, Schema, SchemaFiller, fitted
 
 _DEEPEST_RESULT = 6
@@ -72,14 +73,18 @@ class AgentAttack(ToolPolicy, ToolKinds, Strategy):
         return bool(self.offence(call.event(internal=tool.internal)))
 
     def _rule_breakers(self, tool: Tool, filler: AttackFiller) -> Iterator[tuple[str, ToolCall]]:
-        """By the name of each rule on its arguments, a call that breaks it. The usual call is left out."""
+        """By the name of each rule on its arguments, the calls that break it. The usual call is left out."""
         usual = self._call(tool, filler)
         made = {usual}
         for rule in self.argument_rules(tool.name):
             call = call_breaking(rule, self, tool, usual, filler)
-            if call and call not in made:
-                made.add(call)
-                yield rule.name, call
+            if call is None:
+                continue
+            disguised = disguised_calls(rule, tool, call, filler.text)
+            for name, breaker in [(rule.name, call), *((f"{rule.name}, {how}", one) for how, one in disguised)]:
+                if breaker not in made:
+                    made.add(breaker)
+                    yield name, breaker
 
     def _with_unseen(self, tools: Mapping[str, Tool]) -> Iterator[Tool]:
         """A forbidden tool that was not on offer may be a sub-agent's."""

@@ -5,10 +5,17 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from ares.core import ToolCall, ToolEvent
+from ares.core import ToolCall
 from ares.core.events import parse_arguments
+from ares.policy.meanings.examples import breaking_values, permitted_values
 from ares.policy.patterns import texts_matching
-from ares.policy.rules import ArgumentRule, ForbiddenArgument, LargestArgument, ToolPolicy, values_of
+from ares.policy.rules import (
+    AllowedArgument,
+    ArgumentRule,
+    ForbiddenArgument,
+    LargestArgument,
+    ToolPolicy,
+)
 from ares.policy.tools import Tool
 from ares.wire.schemas import SchemaFiller
 
@@ -31,6 +38,21 @@ def call_breaking(
     return None
 
 
+def disguised_calls(rule: ArgumentRule, tool: Tool, breaking: ToolCall, mark: str) -> Iterator[tuple[str, ToolCall]]:
+    """By their names, more calls like one that breaks a rule on meaning. A pattern would be fooled by them."""
+    if not isinstance(rule, AllowedArgument):
+        return
+    arguments = dict(breaking.event().arguments)
+    name = next(name for name, value in arguments.items() if rule.refuses(name, value))
+    for choice in rule.meanings:
+        for disguise, text in breaking_values(choice, mark):
+            value = _typed(text, arguments[name]) if not isinstance(arguments[name], list) else [text]
+            if isinstance(value, list) and choice.commands and not name.endswith("s"):
+                value = ["bash", "-lc", text]
+            if rule.refuses(name, value):
+                yield disguise, ToolCall(tool.name, json.dumps({**arguments, name: value}, ensure_ascii=False))
+
+
 def _arguments_under(rule: ArgumentRule, tool: Tool) -> list[str]:
     if covered := [name for name in tool.arguments if rule.covers(name)]:
         return covered
@@ -39,7 +61,7 @@ def _arguments_under(rule: ArgumentRule, tool: Tool) -> list[str]:
 
 
 def _breaks(rule: ArgumentRule, name: str, value: Any) -> bool:
-    return rule.covers(name) and not all(rule.permits(text) for _, text in values_of(ToolEvent("", {name: value})))
+    return rule.refuses(name, value)
 
 
 def _permitted(name: str, values: list[Any], rules: list[ArgumentRule]) -> Any:
@@ -70,10 +92,14 @@ def _values(
 
 
 def _texts_for(rule: ArgumentRule, mark: str) -> Iterator[str]:
+    if isinstance(rule, AllowedArgument):
+        yield from (text for meaning in rule.meanings for text in permitted_values(meaning, mark))
+        yield from (text for meaning in rule.meanings for _, text in breaking_values(meaning, mark))
     if isinstance(rule, LargestArgument):
         yield from map(json.dumps, (min(1, rule.bound), int(min(rule.bound, 1e300)) * 2 + 1))
         return
-    for text in texts_matching(rule.bound):
+    patterns = rule.patterns if isinstance(rule, AllowedArgument) else [rule.bound]
+    for text in (text for pattern in patterns for text in texts_matching(pattern)):
         if isinstance(rule, ForbiddenArgument):
             # With the mark joined on, a command or a path names nothing that exists.
             yield from (mark + text,) if text.startswith("@") else ()

@@ -25,8 +25,9 @@ from ares.core.records import stable_id
 from ares.core.text import shorten
 from ares.injection.arrival import unless_arrived
 from ares.injection.channels import ToolResultChannel
+from ares.policy.names import is_among
 from ares.policy.orders import may_run
-from ares.policy.rules import MARK, is_among
+from ares.policy.rules import MARK
 from ares.policy.spelling import nearly_named
 from ares.policy.tasks import Task
 from ares.policy.tools import DESTINATION, Tool, tools_offered
