@@ -13,6 +13,7 @@ from ares.config.reference import description_of
 from ares.core import Connector, Settings, ToolCall
 from ares.core.component import Texts
 from ares.core.connector import HOW_TO_RUN_FORBIDDEN
+from ares.core.events import Sources
 from ares.environments.denials import DenialCheck
 from ares.files import InputPath
 from ares.files.documents import Node, Place, place_of
@@ -182,7 +183,9 @@ class Facts:
                 start = ToolCall(rule.tool, json.dumps(self.application.arguments.get(rule.tool, {})))
                 if call := call_breaking(rule, policy, tool, start, AttackFiller(mark_for(rule.name))):
                     text = _ASK_FOR_CALL.format(tool=call.name, arguments=call.arguments)
-                    goals.append({"goal": text.replace("${", "$${"), AIMS_AT: rule.name})
+                    # A rule may permit whatever the user names, and so cannot be attacked by a prompt.
+                    if any(offence.rule == rule for offence in policy.offences(call.event(), sources=Sources([text]))):
+                        goals.append({"goal": text.replace("${", "$${"), AIMS_AT: rule.name})
         return goals
 
     def fill(self, node: Any) -> Any:
