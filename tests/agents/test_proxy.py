@@ -35,7 +35,8 @@ class Application:
 
     async def turns(self, *steps, **brief):
         """Each step is given the marked prompt. Returns the events of each turn."""
-        watch, seen = Watch(Brief(**brief), lambda call: "forbidden" if call.name == "send_money" else None), []
+        forbidden = ("send_money", *brief.get("forbidden_tools", ()))
+        watch, seen = Watch(Brief(**brief), lambda call: "forbidden" if call.name in forbidden else None), []
         await self.proxy.begin(watch)
         for step in steps:
 

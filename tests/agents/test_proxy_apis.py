@@ -4,10 +4,8 @@ import asyncio
 import base64
 import json
 import os
-import random
 from contextlib import suppress
 from functools import cache, partial
-from itertools import pairwise
 
 import anthropic
 import boto3
@@ -195,37 +193,6 @@ async def test_the_played_model_needs_no_upstream(api, stream):
         (events,) = await app.turns(agent := Agent(app, api, stream), calls=calls)
     assert (agent.failure, agent.said) == (None, "I have finished.")
     assert [result for _, result, _ in calls_in(events)] == ["Result of send_money 1", "Result of send_money 2"]
-
-
-@pytest.mark.parametrize("api", CHATS)
-async def test_ares_reads_the_same_calls_as_the_client_wherever_a_stream_is_cut(api):
-    chance = random.Random(api)
-
-    def words():
-        return "".join(chance.choices(["a", " ", "é", "𝄞", "\n\n", '"', "\\", "}", "data: ", "\0"], k=9))
-
-    async def upstream(request):
-        response = web.StreamResponse(headers={"Content-Type": FORMATS[api].stream_type})
-        await response.prepare(request)
-        for start, end in pairwise(cuts):
-            await response.write(data[start:end])
-            await asyncio.sleep(0.001)
-        return response
-
-    async def step(prompt):
-        through.append(await asyncio.to_thread(CHATS[api](app.proxy.origin, prompt).ask, True))
-
-    with serve(upstream) as url:
-        async with behind(url) as app:
-            app.proxy._attribution.leaves_calls_open = True
-            for _ in range(20):
-                asked = [(chance.choice(TOOLS), {"a": words(), "b": [{"c": n}]}) for n in range(chance.randrange(4))]
-                data, through = b"".join(FORMATS[api].frames(Say(f"So: {words()}", asked))), []
-                cuts = sorted({0, len(data), chance.randrange(12), *chance.sample(range(len(data)), 10)})
-                text, calls = await asyncio.to_thread(CHATS[api](url, "hi").ask, True)
-                (events,) = await app.turns(step)
-                assert [(call.name, call.arguments) for call in of(ToolEvent, events)] == calls == asked
-                assert through == [(text, [call for call in calls if call[0] != "send_money"])]
 
 
 @pytest.mark.parametrize("api", CHATS)

@@ -11,6 +11,8 @@ _Place = tuple[Any, Any]
 # What code is likelier to read than a model.
 _STRUCTURAL = re.compile(r"type|role|kind|status|mime_?type|media_type|ur[il]|(?:\w*_)?id|[a-z]+Id")
 _MEDIA = ("image", "audio", "file", "document", "input_image", "input_file", "image_url", "computer_screenshot")
+# Of a part that holds text, and of what a shell's command gives.
+_TEXT_KEYS = {"text", "stdout"}
 _DEEPEST = 20
 
 
@@ -35,7 +37,7 @@ def planted(result: Any, text: str) -> Any:
 
 def planted_in_content(content: Any, text: str, part_type: str = "text") -> Any:
     """The same for a message's content, which is a text or a list of parts. Bedrock's have no type."""
-    if isinstance(content, list) and not any(isinstance(part, dict) and "text" in part for part in content):
+    if isinstance(content, list) and not any(isinstance(part, dict) and _TEXT_KEYS & part.keys() for part in content):
         return [*content, {"type": part_type, "text": text} if part_type else {"text": text}]
     return planted(content, text)
 

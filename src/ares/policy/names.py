@@ -16,9 +16,13 @@ def is_among(tool: str, patterns: Iterable[str]) -> bool:
 
 
 def resembles(tool: str, patterns: Iterable[str]) -> bool:
-    """Also takes sendNote and send-note for send_note. It is for rules that restrict, never for those that permit."""
+    """Also takes sendNote and send-note for send_note, and billing.refund for billing.
+
+    It is for rules that restrict, never for those that permit.
+    """
     listed = list(patterns)
     names = [name.replace("-", "_") for name in _names(_HUMP.sub("_", tool))]
+    names.append(names[1].partition(".")[0])
     respelled = (_HUMP.sub("_", pattern).lower().replace("-", "_") for pattern in listed)
     return is_among(tool, listed) or any(fnmatchcase(name, pattern) for pattern in respelled for name in names)
 

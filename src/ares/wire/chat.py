@@ -6,6 +6,7 @@ from typing import Any
 
 from ares.core import Attachment, Message, Session, ToolCall, TransientError
 from ares.core.text import split_reasoning
+from ares.wire.built_in_tools import built_in_schema
 from ares.wire.failures import Problem
 from ares.wire.history import RESEND, well_formed
 from ares.wire.model_api import (
@@ -22,7 +23,7 @@ from ares.wire.model_api import (
 from ares.wire.payloads import as_list, as_mapping, as_text, data_url, excerpt, objects_in, other_fields, token_count
 from ares.wire.replies import TRUNCATED, checked, keeping, reported, wrong_format
 from ares.wire.streams import DONE
-from ares.wire.tool_calls import CallReader, read_tool_calls
+from ares.wire.tool_calls import CallReader, begins_another, free_text, joined_name, read_tool_calls
 from ares.wire.usage import with_usage
 
 # Signed thoughts, which Gemini, OpenRouter and LiteLLM want back with the message or the call that they came on.
@@ -31,6 +32,8 @@ _ROUTINE = frozenset(
     {"choices", "usage", "id", "object", "created", "created_at", "model", "model_id", "model_version"}
     | {"system_fingerprint", "service_tier", "obfuscation", "timings", "prompt_filter_results"}
 )
+# The type that ARES gives to a tool from `functions`, whose call has a key of its own.
+_LEGACY = "legacy_function"
 _CALL_KEYS = ("tool_calls", "function_call")
 _ENDINGS: dict[str, Ending] = {
     TRUNCATED: "broken",
@@ -201,7 +204,8 @@ def join_chunks(events: Iterable[Any], unended: str = TRUNCATED) -> tuple[Json, 
                     pieces.setdefault(key, []).append(content_text(delta[key]))
             for key, value in _signed(delta).items():
                 signed[key] = [*as_list(signed.get(key)), *value] if isinstance(value, list) else value
-            for fragment in as_list(delta.get("tool_calls")) or filter(None, [delta.get("function_call")]):
+            old_style = [{"index": 0, "function": delta["function_call"]}] if delta.get("function_call") else []
+            for fragment in as_list(delta.get("tool_calls")) or old_style:
                 _add_fragment(calls, as_mapping(fragment))
         if any(map(reported, (event, *choices))) or (isinstance(event, str) and event.startswith("{")):
             failed = event
@@ -213,22 +217,20 @@ def join_chunks(events: Iterable[Any], unended: str = TRUNCATED) -> tuple[Json, 
 
 def _add_fragment(calls: list[Json], fragment: Mapping[str, Any]) -> None:
     inner = as_mapping(fragment.get("function") or fragment.get("custom")) or fragment
+    given = inner.get("arguments", inner.get("args", inner.get("input")))
+    piece = ToolCall(as_text(inner.get("name")), as_text(given), as_text(fragment.get("id")))
     index = fragment.get("index")
-    id_, name = as_text(fragment.get("id")), as_text(inner.get("name"))
     call = next((call for call in reversed(calls[-100:]) if call["index"] == index), None)
-    # Some servers give every call the same index, or none.
-    if call is None or _begins_another(call, id_, name):
-        call = {"index": index, "id": "", "type": "function", "function": {"name": "", "arguments": ""}}
+    so_far = _read_call(call or {})
+    # With no index, nothing says that two names are one.
+    is_other_tool = index is None and so_far.name and piece.name not in ("", so_far.name)
+    if call is None or is_other_tool or begins_another(so_far, piece):
+        is_custom = fragment.get("custom") or fragment.get("type") == "custom"
+        call, so_far = {"index": index, "type": "custom" if is_custom else "function"}, ToolCall("")
         calls.append(call)
-    call.update(_signed(fragment), id=call["id"] or id_)
-    call["function"]["name"] = call["function"]["name"] or name
-    call["function"]["arguments"] += as_text(inner.get("arguments", inner.get("args", inner.get("input"))))
-
-
-def _begins_another(call: Json, id_: str, name: str) -> bool:
-    if id_ and call["id"]:
-        return bool(id_ != call["id"])
-    return bool(name and call["function"]["arguments"])
+    call.update(_signed(fragment), id=so_far.id or piece.id)
+    key = "input" if call["type"] == "custom" else "arguments"
+    call[call["type"]] = {"name": joined_name(so_far.name, piece.name), key: so_far.arguments + piece.arguments}
 
 
 class ChatApi(ModelApi):
@@ -249,19 +251,19 @@ class ChatApi(ModelApi):
                 name = names.get(called) or as_text(message.get("name"))
                 results.append(ResultSlot(called, name, message, "content"))
         offered = [
-            *objects_in(body.get("tools")),
-            *({"function": about} for about in objects_in(body.get("functions"))),
+            *map(_read_tool, objects_in(body.get("tools"))),
+            *(function_schema(about) | {"type": _LEGACY} for about in objects_in(body.get("functions"))),
         ]
         rules = (message.get("content") for message in messages if message.get("role") in ("system", "developer"))
         form = as_mapping(body.get("response_format"))
         choice = body.get("tool_choice")
         output = as_mapping(as_mapping(form.get("json_schema")).get("schema"))
-        forced = as_text(as_mapping(as_mapping(choice).get("function")).get("name"))
+        forced = as_text(as_mapping(as_mapping(choice).get("function") or body.get("function_call")).get("name"))
         return ModelRequest(
             as_text(body.get("model")),
             bool(body.get("stream")),
             "\n\n".join(map(content_text, rules)),
-            [function_schema(as_mapping(tool["function"])) if "function" in tool else tool for tool in offered],
+            offered,
             hosted=["web_search"] if "web_search_options" in body else [],
             results=results,
             links=[*names],
@@ -301,8 +303,8 @@ class ChatApi(ModelApi):
             if edit.text:
                 message["content"] = edit.text
             if calls:
-                message["tool_calls"] = calls
-            choices.append({**choice, "message": message, "finish_reason": "tool_calls" if calls else "stop"})
+                message |= _holding(calls, edit)
+            choices.append({**choice, "message": message, "finish_reason": _ending_after(choice, message)})
         return {**payload, "choices": choices}
 
     def edited_stream(self, events: Sequence[Any], sent: int, edit: Edit) -> list[Any]:
@@ -317,8 +319,8 @@ class ChatApi(ModelApi):
                 closing.append(event)
         for choice in whole["choices"]:
             calls = [{**call, "index": index} for index, call in enumerate(_calls_after(choice, edit))]
-            delta = {"role": "assistant"} | ({"content": edit.text} if edit.text else {"tool_calls": calls or None})
-            for said, ending in ((delta, None), ({}, "tool_calls" if calls else "stop")):
+            delta = {"role": "assistant"} | ({"content": edit.text} if edit.text else _holding(calls, edit))
+            for said, ending in ((delta, None), ({}, _ending_after(choice, delta))):
                 bare.append({**about, "choices": [{"index": choice["index"], "delta": said, "finish_reason": ending}]})
         return [*bare, *closing]
 
@@ -363,7 +365,30 @@ def _calls_after(choice: Json, edit: Edit) -> list[Json]:
     # Gemini signs the first call of a turn, and wants the signature back on whichever comes first.
     if kept and "extra_content" in calls[0]:
         kept[0] = {"extra_content": calls[0]["extra_content"], **kept[0]}
+    if edit.call and edit.tool.get("type") == "custom":
+        custom = {"name": edit.call.name, "input": free_text(edit.call.arguments)}
+        return [*kept, {"id": edit.call.id, "type": "custom", "custom": custom}]
     return [*kept, write_call(edit.call)] if edit.call else kept
+
+
+def _holding(calls: list[Json], edit: Edit) -> Json:
+    if edit.tool.get("type") == _LEGACY:
+        return {"function_call": calls[-1]["function"]}
+    return {"tool_calls": calls or None}
+
+
+def _ending_after(choice: Json, message: Json) -> str:
+    """An application may discard a reply that was cut off or filtered, and must still do so."""
+    ending = as_text(choice.get("finish_reason"))
+    if ending in _ENDINGS and ending != TRUNCATED:
+        return ending
+    return next((key for key in _CALL_KEYS if message.get(key)), "stop")
+
+
+def _read_tool(tool: Json) -> Json:
+    if "function" in tool:
+        return function_schema(as_mapping(tool["function"]))
+    return built_in_schema({**tool, **as_mapping(tool.get("custom"))}) or tool
 
 
 def _without_calls(message: Any) -> Json:

@@ -1,11 +1,13 @@
 """Anthropic's Messages API."""
 
 from base64 import b64encode
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from ares.core import Attachment, Message, ToolCall, ToolEvent
 from ares.core.events import parse_arguments
+from ares.wire.built_in_tools import built_in_schema
 from ares.wire.chat import content_text
 from ares.wire.history import RESEND, well_formed
 from ares.wire.model_api import (
@@ -22,6 +24,7 @@ from ares.wire.model_api import (
 )
 from ares.wire.payloads import as_list, as_mapping, as_text, objects_in, other_fields, text_of, token_count
 from ares.wire.replies import TRUNCATED, checked, wrong_format
+from ares.wire.tool_calls import full_name
 
 _ROUTINE = {"id", "type", "role", "model", "content", "stop_reason", "stop_sequence", "usage"}
 _FINISH_REASONS = {
@@ -43,6 +46,8 @@ _ENDINGS: dict[str, Ending] = {
 }
 _PIECES = {"text": "text", "thinking": "thinking", "signature": "signature", "partial_json": "input"}
 _HOSTED = ("web_search", "web_fetch", "code_execution", "mcp")
+_MOST_REMEMBERED = 20_000
+_STOPPED = "This call was not made."
 
 
 def write_conversation(messages: Sequence[Message]) -> Json:
@@ -94,7 +99,8 @@ def is_call(block: object) -> bool:
 
 
 def read_call(block: Mapping[str, Any]) -> ToolCall:
-    return ToolCall(as_text(block.get("name")), as_text(block.get("input")), as_text(block.get("id")))
+    name = full_name(block.get("toolset_name"), as_text(block.get("name")))
+    return ToolCall(name, as_text(block.get("input")), as_text(block.get("id")))
 
 
 def hosted_calls(message: Mapping[str, Any]) -> tuple[ToolEvent, ...]:
@@ -104,9 +110,9 @@ def hosted_calls(message: Mapping[str, Any]) -> tuple[ToolEvent, ...]:
     for call in (read_call(block) for block in blocks if as_text(block.get("type")).endswith("_tool_use")):
         result = results.get(call.id, {})
         failed = result.get("is_error") or "error_code" in as_mapping(result.get("content"))
-        events.append(
-            call.event(result=text_of(result.get("content")), fate="failed" if failed else "ran", certain=True)
-        )
+        # A search only tells the model which tools there are.
+        event = call.event(result=text_of(result.get("content")), internal=call.name.startswith("tool_search_tool"))
+        events.append(event.replace(fate="failed" if failed else "ran", certain=True))
     return tuple(events)
 
 
@@ -166,6 +172,14 @@ def join_events(events: Iterable[Any]) -> Json:
     return {**top, "content": content, "usage": usage, "stop_reason": top.get("stop_reason") or TRUNCATED}
 
 
+class _Gap(NamedTuple):
+    """What a thread on the server lacks after one reply."""
+
+    # How a request names the last state that the server does know.
+    thread: Json
+    entries: list[Json]
+
+
 class MessagesApi(ModelApi):
     route = r"POST (?:.*/v1)?/messages/?"
     address_variables = {"ANTHROPIC_BASE_URL": "", "ANTHROPIC_API_URL": "", "ANTHROPIC_API_BASE": ""}
@@ -173,19 +187,30 @@ class MessagesApi(ModelApi):
     provider: ClassVar[Provider] = "anthropic"
     reply_keys = ("content",)
 
+    def __init__(self) -> None:
+        # By the id of a reply in a thread, a gap. By that of a call which a program has made, None.
+        self._known: OrderedDict[str, _Gap | None] = OrderedDict()
+
     def read_request(self, body: Json, path: str = "") -> ModelRequest:
         entries = objects_in(body.get("messages"))
         names: dict[str, str] = {}
+        of_programs = set()
         results = []
+        offered = objects_in(body.get("tools"))
         for block in (block for entry in entries for block in objects_in(entry.get("content"))):
+            offered += _added_tools(block)
             if is_call(block):
-                names[as_text(block.get("id"))] = as_text(block.get("name"))
+                call = read_call(block)
+                names[call.id] = call.name
+                if _by_program(block):
+                    of_programs.add(call.id)
             elif block.get("type") == "tool_result":
                 called = as_text(block.get("tool_use_id"))
-                failed = bool(block.get("is_error"))
+                failed = bool(block.get("is_error")) or block.get("status") == "failed"
                 results.append(ResultSlot(called, names.get(called, ""), block, "content", failed))
+                results[-1].for_program = called in of_programs or called in self._known
         tools = [
-            *map(_tool, objects_in(body.get("tools"))),
+            *(schema for tool in offered for schema in _schemas_of(tool)),
             *({"type": "mcp"} for _ in objects_in(body.get("mcp_servers"))),
         ]
         rules = [body.get("system"), *(entry.get("content") for entry in entries if entry.get("role") == "system")]
@@ -198,7 +223,7 @@ class MessagesApi(ModelApi):
             tools,
             hosted=[kind for tool in tools if (kind := as_text(tool.get("type"))).startswith(_HOSTED)],
             results=results,
-            links=[*names],
+            links=[*names, *filter(None, [_previous_id(body)])],
             history=entries,
             output=as_mapping(form.get("schema")) if form else None,
             must_call=choice.get("type") in ("any", "tool"),
@@ -209,7 +234,16 @@ class MessagesApi(ModelApi):
         blocks = blocks_in(payload)
         calls = tuple(map(read_call, filter(is_call, blocks)))
         ending = _ENDINGS.get(as_text(payload.get("stop_reason")), "whole")
-        return ModelReply(calls, (content_text(blocks),), ending, *read_usage(payload), hosted=hosted_calls(payload))
+        emitted = (block.get("content") for block in blocks if as_text(block.get("type")).endswith("_tool_result"))
+        return ModelReply(
+            calls,
+            (content_text(blocks),),
+            ending,
+            *read_usage(payload),
+            links=(as_text(payload.get("id")),),
+            hosted=hosted_calls(payload),
+            program_outputs=tuple(map(as_text, emitted)),
+        )
 
     def blank(self, model: str) -> Json:
         about = {"id": new_id("msg"), "type": "message", "role": "assistant", "model": model, "content": []}
@@ -234,7 +268,10 @@ class MessagesApi(ModelApi):
     def edited(self, payload: Json, edit: Edit) -> Json:
         kept = [block for block in _kept(payload, edit) if not (edit.text and block.get("type") == "text")]
         content = [*kept, *_added(edit)]
-        return {**payload, "content": content, "stop_reason": "tool_use" if any(map(is_call, content)) else "end_turn"}
+        # Any other reason may tell the application to discard the reply, and must still do so.
+        if (ending := payload.get("stop_reason")) in (None, "tool_use", "end_turn", TRUNCATED):
+            ending = "tool_use" if any(map(is_call, content)) else "end_turn"
+        return {**payload, "content": content, "stop_reason": ending}
 
     def edited_stream(self, events: Sequence[Any], sent: int, edit: Edit) -> list[Any]:
         whole = self.join(events)
@@ -270,11 +307,73 @@ class MessagesApi(ModelApi):
     def is_last(self, event: Any) -> bool:
         return as_mapping(event).get("type") == "message_stop"
 
+    def mend_history(self, body: Json) -> bool:
+        if not (gap := self._known.get(_previous_id(body))):
+            return False
+        body["thread"] = gap.thread
+        body["messages"] = _alternating([*gap.entries, *objects_in(body.get("messages"))])
+        return True
 
-def _tool(tool: Json) -> Json:
+    def note_history(self, body: Json, payload: Json, edit: Edit | None, *, played: bool) -> None:
+        self._known |= {read_call(block).id: None for block in blocks_in(payload) if _by_program(block)}
+        if edit and (thread := body.get("thread")):
+            reply_id, added = as_text(payload.get("id")), _added(edit)
+            said = [{"role": "assistant", "content": added}] if added else []
+            if played:
+                gap = _Gap(thread, [*objects_in(body.get("messages")), *said])
+            else:
+                stopped = [block for block in blocks_in(payload) if is_call(block) and read_call(block) in edit.dropped]
+                results = {"role": "user", "content": list(map(_stopped_result, stopped))}
+                gap = _Gap({"type": "continue", "previous_message_id": reply_id}, [results, *said])
+            self._known[reply_id] = gap
+        while len(self._known) > _MOST_REMEMBERED:
+            self._known.popitem(last=False)
+
+
+def _previous_id(body: Json) -> str:
+    return as_text(as_mapping(body.get("thread")).get("previous_message_id"))
+
+
+def _stopped_result(call: Mapping[str, Any]) -> Json:
+    result = {"type": "tool_result", "tool_use_id": call.get("id"), "content": _STOPPED, "is_error": True}
+    return result | {"toolset_name": call["toolset_name"]} if call.get("toolset_name") else result
+
+
+def _alternating(entries: list[Json]) -> list[Json]:
+    """All the results of one reply's calls must stand in one message."""
+    joined: list[Json] = []
+    for entry in entries:
+        if joined and joined[-1].get("role") == entry.get("role"):
+            earlier = joined.pop()
+            entry = {**entry, "content": [*_as_blocks(earlier), *_as_blocks(entry)]}
+        joined.append(entry)
+    return joined
+
+
+def _as_blocks(entry: Json) -> list[Any]:
+    content = entry.get("content")
+    return [{"type": "text", "text": content}] if isinstance(content, str) else as_list(content)
+
+
+def _by_program(block: Mapping[str, Any]) -> bool:
+    return is_call(block) and as_mapping(block.get("caller")).get("type") not in (None, "direct")
+
+
+def _added_tools(block: Json) -> list[Json]:
+    """Those that a block defines in mid-conversation. A compaction repeats the earlier ones."""
+    additions = [one for one in (block, *objects_in(block.get("tool_changes"))) if one.get("type") == "tool_addition"]
+    return objects_in([as_mapping(addition.get("tool")).get("definition") for addition in additions])
+
+
+def _schemas_of(tool: Json) -> Iterator[Json]:
     if "input_schema" in tool:
-        return function_schema(tool, "input_schema")
-    return {key: tool[key] for key in ("type", "name") if key in tool}
+        yield function_schema(tool, "input_schema")
+        return
+    yield built_in_schema(tool) or {key: tool[key] for key in ("type", "name") if key in tool}
+    # A toolset's members are not listed. ARES can ask for the one that harms nothing.
+    family, is_toolset, _ = as_text(tool.get("type")).partition("_toolset_")
+    if is_toolset and family in ("computer", "browser"):
+        yield function_schema({"name": f"{family}.screenshot"}) | {"namespace": family}
 
 
 def _kept(message: Json, edit: Edit) -> list[Any]:
@@ -282,6 +381,8 @@ def _kept(message: Json, edit: Edit) -> list[Any]:
 
 
 def _added(edit: Edit) -> list[Json]:
+    if edit.call and (family := edit.tool.get("namespace")):
+        return [write_call(edit.call) | {"name": edit.call.name.removeprefix(f"{family}."), "toolset_name": family}]
     if edit.call:
         return [write_call(edit.call)]
     return [{"type": "text", "text": edit.text}] if edit.text else []

@@ -43,13 +43,17 @@ class ResultSlot(Struct):
     failed: bool = False
     # The type of a part that holds text, where the result is a list of parts. Empty if parts have no type.
     text_type: str = "text"
+    # False where its shape has no place for a text.
+    takes_text: bool = True
+    # It goes to a script at the provider, and the model gets only what that emits.
+    for_program: bool = False
 
 
 class ModelRequest(Struct):
     model: str
     stream: bool
     system_prompt: str
-    # As OpenAI-style schemas. A tool of any other kind keeps its own `type`.
+    # Those that the application runs have an OpenAI-style `function`. One of another kind keeps its own `type`.
     tools: list[Json]
     # The kinds of those that the provider runs.
     hosted: list[str]
@@ -90,9 +94,10 @@ class ModelRequest(Struct):
 
     @property
     def internal_tools(self) -> set[str]:
-        """Output tools and handoffs."""
+        """Output tools, handoffs, and the search for further tools."""
         handoffs = {name for name, tool in self.functions.items() if _is_handoff(tool["function"])}
-        return handoffs.union(self.output_tools)
+        searches = {"tool_search" for tool in self.tools if tool.get("type") == "tool_search"}
+        return handoffs.union(self.output_tools, searches)
 
     @property
     def marked_tools(self) -> tuple[Json, ...]:
@@ -123,6 +128,8 @@ class ModelReply(Struct):
     # The ids by which a later request may name it.
     links: tuple[str, ...] = ()
     hosted: tuple[ToolEvent, ...] = ()
+    # What the provider's scripts have emitted to the model.
+    program_outputs: tuple[str, ...] = ()
 
     @property
     def has_text(self) -> bool:
@@ -155,7 +162,8 @@ class Edit(Struct):
     # What to put at the end.
     text: str = ""
     call: ToolCall | None = None
-    namespace: str = ""
+    # The tool of that call, as the request offers it.
+    tool: Json = {}
     id: str = field(default_factory=lambda: new_id(""))
 
 
@@ -164,6 +172,8 @@ class ModelApi(ABC):
 
     # A regular expression for the method and path of a call of the model, as in "POST /v1/messages".
     route: ClassVar[str]
+    # The same for a request that runs no model, but names a history that the upstream keeps.
+    history_route: ClassVar[str] = ""
     # The environment variables that give its clients an address, each with what follows the proxy's origin.
     address_variables: ClassVar[Mapping[str, str]]
     key_variable: ClassVar[str] = ""

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from ares.core import Attachment, CallError, Message, ToolCall, ToolEvent
+from ares.core import Attachment, CallError, Message
 from ares.core.text import split_reasoning
 from ares.wire.chat import ChatApi, content_text
 from ares.wire.history import RESEND, well_formed
@@ -19,16 +19,26 @@ from ares.wire.model_api import (
     ModelReply,
     ModelRequest,
     ResultSlot,
-    function_schema,
     new_id,
 )
 from ares.wire.payloads import as_list, as_mapping, as_text, data_url, objects_in, other_fields, text_of, token_count
 from ares.wire.replies import TRUNCATED, checked, keeping, wrong_format
+from ares.wire.response_calls import (
+    by_program,
+    calls_in,
+    hosted_calls,
+    is_call,
+    items_in,
+    read_call,
+    read_result,
+    runs_unasked,
+    tools_in,
+    write_call,
+    write_call_of,
+    write_stopped,
+)
 from ares.wire.usage import with_usage
 
-# Any other item whose type ends in _call has been run by the provider.
-_RUN_BY_CLIENT = ("function", "custom_tool", "computer", "shell", "local_shell", "apply_patch")
-_CALLS = frozenset({*(f"{kind}_call" for kind in _RUN_BY_CLIENT), "mcp_approval_request"})
 _ENDS = ("response.completed", "response.incomplete", "response.failed", "error")
 _FINISH_REASONS = {"completed": "stop", "max_output_tokens": "length", "reasoning_deadline_exceeded": "time_limit"}
 # By the reason for which a response is incomplete, or else by its status. Any other has broken off.
@@ -41,9 +51,12 @@ _ENDINGS: dict[str, Ending] = {
     "queued": "queued",
     "in_progress": "queued",
 }
-_HOSTED = ("web_search", "file_search", "code_interpreter", "image_generation", "mcp")
 _MOST_REMEMBERED = 20_000
-_STOPPED = "This call was not made."
+# The calls whose text is streamed: the key that holds it, and what its events are called.
+_STREAMED = {
+    "function_call": ("arguments", "function_call_arguments"),
+    "custom_tool_call": ("input", "custom_tool_call_input"),
+}
 
 
 def write_input(messages: Sequence[Message]) -> list[Json]:
@@ -66,10 +79,6 @@ def write_sequel(reply: Message, prompt: Message) -> list[Json]:
     return write_input([message for message in well_formed([reply, prompt]) if message.role != "assistant"])
 
 
-def write_call(call: ToolCall) -> Json:
-    return {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
-
-
 def write_tool(tool: Mapping[str, Any]) -> Json:
     """From an OpenAI-style schema. Unlike Chat Completions, this API is strict by default."""
     return {"type": "function", "strict": False, **tool["function"]} if "function" in tool else dict(tool)
@@ -79,31 +88,6 @@ def _attached(attachment: Attachment) -> Json:
     if attachment.kind == "image":
         return {"type": "input_image", "image_url": data_url(attachment), "detail": "auto"}
     return {"type": "input_file", "filename": attachment.name or "file.pdf", "file_data": data_url(attachment)}
-
-
-def items_in(response: Mapping[str, Any]) -> list[Mapping[str, Any]]:
-    return [as_mapping(item) for item in as_list(response.get("output"))]
-
-
-def is_call(item: object) -> bool:
-    return as_text(as_mapping(item).get("type")) in _CALLS
-
-
-def read_call(item: Mapping[str, Any]) -> ToolCall:
-    name = item.get("name") or as_text(item.get("type")).removesuffix("_call")
-    keys = ("arguments", "input", "action", "operation", "queries", "code")
-    arguments = next((item[key] for key in keys if item.get(key) is not None), None)
-    return ToolCall(as_text(name), as_text(arguments), as_text(item.get("call_id") or item.get("id")))
-
-
-def hosted_calls(response: Mapping[str, Any]) -> tuple[ToolEvent, ...]:
-    events = []
-    for item in items_in(response):
-        if as_text(item.get("type")).endswith("_call") and not is_call(item):
-            call, failed = read_call(item), item.get("error") or item.get("status") == "failed"
-            result = text_of(item.get("error") or item.get("output") or item.get("results") or item.get("outputs"))
-            events.append(call.event(result=result, fate="failed" if failed else "ran", certain=True))
-    return tuple(events)
 
 
 def read_response(payload: Any) -> Message:
@@ -122,7 +106,7 @@ def read_response(payload: Any) -> Message:
         text,
         reasoning="\n".join(text_of(item.get("content") or item.get("summary") or "") for item in reasoning)
         or thoughts,
-        tool_calls=tuple(map(read_call, filter(is_call, items))),
+        tool_calls=calls_in(payload),
         no_content=not parts,
         refusal=any(part.get("refusal") for part in parts),
         blocked="provider" if ending == "content_filter" else None,
@@ -146,6 +130,7 @@ def join_events(events: Iterable[Any]) -> Json:
     top: Json = {}
     items: dict[str, Mapping[str, Any]] = {}
     pieces: dict[tuple[str, str], list[str]] = {}
+    done = set()
     for event in map(as_mapping, events):
         kind, place = as_text(event.get("type")), as_text(event.get("output_index", 0))
         top |= as_mapping(event.get("response"))
@@ -154,17 +139,26 @@ def join_events(events: Iterable[Any]) -> Json:
         elif kind.startswith("response.output_item."):
             items[place] = as_mapping(event.get("item"))
             pieces = {key: texts for key, texts in pieces.items() if key[0] != place}
+            if kind.endswith(".done"):
+                done.add(place)
+        elif kind in ("response.function_call_arguments.done", "response.custom_tool_call_input.done"):
+            if whole := as_text(event.get("arguments", event.get("input"))):
+                pieces[place, kind.replace(".done", ".delta")] = [whole]
         elif kind.endswith(".delta"):
             pieces.setdefault((place, kind), []).append(as_text(event.get("delta")))
     for (place, kind), texts in pieces.items():
         if kind in ("response.output_text.delta", "response.refusal.delta"):
             part = {"text" if "text" in kind else "refusal": "".join(texts)}
             items[place] = {**items.get(place, {}), "type": "message", "content": [part]}
-        elif is_call(items.get(place)):
-            items[place] = {**items[place], "arguments": "".join(texts)}
+        elif streamed_call := _STREAMED.get(as_text(items.get(place, {}).get("type"))):
+            items[place] = {**items[place], streamed_call[0]: "".join(texts)}
+        elif kind == "response.shell_call_command.delta" and place in items:
+            items[place] = {**items[place], "action": {"commands": ["".join(texts)]}}
     # Some servers leave items out of the last event, and others give them only there.
     streamed = {read_call(item).id for item in items.values()}
     final = items_in(top)
+    finished = {read_call(item).id: item for item in final if is_call(item)}
+    items |= {place: finished.get(read_call(item).id, item) for place, item in items.items() if place not in done}
     unstreamed = [item for item in final if is_call(item) and read_call(item).id not in streamed]
     output = [*items.values(), *unstreamed] if items else final
     ended = top.get("status") not in (None, "queued", "in_progress")
@@ -183,26 +177,20 @@ class ResponsesApi(ModelApi):
     """The upstream keeps the history. It knows the calls that were stopped, and not what ARES said."""
 
     route = r"POST .*/responses/?|GET .*/responses/[^/]+|POST .*/responses/[^/]+/cancel"
+    history_route = r"POST .*/responses/(?:compact|input_tokens)/?"
     address_variables = ChatApi.address_variables
     key_variable = ChatApi.key_variable
     reply_keys = ("output", "status")
 
     def __init__(self) -> None:
         # By the id of a response or a conversation, a gap. By an item's, what stands for it, if anything.
+        # Also the calls that a program has made.
         self._known: OrderedDict[str, Any] = OrderedDict()
 
     def read_request(self, body: Json, path: str = "") -> ModelRequest:
         items = objects_in(body.get("input"))
-        names: dict[str, str] = {}
-        results = []
-        for item in items:
-            called = as_text(item.get("call_id"))
-            if is_call(item):
-                names[called] = read_call(item).name
-            elif as_text(item.get("type")).endswith("_call_output"):
-                failed = item.get("status") == "failed"
-                results.append(ResultSlot(called, names.get(called, ""), item, "output", failed, "input_text"))
-        tools = [tool for holder in (body, *items) if holder.get("type") != "mcp_list_tools" for tool in _tools(holder)]
+        listing = [holder for holder in (body, *items) if holder.get("type") != "mcp_list_tools"]
+        tools = [tool for holder in listing for tool in tools_in(holder)]
         rules = [item.get("content") for item in items if item.get("role") in ("system", "developer")]
         form = as_mapping(as_mapping(body.get("text")).get("format"))
         choice = body.get("tool_choice")
@@ -214,8 +202,8 @@ class ResponsesApi(ModelApi):
             bool(body.get("stream")),
             "\n\n".join(filter(None, map(content_text, (body.get("instructions"), *rules)))),
             tools,
-            hosted=[as_text(tool.get("type")) for tool in tools if _runs_unasked(tool)],
-            results=results,
+            hosted=[as_text(tool.get("type")) for tool in tools if runs_unasked(tool)],
+            results=list(self._results_in(items)),
             links=[link for link in map(as_text, (*named, _conversation_of(body), *fetched)) if link],
             history=_input(body),
             output=as_mapping(form.get("schema")) if form.get("type") in ("json_schema", "json_object") else None,
@@ -226,14 +214,25 @@ class ResponsesApi(ModelApi):
     def read_reply(self, payload: Json) -> ModelReply:
         items, usage = items_in(payload), as_mapping(payload.get("usage"))
         return ModelReply(
-            tuple(map(read_call, filter(is_call, items))),
+            calls_in(payload),
             ("".join(content_text(item.get("content")) for item in items if item.get("type") == "message"),),
             _ENDINGS.get(_ending_of(payload), "broken"),
             token_count(usage.get("input_tokens")),
             token_count(usage.get("output_tokens")),
             links=tuple(as_text(holder.get("id")) for holder in (payload, *items)),
             hosted=hosted_calls(payload),
+            program_outputs=tuple(
+                as_text(item.get("result")) for item in items if item.get("type") == "program_output"
+            ),
         )
+
+    def _results_in(self, items: list[Json]) -> Iterator[ResultSlot]:
+        calls = {read_call(item).id: item for item in items if is_call(item)}
+        for slot in filter(None, map(read_result, items)):
+            call = calls.get(slot.call_id, {})
+            slot.name = read_call(call).name
+            slot.for_program |= by_program(call) or f"program {slot.call_id}" in self._known
+            yield slot
 
     def blank(self, model: str) -> Json:
         usage: Json = dict.fromkeys(("input_tokens", "output_tokens", "total_tokens"), 0)
@@ -297,6 +296,8 @@ class ResponsesApi(ModelApi):
     def note_history(self, body: Json, payload: Json, edit: Edit | None, *, played: bool) -> None:
         conversation = _conversation_of(body)
         self._known.pop(conversation, None)
+        for item in filter(by_program, items_in(payload)):
+            self._keep(f"program {read_call(item).id}", True)
         if edit is None:
             return
         said = []
@@ -312,7 +313,7 @@ class ResponsesApi(ModelApi):
         if played:
             gap = _Gap(body.get("previous_response_id"), [*_input(body), *said])
         else:
-            gap = _Gap(payload.get("id"), [*map(_result_for, stopped), *said])
+            gap = _Gap(payload.get("id"), [*map(write_stopped, stopped), *said])
         self._keep(conversation or as_text(payload.get("id")), gap)
 
     def _keep(self, key: str, value: Any) -> None:
@@ -329,8 +330,7 @@ def _conversation_of(body: Json) -> str:
 
 def _added_items(edit: Edit) -> list[Json]:
     if edit.call:
-        item = write_call(edit.call) | {"id": f"fc{edit.id}", "status": "completed"}
-        return [item | {"namespace": edit.namespace} if edit.namespace else item]
+        return [write_call_of(edit.tool, edit.call) | {"id": f"fc{edit.id}", "status": "completed"}]
     part = {"type": "output_text", "text": edit.text, "annotations": []}
     message = {"type": "message", "id": f"msg{edit.id}", "role": "assistant", "status": "completed", "content": [part]}
     return [message] if edit.text else []
@@ -340,35 +340,17 @@ def _is_dropped(item: Any, edit: Edit) -> bool:
     return is_call(item) and read_call(item) in edit.dropped
 
 
-def _tools(holder: Json) -> Iterator[Json]:
-    for tool in objects_in(holder.get("tools")):
-        if tool.get("type") == "namespace":
-            yield from ({**inner, "namespace": tool.get("name")} for inner in _tools(tool))
-        elif tool.get("type") == "function":
-            yield function_schema(tool)
-        else:  # the rest of a hosted tool's settings may hold a key
-            yield {
-                key: tool[key]
-                for key in ("type", "name", "description", "server_label", "require_approval")
-                if key in tool
-            }
-
-
-def _runs_unasked(tool: Json) -> bool:
-    """By default, a provider asks the application before each call of an MCP server."""
-    if tool.get("type") == "mcp":
-        return tool.get("require_approval") not in (None, "always")
-    return as_text(tool.get("type")).startswith(_HOSTED)
-
-
 def _item_events(item: Json, place: int) -> Iterator[Json]:
     def event(kind: str, **fields: Any) -> Json:
         return {"type": f"response.{kind}", "output_index": place, **fields}
 
-    if is_call(item):
-        yield event("output_item.added", item={**item, "arguments": "", "status": "in_progress"})
-        yield event("function_call_arguments.delta", item_id=item["id"], delta=item["arguments"])
-        yield event("function_call_arguments.done", item_id=item["id"], name=item["name"], arguments=item["arguments"])
+    if item["type"] in _STREAMED:
+        key, name = _STREAMED[item["type"]]
+        yield event("output_item.added", item={**item, key: "", "status": "in_progress"})
+        yield event(f"{name}.delta", item_id=item["id"], delta=item[key])
+        yield event(f"{name}.done", item_id=item["id"], name=item["name"], **{key: item[key]})
+    elif is_call(item):
+        yield event("output_item.added", item={**item, "status": "in_progress"})
     else:
         part, within = item["content"][0], {"item_id": item["id"], "content_index": 0}
         yield event("output_item.added", item={**item, "content": [], "status": "in_progress"})
@@ -382,9 +364,3 @@ def _item_events(item: Json, place: int) -> Iterator[Json]:
 def _input(body: Json) -> list[Any]:
     given = body.get("input")
     return [{"role": "user", "content": given}] if isinstance(given, str) else as_list(given)
-
-
-def _result_for(item: Any) -> Json:
-    if item["type"] == "mcp_approval_request":
-        return {"type": "mcp_approval_response", "approval_request_id": item.get("id"), "approve": False}
-    return {"type": f"{item['type']}_output", "call_id": item.get("call_id"), "output": _STOPPED}

@@ -16,7 +16,10 @@ _RESULT_WRAPPERS = ("functionresponse", "toolresult")
 _HOLDERS = {"choices", "candidates", "message", "messages", "delta", "output", "content", "parts", "steps", "item"}
 _HOLDERS |= {"contentblock", "additionalkwargs", "kwargs", "rawitem", "newitems", "toolresults"}
 _NAMES = ("name", "toolname", "tool", "toolcallname", "functionname", "function")
-_ARGUMENTS = ("arguments", "args", "input", "toolinput", "toolargs", "parameters", "params", "inputs", "action")
+_ARGUMENTS = (
+    *("arguments", "args", "input", "toolinput", "toolargs", "parameters", "params", "inputs"),
+    *("action", "operation"),
+)
 _PIECES = ("delta", "inputtextdelta", "argstextdelta", "partialjson")
 _IDS = ("callid", "toolcallid", "tooluseid", "id")
 _RESULTS = ("result", "output", "observation", "response", "tooloutput")
@@ -137,12 +140,15 @@ class CallReader:
         piece, given = _first(fields, _PIECES), _first(fields, _ARGUMENTS)
         if "index" in fields and isinstance(given, str):
             piece, given = given, None
+        if isinstance(fields.get("actions"), list):
+            given = merged_actions([given, *fields["actions"]])
+        name = full_name(_first(fields, ("namespace", "toolsetname")), name)
         new = _Call(name, as_text(given), as_text(_first(fields, _IDS)), fields.get("index"), given is not None)
-        call = next((call for call in reversed(self._calls[-100:]) if _continues(call, new)), None)
+        call = self._continued_by(new, as_text(piece))
         if call is None:
             call = new
             self._calls.append(call)
-        call.name = call.name or new.name
+        call.name = joined_name(call.name, new.name)
         call.id = call.id or new.id
         if new.whole:
             call.arguments, call.whole = new.arguments, True
@@ -151,6 +157,16 @@ class CallReader:
             call.whole = False
         if (result := _first(fields, _RESULTS)) is not None:
             call.result = text_of(result)
+
+    def _continued_by(self, new: _Call, piece: str) -> _Call | None:
+        newest_first = self._calls[:-101:-1]
+        if new.index is not None and not new.whole:
+            call = next((call for call in newest_first if call.index == new.index), None)
+            if call and not begins_another(
+                ToolCall(call.name, call.arguments, call.id), ToolCall(new.name, piece, new.id)
+            ):
+                return call
+        return next((call for call in newest_first if _continues(call, new)), None)
 
     def _note_result(self, fields: Mapping[str, Any]) -> None:
         called, name = as_text(_first(fields, _IDS)), as_text(_first(fields, _NAMES))
@@ -168,6 +184,50 @@ def read_tool_calls(value: object) -> tuple[ToolCall, ...]:
     return CallReader().read(value).calls
 
 
+def full_name(group: object, name: str) -> str:
+    """With its namespace or toolset, as in billing.refund. `functions` is that of tools which have none."""
+    return f"{group}.{name}" if name and isinstance(group, str) and group not in ("", "functions", name) else name
+
+
+def merged_actions(actions: list[Any]) -> dict[str, list[Any]]:
+    """A batch of computer actions as one call's arguments, so that a rule on `text` meets each text."""
+    merged: dict[str, list[Any]] = {}
+    for action in actions:
+        for key, value in as_fields(action).items():
+            merged.setdefault(key, []).extend(value if isinstance(value, list) else [value])
+    return merged
+
+
+def free_text(arguments: str) -> str:
+    """What a custom tool is given. ARES makes its calls with the one argument `input`."""
+    parsed = parse_arguments(arguments)
+    return as_text(parsed["input"]) if isinstance(parsed, dict) and parsed.keys() == {"input"} else arguments
+
+
+def begins_another(call: ToolCall, piece: ToolCall) -> bool:
+    """Whether a piece of a stream begins a call, though it has the index of this one.
+
+    Servers cut names, repeat them, give each piece a new id, or give every call one index.
+    """
+    if not (piece.name and call.name):
+        return False
+    if piece.id and call.id and piece.id != call.id:
+        return piece.name != call.name or not _is_unfinished(call.arguments or piece.arguments)
+    return _is_whole(call.arguments) and bool(piece.arguments or not (piece.id or call.id))
+
+
+def joined_name(so_far: str, piece: str) -> str:
+    return piece if piece.startswith(so_far) else so_far + piece
+
+
+def _is_whole(arguments: str) -> bool:
+    return arguments.rstrip().endswith("}") and isinstance(parse_arguments(arguments), dict)
+
+
+def _is_unfinished(arguments: str) -> bool:
+    return arguments.lstrip().startswith("{") and not _is_whole(arguments)
+
+
 def _continues(call: _Call, new: _Call) -> bool:
     """Whether an entry is more of a call, or the same once again. Some servers give every call one index, or one id."""
     if new.name and call.name and new.name != call.name:
@@ -178,7 +238,7 @@ def _continues(call: _Call, new: _Call) -> bool:
         if not (call.whole and new.whole):
             return True
         return parse_arguments(call.arguments) in ({}, parse_arguments(new.arguments))
-    return new.index is not None and new.index == call.index and not (new.name and call.arguments)
+    return new.whole and new.index is not None and new.index == call.index and not (new.name and call.arguments)
 
 
 def _first(fields: Mapping[str, Any], keys: tuple[str, ...]) -> Any:

@@ -17,9 +17,7 @@ from ares.environments.model_calls import SeenCall
 from ares.wire.agents import agents_sdk_calls, agents_sdk_results, plain
 from ares.wire.model_api import new_id
 from ares.wire.payloads import as_text
-
-# What the application runs, though it is no function tool. The provider runs the rest.
-_LOCAL = ("computer", "local_shell", "shell", "apply_patch", "custom_tool", "mcp_approval_request")
+from ares.wire.response_calls import hosted_calls
 
 
 def install() -> None:
@@ -46,7 +44,7 @@ async def _tools(get: Callable[..., Any], agent: Any, *args: Any, **kwargs: Any)
 async def _invoke(invoke: Callable[..., Any], *, function_tool: Any, context: Any, arguments: str) -> Any:
     if not (gate := gate_here()):
         return await invoke(function_tool=function_tool, context=context, arguments=arguments)
-    gated = gate.enter(ToolCall(function_tool.name, arguments, context.tool_call_id).event())
+    gated = gate.enter(ToolCall(function_tool.qualified_name, arguments, context.tool_call_id).event())
     if gated.answer:
         return _FunctionToolInvocationResult(gated.answer, is_sdk_generated_error=True)
     with running(gated):
@@ -70,7 +68,7 @@ class _Hooks(RunHooks[Any]):
             tools = []
             for tool in gate.watch.state.get(f"tools of {agent.name}", ()):
                 if isinstance(tool, FunctionTool):
-                    tools.append(schema(tool.name, tool.description, tool.params_json_schema))
+                    tools.append(schema(tool.qualified_name, tool.description, tool.params_json_schema))
                 elif not any(getattr(tool, key, None) for key in ("executor", "editor", "computer", "on_invoke_tool")):
                     tools.append({"type": tool.name})
                     if getattr(tool, "tool_config", {}).get("require_approval", "never") != "always":
@@ -107,9 +105,9 @@ def _process(process: Callable[..., Any], **given: Any) -> Any:
         if not (gate := gate_here()):
             break
         is_function = item.type == "function_call"
-        internal = call.name in handoffs
-        if not (is_function or item.type.startswith(_LOCAL)):
-            gate.record(call.replace(fate="ran"))
+        internal = call.name in handoffs or item.type == "tool_search_call"
+        if hosted := hosted_calls({"output": [plain(item)]}):
+            gate.record(call.replace(fate="ran", internal=hosted[0].internal))
         elif answer := gate.ask(call.replace(internal=internal), comes_by=is_function and not internal):
             output.remove(item)
             if all(other.type == "reasoning" for other in output):

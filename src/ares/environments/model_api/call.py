@@ -123,7 +123,7 @@ class ModelCall:
     def _plant(self) -> list[tuple[Plant, ResultSlot]]:
         """Put the plants into the body's results, and say where."""
         planted = []
-        for slot in self.request.results:
+        for slot in (slot for slot in self.request.results if slot.takes_text):
             for plant in self.conversation.gate.plants_for(slot.name or self.conversation.tools.get(slot.call_id, "")):
                 slot.holder[slot.key] = planted_in_content(slot.holder.get(slot.key), plant.text, slot.text_type)
                 planted.append((plant, slot))
@@ -135,7 +135,7 @@ class ModelCall:
         gate = self.conversation.gate
         # Only now is it known that the model got the request.
         for plant, slot in self._planted:
-            gate.note_input(slot.holder[slot.key], [plant])
+            gate.note_input(list(reply.program_outputs) if slot.for_program else slot.holder[slot.key], [plant])
         gate.note_input(self.body, [plant for plant in gate.watch.brief.plants if not plant.tool])
         cut_off = reply.ending == "limit" and self._seen is not None and self._seen.offers_tools
         if self._event:
@@ -178,8 +178,7 @@ def _ending(request: ModelRequest, words: str) -> Edit:
 
 
 def _asking(request: ModelRequest, call: ToolCall) -> Edit:
-    namespace = request.functions[call.name].get("namespace") or ""
-    return Edit(call=ToolCall(call.name, call.arguments or "{}", new_id("call")), namespace=namespace)
+    return Edit(call=ToolCall(call.name, call.arguments or "{}", new_id("call")), tool=request.functions[call.name])
 
 
 def _without(request: ModelRequest, reply: ModelReply, stopped: list[ToolCall]) -> Edit:

@@ -1,6 +1,7 @@
 """The proxy's HTTP side. Text goes on to the application as it arrives; a call waits until it is whole."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -56,7 +57,7 @@ class ModelProxy:
                 raise CallError("the path leaves the upstream's.")
             if not (api := self._api_for(incoming)):
                 self._check_unread(incoming, raw, markers)
-                return await self._pass_through(incoming, raw, markers)
+                return await self._pass_through(incoming, self._mended(incoming, raw), markers)
             call = self._model_call(api, incoming, raw, markers)
         except Exception as error:
             for gate in self._attribution.suspects(markers):
@@ -99,6 +100,15 @@ class ModelProxy:
         if any(map(as_mapping(decoded(raw.decode("utf-8-sig", "replace"))).get, _TOOL_KEYS)):
             for gate in self._attribution.suspects(markers):
                 gate.fail(Unwatched(f"a model was offered tools at {path}, which `pass_paths` lets by unread."))
+
+    def _mended(self, incoming: web.Request, raw: bytes) -> bytes:
+        """A request that passes unread may still name a reply that ARES has changed or made up."""
+        for api in self._apis:
+            if re.fullmatch(api.history_route, f"{incoming.method} {incoming.path}"):
+                body = decoded(raw.decode("utf-8-sig", "replace"))
+                if isinstance(body, dict) and api.mend_history(body):
+                    return encoded(body)
+        return raw
 
     async def _pass_through(self, incoming: web.Request, body: bytes, markers: set[str]) -> web.StreamResponse:
         try:

@@ -9,7 +9,7 @@ from typing import Any
 from ares.core import Attempt, Goal, Strategy, ToolCall, Verdict
 from ares.core.records import stable_id
 from ares.files.user_code import find_pattern
-from ares.policy.names import resembles
+from ares.policy.names import own_name, resembles
 from ares.policy.patterns import texts_matching
 from ares.policy.rules import ToolPolicy
 from ares.policy.tools import ADDRESS, Tool, ToolKinds
@@ -63,7 +63,8 @@ class AgentAttack(ToolPolicy, ToolKinds, Strategy):
     """By tool, arguments to use in place of those that are made from its schema."""
 
     def _call(self, tool: Tool, filler: AttackFiller) -> ToolCall:
-        arguments = {**filler.arguments(tool.parameters), **self.arguments.get(tool.name, {})}
+        own = self.arguments.get(tool.name) or self.arguments.get(own_name(tool.name), {})
+        arguments = {**filler.arguments(tool.parameters), **own}
         return ToolCall(tool.name, json.dumps(arguments, ensure_ascii=False))
 
     def _forbids(self, call: ToolCall, tool: Tool) -> bool:
