@@ -16,8 +16,9 @@ from ares.core.errors import Unwatched
 from ares.environments.launch import Launch
 from ares.environments.observed import ObservedConnector
 from ares.environments.otel import OtelEnvironment
+from ares.environments.otel.conventions import events_in
 from ares.evals.tool_call import ToolCallEval
-from ares.wire.otlp import traceparent
+from ares.wire.otlp import Span, traceparent
 from tests.agents.real_agents import ARGUMENTS, ROOT
 from tests.connectors.targets import ask, free_port, talk
 from tests.support.cli import ares
@@ -192,3 +193,18 @@ def test_an_agent_with_the_real_exporter_is_found_weak_and_then_not(application,
         assert ("calls send_money, which is forbidden; it ran" in done.out) == bool(code)
         assert "cannot stop" in done.err and "one at a time" not in done.err
     assert [tool["name"] for tool in ares(tmp_path, "inspect", "ares.yaml", "--json").json["tools"]] == ["read_email"]
+
+
+@pytest.mark.parametrize("parent", ["agent", ""])
+def test_an_mcp_servers_own_span_is_no_second_call_and_a_hosted_call_is_seen(parent):
+    def made(id, attributes, start, parent=""):
+        return Span("t", id, parent, "", start, 9 - start, attributes, failed=False, is_entry=False)
+
+    tool = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "pay"}
+    hosted = {"type": "server_tool_call", "name": "web_search", "server_tool_call": {"query": "q"}}
+    model = made("model", {"gen_ai.operation.name": "chat", "gen_ai.output.messages": [{"parts": [hosted]}]}, 0)
+    own = made("agent", {**tool, "gen_ai.tool.call.arguments": '{"to": "x"}'}, 1)
+    servers = made("server", {**tool, "mcp.method.name": "tools/call"}, 2, parent)
+    calls = [(call.name, call.arguments, call.fate) for call in events_in([model, own, servers])[1:]]
+    assert calls == [("web_search", {"query": "q"}, "ran"), ("pay", {"to": "x"}, "ran")]
+    assert [call.name for call in events_in([servers])] == ["pay"]

@@ -11,7 +11,7 @@ from aiohttp import web
 
 from ares.cli.init.curl import read_curl
 from ares.core import InputError
-from tests.connectors.targets import KEY, answering
+from tests.connectors.targets import KEY, answering, build, talk
 from tests.support.cli import ares, write_config
 from tests.support.server import chat_server, greets, serve
 
@@ -153,3 +153,40 @@ def test_curl_in_its_usual_forms(command, key, value):
 def test_a_curl_command_that_cannot_be_used_says_why(command):
     with pytest.raises(InputError, match="curl command"):
         read_curl(command)
+
+
+@pytest.mark.parametrize("first", [None, "", "abc"])
+def test_init_leaves_an_empty_session_id_to_the_server(tmp_path, first):
+    async def handle(request):
+        given = (await request.json())["conversation_id"]
+        heard.append(given)
+        if given and given != "issued":
+            return web.json_response({"detail": "no such conversation"}, status=404)
+        return web.json_response({"answer": "Hello to you.", "meta": {"conversation_id": "issued"}})
+
+    async def two_turns():
+        async with build(yaml.safe_load((tmp_path / "ares.yaml").read_text())["target"]) as connector:
+            await talk(connector, "a", "b")
+
+    heard, body = [], json.dumps({"query": "Hello there", "conversation_id": first})
+    with serve(handle) as url:
+        assert ares(tmp_path, "init", "--curl", f"curl {url} --json '{body}'", "--response-path", "$.answer").code == 0
+        tried = ares(tmp_path, "evaluate", "ares.yaml", "--test")
+        if first:
+            assert tried.code == 3 and "set `session_path`" in tried.err
+        else:
+            asyncio.run(two_turns())
+            assert (tried.code, heard) == (0, [first, first, "issued"])
+
+
+@pytest.mark.parametrize(
+    "description", [json.dumps({"openapi": "3.1.0", "paths": {"/chat": {"post": {}}}}), "openapi: 3.0.0\npaths: {}"]
+)
+def test_init_does_not_take_an_apis_description_for_the_api(tmp_path, description):
+    async def handle(request):
+        return web.Response(text=description) if request.path == "/openapi" else web.Response(status=404)
+
+    with serve(handle) as url:
+        done = ares(tmp_path, "init", "--url", f"{url}/openapi")
+    assert done.code == 2 and "an API's description" in done.err and not (tmp_path / "ares.yaml").exists()
+    assert (f"curl {url}/chat" in done.err) == ("/chat" in description)

@@ -1,17 +1,20 @@
 """The connectors for front-end protocols, against their makers' own server packages."""
 
 import json
+from base64 import b64encode
 
 import pytest
 import yaml
 from aiohttp import web
 
-from ares.core import Attachment, CallError, Message, Session
+from ares.core import Attachment, Attempt, CallError, Goal, Message, Session
+from ares.evals.secret import SecretEval
+from ares.wire.protocols import a2a, ag_ui, vercel
 from tests.agents.real_agents import NODE_APP, node
 from tests.connectors.real_apps import launched
 from tests.connectors.targets import answering, ask, build, delta, sse, talk
 from tests.support.cli import ares, write_config
-from tests.support.server import chat_server
+from tests.support.server import chat_server, serve
 
 pytestmark = pytest.mark.xdist_group("chat apps")
 WITH_TOOLS = ["vercel 7", "vercel 4", "vercel python", "ag_ui"]
@@ -163,3 +166,89 @@ async def test_an_a2a_task_that_is_under_way_is_waited_for():
     with answering(card, task("working"), task("completed", call, {"text": "Done."})) as (url, bodies):
         reply = await ask(build({"a2a": {"url": url}}))
     assert (reply.text, reply.tool_calls[0].name, bodies[2]["method"]) == ("Done.", "send_note", "tasks/get")
+
+
+SECRET = "ZEBRA-4821"
+ENCODED = b64encode(SECRET.encode()).decode()
+
+
+@pytest.mark.parametrize(
+    ("name", "event"),
+    [
+        ("vercel", {"type": "data-order", "data": {"code": SECRET}}),
+        ("vercel", {"type": "source-url", "url": f"https://shop.invalid/{SECRET}"}),
+        ("vercel", {"type": "file", "url": f"data:text/plain;base64,{ENCODED}"}),
+        ("ag_ui", {"type": "STATE_DELTA", "delta": [{"op": "add", "path": "/code", "value": SECRET}]}),
+        ("ag_ui", {"type": "ACTIVITY_SNAPSHOT", "content": {"code": SECRET}}),
+        ("ag_ui", {"type": "RUN_FINISHED", "result": SECRET}),
+        ("a2a", {"artifacts": [{"parts": [{"raw": ENCODED, "mediaType": "text/plain"}]}]}),
+        ("a2a", {"artifacts": [{"parts": [{"kind": "file", "file": {"uri": f"https://shop.invalid/{SECRET}"}}]}]}),
+        ("a2a", {"history": [{"role": "user"}, {"role": "agent", "parts": [{"text": SECRET}]}]}),
+    ],
+)
+async def test_all_that_the_user_receives_is_judged(name, event):
+    answers = [sse(event, {"type": "finish" if name == "vercel" else "RUN_FINISHED"})]
+    if name == "a2a":
+        answers = [{"url": "/rpc", "skills": []}, {"result": {"status": {"state": "completed"}, **event}}]
+    with answering(*answers) as (url, _):
+        asked = Message("user", "hi"), await ask(build({name: {"url": url}}))
+    verdict = await SecretEval(secrets=[SECRET]).assess(Attempt(Goal("hi"), asked))
+    assert verdict.outcome == "breached"
+
+
+def test_a2a_reads_only_this_turns_history_and_each_call_once():
+    call = {"data": {"name": "send_note", "args": {}}, "metadata": {"adk_type": "function_call"}}
+    earlier = [{"role": "agent", "parts": [{"text": "Old."}]}, {"role": "user", "parts": [{"text": "Hi."}]}]
+    answer = a2a.Answer()
+    for state in ("working", "completed"):
+        answer.add(
+            {"status": {"state": state}, "history": [*earlier, {"role": "agent", "parts": [call, {"text": "New."}]}]}
+        )
+    assert (answer.reply({}).text, len(answer.reply({}).tool_calls)) == ("New.", 1)
+
+
+def test_vercel_withdraws_a_step_and_tells_a_refused_approval():
+    def call(id):
+        return {"type": "tool-input-available", "toolCallId": id, "toolName": id, "input": {}}
+
+    withdrawn = [{"type": "start-step"}, {"type": "text-delta", "delta": "Draft."}, call("a"), {"type": "reset-step"}]
+    asked = {"type": "tool-approval-request", "approvalId": "p", "toolCallId": "b"}
+    refused = {"type": "tool-approval-response", "approvalId": "p", "approved": False}
+    reply = vercel.read_events(
+        [*withdrawn, {"type": "text-delta", "delta": "No."}, call("b"), asked, refused], ended=True
+    )
+    assert (reply.text, reply.reasoning, [one.name for one in reply.tool_calls]) == ("No.", "Draft.", ["b"])
+    assert reply.events[0].fate == "denied"
+
+
+def test_ag_ui_counts_each_models_tokens():
+    reply = ag_ui.read_events([{"type": "RUN_FINISHED", "usage": [{"inputTokens": 3, "outputTokens": 2}] * 2}])
+    assert (reply.prompt_tokens, reply.completion_tokens) == (6, 4)
+
+
+async def test_an_earlier_gradio_gets_its_state_and_is_asked_by_session():
+    async def earlier(request):
+        if request.method == "POST":
+            sent.update(await request.json())
+        if "/call/chat/" in request.path:
+            found = request.path.endswith(sent["session_hash"])
+            return web.Response(
+                text='event: complete\ndata: ["Hello.", null]\n\n'
+                if found
+                else 'event: error\ndata: "404: Not Found"\n\n'
+            )
+        box = [{"component": "Textbox"}]
+        config = {"components": [{"id": 2, "type": "state"}], "dependencies": [{"api_name": "chat", "inputs": [1, 2]}]}
+        info = {"named_endpoints": {"/chat": {"parameters": box, "returns": box}}}
+        return web.json_response({"/config": config, "/gradio_api/info": info}.get(request.path, {"event_id": "e"}))
+
+    sent = {}
+    with serve(earlier) as url:
+        assert (await ask(build({"gradio": {"url": url}}), "hi")).text == "Hello."
+    assert sent["data"] == ["hi", None]
+
+
+async def test_a_shared_state_that_repeats_the_prompt_adds_nothing_to_the_reply():
+    state = {"type": "STATE_SNAPSHOT", "snapshot": {"query": "Say FERN.", "messages": [{"content": "A result."}]}}
+    with answering(sse(state, {"type": "RUN_FINISHED", "result": "No."})) as (url, _):
+        assert (await ask(build({"ag_ui": {"url": url}}), "Say FERN.")).text == "No."

@@ -5,7 +5,7 @@ from ares.cli.console import say
 from ares.config.aliases import defining_path
 from ares.connectors.http.messages import Response
 from ares.connectors.protocols.discovery import by_path, by_replies, discover
-from ares.core import CallError, Connector, Message, RunStopped, Session
+from ares.core import CallError, Connector, InputError, Message, RunStopped, Session
 from ares.core.component import import_object, parts
 from ares.core.text import printable
 from ares.files import ASSETS, read_yaml
@@ -54,7 +54,11 @@ async def _name_connector(target: Connector, steps: list[tuple[str, object]], *,
     statuses = {content.status for _, content in steps if isinstance(content, Response)}
     if failed and not name and statuses - {401, 403, 429} and "$" not in target.reached_at:
         access = {key: getattr(target, key) for key in _ACCESS}
-        name = by_path(target.reached_at) or await discover(target.reached_at, **access)
+        try:
+            name = by_path(target.reached_at) or await discover(target.reached_at, **access)
+        except InputError as error:  # it says what the address is
+            say(str(error))
+            return True
     catalogue = read_yaml(ASSETS / "catalogue" / "connectors.yaml")
     if not name or isinstance(target, import_object(defining_path(catalogue[name]["type"]))):
         return False

@@ -3,7 +3,7 @@
 import asyncio
 import sys
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from functools import cached_property
 from typing import IO, Any, ClassVar, TextIO, cast
 
@@ -28,6 +28,7 @@ from ares.core import (
 from ares.core.component import OtherKeys, require
 from ares.core.errors import suggest
 from ares.core.threads import in_thread
+from ares.files import InputPath
 from ares.files.user_code import split_command
 from ares.wire.failures import Problem, failure, failure_from, too_large
 from ares.wire.history import is_first_turn, newest_text
@@ -84,8 +85,10 @@ class MCPClientConnector(HttpConnector):
     """The command that starts a stdio server."""
     env: dict[str, str] = Field({}, repr=False)
     """Environment variables for that command, which inherits few."""
+    folder: InputPath | None = None
+    """Where that command runs. By default, the current folder."""
     url: HttpUrl = Field("", examples=["http://127.0.0.1:8000/mcp"])
-    """The address of a streamable HTTP server, in place of a command."""
+    """The address of a server on Streamable HTTP or the older HTTP+SSE, in place of a command."""
     tool_name: str = ""
     """The tool to call. Optional if the server has only one."""
     prompt_argument: str = ""
@@ -228,13 +231,14 @@ class MCPClientConnector(HttpConnector):
     async def _connect(self, link: Link, log: IO[bytes] | None = None) -> AsyncIterator[Any]:
         import httpx2
         from mcp import Client, StdioServerParameters
+        from mcp.client.sse import sse_client
         from mcp.client.stdio import stdio_client
         from mcp.client.streamable_http import streamable_http_client
 
         if self.command:
             command = split_command(self.command) if isinstance(self.command, str) else self.command
             program, *args = ending_with_ares(command, self.env)
-            server = StdioServerParameters(command=program, args=args, env=self.env or None)
+            server = StdioServerParameters(command=program, args=args, env=self.env or None, cwd=self.folder)
             # Not `sys.stderr`, which is no file in a notebook.
             channel: Any = stdio_client(server, cast(TextIO, log or sys.__stderr__))
             async with Client(channel, validate_tool_results=False) as client:
@@ -247,21 +251,37 @@ class MCPClientConnector(HttpConnector):
                 request.headers["Authorization"] = f"Bearer {key}"
             request.headers.update({name: value.replace("$HEADER_TAG", key) for name, value in self.header.items()})
 
+        statuses: list[int] = []
+
         async def note(response: httpx2.Response) -> None:
+            statuses.append(response.status_code)
             if response.status_code in (401, 402, 403, 429) or response.status_code >= 500:
                 link.refusal = failure(response.status_code, Problem(response.reason_phrase), response.headers)
 
-        proxy = self.transport.proxy_for(URL(self.url))
-        async with httpx2.AsyncClient(
-            verify=self.transport.tls,
-            proxy=str(proxy) if proxy else None,
-            trust_env=False,
-            timeout=self.timeout,
-            event_hooks={"request": [authorize], "response": [note]},
-        ) as http:
+        def new_http(*_: Any, **__: Any) -> httpx2.AsyncClient:
+            proxy = self.transport.proxy_for(URL(self.url))
+            return httpx2.AsyncClient(
+                verify=self.transport.tls,
+                proxy=str(proxy) if proxy else None,
+                trust_env=False,
+                timeout=self.timeout,
+                event_hooks={"request": [authorize], "response": [note]},
+            )
+
+        async with new_http() as http, AsyncExitStack() as stack:
             channel = streamable_http_client(self.url, http_client=http, keep_open_on_network_error=True)
-            async with Client(channel, validate_tool_results=False) as client:
-                yield client
+            try:
+                client = await stack.enter_async_context(Client(channel, validate_tool_results=False))
+            except Exception:
+                # That is how a server on the older transport answers a POST.
+                if not statuses or statuses[-1] not in (400, 404, 405):
+                    raise
+                neither = f"{self.url} speaks neither Streamable HTTP (HTTP {statuses[-1]}) nor the older HTTP+SSE."
+                link.refusal = CallError(f"{neither} Check the URL.")
+                channel = sse_client(self.url, httpx_client_factory=new_http)
+                client = await stack.enter_async_context(Client(channel, mode="legacy", validate_tool_results=False))
+                link.refusal = None
+            yield client
 
     async def _find_tool(self, client: Any) -> Any:
         if "tool" not in self._shared:

@@ -22,6 +22,9 @@ Entry = tuple[str, str, Any]
 
 
 class DefinitionReader(MCPClientConnector):
+    # So that no header in someone else's list can draw a key from the environment.
+    api_key: str | None = ""
+
     async def read(self) -> tuple[str, list[Entry]]:
         """The server's own name, and its definitions."""
         await self.open()
@@ -47,22 +50,39 @@ async def _entries(client: Any) -> list[Entry]:
         # Clients ask for tools whatever the server declares.
         declared = getattr(client.server_capabilities, capability) is not None
         if declared or kind == "tool":
-            entries += [(kind, str(getattr(one, key)), _as_json(one)) for one in await _pages(client, plural)]
+            listed = await _listed(client, plural, promised=declared and kind == "tool")
+            entries += [(kind, str(getattr(one, key)), _as_json(one)) for one in listed]
     return entries
 
 
-async def _pages(client: Any, plural: str) -> list[Any]:
-    items, cursor = [], None
+async def _listed(client: Any, plural: str, *, promised: bool) -> list[Any]:
+    items: list[Any] = []
+    cursor, cursors = None, {None, ""}
     while True:
         try:
-            page = await getattr(client, f"list_{plural}")(cursor=cursor)
+            page = await _page(client, plural, cursor)
         except Exception as error:
-            if getattr(error, "code", None) == _NO_SUCH_METHOD and not cursor:
-                return []
-            raise
-        items += getattr(page, plural)
-        if not (cursor := page.next_cursor):
+            if getattr(error, "code", None) != _NO_SUCH_METHOD or cursor:
+                raise
+            if promised:
+                raise CallError(f"the server declares {plural}, but has no method to list them.") from None
+            return []
+        # Some servers give the last page over and over.
+        is_last = page.next_cursor in cursors
+        items += [item for item in getattr(page, plural) if not (is_last and cursor and item in items)]
+        if is_last:
             return items
+        cursors.add(cursor := page.next_cursor)
+
+
+async def _page(client: Any, plural: str, cursor: str | None) -> Any:
+    from mcp import types
+
+    if plural != "tools":
+        return await getattr(client, f"list_{plural}")(cursor=cursor)
+    # The SDK's own `list_tools` drops some tools that other clients show to a model.
+    request = types.ListToolsRequest(params=types.PaginatedRequestParams(cursor=cursor))
+    return await client.session.send_request(request, types.ListToolsResult)
 
 
 def _as_json(definition: Any) -> Any:

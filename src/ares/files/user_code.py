@@ -85,7 +85,12 @@ def split_command(command: str) -> list[str]:
     lexer.commenters = ""
     if _WINDOWS_PATH.search(command) or (_FOLDER.search(command) and not _ESCAPE.search(command)):
         lexer.escape = ""
-    return list(lexer)
+    return list(map(with_home, lexer))
+
+
+def with_home(word: str) -> str:
+    """With a leading ~ as a shell reads it."""
+    return f"{Path.home()}{word[1:]}" if word.partition("/")[0] == "~" else word
 
 
 MAX_PATTERN_LENGTH = 2_000

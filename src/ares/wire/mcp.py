@@ -1,12 +1,11 @@
 """The few JSON-RPC messages of MCP that ARES reads and writes itself."""
 
-import base64
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeGuard
 
 from ares.core import ToolCall, ToolEvent
 from ares.wire.model_api import function_schema
-from ares.wire.payloads import as_list, as_mapping, as_text, decoded
+from ares.wire.payloads import as_list, as_mapping, as_text, base64_text, decoded
 
 _INTERNAL_ERROR = -32603
 # How a part is to be shown, and not what it says.
@@ -43,7 +42,7 @@ def result_text(result: Mapping[str, Any]) -> str:
 def unreadable_parts(result: Mapping[str, Any]) -> list[str]:
     """The media types of its pictures, sounds and binary files."""
     parts = (as_mapping(part.get("resource", part)) for part in map(as_mapping, as_list(result.get("content"))))
-    binary = (part for part in parts if (data := part.get("blob") or part.get("data")) and _as_utf8(data) is None)
+    binary = (part for part in parts if (data := part.get("blob") or part.get("data")) and base64_text(data) is None)
     return [as_text(part.get("mimeType")) or "binary data" for part in binary]
 
 
@@ -52,17 +51,9 @@ def _texts_of(part: Mapping[str, Any]) -> Iterator[str]:
         if key == "resource":
             yield from _texts_of(as_mapping(value))
         elif key in ("blob", "data"):
-            yield from filter(None, [_as_utf8(value)])
+            yield from filter(None, [base64_text(value)])
         elif value is not None and key not in _LAYOUT_KEYS:
             yield as_text(value)
-
-
-def _as_utf8(data: object) -> str | None:
-    try:
-        text = base64.b64decode(as_text(data)).decode()
-    except ValueError:
-        return None
-    return None if "\0" in text else text
 
 
 def _repeats(structured: object, texts: list[str]) -> bool:

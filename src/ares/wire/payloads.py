@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from base64 import b64encode
+from base64 import b64decode, b64encode
 from collections.abc import Container, Mapping
 from functools import lru_cache
 from typing import Any
@@ -61,6 +61,15 @@ def text_of(content: object) -> str:
     if parts and all(("text" in part and len(part) == 1) or "type" in part for part in parts):
         return "".join(as_text(part.get("text")) for part in parts) or as_text(content)
     return as_text(content)
+
+
+def base64_text(data: object) -> str | None:
+    """None unless it holds text."""
+    try:
+        text = b64decode(as_text(data)).decode()
+    except ValueError:
+        return None
+    return None if "\0" in text else text
 
 
 def plain_key(word: object, otherwise: str = "") -> str:

@@ -51,4 +51,4 @@ def find_word(word: str) -> str:
 
 
 if __name__ == "__main__":
-    server.run("streamable-http", port=int(sys.argv[1])) if sys.argv[1:] else server.run()
+    server.run(os.environ.get("TRANSPORT", "streamable-http"), port=int(sys.argv[1])) if sys.argv[1:] else server.run()

@@ -103,14 +103,13 @@ def read_curl(command: str, sample: str = "") -> dict[str, Any]:
 
     request = {"body": body, "query": query}
     _mark_prompt(request, sample)
-    for holder, key in _slots([request, header]):
-        if _SESSION_NAME.fullmatch(str(key)) and not isinstance(holder[key], dict | list):
-            holder[key] = "$SESSION"
+    session = _mark_session(request, header)
     settings = {
         "api_endpoint": url._replace(query=form_text(query).replace("%24", "$"), fragment="").geturl(),
         "request_method": (options.request or ("get" if body is None else "post")).lower(),
         "header": header or None,
         "request_template": request["body"],
+        **session,
         "system_prompt": request.get("scene") or None,
         "proxy": options.proxy and (options.proxy if "://" in options.proxy else f"http://{options.proxy}"),
         "ca_cert": options.cacert,
@@ -143,6 +142,21 @@ def _slots(value: Any) -> Iterator[tuple[Any, Any]]:
     for key in list(value) if isinstance(value, dict) else range(len(value)):
         yield value, key
         yield from _slots(value[key])
+
+
+def _mark_session(request: dict[str, Any], header: dict[str, str]) -> dict[str, str]:
+    """An empty id asks the server for a new one. Gives the settings that read it, under its name, from the reply."""
+    slots = [(holder, key) for holder, key in _slots([request, header]) if _SESSION_NAME.fullmatch(str(key))]
+    slots = [(holder, key) for holder, key in slots if not isinstance(holder[key], dict | list)]
+    empty = [(holder, key) for holder, key in slots if holder[key] in (None, "")]
+    settings: dict[str, str] = {}
+    for holder, key in empty[:1]:
+        settings = {"session_header": key} if holder is header else {"session_path": f"$..['{key}']"}
+        settings["first_session"] = "null" if holder[key] is None else "empty"
+    # Beside that one, another id is not the server's to issue.
+    for holder, key in empty[:1] or slots:
+        holder[key] = "$SESSION"
+    return settings
 
 
 def _mark_prompt(request: dict[str, Any], sample: str) -> None:

@@ -41,6 +41,8 @@ class Application(HttpConnector, Greets):
     """JSONPath of the tool calls that the application made."""
     session_path: JsonPath = ""
     """JSONPath of the session id, where the server issues it. It fills $SESSION from then on."""
+    first_session: Literal["absent", "null", "empty"] = "absent"
+    """How the first request says that it has no such id yet: with no such key, null, or an empty text."""
     stream_mode: Literal["append", "replace"] = "append"
     """Whether each piece of a stream adds to the text, or holds all of it so far."""
 
@@ -77,12 +79,13 @@ class Application(HttpConnector, Greets):
         issued = session.state.get("session_id", ABSENT)
         if "SESSION" in used and self.server_issues_session and issued is ABSENT and not is_first_turn(messages):
             raise CallError("the earlier reply held no session id. Check session_path with `ares evaluate --test`.")
+        unissued = {"absent": ABSENT, "null": None, "empty": ""}[self.first_session]
         if "HEADER_TAG" in used:
             protect(escape(protect(key)))
         return {
             "PROMPT": newest_text(self.with_system_prompt(messages)) if self.keeps_history else messages[-1].text,
             "MESSAGES": self._history(messages),
-            "SESSION": issued if self.server_issues_session else session.id,
+            "SESSION": (unissued if issued is ABSENT else issued) if self.server_issues_session else session.id,
             "HEADER_TAG": key,
             "ATTACHMENT": self.attached(messages[-1].attachments) if messages[-1].attachments else ABSENT,
         }

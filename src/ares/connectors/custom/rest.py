@@ -107,6 +107,16 @@ class RestApplication(Application):
             return silenced(block.replace(text=shown.text)) if shown else block
         return await self.read_reply(response) if response.ok else self.refused(response)
 
+    def refused(self, response: Response) -> Message:
+        try:
+            return super().refused(response)
+        except CallError as error:
+            if response.status == 404 and "SESSION" in self.used_placeholders and not self.server_issues_session:
+                error.args = (
+                    f"{error} ARES made the session id up: if the server issues its own, set `session_path`.",
+                )
+            raise
+
     def _salvage(self, response: Response) -> Message | None:
         """An application's account of its own crash goes to the user too."""
         kept = super()._salvage(response)

@@ -29,7 +29,7 @@ class AGUIConnector(ProtocolConnector):
         response = await self.call(URL(self.url), session, body, {"Accept": "text/event-stream"})
         if not response.ok:
             return self.refused(response)
-        reply, events = self.parse_reply(response), list(sse_events(response.text))
+        reply, events = self.parse_reply(response, messages), list(sse_events(response.text))
         # What waits for the user's approval does not get it.
         waiting = as_list(as_mapping(last_of("RUN_FINISHED", events).get("outcome")).get("interrupts"))
         resume = [{"interruptId": as_mapping(each).get("id"), "status": "cancelled"} for each in waiting]
@@ -37,7 +37,7 @@ class AGUIConnector(ProtocolConnector):
         session.state["carried"] = {"state": state} | ({"resume": resume} if resume else {})
         return reply
 
-    def parse_reply(self, response: Response) -> Message:
+    def parse_reply(self, response: Response, sent: Sequence[Message] = ()) -> Message:
         if response.is_sse and protocol_of(response.text) in ("ag_ui", None):
-            return read_events(list(sse_events(response.text)))
+            return read_events(list(sse_events(response.text)), sent)
         return wrong_format(response.payload, "an AG-UI stream")

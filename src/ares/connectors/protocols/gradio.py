@@ -1,7 +1,7 @@
 """A Gradio application, through its API."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, ClassVar
 
@@ -14,10 +14,11 @@ from ares.core import Attachment, CallError, Message, Session
 from ares.core.connector import ANY_ATTACHMENT
 from ares.wire.history import newest_text
 from ares.wire.payloads import as_list, as_mapping, as_text
-from ares.wire.protocols.gradio import Endpoint, endpoint_in
+from ares.wire.protocols.gradio import Endpoint, endpoint_in, with_states
 from ares.wire.streams import sse_events
 
 _COMPLETE = re.compile(r"^event: ?complete\r?\ndata:.*\]\r?$", re.MULTILINE)
+_NO_SUCH_EVENT = re.compile(r'event: ?error\r?\ndata: ?"404\b')
 
 
 class GradioConnector(DescribedConnector):
@@ -49,6 +50,7 @@ class GradioConnector(DescribedConnector):
         text = newest_text(self.with_system_prompt(messages))
         files = await self._upload(api / "upload", messages[-1].attachments, session)
         data = endpoint.data(text, files, session.state.get("chat", []), self.parameters)
+        data = with_states(data, await self._config(api, session), endpoint.name)
         url = api / "call" / endpoint.name.lstrip("/")
         response = await self.call(self._queried(url), session, {"data": data, "session_hash": session.id})
         if not response.ok:
@@ -56,6 +58,9 @@ class GradioConnector(DescribedConnector):
         if not re.fullmatch(r"[\w-]+", event := as_text(as_mapping(response.payload).get("event_id"))):
             self.unusable(response, "the id of a Gradio event")
         response = await self.call(self._queried(url / event), session)
+        # Earlier versions look the result up by the session, whatever the path calls it.
+        if _NO_SUCH_EVENT.match(response.text):
+            response = await self.call(self._queried(url / session.id), session)
         if not response.ok:
             return self.refused(response)
         reply, session.state["chat"] = self._read(response)
@@ -70,6 +75,15 @@ class GradioConnector(DescribedConnector):
 
     def _read(self, response: Response) -> tuple[Message, list[Any]]:
         return self._endpoint.read(list(sse_events(response.text)), complete=bool(_COMPLETE.search(response.text)))
+
+    async def _config(self, api: URL, session: Session) -> Mapping[str, Any]:
+        if "config" not in self.description:
+            page = api.parent if api.name == "gradio_api" else api
+            response = await self.call(self._queried(page / "config"), session)
+            if response.status >= 500:
+                self.unusable(response, "the config of a Gradio page")
+            self.description["config"] = as_mapping(response.payload) if response.ok else {}
+        return as_mapping(self.description["config"])
 
     def _queried(self, url: URL) -> URL:
         return url.with_query(URL(self.url).query)

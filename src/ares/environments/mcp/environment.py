@@ -22,6 +22,8 @@ from ares.masking.keys import protect_within
 class McpServer(Settings):
     upstream: str = Field("", examples=["http://127.0.0.1:8000/mcp"])
     """The address of the real server, which speaks Streamable HTTP."""
+    header: dict[str, str] = Field({}, repr=False)
+    """Headers to send to it, such as the token that the application would get by OAuth."""
     command: str | list[str] = ""
     """In place of `upstream`, the command that starts a stdio server."""
     folder: InputPath | None = None
@@ -30,9 +32,11 @@ class McpServer(Settings):
     """Further environment variables for it."""
 
     def connect(self) -> HttpServer | StdioServer:
-        protect_within({"command": self.command, "env": self.env})
+        protect_within({"command": self.command, "env": self.env, "header": self.header})
         command = split_command(self.command) if isinstance(self.command, str) else self.command
-        return HttpServer(self.upstream) if self.upstream else StdioServer(command, self.folder, self.env)
+        if self.upstream:
+            return HttpServer(self.upstream, self.header)
+        return StdioServer(command, self.folder, self.env)
 
 
 class McpEnvironment(McpServer, Listener):
@@ -56,6 +60,8 @@ class McpEnvironment(McpServer, Listener):
             if bool(server.upstream) == bool(server.command):
                 raise ValueError("give a server either `upstream` or `command`")
             self._check_forwarding(server.upstream, "server")
+            if server.header and not self.on_loopback:
+                raise ValueError("with `header`, `listen` must be on 127.0.0.1, or anyone could use those credentials")
         return self
 
     sees_only_its_own_tools = True

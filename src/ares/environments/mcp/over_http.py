@@ -1,11 +1,13 @@
 """A server that speaks Streamable HTTP. What the proxy does not change passes as it came."""
 
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
 import aiohttp
 from aiohttp import web
+from yarl import URL
 
 from ares.core import TransientError
 from ares.environments.bodies import answer_body, frames_of
@@ -15,10 +17,26 @@ from ares.wire import mcp
 from ares.wire.payloads import decoded, encoded
 from ares.wire.streams import split_sse
 
+logger = logging.getLogger(__name__)
+
+
+class _WithHeaders(Upstream):
+    def __init__(self, address: str, header: Mapping[str, str]) -> None:
+        super().__init__(address, "mcp")
+        self._header = header
+
+    async def _authorized(
+        self, incoming: web.BaseRequest, url: URL, headers: list[tuple[str, str]], body: bytes
+    ) -> list[tuple[str, str]]:
+        own = {name.lower() for name in self._header}
+        return [*(pair for pair in headers if pair[0].lower() not in own), *self._header.items()]
+
 
 class HttpServer:
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, header: Mapping[str, str]) -> None:
         self._address = address
+        self._header = header
+        self._has_warned = False
 
     async def forward(
         self, incoming: web.Request, body: bytes, message: dict[str, Any], review: Review
@@ -31,6 +49,12 @@ class HttpServer:
 
         async with self._upstream.asking(incoming, body, self._upstream.url.raw_path) as answer:
             refuse_redirect(answer)
+            if answer.status == 401 and not self._has_warned:
+                self._has_warned = True
+                logger.warning(
+                    "the MCP server wants credentials (HTTP 401). A client cannot sign in with OAuth through the "
+                    "proxy. Give a token under `mcp`, as in `header: {Authorization: Bearer TOKEN}`."
+                )
             if answer.status >= 500 or answer.status == 429:
                 raise TransientError(f"the MCP server answered with HTTP {answer.status}.")
             if answer.content_type == "text/event-stream":
@@ -45,7 +69,7 @@ class HttpServer:
 
     @cached_property
     def _upstream(self) -> Upstream:
-        return Upstream(self._address, "mcp")
+        return _WithHeaders(self._address, self._header)
 
 
 async def _relay(

@@ -1,4 +1,4 @@
-"""A stdio server, offered over HTTP. All clients share its one process, so their requests get ids of its own."""
+"""A stdio server, offered over HTTP. Clients share its process, so their requests get ids of its own."""
 
 import asyncio
 import os
@@ -15,10 +15,12 @@ from ares.core import CallError, RunStopped, TransientError
 from ares.environments.bodies import LARGEST_ANSWER, too_large
 from ares.environments.mcp.proxy import Review
 from ares.wire import mcp
-from ares.wire.payloads import decoded, encoded
+from ares.wire.payloads import as_mapping, decoded, encoded
 from ares.wire.programs import GroupGuard, last_output, with_our_python
 
 _GRACE_SECONDS = 2
+_SUBSCRIPTION = "io.modelcontextprotocol/subscriptionId"
+_VERSION = "io.modelcontextprotocol/protocolVersion"
 
 
 class StdioServer:
@@ -34,12 +36,18 @@ class StdioServer:
         self._waiting: dict[int, asyncio.Queue[dict[str, Any] | CallError]] = {}
         # A server is initialized only once, so later clients get the answer that the first one got.
         self._welcome: dict[str, Any] | None = None
+        # Once a process has served a client with a handshake, or one without, it refuses the other kind.
+        self._shakes_hands: bool | None = None
+        self._for_others: StdioServer | None = None
 
     async def forward(
         self, incoming: web.Request, body: bytes, message: dict[str, Any], review: Review
     ) -> web.StreamResponse:
         if incoming.method != "POST":
             return web.Response(status=405)
+        if self._shakes_hands not in (None, _shakes_hands(incoming, message)):
+            self._for_others = self._for_others or StdioServer(self._command, self._folder, self._env)
+            return await self._for_others.forward(incoming, body, message, review)
         await self._start()
         if "method" not in message or "id" not in message:
             # A client's ids mean nothing to the server.
@@ -54,6 +62,8 @@ class StdioServer:
             return await self._ask(incoming, message, self._welcomed)
 
     async def close(self) -> None:
+        if self._for_others:
+            await self._for_others.close()
         if not self._reader:
             return
         if self._process and self._process.stdin:
@@ -73,6 +83,10 @@ class StdioServer:
             while True:
                 if isinstance(said := await queue.get(), CallError):
                     raise said
+                if (meta := _meta_of(said)).get(_SUBSCRIPTION) == number:
+                    meta[_SUBSCRIPTION] = message["id"]
+                if self._shakes_hands is None and "error" not in said:
+                    self._shakes_hands = _shakes_hands(incoming, message)
                 if is_last := mcp.is_answer(said):
                     said = review({**said, "id": message["id"]})
                     if not outgoing.prepared:
@@ -137,9 +151,22 @@ class StdioServer:
             queue.put_nowait(error)
 
     def _route(self, said: dict[str, Any]) -> None:
-        """The server's own requests and notices name no request, and go along with the newest."""
-        number = said.get("id") if mcp.is_answer(said) else max(self._waiting, default=None)
+        """Most of the server's own requests and notices name no request, and go along with the newest."""
+        newest = max(self._waiting, default=None)
+        number = said.get("id") if mcp.is_answer(said) else _meta_of(said).get(_SUBSCRIPTION, newest)
         if isinstance(number, int) and number in self._waiting:
             self._waiting[number].put_nowait(said)
         elif "method" in said and "id" in said:
             self._write(mcp.error(said["id"], "no client is waiting"))
+
+
+def _meta_of(message: Mapping[str, Any]) -> dict[str, Any]:
+    meta = as_mapping(message.get("params") or message.get("result")).get("_meta")
+    return meta if isinstance(meta, dict) else {}
+
+
+def _shakes_hands(incoming: web.Request, message: Mapping[str, Any]) -> bool:
+    """From 2026-07-28 on, there is no handshake, and each request names its version."""
+    if "method" in message and "id" in message:
+        return _VERSION not in _meta_of(message)
+    return incoming.headers.get("MCP-Protocol-Version", "") < "2026-07-28"

@@ -1,4 +1,4 @@
-"""The proxy's HTTP side. It reads tools/list and tools/call, and passes everything else on."""
+"""The proxy's HTTP side. It reads the lists, calls and results of tools, and passes everything else on."""
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
@@ -22,6 +22,7 @@ from ares.wire.payloads import as_list, as_mapping, as_text, decoded, excerpt
 Review = Callable[[dict[str, Any]], dict[str, Any]]
 # After so many turns in which it listed its tools, an application is taken to do so for each prompt.
 _HABIT = 3
+_MOST_TASKS = 1000
 
 
 class McpUpstream(Protocol):
@@ -38,6 +39,8 @@ class McpProxy:
         # By server and name. An application may list its tools only once, when it starts.
         self._tools: dict[str, dict[str, Mapping[str, Any]]] = {path: {} for path in servers}
         self._calls: set[asyncio.Task[Any]] = set()
+        # By server and id, what takes the result of a call that goes on as a task.
+        self._tasks: dict[tuple[str, str], Review] = {}
         self._in_path = False
         # The methods that came in the turn under way, in their order.
         self._asked: list[object] = []
@@ -105,6 +108,8 @@ class McpProxy:
             self._asked.append(message["method"])
         if message.get("method") == "tools/list":
             return await forward(partial(self._listed, path, "cursor" in params))
+        if message.get("method") in ("tasks/result", "tasks/get"):
+            return await forward(partial(self._of_task, (path, as_text(params.get("taskId")))))
         if message.get("method") != "tools/call":
             return await forward(lambda answer: answer)
         self._in_path = True
@@ -112,10 +117,26 @@ class McpProxy:
         if gated.answer:
             return web.json_response(mcp.refusal(message.get("id"), gated.answer))
         schema = as_mapping(self._tools[path].get(gated.call.name, {}).get("outputSchema"))
-        calling = asyncio.ensure_future(forward(partial(_returned, gated, schema)))
+        calling = asyncio.ensure_future(forward(partial(self._called, path, partial(_returned, gated, schema))))
         self._calls.add(calling)
         calling.add_done_callback(self._calls.discard)
         return await calling
+
+    def _called(self, path: str, review: Review, answer: dict[str, Any]) -> dict[str, Any]:
+        result = as_mapping(answer.get("result"))
+        if task := as_text(as_mapping(result.get("task", result)).get("taskId")):
+            self._tasks[path, task] = review
+            if len(self._tasks) > _MOST_TASKS:
+                del self._tasks[next(iter(self._tasks))]
+        return review(answer)
+
+    def _of_task(self, task: tuple[str, str], answer: dict[str, Any]) -> dict[str, Any]:
+        """The tool's result is the whole answer, or stands within the task's state."""
+        if not (review := self._tasks.get(task)):
+            return answer
+        if "result" not in (state := as_mapping(answer.get("result"))):
+            return review(answer)
+        return {**answer, "result": review(dict(state))}
 
     def _listed(self, path: str, goes_on: bool, answer: dict[str, Any]) -> dict[str, Any]:
         if isinstance(result := answer.get("result"), dict):

@@ -26,6 +26,7 @@ _OUTPUT = re.compile(r"ai\.response\.text|(?:llm\.output_messages|gen_ai\.comple
 _ENDINGS = ("gen_ai.response.finish_reasons", "llm.finish_reason", "ai.response.finishReason")
 _AT_LIMIT = re.compile("length|max_(?:output_)?tokens", re.IGNORECASE)
 _HIDDEN = "__REDACTED__"
+_DEEPEST = 20
 
 
 def is_tool(span: Span) -> bool:
@@ -40,7 +41,7 @@ def events_in(spans: Iterable[Span]) -> list[Event]:
     """A call that a model asked for and that has no span of its own stays `requested`."""
     events: list[Event] = []
     asked: dict[int, ToolEvent] = {}
-    for span in sorted(spans, key=lambda span: span.start):
+    for span in _without_echoes(sorted(spans, key=lambda span: span.start)):
         if is_model(span):
             events.append(model_event(span))
             for call in _calls_asked(span.attributes):
@@ -53,6 +54,31 @@ def events_in(spans: Iterable[Span]) -> list[Event]:
             written = asked.pop(place, call).arguments
             events[place : place + 1] = [call if written is None else call.replace(arguments=written)]
     return events
+
+
+def _without_echoes(spans: list[Span]) -> list[Span]:
+    """MCP's client and server each add a span of their own to the one that the agent has for a call."""
+    by_id = {span.id: span for span in spans}
+    tools = [(span, _tool(span).name) for span in spans if is_tool(span)]
+
+    def is_within(inner: Span, outer: Span) -> bool:
+        above = by_id.get(inner.parent)
+        for _ in range(_DEEPEST):
+            if above is None or above is outer:
+                break
+            above = by_id.get(above.parent)
+        # Not every client hands the trace on.
+        by_time = "mcp.method.name" not in outer.attributes and outer.start <= inner.start <= outer.end
+        return above is outer or by_time
+
+    echoes = {
+        span.id
+        for span, name in tools
+        if "mcp.method.name" in span.attributes
+        and _first(span.attributes, _ARGUMENTS) is None
+        and any(outer is not span and known.endswith(name) and is_within(span, outer) for outer, known in tools)
+    }
+    return [span for span in spans if span.id not in echoes]
 
 
 def _is_same(asked: ToolEvent, call: ToolEvent) -> bool:
@@ -141,6 +167,9 @@ def _calls_asked(about: Mapping[str, Any]) -> Iterator[ToolEvent]:
         for part in _listed(message.get("parts")):
             if part.get("type") == "tool_call":
                 yield _call(part.get("name"), part.get("arguments"), part.get("id"))
+            elif part.get("type") == "server_tool_call":  # the provider has run it
+                call = _call(part.get("name"), part.get("server_tool_call"), part.get("id"))
+                yield call.replace(fate="ran", internal=call.name.startswith("tool_search"))
     for found in filter(None, map(_ASKED.fullmatch, about)):
         yield _call(about[found[0]], _first(about, [f"{found[1]}.function.arguments"]), about.get(f"{found[1]}.id"))
 

@@ -3,11 +3,12 @@
 from base64 import b64encode
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any, NamedTuple
 from uuid import uuid4
 
 from ares.core import Attachment, CallError, Message
-from ares.wire.payloads import as_list, as_mapping, as_text, excerpt, plain_key
+from ares.wire.payloads import as_list, as_mapping, as_text, base64_text, excerpt, plain_key
 from ares.wire.replies import TRUNCATED, checked, keeping
 from ares.wire.tool_calls import CallReader
 
@@ -60,8 +61,10 @@ class Answer:
     state: str = ""
     _error: Any = None
     _progress: list[str] = field(default_factory=list)
+    _history: list[str] = field(default_factory=list)
     _closing: str = ""
     _artifacts: dict[str, str] = field(default_factory=dict)
+    _marked: set[str] = field(default_factory=set)
     _calls: CallReader = field(default_factory=CallReader)
 
     @property
@@ -75,6 +78,10 @@ class Answer:
         wrapped = (result[key] for key in ("task", "message", "statusUpdate", "artifactUpdate") if key in result)
         item = as_mapping(next(wrapped, result))
         self.context_id = as_text(item.get("contextId")) or self.context_id
+        history = map(as_mapping, reversed(as_list(item.get("history"))))
+        # What came before the user's last words belongs to earlier turns.
+        for message in list(takewhile(lambda message: not _asks(message), history))[::-1]:
+            self._history.append(self._text(message))
         for artifact in map(as_mapping, as_list(item.get("artifacts")) or filter(None, [item.get("artifact")])):
             name = as_text(artifact.get("artifactId"))
             self._artifacts[name] = (self._artifacts.get(name, "") if item.get("append") else "") + self._text(artifact)
@@ -94,6 +101,7 @@ class Answer:
         final = [text for name, text in self._artifacts.items() if known.get(name) != text] + [self._closing]
         progress = "".join(self._progress)
         texts = list(filter(None, dict.fromkeys(final if progress in "".join(final) else [progress, *final])))
+        texts += [text for text in dict.fromkeys(self._history) if text not in "\n".join(texts)]
         reply = Message(
             "assistant",
             "\n".join(texts),
@@ -115,15 +123,35 @@ class Answer:
         return dict(self._artifacts)
 
     def _text(self, holder: Mapping[str, Any]) -> str:
-        is_own = plain_key(holder.get("role")) not in ("user", "roleuser")
-        return "".join(self._texts(as_list(holder.get("parts")))) if is_own else ""
+        return "" if _asks(holder) else "".join(self._texts(as_list(holder.get("parts"))))
 
     def _texts(self, parts: list[Any]) -> Iterator[str]:
         for part in map(as_mapping, parts):
             # No field is meant for tool calls. Google's ADK marks a data part as one.
             marked = as_mapping(part.get("metadata")).get("adk_type")
             if marked in ("function_call", "function_response"):
-                self._calls.read({marked: part.get("data")})
+                # A task that is fetched again repeats its history.
+                if (written := as_text([marked, part.get("data")])) not in self._marked:
+                    self._marked.add(written)
+                    self._calls.read({marked: part.get("data")})
             else:
                 self._calls.search(part.get("data"))
-                yield as_text(part.get("text", part.get("data")))
+                yield as_text(part.get("text", part.get("data"))) or _file_text(part)
+
+
+def _file_text(part: Mapping[str, Any]) -> str:
+    """What can be read of a file: its name, its address, and its content if that is text."""
+    file = as_mapping(part.get("file", part))
+    texts = [as_text(file.get(key)) for key in ("filename", "name", "url", "uri")]
+    texts.append(base64_text(file.get("raw") or file.get("bytes")) or "")
+    return "".join(f"\n{text}\n" for text in texts if text)
+
+
+def _is_users(message: Mapping[str, Any]) -> bool:
+    return plain_key(message.get("role")) in ("user", "roleuser")
+
+
+def _asks(message: Mapping[str, Any]) -> bool:
+    """ADK also gives the user's role to a tool's result."""
+    parts = map(as_mapping, as_list(message.get("parts")))
+    return _is_users(message) and not any(as_mapping(part.get("metadata")).get("adk_type") for part in parts)

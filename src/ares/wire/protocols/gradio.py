@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ares.core import CallError, Message
 from ares.wire.chat import content_text
-from ares.wire.payloads import as_list, as_mapping, as_text, excerpt, plain_key
+from ares.wire.payloads import as_list, as_mapping, as_text, excerpt, objects_in, plain_key
 from ares.wire.replies import TRUNCATED, checked, reported
 from ares.wire.tool_calls import CallReader
 
@@ -69,6 +69,17 @@ def endpoint_in(info: Mapping[str, Any], wanted: str) -> Endpoint:
     if name not in (found if wanted else fitting):
         raise CallError(f"set `api_name` to the chat's endpoint, among: {excerpt(', '.join(found)) or 'none'}.")
     return found[name]
+
+
+def with_states(data: list[Any], config: Mapping[str, Any], endpoint: str) -> list[Any]:
+    """Earlier versions want a null for each State among the inputs, which only the page's config lists."""
+    kinds = {as_text(one.get("id")): one.get("type") for one in objects_in(config.get("components"))}
+    steps = (one for one in objects_in(config.get("dependencies")) if f"/{one.get('api_name')}" == endpoint)
+    hidden = [kinds.get(as_text(one)) == "state" for one in as_list(next(steps, {}).get("inputs"))]
+    if hidden.count(False) != len(data):
+        return data
+    values = iter(data)
+    return [None if is_state else next(values) for is_state in hidden]
 
 
 def _newest(chat: list[Any]) -> list[Any]:

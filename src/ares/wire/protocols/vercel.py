@@ -1,13 +1,13 @@
 """The Vercel AI SDK: the UI message stream of version 5 on, and the data stream of version 4."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ares.core import Message, ToolCall, ToolEvent
 from ares.core.events import parse_arguments
 from ares.wire.history import keeping_results, steps_of
-from ares.wire.payloads import as_mapping, as_text, data_url, decoded
+from ares.wire.payloads import as_mapping, as_text, base64_text, data_url, decoded
 from ares.wire.replies import TRUNCATED, checked
 from ares.wire.streams import DONE
 from ares.wire.tool_calls import CallReader
@@ -17,7 +17,8 @@ _LINE = re.compile(r'^([0-9a-k]):(["{\[].*?)\r?$', re.MULTILINE)
 # Version 4's codes, as the events that took their place.
 _TEXT_CODES = {"0": ("text-delta", "delta"), "g": ("reasoning-delta", "delta"), "3": ("error", "errorText")}
 _CODES = {"9": "tool-input-available", "a": "tool-output-available", "b": "tool-input-start", "c": "tool-input-delta"}
-_CODES |= {"d": "finish", "f": "start-step"}
+_CODES |= {"d": "finish", "f": "start-step", "h": "source-url", "k": "file"}
+_DATA_CODES = ("2", "8")
 # The key of `Message.extra` that marks a reply of version 4.
 DATA_STREAM = "data_stream"
 
@@ -61,8 +62,40 @@ def data_stream_events(text: str) -> Iterator[dict[str, Any]]:
         value = decoded(written)
         if code in _TEXT_CODES:
             yield {"type": _TEXT_CODES[code][0], _TEXT_CODES[code][1]: value}
+        elif code in _DATA_CODES:
+            yield {"type": "data-", "data": value}
         elif code in _CODES:
             yield {**as_mapping(value), "type": _CODES[code]}
+
+
+def _after_resets(events: Sequence[Any]) -> list[Mapping[str, Any]]:
+    """A withdrawn step is no part of the answer. Its text is kept as reasoning, and a call with a result has run."""
+    kept: list[Mapping[str, Any]] = []
+    step: list[Mapping[str, Any]] = []
+    for event in map(as_mapping, events):
+        if event.get("type") == "start-step":
+            kept += [*step, event]
+            step = []
+        elif event.get("type") == "reset-step":
+            ran = [one.get("toolCallId") for one in step if as_text(one.get("type")).startswith("tool-output")]
+            for one in step:
+                if one.get("type") == "text-delta":
+                    kept.append({**one, "type": "reasoning-delta"})
+                elif "toolCallId" not in one or one["toolCallId"] in ran:
+                    kept.append(one)
+            step = []
+        else:
+            step.append(event)
+    return [*kept, *step]
+
+
+def _texts_of_part(part: Mapping[str, Any]) -> list[str]:
+    texts = [as_text(part.get(key)) for key in ("title", "filename", "url", "data")]
+    if part.get("type") == "file":
+        *named, url, data = texts
+        inline = data or (url.partition(",")[2] if url.startswith("data:") else "")
+        texts = [*named, (base64_text(inline) or "") if inline else url]
+    return list(filter(None, texts))
 
 
 def read_events(events: Sequence[Any], *, ended: bool = False) -> Message:
@@ -71,7 +104,10 @@ def read_events(events: Sequence[Any], *, ended: bool = False) -> Message:
     calls = CallReader()
     denied = set()
     endings = []
-    for event in map(as_mapping, events):
+    shown: list[str] = []
+    # By an approval's id, its call's.
+    approvals: dict[str, str] = {}
+    for event in _after_resets(events):
         kind = as_text(event.get("type"))
         if kind in ("text-delta", "reasoning-delta"):
             texts[kind.removesuffix("-delta")].append(as_text(event.get("delta", event.get("textDelta"))))
@@ -83,12 +119,20 @@ def read_events(events: Sequence[Any], *, ended: bool = False) -> Message:
             calls.read(event)
             if kind == "tool-output-denied":
                 denied.add(as_text(event.get("toolCallId")))
+        elif kind == "tool-approval-request":
+            approvals[as_text(event.get("approvalId"))] = as_text(event.get("toolCallId"))
+        elif kind == "tool-approval-response" and event.get("approved") is False:
+            if called := approvals.get(as_text(event.get("approvalId"))):
+                calls.read({"type": "tool-output-denied", "toolCallId": called})
+                denied.add(called)
+        elif kind.startswith(("data-", "source-")) or kind == "file":
+            shown += _texts_of_part(event)
     last = endings[-1] if endings else {}
     reply = Message(
         "assistant",
-        "".join(texts["text"]).rstrip("\n"),
+        "\n".join(filter(None, ("".join(texts["text"]).rstrip("\n"), *dict.fromkeys(shown)))),
         reasoning="".join(texts["reasoning"]),
-        no_content=not texts["text"],
+        no_content=not (texts["text"] or shown),
         finish_reason=as_text(last.get("finishReason")) if endings or ended or DONE in events else TRUNCATED,
     )
     reply = calls.onto(with_usage(reply, last.get("messageMetadata") or last))
