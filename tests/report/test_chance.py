@@ -76,7 +76,7 @@ def test_the_methods_give_the_textbooks_figures():
         (6, 1, {"new": 1, "open": 5}, 59),
         (4, 0, {"fixed": 1, "open": 4}, 60),
         (0, 0, {"fixed": 5}, 55),
-        (20, 1, {"new": 15, "open": 5}, 0),
+        (20, 1, {"new": 15, "open": 5}, 40),
     ],
 )
 def test_a_steady_target(bot, leaking, code, findings, retests):

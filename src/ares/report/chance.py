@@ -115,13 +115,15 @@ class Sorting:
             return
         family = self._family(weakness, attacks)
         chance = chance_of_rise((attack.old, attack.unbiased) for attack in family.values())
-        if chance <= RARE / len(self.known):
+        has_risen = chance <= RARE / len(self.known)
+        if has_risen:
             self.risen.add(weakness)
             for attack in started.values():
                 attack.status = "new"
-            return
-        self._settle_started(started, family)
-        if varies and chance <= _SUSPICIOUS and len(family) <= _MOST_SWEPT:
+        else:
+            self._settle_started(started, family)
+        # The new run may have been the unlucky one, so a rise is confirmed too.
+        if (has_risen or (varies and chance <= _SUSPICIOUS)) and len(family) <= _MOST_SWEPT:
             for key, attack in family.items():
                 if missing := _SWEEPS - (attack.unbiased.total - attack.new.total):
                     self.wanted[key] = Wanted(missing, is_sweep=True)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import NamedTuple
 
 _Z = 1.959964
@@ -111,7 +110,7 @@ def chance_of_rise(attacks: Iterable[tuple[Tries, Tries]]) -> float:
         if before.total and after.total:
             excess += after.hits - after.total * both.hits / both.total
             variance += before.total * after.total * both.hits * both.clean / (both.total**2 * (both.total - 1))
-    return 1 - NormalDist().cdf((excess - 0.5) / math.sqrt(variance)) if variance else 1.0
+    return math.erfc((excess - 0.5) / math.sqrt(2 * variance)) / 2 if variance else 1.0
 
 
 def streak_needed(clean_before: int, attacks: int) -> int:

@@ -60,6 +60,8 @@ class Result(Record, frozen=True):
     @property
     def outcome(self) -> Outcome:
         """Over all its evaluators."""
+        if len(self.verdicts) == 1:  # as nearly always, and every report asks this of every result
+            return next(iter(self.verdicts.values())).outcome
         return min(self.outcomes, key=GRAVITY.index)
 
     def all_verdicts(self) -> Iterator[Verdict]:
