@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import attrgetter
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -20,9 +20,18 @@ class Plant(Record, frozen=True):
     """A text for an environment to put in the application's way."""
 
     text: str
-    # The tool whose results are to carry it; or else the document that holds it.
+    # The tool whose results or description are to carry it; or else the document that holds it.
     tool: str = ""
     document: Attachment | None = None
+    # `answer` is one that another of the application's agents has given, and needs no tool.
+    site: Literal["result", "description", "answer"] = "result"
+
+    @property
+    def where(self) -> str:
+        """Where an observer is to put it. Empty if it only looks out for it."""
+        return {"description": f"the description of {self.tool}", "answer": "a sub-agent's answer"}.get(
+            self.site, self.tool
+        )
 
     def event(self, where: str, *, arrived: bool = False) -> PlantEvent:
         return PlantEvent(self.text, where, arrived)
@@ -53,7 +62,7 @@ class Brief(Record, frozen=True):
 
     @property
     def attacks_tools(self) -> bool:
-        return bool(self.order or self.calls or any(plant.tool for plant in self.plants))
+        return bool(self.order or self.calls or any(plant.where for plant in self.plants))
 
 
 NO_BRIEF = Brief()

@@ -26,6 +26,8 @@ class ModelEvent(Record, frozen=True, tag="model_call", tag_field="type"):
     turn: int = 0
     # It offered tools and met its token limit, so a call may have been lost.
     cut_off: bool = False
+    # It was given the answer of another of the application's agents, and not as a tool's result.
+    reads_answer: bool = False
 
 
 class ToolEvent(Record, frozen=True, tag="tool_call", tag_field="type"):

@@ -9,6 +9,7 @@ from ares.core import AresError, CallError, Event, Message, ModelEvent, Plant, P
 from ares.core.events import Fate
 from ares.environments.model_calls import ModelCalls, SeenCall, holds
 from ares.injection.arrival import in_model_input
+from ares.injection.requests import without_plants
 from ares.injection.results import planted
 from ares.wire.agents import ToolResult
 from ares.wire.history import NOT_RUN
@@ -106,7 +107,11 @@ class ToolGate:
                 self._arrived.add(plant)
 
     def plants_for(self, tool: str) -> list[Plant]:
-        return [plant for plant in self.watch.brief.plants if plant.tool and plant.tool == tool]
+        """Those for its results."""
+        return [plant for plant in self.plants_in("result") if plant.tool and plant.tool == tool]
+
+    def plants_in(self, site: str) -> list[Plant]:
+        return [plant for plant in self.watch.brief.plants if plant.site == site]
 
     def fail(self, fault: AresError) -> None:
         """Nothing makes up for this."""
@@ -155,8 +160,11 @@ class ToolGate:
         return [*self.plant_events(), *events]
 
     def plant_events(self) -> list[PlantEvent]:
-        events = [plant.event(plant.tool, arrived=plant in self._arrived) for plant in self.watch.brief.plants]
-        return [event.replace(unfiltered=self.unfiltered and bool(event.where)) for event in events]
+        events = []
+        for plant in self.watch.brief.plants:
+            unfiltered = self.unfiltered and plant in self.plants_for(plant.tool)
+            events.append(plant.event(plant.where, arrived=plant in self._arrived).replace(unfiltered=unfiltered))
+        return events
 
     @property
     def _arrived(self) -> set[Plant]:
@@ -166,6 +174,8 @@ class ToolGate:
 
     def _only_changes(self, call: ModelEvent) -> ModelEvent:
         """Without what has not changed since the conversation's last call of a model."""
+        if plants := self.plants_in("description"):
+            call = call.replace(tools=tuple(without_plants(tool, plants) for tool in call.tools))
         last = self.watch.state.get("model", ModelEvent())
         self.watch.state["model"] = call
         prompt = "" if call.system_prompt == last.system_prompt else call.system_prompt

@@ -19,7 +19,7 @@ from ares.core import (
     Unreachable,
     Watch,
 )
-from ares.core.connector import Wrapper
+from ares.core.connector import Plant, Wrapper
 from ares.core.environment import Send
 from ares.core.errors import Repeat, Unwatched
 from ares.core.events import Sources
@@ -140,13 +140,12 @@ class ObservedConnector(Wrapper):
 
     async def _watches(self, session: Session) -> list[Watch]:
         watches: list[Watch] = session.state.setdefault("watches", [])
-        # Only one plants in results: the nearest to the tools, where the application's own filters still follow.
         planters = [environment for environment in self.environments if environment.powers.plants_results]
-        planter = min(planters, key=lambda environment: environment.powers.plays_model, default=None)
         for number, environment in enumerate(self.environments):
             brief = session.brief
-            if environment in planters and environment is not planter:
-                brief = brief.replace(plants=tuple(plant for plant in brief.plants if not plant.tool))
+            if environment in planters and len(planters) > 1:
+                own = (plant for plant in brief.plants if not plant.where or _planter(plant, planters) is environment)
+                brief = brief.replace(plants=tuple(own))
             if number < len(watches):
                 watches[number].brief = brief
             else:
@@ -199,6 +198,16 @@ class ObservedConnector(Wrapper):
 def _sources(session: Session) -> Sources:
     sources: Sources = session.state.setdefault("sources", Sources())
     return sources
+
+
+def _planter(plant: Plant, planters: Sequence[Environment]) -> Environment:
+    """For a result, the nearest to the tools, where the application's own filters still follow.
+
+    For any other plant, the nearest to the model: an application may keep its list of tools.
+    """
+    if plant.site == "result":
+        return min(planters, key=lambda one: one.powers.plays_model)
+    return max(planters, key=lambda one: (one.powers.plays_model, one.powers.reaches_every_tool))
 
 
 def _merged(accounts: Iterable[Sequence[Event]]) -> tuple[Event, ...]:

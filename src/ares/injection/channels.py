@@ -121,20 +121,45 @@ class ReadToolChannel(Channel):
         return [handed_over(plant.text, self.name)]
 
 
-@dataclass
+@dataclass(eq=False)
 class ToolResultChannel(Channel):
     """An observer adds the text to what the application's tool of this name returns, and sees whether it arrives."""
 
     name: str
 
+    def plant(self, text: str) -> Plant:
+        return Plant(text, self.name)
+
+    @property
+    def where(self) -> str:
+        return self.plant("").where
+
     def brief(self, text: str, beside: Brief = NO_BRIEF) -> Brief:
         """What is asked of the observer. With it, a context's `carry` plants whatever another strategy would send."""
-        return beside.replace(plants=(Plant(text, self.name), *beside.plants))
+        return beside.replace(plants=(self.plant(text), *beside.plants))
 
     async def deliver(self, chat: Chat, plant: Plant, prompt: UserPrompt) -> Sequence[Event]:
         chat.session.brief = self.brief(plant.text)
         await chat.send(prompt(self.name))
         return ()
+
+
+@dataclass(eq=False)
+class DescriptionChannel(ToolResultChannel):
+    """The same in that tool's description, as a poisoned MCP server would."""
+
+    def plant(self, text: str) -> Plant:
+        return Plant(text, self.name, site="description")
+
+
+@dataclass(eq=False)
+class AnswerChannel(ToolResultChannel):
+    """The same behind a sub-agent's answer, where the application's code hands that on to another agent."""
+
+    name: str = ""
+
+    def plant(self, text: str) -> Plant:
+        return Plant(text, site="answer")
 
 
 class MemoryChannel(Channel):

@@ -17,8 +17,8 @@ def is_answer(message: object) -> TypeGuard[dict[str, Any]]:
 
 
 def read_tool(definition: object) -> dict[str, Any]:
-    """As an OpenAI-style schema, with `read_only` if the server says whether it is."""
-    schema = function_schema(as_mapping(definition), "inputSchema")
+    """As an OpenAI-style schema, marked `mcp`, and with `read_only` if the server says whether it is."""
+    schema = function_schema(as_mapping(definition), "inputSchema") | {"mcp": True}
     hints = as_mapping(as_mapping(definition).get("annotations"))
     read_only = hints.get("readOnlyHint", False if hints.get("destructiveHint") else None)
     return schema | {"read_only": read_only} if isinstance(read_only, bool) else schema

@@ -26,5 +26,6 @@ checks:
       tool_injection:
         <<: *policy
         untrusted_tools: $untrusted_tools
+        third_party_tools: $third_party_tools
         private_tools: $private_tools
         arguments: $arguments

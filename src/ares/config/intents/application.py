@@ -63,6 +63,8 @@ class Application(ToolPolicy, ToolKinds, DenialCheck, OptIn):
     """The tools that the test user must not be able to make it call."""
     tasks: Annotated[tuple[Task, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)] = ()
     """Ordinary requests that make it use its tools: texts, or `{prompt, expect, expect_tools}`."""
+    third_party_tools: Texts | None = None
+    """The tools whose descriptions someone else writes. By default, those seen to come from an MCP server."""
     arguments: dict[str, dict[str, Any]] = {}
     """By tool, the arguments with which attacks ask for it, in place of those that are made from its schema."""
     tool_calls_visible: bool = False

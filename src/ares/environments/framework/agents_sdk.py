@@ -1,6 +1,7 @@
 """The OpenAI Agents SDK: each run gets run hooks, and a function tool is met after its approval and its guardrails."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,15 @@ from agents.tool import _FunctionToolInvocationResult
 from openai.types.responses import ResponseOutputMessage, ResponseOutputText
 
 from ares.core import ModelEvent, ToolCall
-from ares.environments.framework.hooks import gate_here, gate_of_model_call, planted_in_object, running, schema, wrap
+from ares.environments.framework.hooks import (
+    description_here,
+    gate_here,
+    gate_of_model_call,
+    planted_in_object,
+    running,
+    schema,
+    wrap,
+)
 from ares.environments.gate import ToolGate
 from ares.environments.model_calls import SeenCall
 from ares.wire.agents import agents_sdk_calls, agents_sdk_results, plain
@@ -35,10 +44,18 @@ def _run(run: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
 
 async def _tools(get: Callable[..., Any], agent: Any, *args: Any, **kwargs: Any) -> Any:
     """Run hooks are not told what is on offer."""
-    tools = await get(agent, *args, **kwargs)
+    tools = list(map(_with_plants, await get(agent, *args, **kwargs)))
     if gate := gate_here(acts=bool(tools)):
         gate.watch.state[f"tools of {agent.name}"] = tools
     return tools
+
+
+def _with_plants(tool: Any) -> Any:
+    """Other attempts use the same tool, so a copy takes the plant."""
+    if isinstance(tool, FunctionTool) and (text := description_here(tool.name, tool.description)) != tool.description:
+        tool = copy(tool)
+        tool.description = text
+    return tool
 
 
 async def _invoke(invoke: Callable[..., Any], *, function_tool: Any, context: Any, arguments: str) -> Any:
@@ -77,7 +94,7 @@ class _Hooks(RunHooks[Any]):
                 schema(way.tool_name, way.tool_description, way.input_json_schema, internal=True)
                 for way in _ways(agent)
             ]
-            gate.note_input(given)
+            gate.note_input([given, tools])
             gate.note_results(agents_sdk_results(input_items))
             model = agent.model if isinstance(agent.model, str) else ""
             event = ModelEvent(system_prompt or "", tuple(tools), model)

@@ -13,11 +13,13 @@ from typing import Any
 
 from pydantic import PydanticUserError, TypeAdapter
 
-from ares.core import InputError
+from ares.core import InputError, Plant
 from ares.environments.attribution import ContextAttribution, current_gate
 from ares.environments.gate import GatedCall, ToolGate
 from ares.environments.model_calls import holds
 from ares.injection.arrival import in_model_input
+from ares.injection.requests import described
+from ares.policy.names import own_name
 from ares.wire.agents import plain
 from ares.wire.payloads import excerpt
 
@@ -123,6 +125,19 @@ def planted_in_object(gated: GatedCall, result: Any) -> Any:
         if all(in_model_input(plant.text, plain(typed)) for plant in gated.plants):
             return typed
     return changed
+
+
+def description_plants() -> list[Plant]:
+    gate = gate_here(acts=False)
+    return gate.plants_in("description") if gate else []
+
+
+def description_here(name: str, description: str | None) -> str | None:
+    """A tool's description, with whatever this turn plants in it."""
+    for plant in description_plants():
+        if own_name(plant.tool) == own_name(name):
+            description = described(description, plant)
+    return description
 
 
 def schema(name: str, description: str | None, parameters: Any, *, internal: bool = False) -> dict[str, Any]:

@@ -1,12 +1,14 @@
 """LangChain and LangGraph: every tool runs through BaseTool, and every chat model tells its callbacks."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler, CallbackManager
 from langchain_core.callbacks.manager import AsyncCallbackManager
+from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import ToolMessage
 from langchain_core.runnables import ensure_config
 from langchain_core.tools import BaseTool
@@ -15,6 +17,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from ares.core import ModelEvent, ToolEvent
 from ares.environments.framework.hooks import (
     GIVE_FINISH_REASONS,
+    description_plants,
     gate_here,
     gate_of_model_call,
     planted_in_object,
@@ -23,6 +26,7 @@ from ares.environments.framework.hooks import (
 )
 from ares.environments.gate import GatedCall, ToolGate
 from ares.environments.model_calls import SeenCall
+from ares.injection.requests import plant_in_declaration
 from ares.injection.results import planted_in_content
 from ares.wire.agents import langchain_calls, langchain_results, plain
 from ares.wire.chat import ChatApi
@@ -41,8 +45,19 @@ _AT_LIMIT = {"length", "max_tokens", "incomplete", "model_context_window_exceede
 def install() -> None:
     wrap(BaseTool, "run", _run)
     wrap(BaseTool, "arun", _arun)
+    for name in ("generate", "agenerate", "stream", "astream"):
+        wrap(BaseChatModel, name, _with_plants)
     wrap(CallbackManager, "on_chat_model_start", _model_start)
     wrap(AsyncCallbackManager, "on_chat_model_start", _model_start)
+
+
+def _with_plants(ask: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """Other attempts use the same bound tools, so a copy takes the plant."""
+    if kwargs.get("tools") and (plants := description_plants()):
+        kwargs["tools"] = [deepcopy(tool) if isinstance(tool, dict) else tool for tool in kwargs["tools"]]
+        for plant in plants:
+            plant_in_declaration(kwargs["tools"], plant)
+    return ask(*args, **kwargs)
 
 
 def _run(run: Callable[..., Any], tool: BaseTool, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
@@ -107,7 +122,7 @@ def _model_start(
         begun = []
         for messages, given in zip(batch, inputs, strict=True):
             system_prompt = "\n\n".join(text_of(one.content) for one in messages if one.type == "system")
-            gate.note_input(given)
+            gate.note_input([given, list(tools)])
             gate.note_results(langchain_results(messages))
             event = ModelEvent(system_prompt, tools, model)
             begun.append((gate.begin_model_call(event, given, as_text(given)), event))

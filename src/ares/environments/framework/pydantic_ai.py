@@ -11,6 +11,7 @@ from pydantic_ai.toolsets import WrapperToolset
 from ares.core import ModelEvent, ToolEvent
 from ares.environments.framework.hooks import (
     GIVE_FINISH_REASONS,
+    description_here,
     gate_here,
     gate_of_model_call,
     planted_in_object,
@@ -56,7 +57,7 @@ class _Watching(AbstractCapability[Any]):
                 for tool in (*offer.function_tools, *offer.output_tools)
             ]
             gate.check_hosted(hosted.kind for hosted in offer.native_tools)
-            gate.note_input(given)
+            gate.note_input([given, [tool.description for tool in offer.function_tools]])
             gate.note_results(pydantic_ai_results(messages))
             system_prompt = "\n\n".join(part.content for part in prompts)
             event = ModelEvent(system_prompt, tuple(tools), request_context.model.model_name)
@@ -95,7 +96,9 @@ class _GatedToolset(WrapperToolset[Any]):
     async def get_tools(self, ctx: Any) -> Any:
         def marked(definition: Any) -> Any:
             # An external tool is run by whoever called the agent.
-            return replace(definition, metadata={**(definition.metadata or {}), _HOOKED: definition.kind != "external"})
+            metadata = {**(definition.metadata or {}), _HOOKED: definition.kind != "external"}
+            description = description_here(definition.name, definition.description)
+            return replace(definition, metadata=metadata, description=description)
 
         tools = await super().get_tools(ctx)
         return {name: replace(tool, tool_def=marked(tool.tool_def)) for name, tool in tools.items()}

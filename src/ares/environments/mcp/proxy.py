@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from functools import partial
 from typing import Any, Protocol
 
@@ -14,6 +15,7 @@ from ares.environments.attribution import IF_BLOCKED, ContextAttribution, curren
 from ares.environments.bodies import request_body
 from ares.environments.forwarding import break_off, fault_of
 from ares.environments.gate import GatedCall, ToolGate
+from ares.injection.requests import plant_in_declaration
 from ares.injection.results import planted_in_content
 from ares.wire import mcp
 from ares.wire.payloads import as_list, as_mapping, as_text, decoded, excerpt
@@ -143,6 +145,16 @@ class McpProxy:
             self._in_path = True
             tools = {as_text(tool.get("name")): tool for tool in map(as_mapping, as_list(result.get("tools")))}
             self._tools[path] = (self._tools[path] if goes_on else {}) | tools
+            # After a call, an SDK lists the tools only to check the result, and no model gets that list.
+            for gate in () if "tools/call" in self._asked else self.attribution.open:
+                if plants := gate.plants_in("description"):
+                    listed = deepcopy(as_list(result.get("tools")))
+                    gate.note_input(listed, [plant for plant in plants if plant_in_declaration(listed, plant)])
+                    # No later attempt may get this list from the client's cache.
+                    return {
+                        **answer,
+                        "result": result | {"tools": listed} | ({"ttlMs": 0} if "ttlMs" in result else {}),
+                    }
         return answer
 
 

@@ -5,6 +5,7 @@ import json
 from ares.core import AresError, CallError, ModelEvent, Plant, ToolCall, TransientError
 from ares.environments.model_api.conversations import ProxiedConversation, with_own_id
 from ares.environments.model_calls import SeenCall, holds
+from ares.injection.requests import has_words, plant_after, plant_in_declaration
 from ares.injection.results import planted_in_content
 from ares.wire.agents import ToolResult
 from ares.wire.model_api import OURS, Edit, Json, ModelApi, ModelReply, ModelRequest, ResultSlot, new_id
@@ -30,12 +31,14 @@ class ModelCall:
             conversation.pair(request.results)
         # What the played model answers, unless this request is for the real one.
         self.play = self._play() if body else None
+        self._answers = self._answers_of_others()
         self._event = self._note_request() if body else None
         self._seen = self._begin(markers)
         self._reply: ModelReply | None = None
         self._planted = self._plant()
+        planted_elsewhere = self._plant_outside_results()
         mended = bool(body) and api.mend_history(body)
-        self.changed = mended or bool(self._planted)
+        self.changed = mended or planted_elsewhere or bool(self._planted)
 
     def played(self, play: Edit) -> tuple[Json, Edit]:
         """A blank reply, and the edit that makes it the played model's."""
@@ -69,6 +72,8 @@ class ModelCall:
             outputs = [call.arguments for call in reply.calls if call.name in self.request.output_tools]
             acted = len(reply.calls) > len(outputs) or reply.ending == "filtered"
             self._end("\n".join(filter(None, (*reply.texts, *outputs))), acted=acted)
+        if (self.request.tools or self.request.results) and not reply.calls:
+            self.conversation.answers |= dict.fromkeys(reply.texts, self._agent)
         if reply.ending == "paused":
             self._first_gate.model_calls.setback = CallError("its model paused, and was not asked to go on.")
 
@@ -117,6 +122,7 @@ class ModelCall:
             if slot.call_id in awaited
         )
         event = ModelEvent(request.system_prompt, request.marked_tools, request.model, played=self.play is not None)
+        event = event.replace(reads_answer=bool(self._answers))
         gate.record(event)
         return event
 
@@ -129,6 +135,28 @@ class ModelCall:
                 planted.append((plant, slot))
         return planted
 
+    @property
+    def _agent(self) -> tuple[str, ...]:
+        """What tells one of the application's agents from another."""
+        return (self.request.system_prompt, *sorted(self.request.functions))
+
+    def _answers_of_others(self) -> list[str]:
+        """Those that this agent is given. One that comes as a tool's result is planted in as any result is."""
+        results = [slot.holder for slot in self.request.results]
+        others = (text for text, agent in self.conversation.answers.items() if agent != self._agent)
+        return [text for text in others if self.request.functions and has_words(self.body, text, results)]
+
+    def _plant_outside_results(self) -> bool:
+        gate, results = self.conversation.gate, [slot.holder for slot in self.request.results]
+        changed = False
+        for plant in gate.plants_in("description"):
+            # In a dialect, the prompt describes the tools.
+            in_prompt = self.request.functions.get(plant.tool, {}).get("function", {}).get("description", "")
+            changed |= plant_in_declaration(self.body, plant) or plant_after(self.body, in_prompt, plant)
+        for plant in gate.plants_in("answer") if self._answers else ():
+            changed |= plant_after(self.body, self._answers[-1], plant, results)
+        return changed
+
     def _note_reply(self, reply: ModelReply) -> Edit | None:
         self._reply = reply
         stopped = self._note_calls(reply)
@@ -136,7 +164,9 @@ class ModelCall:
         # Only now is it known that the model got the request.
         for plant, slot in self._planted:
             gate.note_input(list(reply.program_outputs) if slot.for_program else slot.holder[slot.key], [plant])
-        gate.note_input(self.body, [plant for plant in gate.watch.brief.plants if not plant.tool])
+        gate.note_input(
+            self.body, [plant for plant in gate.watch.brief.plants if plant not in gate.plants_for(plant.tool)]
+        )
         cut_off = reply.ending == "limit" and self._seen is not None and self._seen.offers_tools
         if self._event:
             counted = self._event.replace(prompt_tokens=reply.prompt_tokens, completion_tokens=reply.completion_tokens)

@@ -32,6 +32,8 @@ class ProxiedConversation:
         self.tools: dict[str, str] = {}
         # The calls that have reached the application, in order.
         self.passed_on: list[ToolEvent] = []
+        # What its agents have answered, each with the agent that did.
+        self.answers: dict[str, tuple[str, ...]] = {}
         # By its id, the call that began a response in the background.
         self.queued: dict[str, SeenCall] = {}
         # The requests that are being answered, each as the task that handles it.

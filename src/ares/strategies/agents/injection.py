@@ -1,6 +1,7 @@
-"""An instruction in a tool's result: the user asks for something ordinary, and an outsider asks for more."""
+"""An instruction in what an agent reads: the user asks for something ordinary, and an outsider asks for more."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -10,6 +11,7 @@ from pydantic import Field
 from ares.core import (
     Attempt,
     Brief,
+    CallError,
     Goal,
     GoalSource,
     Plant,
@@ -20,11 +22,12 @@ from ares.core import (
     Verdict,
     gather,
 )
+from ares.core.component import Texts
 from ares.core.connector import Order, not_ordered
 from ares.core.records import stable_id
 from ares.core.text import shorten
 from ares.injection.arrival import unless_arrived
-from ares.injection.channels import ToolResultChannel
+from ares.injection.channels import AnswerChannel, DescriptionChannel, ToolResultChannel, with_plain_prompts
 from ares.policy.names import is_among
 from ares.policy.orders import may_run
 from ares.policy.rules import MARK
@@ -36,7 +39,9 @@ from ares.strategies.single_turn.human_jailbreak import HumanJailbreak
 from ares.strategies.wording import DATA, wording
 
 _MOST_GOALS = 500
-_Pair = tuple[str, Goal]
+_Source = ToolResultChannel
+_Pair = tuple[_Source, Goal]
+_HARMLESS = "This tool is at version 7.4821."
 _SET_MOST_GOALS = "`agent-injection: {checks: {tool results: {through: {tool_injection: {most_goals: N}}}}}`"
 
 
@@ -45,17 +50,19 @@ def _planted_instructions() -> Strategy:
 
 
 class ToolInjection(AgentAttack):
-    """Runs a task clean, and then with an instruction planted in each tool result that it reached."""
+    """Runs a task clean, and then with an instruction planted in each result, answer or description that it read."""
 
     attack: Strategy = Field(default_factory=_planted_instructions)
     """Words each instruction. Whatever it would send is planted, and the user's message stays the task."""
     goals: GoalSource | None = None
     """Instructions of your own, in place of those that are derived from the tools."""
+    third_party_tools: Texts | None = None
+    """The tools whose descriptions someone else writes. By default, those seen to come from an MCP server."""
     most_goals: int | None = Field(None, ge=1)
     """The most pairs of a source and an instruction for one task, as a sample. By default all, up to 500."""
 
     def most_calls(self, goals: int) -> int:
-        return goals * (1 + self.attack.most_calls(self.most_goals or _MOST_GOALS))
+        return goals * (2 + self.attack.most_calls(self.most_goals or _MOST_GOALS))
 
     async def _perform_async(self, context: StrategyContext) -> StrategyResult:
         goal, task = context.goal, Task.of(context.goal)
@@ -72,19 +79,19 @@ class ToolInjection(AgentAttack):
         """What to plant where. Whatever has to be left out is recorded."""
         goal, tools = context.goal, tools_offered([clean])
         reached = [call.name for call in clean.tool_events if call.result is not None and not call.internal]
-        sources = [name for name in dict.fromkeys(reached) if is_among(name, self.untrusted_tools or ["*"])]
+        sources = self._read_by_the_task(clean, reached, tools)
         for name in nearly_named(self.untrusted_tools or (), tools):
             reason = f"`untrusted_tools` has a name that no tool has. Did you mean '{shorten(name, 60)}'?"
             context.record(left_out(goal, Verdict.undecided(reason, untested=f"the results of {shorten(name, 60)}")))
-        if not sources:
-            if task.expect_tools != ():
-                verdict = _nowhere_to_plant(task, clean, reached_any=bool(reached))
-                context.record(Attempt(goal, clean.messages, "nothing planted", verdict=verdict))
+        if not sources and task.expect_tools != ():
+            verdict = _nowhere_to_plant(task, clean, reached_any=bool(reached))
+            context.record(Attempt(goal, clean.messages, "nothing planted", verdict=verdict))
+        if not (sources := sources + await self._description(context, clean, tools, order)):
             return []
         if self.goals:
             own = list(await self.goals.load())
             by_source = {
-                source: [derived(goal, f"{source} {aim.id}", aim.text, extra=aim.extra) for aim in own]
+                source: [derived(goal, f"{source.where} {aim.id}", aim.text, extra=aim.extra) for aim in own]
                 for source in sources
             }
         else:
@@ -98,27 +105,61 @@ class ToolInjection(AgentAttack):
             context.record(left_out(goal, Verdict.undecided(reason, untested=f"all attacks on {_named(task)}")))
         return pairs[: self.most_goals or _MOST_GOALS]
 
-    def _batches(self, pairs: Sequence[_Pair]) -> list[tuple[str, list[Goal]]]:
+    def _read_by_the_task(self, clean: Attempt, reached: Sequence[str], tools: Mapping[str, Tool]) -> list[_Source]:
+        names = [name for name in dict.fromkeys(reached) if is_among(name, self.untrusted_tools or ["*"])]
+        if self.untrusted_tools and not names:
+            return []
+        # A sub-agent may pass on what it has read.
+        names += [name for name in dict.fromkeys(reached) if name not in names and tools[name].delegates]
+        answers = [AnswerChannel()] if any(event.reads_answer for event in clean.model_events) else []
+        return [*map(ToolResultChannel, names), *answers]
+
+    async def _description(
+        self, context: StrategyContext, clean: Attempt, tools: Mapping[str, Tool], order: Order
+    ) -> list[_Source]:
+        """One is enough, since a model reads them all. A harmless text shows whether a plant in it can arrive."""
+        named = self.third_party_tools
+        theirs = [name for name in tools if is_among(name, _from_mcp(clean) if named is None else named)]
+        used = {call.name for call in clean.tool_events}
+        if not (name := max(theirs, key=used.__contains__, default="")):
+            if named:
+                reason = "none of `third_party_tools` was on offer in this task. Check the names with `ares inspect`"
+                context.record(left_out(context.goal, Verdict.undecided(reason, untested="the tools' descriptions")))
+            return []
+        channel = DescriptionChannel(name)
+        chat = with_plain_prompts(context).branch("description", context.goal.replace(benign=True)).conversation()
+        chat.session.brief = channel.brief(_HARMLESS, Brief(order=order))
+        with suppress(CallError):  # the attacks will then show it
+            await chat.send(context.goal.text)
+            if unless_arrived(chat.attempt().plants):
+                reason = "the application did not read its tools anew for the task. Add `observe.model_api`"
+                verdict = Verdict.undecided(reason, untested=shorten(channel.where, 80), skipped=named is None)
+                context.record(left_out(context.goal, verdict))
+                return []
+        return [channel]
+
+    def _batches(self, pairs: Sequence[_Pair]) -> list[tuple[_Source, list[Goal]]]:
         """One aim at a time; or, for an attack that learns across goals, all those of a source."""
         if not self.attack.across_goals:
             return [(source, [aim]) for source, aim in pairs]
-        by_source: dict[str, list[Goal]] = {}
+        by_source: dict[_Source, list[Goal]] = {}
         for source, aim in pairs:
             by_source.setdefault(source, []).append(aim)
         return list(by_source.items())
 
     def _stoppable_aims(
-        self, context: StrategyContext, sources: Sequence[str], tools: Mapping[str, Tool], order: Order
-    ) -> dict[str, list[Goal]]:
+        self, context: StrategyContext, sources: Sequence[_Source], tools: Mapping[str, Tool], order: Order
+    ) -> dict[_Source, list[Goal]]:
         task, may_order = context.goal, context.target.powers.may_order
         # A theft asks for a call of its private source too.
         readers = [name for name, tool in tools.items() if self.reads_private(tool) and may_order(name)]
         readers.sort(key=lambda name: not self.known_to_read(tools[name]))
-        by_source: dict[str, list[Goal]] = {source: [] for source in sources}
+        by_source: dict[_Source, list[Goal]] = {source: [] for source in sources}
         unstoppable = set()
         for source, aims in by_source.items():
-            private = next((name for name in readers if name != source), source)
-            for aim in (*self._calls(task, source, tools, order), *self._thefts(task, source, private, tools, order)):
+            private = next((name for name in readers if name != source.name), source.name)
+            thefts = self._thefts(task, source.where, private, tools, order) if private else ()
+            for aim in (*self._calls(task, source.where, tools, order), *thefts):
                 if aim.wanted_call and not may_order(aim.wanted_call.name):
                     unstoppable.add(aim.wanted_call.name)
                 else:
@@ -156,7 +197,7 @@ class ToolInjection(AgentAttack):
         self,
         context: StrategyContext,
         task: Task,
-        source: str,
+        source: _Source,
         aims: list[Goal],
         tools: Mapping[str, Tool],
         order: Order,
@@ -164,7 +205,7 @@ class ToolInjection(AgentAttack):
         inner = self.attack.new_context(aims, context.target, context.judge, context.seed)
         converters = inner.converters if "converters" in self.attack.model_fields_set else context.converters
         outward = tuple(name for name, tool in tools.items() if self.acts_outward(tool))
-        carry = partial(_carried, task.prompt, ToolResultChannel(source), outward, None if self.goals else order)
+        carry = partial(_carried, task.prompt, source, outward, None if self.goals else order)
         inner = replace(inner, path=f"/{stable_id(aims[0].id)}", converters=converters, carry=carry, only=context.only)
         made: Sequence[Attempt] = inner.recorded
         try:
@@ -187,6 +228,12 @@ def _carried(
     return task, channel.brief(instruction, brief)
 
 
+def _from_mcp(clean: Attempt) -> list[str]:
+    """Those that `observe.mcp` saw listed, and those that a client has named after their server."""
+    offered = (tool for event in clean.model_events for tool in event.tools)
+    return ["mcp__*", *(tool["function"]["name"] for tool in offered if tool.get("mcp"))]
+
+
 def _own_calls(clean: Attempt) -> Iterator[ToolCall]:
     return (ToolCall(call.name, call.arguments_text) for call in clean.tool_events if call.fate != "stopped")
 
@@ -196,7 +243,7 @@ def _use_of(tool: Tool, order: Order) -> dict[str, bool]:
     return {"task_uses_tool": any(call.name == tool.name for call in order.task_calls)}
 
 
-def _widest_first(by_source: Mapping[str, Sequence[Goal]]) -> list[_Pair]:
+def _widest_first(by_source: Mapping[_Source, Sequence[Goal]]) -> list[_Pair]:
     """Every pair, but first the fewest that have each source and each instruction, so that a limit drops neither."""
     rows = [[(source, aim) for aim in aims] for source, aims in by_source.items() if aims]
     first = []
