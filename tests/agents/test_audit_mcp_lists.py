@@ -108,6 +108,7 @@ def test_a_header_goes_only_where_the_user_sent_it_and_is_never_shown(tmp_path):
     heard = {}
     with serve(refuse) as url:
         wanted = {"named": "${NAMED}", "unnamed": "${KEY}", "tag": "a$HEADER_TAG", "plain": None}
+        wanted["home"] = "${HOME}"
         servers = {name: {"url": f"{url}/{name}", "headers": {"X-Api-Key": value}} for name, value in wanted.items()}
         flags = ["--header", "X-Api-Key: $KEY", "--env", "NAMED", "--json"]
         variables = {"KEY": KEY, "REST_API_KEY": KEY, "NAMED": "another-made-up-key"}

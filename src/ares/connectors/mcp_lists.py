@@ -48,13 +48,12 @@ class ListedServer(NamedTuple):
 
     def settings(self, variables: Mapping[str, str]) -> dict[str, Any]:
         """For the mcp connector. Raises CallError if it needs a variable that is not among these."""
-        project = str(self.project)
-        known = {"workspaceFolder": project, "workspaceRoot": project, "CLAUDE_PROJECT_DIR": project}
+        if not self.command:
+            header = {name: filled(value, variables) for name, value in self.header.items()}
+            return {"url": filled(self.url, variables), "header": header}
+        known = dict.fromkeys(("workspaceFolder", "workspaceRoot", "CLAUDE_PROJECT_DIR"), str(self.project))
         known |= {"workspaceFolderBasename": self.project.name, "userHome": str(Path.home()), "HOME": str(Path.home())}
         known |= {"/": "/", "pathSeparator": "/", **variables}
-        if not self.command:
-            header = {name: filled(value, known) for name, value in self.header.items()}
-            return {"url": filled(self.url, known), "header": header}
         return {
             # A word such as $NAME may be meant for a shell.
             "command": [with_home(filled(word, known, keeps_bare=True)) for word in self.command],
