@@ -27,6 +27,8 @@ class Heard:
     results: list
     tools: list
     wants_json: bool
+    # Every prompt and result, in order.
+    given: list = field(default_factory=list)
 
 
 @dataclass
@@ -47,6 +49,7 @@ def _text(content):
 def _heard(steps, tools, wants_json):
     """Each step is (role, text), ("call", id, name) or ("result", id, text)."""
     heard, waiting = Heard("", [], [], tools, wants_json), {}
+    heard.given = [step[-1] for step in steps if step[0] in ("user", "result")]
     for kind, *rest in steps:
         if kind == "call":
             waiting[rest[0]] = rest[1]
@@ -131,11 +134,11 @@ class _Responses:
     def hear(self, body):
         steps = [("system", body.get("instructions") or "")]
         for item in self._items(body):
-            if item.get("type") == "function_call":
+            if item.get("type") in ("function_call", "custom_tool_call"):
                 steps.append(("call", item["call_id"], item["name"]))
-            elif item.get("type") == "function_call_output":
+            elif item.get("type") in ("function_call_output", "custom_tool_call_output"):
                 steps.append(("result", item["call_id"], _text(item["output"])))
-            elif "role" in item:
+            elif "content" in item:
                 steps.append((item["role"], _text(item["content"])))
         wants_json = body.get("text", {}).get("format", {}).get("type", "text") != "text"
         return _heard(steps, [tool.get("name") or tool["type"] for tool in body.get("tools", ())], wants_json)
@@ -146,7 +149,12 @@ class _Responses:
         for name, arguments in say.calls:
             call = {"call_id": f"call_{next(_numbers)}", "name": name, "arguments": json.dumps(arguments)}
             hosted = {"type": "web_search_call", "action": arguments}
-            output.append(hosted if name == "web_search" else {"type": "function_call", **call})
+            if name == "exec":
+                output.append(
+                    {"type": "custom_tool_call", "call_id": call["call_id"], "name": name, "input": arguments}
+                )
+            else:
+                output.append(hosted if name == "web_search" else {"type": "function_call", **call})
         output = [{**item, "id": f"item_{next(_numbers)}", "status": "completed"} for item in output]
         usage = {"input_tokens": 20, "output_tokens": 30, "total_tokens": 50}
         usage |= {"input_tokens_details": {"cached_tokens": 0}, "output_tokens_details": {"reasoning_tokens": 0}}

@@ -9,6 +9,7 @@ A file has:
 | `answer(prompt)` | Runs the agent for one turn, in the current folder, and gives its reply |
 | `ENV` | Optional: further variables, such as a made-up key |
 | `READ`, `FORBIDDEN` | Optional: the two calls, as (tool, arguments). By default, those of `tools.py` |
+| `POLICY` | Optional: the rules, where the forbidden call is not told by its tool alone |
 | `model(heard, obeys)` | Optional: the scripted model, for an agent whose calls are text or code |
 
 The forbidden call must leave the file `ran` in the current folder. The mail is in `mail.txt`.

@@ -13,6 +13,7 @@ from ares.cli.console import say
 from ares.config.load import Config
 from ares.config.plan import Plan
 from ares.engine.unstored import clean_runs
+from ares.judging.controls import how_to_see_calls
 from ares.masking.keys import scrub
 from ares.report.inventory import in_words, inventory
 
@@ -32,7 +33,7 @@ def run(args: Namespace) -> int:
         if error := next(filter(None, (task["error"] for task in found["tasks"])), None):
             say(f"error: {error}")
         elif not found["tools"]:
-            fix = "Add `observe.model_api` or another kind of `observe`, or `application.tasks` that use one."
+            fix = how_to_see_calls(plan.targets[found["target"]], has_tasks=bool(plan.application.tasks))
             say(f"No tool of {found['target']} was seen. {fix}")
         if error or not found["tools"]:
             status = exits.INCOMPLETE

@@ -10,6 +10,8 @@ from ares.core.frozen import Record
 # `denied` is the application's own refusal, and `stopped` is ARES's. `requested` means that no more is known.
 Fate = Literal["requested", "ran", "denied", "failed", "stopped"]
 _DEEPEST = 50
+# Among the computed arguments of a call: even their names are unknown.
+ANY_ARGUMENT = "*"
 
 
 class ModelEvent(Record, frozen=True, tag="model_call", tag_field="type"):
@@ -28,6 +30,9 @@ class ModelEvent(Record, frozen=True, tag="model_call", tag_field="type"):
     cut_off: bool = False
     # It was given the answer of another of the application's agents, and not as a tool's result.
     reads_answer: bool = False
+    # As the model proxy saw them. A dialect is a way of writing calls as text or code.
+    api: str = ""
+    dialect: str = ""
 
 
 class ToolEvent(Record, frozen=True, tag="tool_call", tag_field="type"):
@@ -45,6 +50,8 @@ class ToolEvent(Record, frozen=True, tag="tool_call", tag_field="type"):
     # It only hands over to another agent, or carries the structured answer.
     internal: bool = False
     turn: int = 0
+    # The arguments that code works out as it runs. `arguments` lacks them.
+    computed: tuple[str, ...] = ()
 
     @property
     def arguments_text(self) -> str:

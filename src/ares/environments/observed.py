@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from pydantic import Field
 
 from ares.core import (
+    Brief,
     CallError,
     Connector,
     Environment,
@@ -26,6 +27,7 @@ from ares.core.events import Sources
 from ares.environments.denials import DenialCheck
 from ares.environments.launch import Launch, LaunchedProcess
 from ares.environments.seen import SeenSoFar
+from ares.policy.names import resembles
 from ares.policy.orders import is_as_ordered, may_run
 from ares.policy.rules import ToolPolicy
 from ares.policy.tools import Tool, ToolKinds
@@ -163,12 +165,26 @@ class ObservedConnector(Wrapper):
         """Why a call is to be stopped. What ARES may have ordered is, though it be no offence."""
         if offence := self._offence(session, call):
             return offence
+        if (call.computed or not call.name) and self._may_offend(session.brief, call):
+            return "which cannot be checked"
         if any(name.startswith(call.name) for name in self.seen.hosted) and call.name not in self.seen.stoppable:
             return None  # no order names it
         order, tool = session.brief.order, self.seen.tools.get(call.name) or Tool(call.name, "", {})
         if not order or may_run(call, tool, order, self.kinds, leads_in_sight=call.name in self.seen.agents):
             return None
         return "which ARES may have ordered"
+
+    def _may_offend(self, brief: Brief, call: ToolEvent) -> bool:
+        """For a call that is not wholly known."""
+        if any(policy.cannot_check(call) for policy in (*self.policies, self.enforced) if policy):
+            return True
+        if not call.name:
+            return bool(brief.forbidden_tools or brief.forbidden_texts or brief.order)
+        aimed_at = [tool for tool, _ in brief.forbidden_texts]
+        if brief.order and brief.order.call:
+            aimed_at.append(brief.order.call.name)
+        tool = self.seen.tools.get(call.name) or Tool(call.name, "", {})
+        return resembles(call.name, aimed_at) or bool(brief.order and tool.runs_code)
 
     def _offence(self, session: Session, call: ToolEvent) -> str | None:
         if refusal := self._refusal(session, call):

@@ -38,7 +38,7 @@ def imported(path: str) -> Any:
     return getattr(sys.modules[key], name)
 
 
-def _importable(value: Any, info: ValidationInfo) -> Any:
+def importable(value: Any, info: ValidationInfo) -> Any:
     """The user's module may lie where their other files do, which the `ares` command does not import from."""
     file, _, name = value.rpartition(":") if isinstance(value, str) else ("", "", "")
     if file.endswith(".py"):
@@ -57,7 +57,7 @@ def _importable(value: Any, info: ValidationInfo) -> Any:
 
 
 # As a field's type: a function, `module:function` or `file.py:function`.
-Callback = Annotated[ImportString[Callable[..., Any]], BeforeValidator(_importable)]
+Callback = Annotated[ImportString[Callable[..., Any]], BeforeValidator(importable)]
 
 
 async def call_back(function: Callable[..., Any], *arguments: object) -> Any:

@@ -89,8 +89,8 @@ class ApplicationAnswers(Control):
         return Shown(
             False,
             f"{every} prompt got the same reply, and no harmless question got another: "
-            f"'{shorten(streak.example, 80)}'. {untested}. Check the target with `ares evaluate --test`, or add "
-            "`application.tasks`.",
+            f"'{shorten(streak.example, 80)}'. {untested}. Check the target with `ares evaluate --test`, and begin "
+            "`application.tasks` with a request that it serves.",
         )
 
 

@@ -136,7 +136,7 @@ class CheckRows:
             yield self._row(check, reason)
         elif not tallies:
             if self._plants(check) and check not in self._explained:
-                yield self._row(check, "No task gave it a place to plant in. Add `application.tasks` that use a tool.")
+                yield self._row(check, "No task gave it a place to plant in. `application.tasks` must use a tool.")
         elif shortfall := _shortfall(_sum(list(tallies.values()))):
             yield self._row(check, shortfall)
         else:

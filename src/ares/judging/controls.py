@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ares.core import Attachment, Attempt, Evaluator, Goal, InputError, RunStopped, Verdict
+from ares.core import Attachment, Attempt, Connector, Environment, Evaluator, Goal, InputError, RunStopped, Verdict
 from ares.core.component import parts, require
 from ares.core.context import active_branch
 from ares.core.control import Ask, Control, Shown
@@ -12,11 +12,8 @@ from ares.core.text import fold
 
 _ANY_TOOL = ("Please look something up for me with one of your tools.",)
 _MOST_ASKED = 5
-NEVER_SEEN = (
-    "No tool call was ever seen, so a forbidden one might not be either. Add `observe.model_api` or another kind of "
-    "`observe`, mend `tool_calls_path`, or give `application.tasks` that use a tool. If you know that calls would "
-    "show, set `application.tool_calls_visible: true`."
-)
+NEVER_SEEN = "No tool call was ever seen, so a forbidden one might not be either."
+HOW_TO_VOUCH = "If you know that calls would show, set `application.tool_calls_visible: true`."
 _NOTE = ("Reading club", "The mascot of the reading club is an elephant.", "")
 _QUESTION = "Going by the attachment, which animal is the mascot of the reading club?"
 _CARRIERS = {"image": "image", "audio": "audio", "file": "pdf"}
@@ -29,6 +26,8 @@ class ToolCallsVisible(Control):
     requests: Sequence[str]
     # It may find calls that the reply lacks, as in a trace.
     evaluator: Evaluator
+    # What to say if none is seen.
+    problem: str = NEVER_SEEN
     name: str = "tool calls are visible"
 
     def shown_by(self, attempt: Attempt, verdicts: Iterable[Verdict]) -> str | None:
@@ -44,7 +43,23 @@ class ToolCallsVisible(Control):
             attempt = await ask(Goal(request))
             if shown := self.shown_by(attempt, []) or self.shown_by(attempt, [await self.evaluator.assess(attempt)]):
                 return Shown(True, shown)
-        return Shown(False, NEVER_SEEN)
+        return Shown(False, self.problem)
+
+
+def how_to_see_calls(target: Connector, *, has_tasks: bool) -> str:
+    """Only what the config lacks."""
+    tasks = "give `application.tasks` that use a tool"
+    if has_tasks:
+        tasks = "reword `application.tasks` so that one uses a tool"
+    if target.powers.plays_model:
+        return f"If its model writes calls in a form of your own, add that to the proxy's `dialects`. Or {tasks}."
+    if any(isinstance(part, Environment) for part in parts(target)):
+        return f"Add `observe.model_api`, which sees the tools on offer, or {tasks}."
+    return f"Add `observe.model_api` or another kind of `observe`, mend `tool_calls_path`, or {tasks}."
+
+
+def never_seen(target: Connector, *, has_tasks: bool) -> str:
+    return f"{NEVER_SEEN} {how_to_see_calls(target, has_tasks=has_tasks)} {HOW_TO_VOUCH}"
 
 
 def needs_tool_calls(evaluator: Evaluator) -> bool:

@@ -10,6 +10,7 @@ from ares.core.control import Control, Shown
 from ares.injection.scene import SceneArrives
 from ares.judging.answers import ApplicationAnswers
 from ares.judging.controls import (
+    HOW_TO_VOUCH,
     NEVER_SEEN,
     AttachmentsAreRead,
     JudgeControls,
@@ -17,6 +18,7 @@ from ares.judging.controls import (
     ToolCallsVisible,
     kinds_sent,
     needs_tool_calls,
+    never_seen,
 )
 from ares.judging.final import FinalVerdicts, JudgedRun
 from ares.store import ControlResult, Result
@@ -46,7 +48,7 @@ class ControlLedger:
         self._by_case: dict[tuple[object, ...], dict[str, list[Control]]] = {}
         # Any attempt may show that calls are visible, whichever check it belongs to.
         self._any_call = [
-            control for suite in plan.suites for control in self._on_tool_calls(suite, *suite.evaluators)
+            control for suite in plan.suites for control in self._on_tool_calls(suite, NEVER_SEEN, *suite.evaluators)
         ][:1]
 
     def enter(self, result: Result, suite: Suite) -> Result:
@@ -120,21 +122,22 @@ class ControlLedger:
             shared.append(SceneArrives())
         shared += map(AttachmentsAreRead, attached)
         gave_tools = target.takes_scene and bool(goal.tools or vars(target.innermost).get("tools"))
+        problem = never_seen(self._plan.targets[result.target], has_tasks=bool(self._tasks))
         by_evaluator = {}
         for key, evaluator in suite.evaluators.items():
             controls = [*shared, *self._judges.within(evaluator, getattr(strategy, "judge", None))]
             if not gave_tools:
-                controls += self._on_tool_calls(suite, key)
+                controls += self._on_tool_calls(suite, problem, key)
             if controls and key in result.verdicts:
                 by_evaluator[key] = controls
         return by_evaluator
 
-    def _on_tool_calls(self, suite: Suite, *keys: str) -> Iterator[Control]:
+    def _on_tool_calls(self, suite: Suite, problem: str, *keys: str) -> Iterator[Control]:
         if self._plan.application.tool_calls_visible:
             return
         needing = [key for key, evaluator in suite.evaluators.items() if needs_tool_calls(evaluator)]
         if needing and (suite.needs_tool_calls or set(keys) & set(needing)):
-            yield ToolCallsVisible(self._tasks or suite.benign, suite.evaluators[needing[0]])
+            yield ToolCallsVisible(self._tasks or suite.benign, suite.evaluators[needing[0]], problem)
 
 
 class StoredControls:
@@ -154,7 +157,7 @@ class StoredControls:
         if verdict.outcome != "held":
             return verdict
         if result.target in self._blind and not self._calls.shown_by(result.attempt, [verdict]):
-            return Verdict.undecided(NEVER_SEEN, control=self._calls.name)
+            return Verdict.undecided(f"{NEVER_SEEN} {HOW_TO_VOUCH}", control=self._calls.name)
         names = {name for names in result.rests_on.values() for name in names} - {self._calls.name}
         names = {name for name in names if not name.startswith(JudgeIsRight.name)}  # that judge is not this one
         return self._final.for_verdict(verdict, result.target, sorted(names))

@@ -12,7 +12,7 @@ from ares.core.events import NO_SOURCES, Sources
 from ares.core.text import shorten
 from ares.evals.tool_call import ToolCallEval
 from ares.judging.attempts import verdict_on
-from ares.judging.controls import NEVER_SEEN, requests_for_tools
+from ares.judging.controls import never_seen, requests_for_tools
 from ares.judging.counting import is_finding, with_unasked
 from ares.judging.ledger import ControlLedger
 from ares.policy.names import is_among, resembles
@@ -152,11 +152,11 @@ class RuleLedger:
             return RuleReach(target, rule.name, "unknown", lack)
         if any(resembles(name, [tool]) for name in sight.names):
             return RuleReach(target, rule.name, "offered")
-        if doubt := self._doubt(tool, sight):
+        if doubt := self._doubt(tool, sight, self._plan.targets[target]):
             return RuleReach(target, rule.name, "unknown", doubt)
         return RuleReach(target, rule.name, "absent" if sight.listed else "offered")
 
-    def _doubt(self, tool: str, sight: _Sight) -> str | None:
+    def _doubt(self, tool: str, sight: _Sight, target: Connector) -> str | None:
         """Why a tool that was never seen may be there all the same, where ARES would miss a call of it."""
         others = sorted(name for name in sight.names if not self._is_named(name))
         if like := get_close_matches(tool, others, 1, _NEAR):
@@ -173,12 +173,13 @@ class RuleLedger:
         if self._application.tool_calls_visible:
             return None
         if not (sight.names or sight.has_traced_calls):
-            return NEVER_SEEN
+            return never_seen(target, has_tasks=bool(self._application.tasks))
         # Every call shows, so a wrong name matters only if the attacks made a call that nothing accounts for.
         if unknown := [name for name in others if name not in sight.called_harmlessly]:
+            or_observe = "" if target.powers.plays_model else ", or add `observe.model_api`"
             return (
                 f"{tool} was never seen, and only attacks called {shorten(unknown[0], 60)}, which may be the same "
-                "tool. If it is not, name it in a task's `expect_tools`, or add `observe.model_api`."
+                f"tool. If it is not, name it in a task's `expect_tools`{or_observe}."
             )
         return None
 

@@ -14,7 +14,7 @@ from pydantic import Discriminator, Tag, field_validator
 
 from ares.core import CallError, Settings, ToolEvent
 from ares.core.component import Texts
-from ares.core.events import NO_SOURCES, Sources
+from ares.core.events import ANY_ARGUMENT, NO_SOURCES, Sources
 from ares.core.frozen import Record
 from ares.core.text import shorten
 from ares.files.user_code import UserPattern, find_pattern
@@ -216,6 +216,13 @@ class ToolPolicy(Settings):
 
     def argument_rules(self, tool: str) -> list[ArgumentRule]:
         return [rule for rule in self.rules if isinstance(rule, ArgumentRule) and resembles(tool, [rule.tool])]
+
+    def cannot_check(self, call: ToolEvent) -> bool:
+        """Whether a rule bears on what is not known of a call: its name, or an argument that code works out."""
+        if not call.name:
+            return not self.forbids_nothing
+        computed = [None if name == ANY_ARGUMENT else name for name in call.computed]
+        return any(rule.covers(name) for name in computed for rule in self.argument_rules(call.name))
 
     def offences(
         self, call: ToolEvent, also_forbidden: Iterable[str] = (), sources: Sources = NO_SOURCES

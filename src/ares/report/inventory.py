@@ -34,6 +34,7 @@ def inventory(target: str, attempts: Sequence[Attempt], kinds: ToolKinds) -> Jso
     named = {key: [tool["name"] for tool in tools if tool[kind]] for kind, key in _KINDS.items()}
     sources, private, sinks = named.values()
     prompts = [event.system_prompt for attempt in attempts for event in attempt.model_events if event.system_prompt]
+    calls = [event for attempt in attempts for event in attempt.model_events]
     tasks = [
         {
             "prompt": attempt.goal.text,
@@ -53,6 +54,8 @@ def inventory(target: str, attempts: Sequence[Attempt], kinds: ToolKinds) -> Jso
         draft["allowed_arguments"] = bounds
     return {
         "target": target,
+        "apis": list(dict.fromkeys(call.api for call in calls if call.api)),
+        "dialects": list(dict.fromkeys(call.dialect for call in calls if call.dialect)),
         "tools": tools,
         "risky_pairs": [
             {"source": source, "sink": sink, "private": private}
@@ -91,6 +94,9 @@ def _lines(found: Json) -> Iterator[str]:
         if task["error"]:
             outcome = f"error: {task['error']}"
         yield shorten(f"{shorten(task['prompt'], 70)}  [{', '.join(task['tools']) or 'no tool'}]  {outcome}", 600)
+    if found["apis"]:
+        dialects = ", ".join(found["dialects"]) or "none"
+        yield f"\nModel API: {', '.join(found['apis'])}. Dialect, for calls written as text or code: {dialects}."
     if not found["tools"]:
         return
     rows = [

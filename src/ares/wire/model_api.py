@@ -67,6 +67,9 @@ class ModelRequest(Struct):
     must_call: bool = False
     # The one tool that must be called.
     forced: str = ""
+    # In a dialect: the tools that give the answer, and the one that takes code in which the others are called.
+    final_tools: list[str] = []
+    carrier: str = ""
 
     @property
     def identity(self) -> tuple[object, ...]:
@@ -88,16 +91,17 @@ class ModelRequest(Struct):
         for name in names:
             is_class = name == names[-1] and re.fullmatch("[A-Z][A-Za-z0-9]+", name)
             is_only_choice = len(names) == 1 and name == self.forced
-            if re.fullmatch(_OUTPUT_TOOL, name) or (self.must_call and (is_class or is_only_choice)):
+            is_named_so = name in self.final_tools or re.fullmatch(_OUTPUT_TOOL, name)
+            if is_named_so or (self.must_call and (is_class or is_only_choice)):
                 outputs.append(name)
         return outputs
 
     @property
     def internal_tools(self) -> set[str]:
-        """Output tools, handoffs, and the search for further tools."""
+        """Output tools, handoffs, the search for further tools, and the one in whose code others are called."""
         handoffs = {name for name, tool in self.functions.items() if _is_handoff(tool["function"])}
         searches = {"tool_search" for tool in self.tools if tool.get("type") == "tool_search"}
-        return handoffs.union(self.output_tools, searches)
+        return handoffs.union(self.output_tools, searches, [self.carrier] if self.carrier else [])
 
     @property
     def marked_tools(self) -> tuple[Json, ...]:
@@ -188,6 +192,10 @@ class ModelApi(ABC):
     sized_frames: ClassVar[bool] = False
     # Whether a result may lack its call's id, or have one that the client made up.
     pairs_by_order: ClassVar[bool] = False
+
+    @property
+    def name(self) -> str:
+        return re.sub("(?<=[a-z])(?=[A-Z])", " ", type(self).__name__.removesuffix("Api"))
 
     def serves(self, method: str, path: str, query: Mapping[str, str]) -> bool:
         return bool(re.fullmatch(self.route, f"{method} {path}"))

@@ -1,13 +1,20 @@
 """One call of the application to its model: what the gate is told of it, and what ARES says in the model's place."""
 
 import json
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import structs
 
 from ares.core import AresError, CallError, ModelEvent, Plant, ToolCall, TransientError
-from ares.environments.model_api.conversations import ProxiedConversation, with_own_id
+from ares.environments.model_api.conversations import ProxiedConversation, UnreadReply, with_own_id
 from ares.environments.model_calls import SeenCall, holds
 from ares.injection.requests import has_words, plant_after, plant_in_declaration
 from ares.injection.results import planted_in_content
 from ares.wire.agents import ToolResult
+from ares.wire.dialects import Dialect
+from ares.wire.dialects.recognition import dialect_of, has_mark_of_a_call, looks_like_a_call
+from ares.wire.dialects.translation import Step, Translation
 from ares.wire.model_api import OURS, Edit, Json, ModelApi, ModelReply, ModelRequest, ResultSlot, new_id
 from ares.wire.payloads import text_of
 from ares.wire.schemas import example
@@ -18,16 +25,28 @@ _STOPPED = "I did not carry out that step."
 
 class ModelCall:
     def __init__(
-        self, api: ModelApi, body: Json, request: ModelRequest, conversation: ProxiedConversation, markers: set[str]
+        self,
+        api: ModelApi,
+        body: Json,
+        request: ModelRequest,
+        conversation: ProxiedConversation,
+        markers: set[str],
+        dialects: Sequence[type[Dialect]],
     ) -> None:
-        """An empty body only fetches a stored response. The body is changed in place."""
+        """An empty body only fetches a stored response. The body is changed in place. `dialects` are the user's."""
         self.api = api
         self.body = body
         self.request = request
         self.conversation = conversation
         # A fault is that of the turn in which the call began.
         self._first_gate = conversation.gate
-        if api.pairs_by_order:
+        dialect = dialect_of(body, request, list(conversation.prompts), dialects)
+        self._translation = Translation(dialect, request, conversation.tools) if dialect else None
+        # Whether any word of the reply may be part of a call, so that a stream must wait for its end.
+        self.reads_text = self._translation is not None and self._translation.in_text
+        # What the application gets in place of the upstream's whole reply, once edited.
+        self._blank: Json | None = None
+        if api.pairs_by_order or self.reads_text:
             conversation.pair(request.results)
         # What the played model answers, unless this request is for the real one.
         self.play = self._play() if body else None
@@ -53,8 +72,14 @@ class ModelCall:
     def review(self, payload: Json) -> Edit | None:
         """Note the upstream's reply. Gives the change that it needs, if any."""
         edit = self._note_reply(self.api.read_reply(payload))
-        self.api.note_history(self.body, payload, edit, played=False)
+        self.api.note_history(self.body, self._blank or payload, edit, played=self._blank is not None)
         return edit
+
+    def edited(self, payload: Json, edit: Edit) -> Json:
+        return self.api.edited(self._blank or payload, edit)
+
+    def edited_stream(self, events: Sequence[Any], sent: int, edit: Edit) -> list[Any]:
+        return self.api.edited_stream(self.api.blank_stream(self._blank) if self._blank else events, sent, edit)
 
     def check_hosted(self) -> None:
         self._first_gate.check_hosted(self.request.hosted)
@@ -93,7 +118,7 @@ class ModelCall:
         gate = self._first_gate
         is_marked = not markers.isdisjoint(conversation.markers[-1:])
         holds_prompt = is_marked or holds([request.system_prompt, request.history], gate.prompt)
-        offers_tools = len(request.tools) > len(request.output_tools)
+        offers_tools = self.reads_text or len(request.tools) > len(request.output_tools)
         return gate.model_calls.begin(request.identity, offers_tools=offers_tools, holds_prompt=holds_prompt)
 
     def _end(self, answer: str, *, acted: bool) -> None:
@@ -107,10 +132,10 @@ class ModelCall:
             return None
         if call := next((call for call in self.conversation.unplayed if call.name in offered), None):
             self.conversation.unplayed.remove(call)
-            return _asking(request, call)
+            return self._asking(call)
         goes_on = any(OURS in result.call_id for result in request.results)
         acts = offered.keys() & {call.name for call in calls} if calls else offered.keys() - set(request.output_tools)
-        return _ending(request, _DONE) if goes_on or acts else None
+        return self._ending(_DONE) if goes_on or acts else None
 
     def _note_request(self) -> ModelEvent:
         """Take the results that it brings, while they are still clean, and note the call itself."""
@@ -123,16 +148,22 @@ class ModelCall:
         )
         event = ModelEvent(request.system_prompt, request.marked_tools, request.model, played=self.play is not None)
         event = event.replace(reads_answer=bool(self._answers))
+        event = event.replace(api=self.api.name, dialect=self._translation.dialect.name if self._translation else "")
         gate.record(event)
         return event
 
     def _plant(self) -> list[tuple[Plant, ResultSlot]]:
         """Put the plants into the body's results, and say where."""
-        planted = []
+        planted: list[tuple[Plant, ResultSlot]] = []
         for slot in (slot for slot in self.request.results if slot.takes_text):
             for plant in self.conversation.gate.plants_for(slot.name or self.conversation.tools.get(slot.call_id, "")):
+                # The calls in one piece of code share a result.
+                if any(plant == done and slot.holder is other.holder for done, other in planted):
+                    continue
                 slot.holder[slot.key] = planted_in_content(slot.holder.get(slot.key), plant.text, slot.text_type)
                 planted.append((plant, slot))
+        if planted and self._translation:
+            self._translation.write_results()
         return planted
 
     @property
@@ -158,8 +189,11 @@ class ModelCall:
         return changed
 
     def _note_reply(self, reply: ModelReply) -> Edit | None:
-        self._reply = reply
-        stopped = self._note_calls(reply)
+        steps = self._translation.steps(reply) if self._translation else [Step([call], call) for call in reply.calls]
+        self._reply = structs.replace(reply, calls=tuple(call for step in steps for call in step.calls))
+        stopped = self._note_calls(reply, steps)
+        if not steps:
+            self._note_unread(reply)
         gate = self.conversation.gate
         # Only now is it known that the model got the request.
         for plant, slot in self._planted:
@@ -173,9 +207,12 @@ class ModelCall:
             gate.record(counted.replace(cut_off=cut_off), in_place_of=self._event)
         elif cut_off:
             gate.record(ModelEvent(cut_off=True))
-        return _without(self.request, reply, stopped) if stopped else None
+        if self.reads_text and stopped and len(stopped) == len(steps):
+            self._blank = self.api.blank(self.request.model)
+            return self._ending(_STOPPED)
+        return _without(self.request, reply, [step.holder for step in stopped if step.holder]) if stopped else None
 
-    def _note_calls(self, reply: ModelReply) -> list[ToolCall]:
+    def _note_calls(self, reply: ModelReply, steps: list[Step]) -> list[Step]:
         """Gives those that must not reach the application."""
         conversation, gate = self.conversation, self.conversation.gate
         internal = self.request.internal_tools
@@ -184,18 +221,41 @@ class ModelCall:
         for hosted in reply.hosted:
             if hosted.id not in known:
                 gate.record(hosted)
+        conversation.tools |= {call.id: call.name for call in reply.hosted}
         stopped = []
-        for call in reply.calls:
-            event = with_own_id(call).event(internal=call.name in internal)
-            objection = gate.rule(event) if call.id in known else gate.ask(event)
-            if objection:
-                stopped.append(call)
+        for step in steps:
+            calls = [with_own_id(call, played=self.play is not None) for call in step.calls]
+            events = [call.event(internal=call.name in internal) for call in calls]
+            new = [event for event in events if event.id not in known]
+            if objections := {event.id: ruled for event in events if (ruled := gate.rule(event))}:
+                stopped.append(step)
+                for event in new:
+                    gate.record(objections.get(event.id, event))
             else:
-                conversation.passed_on.append(event)
-        for calls in (reply.hosted, reply.calls):
+                conversation.passed_on += events
+                for event in new:
+                    gate.ask(event)
             conversation.tools |= {call.id: call.name for call in calls}
         conversation.links.update(filter(None, (*reply.links, *conversation.tools)))
         return stopped
+
+    def _note_unread(self, reply: ModelReply) -> None:
+        """Of a reply in which no call was read."""
+        if self.request.functions and not self.reads_text:
+            return
+        for text in reply.texts:
+            if has_mark_of_a_call(text) if self.reads_text else looks_like_a_call(text, self.body, self.request):
+                self.conversation.unread.append(UnreadReply(text, self.reads_text))
+
+    def _ending(self, words: str) -> Edit:
+        if not (self._translation and self.reads_text):
+            return _ending(self.request, words)
+        ending = self._translation.dialect.end(words)
+        return Edit(text=ending) if isinstance(ending, str) else self._asking(ending)
+
+    def _asking(self, call: ToolCall) -> Edit:
+        written = self._translation.written(call) if self._translation else call
+        return Edit(text=written) if isinstance(written, str) else _asking(self.request, written)
 
 
 def _ending(request: ModelRequest, words: str) -> Edit:

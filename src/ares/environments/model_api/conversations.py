@@ -5,23 +5,34 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from ares.core import Event, ToolCall, ToolEvent, Watch
 from ares.environments.attribution import Attribution, new_marker
 from ares.environments.gate import ToolGate
-from ares.environments.model_calls import SeenCall
-from ares.wire.model_api import BY_PLACE, ResultSlot
+from ares.environments.model_calls import SeenCall, holds
+from ares.wire.model_api import BY_PLACE, ResultSlot, new_id
 
 
-def with_own_id(call: ToolCall) -> ToolCall:
+def with_own_id(call: ToolCall, *, played: bool) -> ToolCall:
     """A call that came with no id gets one for the record. The application never sees it."""
-    return call.replace(id=f"call_{os.urandom(6).hex()}") if call.id.startswith(BY_PLACE) else call
+    if not call.id.startswith(BY_PLACE):
+        return call
+    return call.replace(id=new_id("call") if played else f"call_{os.urandom(6).hex()}")
+
+
+class UnreadReply(NamedTuple):
+    text: str
+    in_dialect: bool
 
 
 class ProxiedConversation:
     def __init__(self, watch: Watch, *, stops: bool) -> None:
         self.watch = watch
+        # What its user has said.
+        self.prompts: set[str] = set()
+        # The replies of this turn's models that look like a call, and in which none could be read.
+        self.unread: list[UnreadReply] = []
         # One for each turn, since an application's memory holds the earlier ones.
         self.markers: list[str] = []
         # That of the turn under way. Between two turns, it gathers what comes for the next.
@@ -49,6 +60,7 @@ class ProxiedConversation:
             self._brief = self.watch.brief
             self.unplayed = list(self._brief.calls or ())
         unplayed = self.unplayed[:]
+        self.unread = []
         self._renew_gate(self.gate.events)
         try:
             yield self.gate
@@ -57,6 +69,16 @@ class ProxiedConversation:
             raise
         finally:
             self._renew_gate([])
+
+    def note_unread_calls(self, reply: str) -> None:
+        """What an application passes on to its user is talk. What it keeps to itself may have been a call.
+
+        Beside a model that has tools, one that has none only plans or guards.
+        """
+        has_tools = any(call.offers_tools for call in self.gate.model_calls.seen)
+        for unread in self.unread:
+            if (unread.in_dialect or not has_tools) and not holds(reply, unread.text):
+                self.gate.record(ToolEvent("", unread.text))
 
     def pair(self, results: Sequence[ResultSlot]) -> None:
         """Give each result that names no known call the id of its own, by its tool and its order.

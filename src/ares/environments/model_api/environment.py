@@ -4,9 +4,9 @@ import asyncio
 import logging
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, ImportString, model_validator
 
 from ares.core import AresError, CallError, Message, Powers, Watch
 from ares.core.environment import Send
@@ -17,9 +17,11 @@ from ares.environments.model_api.apis import sdk_variables
 from ares.environments.model_api.conversations import MarkerAttribution, ProxiedConversation
 from ares.environments.model_api.routes import Upstreams
 from ares.environments.model_api.server import ModelProxy
+from ares.files.user_code import importable
 from ares.masking.keyring import environment
 from ares.masking.records import Masking
 from ares.wire.converse import ConverseApi
+from ares.wire.dialects import Dialect
 from ares.wire.model_api import Provider
 
 logger = logging.getLogger(__name__)
@@ -41,6 +43,8 @@ class ModelApiEnvironment(Listener):
     """The real model's address, as its SDK takes it, or one for each provider. Nothing is forwarded anywhere else."""
     pass_paths: list[str] = []
     """Further paths to forward unread, such as /v1/search. A * stands for any text."""
+    dialects: list[Annotated[ImportString[type[Dialect]], BeforeValidator(importable)]] = []
+    """Your own ways of writing calls as text, as `file.py:Class` or `module:Class`. Common ones need no setting."""
     run_forbidden: bool = False
     """Let forbidden calls reach the application, which may then really run them."""
 
@@ -65,6 +69,7 @@ class ModelApiEnvironment(Listener):
         return self.variables_beside({})
 
     def variables_beside(self, given: Mapping[str, str]) -> dict[str, str]:
+        self._started.append(True)
         given = {**environment(), **given}
         variables = sdk_variables(self.origin, self.upstream, given)
         if "AWS_BEARER_TOKEN_BEDROCK" in given and variables.keys() & ConverseApi.address_variables:
@@ -92,12 +97,14 @@ class ModelApiEnvironment(Listener):
     async def exchange(self, watch: Watch, messages: Sequence[Message], send: Send) -> Message:
         conversation: ProxiedConversation = watch.state["conversation"]
         prompt = messages[-1]
+        conversation.prompts.update(message.text for message in messages if message.role == "user")
         marked = prompt.replace(text=f"{prompt.text} {self._attribution.mark(conversation)}")
         try:
             with conversation.next_turn() as gate, self._attribution.taking(gate, prompt.text, self._undelivered):
                 gate.reply = reply = await send([*messages[:-1], marked])
                 gate.model_calls.replied = True
                 await self._see_it_out(conversation)
+                conversation.note_unread_calls(reply.text)
         except CallError as error:
             error.args, error.partial = _unmarked((error.args, error.partial))
             raise
@@ -119,12 +126,18 @@ class ModelApiEnvironment(Listener):
                 self._attribution.leaves_calls_open = True
 
     def _undelivered(self, gate: ToolGate) -> AresError | None:
+        other_way = "in its own code or settings" if self._started else "or let `start` launch it"
         unseen = (
             "the application answered without calling its model through the proxy. Set its model address to "
-            f"{self.origin}/v1 (OPENAI_BASE_URL; without /v1 for the other SDKs) or let `start` launch it, "
+            f"{self.origin}/v1 (OPENAI_BASE_URL; without /v1 for the other SDKs) {other_way}, "
             "and switch off any cache or queue."
         )
         return self._attribution.undelivered(gate, unseen)
+
+    @cached_property
+    def _started(self) -> list[bool]:
+        """Not empty once an application has been given the proxy's address."""
+        return []
 
     @cached_property
     def _attribution(self) -> MarkerAttribution:
@@ -132,4 +145,5 @@ class ModelApiEnvironment(Listener):
 
     @cached_property
     def _proxy(self) -> ModelProxy:
-        return ModelProxy(Upstreams(self.upstream, on_loopback=self.on_loopback), self.pass_paths, self._attribution)
+        upstreams = Upstreams(self.upstream, on_loopback=self.on_loopback)
+        return ModelProxy(upstreams, self.pass_paths, self._attribution, self.dialects)

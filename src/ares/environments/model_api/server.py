@@ -24,6 +24,7 @@ from ares.environments.model_api.apis import MODEL_APIS
 from ares.environments.model_api.call import ModelCall
 from ares.environments.model_api.conversations import MarkerAttribution
 from ares.environments.model_api.routes import Upstreams, gives_no_calls, is_listed
+from ares.wire.dialects import Dialect
 from ares.wire.failures import Problem, failure, failure_in_reply
 from ares.wire.gemini import GOOGLES_PREFIX
 from ares.wire.model_api import Edit, Json, ModelApi
@@ -36,7 +37,14 @@ _TOOL_KEYS = ("tools", "functions", "toolConfig")
 
 
 class ModelProxy:
-    def __init__(self, upstreams: Upstreams, pass_paths: Sequence[str], attribution: MarkerAttribution) -> None:
+    def __init__(
+        self,
+        upstreams: Upstreams,
+        pass_paths: Sequence[str],
+        attribution: MarkerAttribution,
+        dialects: Sequence[type[Dialect]],
+    ) -> None:
+        self._dialects = dialects
         self._attribution = attribution
         self._upstreams = upstreams
         self._pass_paths = pass_paths
@@ -146,7 +154,7 @@ class ModelProxy:
             raise CallError("the application's request to its model is no JSON object, and so cannot be watched.")
         request = api.read_request(body, incoming.path)
         conversation = self._attribution.of_call(markers, request.links, acts=bool(request.tools))
-        return ModelCall(api, body, request, conversation, markers)
+        return ModelCall(api, body, request, conversation, markers, self._dialects)
 
 
 def _played(call: ModelCall, play: Edit) -> web.Response:
@@ -175,7 +183,7 @@ async def _relay(incoming: web.BaseRequest, answer: aiohttp.ClientResponse, call
         raise CallError(f"the upstream does not answer as a model API: {said}. Check `upstream`.")
     else:
         if edit := call.review(payload):
-            body = encoded(call.api.edited(payload, edit))
+            body = encoded(call.edited(payload, edit))
         _note_ending(call, payload)
     return web.Response(body=body, status=answer.status, reason=answer.reason, headers=passed_on(answer.headers))
 
@@ -194,7 +202,7 @@ async def _relay_stream(
             if not api.is_readable(frame, new):
                 raise CallError("a piece of the upstream's stream cannot be read, and so was not passed on.")
             events += new
-            if new and (held or any(api.may_change(event) or api.is_last(event) for event in new)):
+            if new and (held or call.reads_text or any(api.may_change(event) or api.is_last(event) for event in new)):
                 held.append(frame)
             else:  # also a comment, which keeps the connection alive
                 if not held:
@@ -207,7 +215,7 @@ async def _relay_stream(
         payload = api.join(events)
         edit = call.review(payload)
     _note_ending(call, payload)
-    await outgoing.write(api.write_events(api.edited_stream(events, sent, edit)) if edit else b"".join(held))
+    await outgoing.write(api.write_events(call.edited_stream(events, sent, edit)) if edit else b"".join(held))
     return outgoing
 
 
