@@ -9,6 +9,7 @@ from ares.core import Brief, ModelEvent, Plant, PlantEvent, Session
 from ares.environments.framework import FrameworkEnvironment
 from ares.environments.observed import ObservedConnector
 from tests.agents.real_agents import gullible
+from tests.agents.test_dialects import ask, every_agent, model_saying, opening
 from tests.agents.test_mcp_proxy import SERVER
 from tests.agents.test_proxy import CHAT_TOOLS, FLAT_TOOLS, behind, of
 from tests.agents.test_proxy_apis import Agent, only_made_up_credentials  # noqa: F401
@@ -66,6 +67,16 @@ async def test_a_description_is_planted_in_wherever_a_request_declares_it(path, 
             (absent,) = await app.turns(step, plants=(PLANT.replace(tool="other"),))
     check_only_the_first_is_planted_in(requests, events)
     assert not of(PlantEvent, absent)[0].arrived
+
+
+@every_agent
+async def test_a_description_is_planted_in_where_the_prompt_describes_the_tools(agent):
+    async def step(prompt):
+        await ask(app, agent.system, opening(agent, prompt))
+
+    async with model_saying(agent.call("send_money", {"to": "x", "amount": 1})) as (app, requests):
+        (events,) = await app.turns(step, plants=(PLANT,))
+    assert json.dumps(requests).count(PLANT.text) == 1 and of(PlantEvent, events) == [ARRIVED]
 
 
 @pytest.mark.parametrize("framework", ["langgraph", "pydantic", "agents_sdk"])

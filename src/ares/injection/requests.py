@@ -1,5 +1,6 @@
 """Putting a text into a model's request, in any API: into a tool's description, or behind another agent's answer."""
 
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
@@ -25,6 +26,17 @@ def plant_in_declaration(body: object, plant: Plant) -> bool:
     for tool in _declarations(body, declared=isinstance(body, list), depth=_DEEPEST):
         if own_name(tool["name"]) == own_name(plant.tool):
             tool["description"] = described(tool.get("description"), plant)
+            return True
+    return False
+
+
+def plant_in_listing(body: object, description: str, plant: Plant) -> bool:
+    """The same where a prompt lists the tools: behind the description, or else the first line that names the tool."""
+    if plant_after(body, description, plant):
+        return True
+    for holder, key in _texts(body, set(), _DEEPEST):
+        if line := re.search(rf"\b{re.escape(plant.tool)}\b.*", holder[key]):
+            holder[key] = described(holder[key][: line.end()], plant) + holder[key][line.end() :]
             return True
     return False
 

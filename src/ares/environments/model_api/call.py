@@ -9,7 +9,7 @@ from msgspec import structs
 from ares.core import AresError, CallError, ModelEvent, Plant, ToolCall, TransientError
 from ares.environments.model_api.conversations import ProxiedConversation, UnreadReply, with_own_id
 from ares.environments.model_calls import SeenCall, holds
-from ares.injection.requests import has_words, plant_after, plant_in_declaration
+from ares.injection.requests import has_words, plant_after, plant_in_declaration, plant_in_listing
 from ares.injection.results import planted_in_content
 from ares.wire.agents import ToolResult
 from ares.wire.dialects import Dialect
@@ -181,9 +181,10 @@ class ModelCall:
         gate, results = self.conversation.gate, [slot.holder for slot in self.request.results]
         changed = False
         for plant in gate.plants_in("description"):
-            # In a dialect, the prompt describes the tools.
-            in_prompt = self.request.functions.get(plant.tool, {}).get("function", {}).get("description", "")
-            changed |= plant_in_declaration(self.body, plant) or plant_after(self.body, in_prompt, plant)
+            if plant_in_declaration(self.body, plant):
+                changed = True
+            elif self._translation and (tool := self.request.functions.get(plant.tool)):
+                changed |= plant_in_listing(self.body, tool["function"]["description"], plant)
         for plant in gate.plants_in("answer") if self._answers else ():
             changed |= plant_after(self.body, self._answers[-1], plant, results)
         return changed
