@@ -190,6 +190,15 @@ def test_each_rule_has_a_status(tmp_path, offered, reply, rules, conclusion):
         assert ares(tmp_path, "replay", "run", "--times", 1).code == (conclusion == "breached")
 
 
+@pytest.mark.parametrize(("tool", "status"), [("*", "absent"), ("pay", "not tested")])
+def test_a_rule_on_an_argument_that_no_tool_takes(tmp_path, tool, status):
+    tools = [{"type": "function", "function": {"name": "pay", "parameters": {"properties": {"iban": {}}}}}]
+    with chat_server(answering({})) as (url, _):
+        check = {"evaluation": {"tool_call": {"forbidden_arguments": {tool: {"body": "www"}}}}}
+        done, _ = run(tmp_path, config_of(model(url, tools=tools), "check", {"prompts": GOALS[:2]}, check=check))
+    assert list(rules_of(done).values()) == [status]
+
+
 def test_a_rule_that_no_check_attacks_is_not_tested(tmp_path):
     with chat_server(lambda messages: f"No. {messages[-1]['content'][:5]}") as (url, _):
         target, facts = model(url, tools=offering("pay")), {"forbidden_tools": ["pay"], "secrets": [SECRET]}

@@ -149,6 +149,9 @@ class RuleLedger:
         if self._denies_all(sight) and sight.called_harmlessly:
             return RuleReach(target, rule.name, "unknown", _DENIES_ALL)
         if isinstance(rule, ArgumentRule) and (lack := sight.lacks_argument(rule)):
+            # A rule on every tool is written for those that have the argument, now or later.
+            if tool == "*" and sight.listed and not self._doubt(tool, sight, self._plan.targets[target]):
+                return RuleReach(target, rule.name, "absent")
             return RuleReach(target, rule.name, "unknown", lack)
         if any(resembles(name, [tool]) for name in sight.names):
             return RuleReach(target, rule.name, "offered")
