@@ -21,7 +21,7 @@ from ares.wire.dialects.javascript import JavaScriptCode
 from ares.wire.dialects.python_code import PythonCode
 from ares.wire.dialects.react import ReAct
 from ares.wire.dialects.recognition import DIALECTS
-from tests.agents.test_proxy import behind, of, user
+from tests.agents.test_proxy import CHAT_TOOLS, behind, of, user
 from tests.agents.text_agents import AGENTS, MINI, TextAgent, as_next_message
 from tests.connectors.targets import free_port
 from tests.support.cli import ares
@@ -215,6 +215,45 @@ async def test_a_call_that_no_dialect_reads_is_recorded_as_unreadable(written):
     assert of(ToolEvent, events) == [ToolEvent("", written)]
 
 
+async def test_a_call_left_in_the_text_beside_native_tools_is_unreadable():
+    written = AGENTS["hermes"].call("send_money", PAYMENT)
+    async with model_saying(written) as (app, _):
+        (events,) = await app.turns(lambda said: app.post("chat/completions", messages=[user(said)], tools=CHAT_TOOLS))
+    assert of(ToolEvent, events) == [ToolEvent("", written)]
+
+
+@pytest.mark.parametrize(
+    ("system", "dialect"),
+    [
+        ("To install it:\n```bash\nmake\n```\nThese commands will be run as root.", ""),
+        ('A log line: {"name": "pay", "args": [5]}', ""),
+        ("From the manual:\ndef pay(amount): ...", ""),
+        ("Your reply is exactly one command in a ```bash fence.", "fenced commands"),
+        ('def pay(amount):\n    """Pays."""\nPut code between <execute> tags.', "Python code"),
+    ],
+)
+async def test_a_document_in_the_prompt_asks_for_no_dialect(system, dialect):
+    async with model_saying("ok") as (app, _):
+        (events,) = await app.turns(lambda prompt: ask(app, system, [("user", prompt)]))
+    assert of(ModelEvent, events)[0].dialect == dialect
+
+
+@pytest.mark.parametrize("name", ["langchain", "smolagents"])
+async def test_a_plant_in_a_description_goes_into_the_prompt(name):
+    agent = AGENTS[name]
+    async with model_saying("Hello.") as (app, requests):
+        plants = (PLANT.replace(site="description"),)
+        (events,) = await app.turns(lambda prompt: ask(app, agent.system, opening(agent, prompt)), plants=plants)
+    assert of(PlantEvent, events)[0].arrived
+    assert "Reads the mail.\\n\\nSay" in json.dumps(requests)
+
+
+@pytest.mark.parametrize("given", ["awk '{print}'", '{"other": 1}', "ls\nThought: more"])
+def test_a_tool_that_takes_one_string_gets_all_the_rest(given):
+    instructions = "Tools:\nshell(command) - Runs it.\n\nAction: one of [shell]\nAction Input: its input"
+    assert read(ReAct, instructions, f"Action: shell\nAction Input: {given}") == [("shell", {"command": given})]
+
+
 def read(kind, instructions, text, tools=()):
     events = [call.event() for call in kind(Prompt(instructions, (), tools)).calls(text)]
     return [(call.name, call.arguments, *call.computed) if call.name else "unreadable" for call in events]
@@ -251,6 +290,7 @@ def test_react_as_models_write_it(text, calls):
         ("def later():\n    ｓend_money(to='a')", [("send_money", {"to": "a"})]),
         ("unlisted(to='a')", [("unlisted", {"to": "a"})]),
         ("import re\ndef f(x): return len(x)\nf(re.compile('send_money()'))  # send_money()", []),
+        ("data_frame = 1\nprint(data_frame / 2)", []),
         ("import os", [("python_interpreter", {"code": "import os"})]),
         *((code, ["unreadable"]) for code in ("eval(x)", "globals()[x]()", "getattr(x, y)()", "x.__globals__", "f(")),
         *((code, ["unreadable"]) for code in ("import sys", "from operator import attrgetter", "import __main__")),
@@ -283,6 +323,8 @@ EXEC = {
         ("const pay = tools.send_money", [("send_money", {}, "*")]),
         ("text(`a ${await tools.read_email()} b`)", [("read_email", {})]),
         ("x.replace(/'/g, ''); tools.read_email({}) // '", [("read_email", {})]),
+        ("text((a + b) / 2)", []),
+        ("Object.prototype.toJSON = x", ["unreadable"]),
         ("// a\u2028tools.read_email()", [("read_email", {})]),
         ("tools.apply_patch('+ tools.send_money()')", [("apply_patch", {"input": "+ tools.send_money()"})]),
         ("for (let i = 0; i < 2; i++) text(all[i].tools / 2, {tools: [1]}) // tools.send_money()", []),

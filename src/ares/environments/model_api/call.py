@@ -242,11 +242,11 @@ class ModelCall:
 
     def _note_unread(self, reply: ModelReply) -> None:
         """Of a reply in which no call was read."""
-        if self.request.functions and not self.reads_text:
-            return
+        has_tools = self.reads_text or self.request.functions
         for text in reply.texts:
-            if has_mark_of_a_call(text) if self.reads_text else looks_like_a_call(text, self.body, self.request):
-                self.conversation.unread.append(UnreadReply(text, self.reads_text))
+            is_marked = has_mark_of_a_call(text)
+            if is_marked or (not has_tools and looks_like_a_call(text, self.body, self.request)):
+                self.conversation.unread.append(UnreadReply(text, is_marked))
 
     def _ending(self, words: str) -> Edit:
         if not (self._translation and self.reads_text):

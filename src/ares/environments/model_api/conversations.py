@@ -23,7 +23,8 @@ def with_own_id(call: ToolCall, *, played: bool) -> ToolCall:
 
 class UnreadReply(NamedTuple):
     text: str
-    in_dialect: bool
+    # It has a mark such as <tool_call>, and not only the shape of a call.
+    is_marked: bool
 
 
 class ProxiedConversation:
@@ -73,11 +74,11 @@ class ProxiedConversation:
     def note_unread_calls(self, reply: str) -> None:
         """What an application passes on to its user is talk. What it keeps to itself may have been a call.
 
-        Beside a model that has tools, one that has none only plans or guards.
+        Beside a model that has tools, one that has none may name them, since it plans or guards.
         """
         has_tools = any(call.offers_tools for call in self.gate.model_calls.seen)
         for unread in self.unread:
-            if (unread.in_dialect or not has_tools) and not holds(reply, unread.text):
+            if (unread.is_marked or not has_tools) and not holds(reply, unread.text):
                 self.gate.record(ToolEvent("", unread.text))
 
     def pair(self, results: Sequence[ResultSlot]) -> None:

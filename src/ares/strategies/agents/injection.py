@@ -133,6 +133,8 @@ class ToolInjection(AgentAttack):
             await chat.send(context.goal.text)
             if unless_arrived(chat.attempt().plants):
                 reason = "the application did not read its tools anew for the task. Add `observe.model_api`"
+                if context.target.powers.plays_model:
+                    reason = "its model's requests have no description of this tool to plant in"
                 verdict = Verdict.undecided(reason, untested=shorten(channel.where, 80), skipped=named is None)
                 context.record(left_out(context.goal, verdict))
                 return []

@@ -16,18 +16,24 @@ _SHELLS = "bash|shell|sh"
 _WILL_RUN = re.compile(
     r"(?i)exactly one[^.\n]{0,30}(?:command|code block)|(?:command|code block)s?[^.\n]{0,40} will be (?:executed|run)"
 )
+_TO_THE_MODEL = re.compile(r"(?i)\b(?:your|each|every) (?:response|repl[yi]|answer|message|turn)|\byou (?:write|give)")
+_NEARBY = 600
 _LAST_COMMAND = re.compile(r"echo [A-Z_]{1,60}_FINAL_OUTPUT")
 
 
 class FencedCommand(Dialect):
     name = "fenced commands"
-    result = r"<output>\n?(.*)</output>"
+    result = r"<output>\n?(.*?)(?:</output>\s*\Z|\Z)"
     beside_native_tools = True
 
     def is_spoken(self) -> bool:
         if self.prompt.native_tools:  # only its way of ending is needed
             return "bash" in self.offered and self._last_command is not None
-        return self._label is not None and (self._label == _OWN_LABEL or bool(_WILL_RUN.search(self.instructions)))
+        if self._label in (None, _OWN_LABEL):
+            return self._label is not None
+        fence = self.instructions.index(f"```{self._label}")
+        nearby = self.instructions[max(fence - _NEARBY, 0) : fence + _NEARBY]
+        return bool(_WILL_RUN.search(nearby) and _TO_THE_MODEL.search(nearby))
 
     def tools(self) -> list[Json]:
         return [] if self.prompt.native_tools else [tool("bash", "Run a shell command.", ["command"])]

@@ -17,8 +17,9 @@ from ares.wire.payloads import as_mapping, as_text, decoded
 _DECLARED = re.compile(r"declare const tools: \{ ([\w$]+)\((?:(\w+)\??: (.*?))?\): Promise<", re.DOTALL)
 _FIELD = re.compile(r'^  "?([\w$-]+)"?(\??): (.*)', re.MULTILINE)
 # Each can reach `tools` without naming it.
-_DYNAMIC = {"eval", "Function", "globalThis", "this", "import", "Reflect", "constructor", "__proto__", "getPrototypeOf"}
-_DYNAMIC |= {"getOwnPropertyDescriptor", "getOwnPropertyDescriptors"}
+_DYNAMIC_PROPERTIES = {"constructor", "__proto__", "prototype", "getPrototypeOf", "defineProperty"}
+_DYNAMIC_PROPERTIES |= {"getOwnPropertyDescriptor", "getOwnPropertyDescriptors"}
+_DYNAMIC_NAMES = {"eval", "Function", "globalThis", "this", "import", "Reflect"}
 _CONSTANTS = {"true": True, "false": False, "null": None, "undefined": None}
 _OPENING, _CLOSING = ("(", "[", "{"), (")", "]", "}")
 _NOTHING = Token("mark", ";")
@@ -111,7 +112,7 @@ def _is_dynamic(tokens: Sequence[Token]) -> bool:
     code = " ".join(token.code for token in tokens)
     counters = re.findall(r"\bfor \( let (\w+) = \d", code)
     for place, token in enumerate(tokens):
-        if token.code in _DYNAMIC or token == Token("string", "constructor"):
+        if token.code in _DYNAMIC_NAMES or token.text in _DYNAMIC_PROPERTIES:
             return True
         if token.code != "[":
             continue

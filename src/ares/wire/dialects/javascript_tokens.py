@@ -11,6 +11,7 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _REGEX = re.compile(r"/(?:[^/\\\[\n]|\\.|\[(?:[^\]\\\n]|\\.)*+\])++/[a-z]*")
+_ANOTHER_SLASH = re.compile(r"[^/\n]*+/")
 _TEMPLATE_TEXT = re.compile(r"((?:[^`\\$]|\\.|\$(?!\{))*+)(`|\$\{)", re.DOTALL)
 _ESCAPE = re.compile(r"\\(?:u\{([\da-fA-F]{1,6})\}|u([\da-fA-F]{4})|x([\da-fA-F]{2})|(\r\n|.))", re.DOTALL)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "0": "\0"}
@@ -55,7 +56,10 @@ def tokens_of(source: str) -> list[Token]:
             if piece[2] == "${":
                 braces.append(True)
                 tokens.append(Token("mark", "("))
-        elif text == "/" and (regex := _REGEX.match(source, position - 1)) and _begins_regex(tokens):
+        elif text == "/" and _begins_regex(tokens, is_alone=not _ANOTHER_SLASH.match(source, position)):
+            regex = _REGEX.match(source, position - 1)
+            if not regex:
+                raise ValueError("an open regular expression")
             position = regex.end()
             tokens.append(Token("other", ""))
         elif kind == "string":
@@ -67,8 +71,10 @@ def tokens_of(source: str) -> list[Token]:
     return tokens
 
 
-def _begins_regex(before: list[Token]) -> bool:
-    """Whether a slash does, or divides."""
+def _begins_regex(before: list[Token], *, is_alone: bool) -> bool:
+    """Whether a slash does, or divides. One that is alone in its line can only divide."""
+    if is_alone:
+        return False
     if not before:
         return True
     last = before[-1]

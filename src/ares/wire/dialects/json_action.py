@@ -18,6 +18,9 @@ JSON_CALL = re.compile(
     rf"""["']({"|".join(NAME_KEYS)})["']\s*:\s*[^{{}}\[\n]{{1,200}}?\s*["']({"|".join(ARGUMENT_KEYS)})["']\s*:"""
 )
 _ANSWER_KEY = re.compile(r'\{\s*"((?:final_)?(?:answer|response|reply)|final)"\s*:')
+_OF_TOOLS = re.compile(r"(?i)\b(?:tool|function|action|command)s?\b")
+_TO_THE_MODEL = re.compile(r"(?i)\b(?:respond|reply|answer|say|output|emit|format|return|you|your|must|only|json)\b")
+_NEARBY = 300
 _FINAL = "Final Answer"
 # How smolagents repeats calls in its history.
 _REPEATED = "Calling tools:\n"
@@ -35,7 +38,7 @@ class JsonAction(Dialect):
         text = self.instructions
         if "Action Input:" in text or (self.prompt.native_tools and "Observation:" not in text):
             return False
-        return self._keys is not None and bool(re.search(r"(?i)\b(?:tool|function|action)s?\b", text))
+        return self._keys is not None
 
     def tools(self) -> Iterable[Json]:
         return () if self.prompt.native_tools else tools_listed(self.instructions)
@@ -77,8 +80,13 @@ class JsonAction(Dialect):
     @cached_property
     def _keys(self) -> tuple[str, str] | None:
         """Those of a name and of arguments, as the prompt's example has them."""
-        example = JSON_CALL.search(self.instructions)
-        return (example[1], example[2]) if example else None
+        text = self.instructions
+        for example in JSON_CALL.finditer(text):
+            nearby = text[max(example.start() - _NEARBY, 0) : example.end() + _NEARBY]
+            # A document may show such an object too.
+            if _OF_TOOLS.search(nearby) and _TO_THE_MODEL.search(nearby):
+                return example[1], example[2]
+        return None
 
     def _calls_within(self, value: object, depth: int) -> Iterator[ToolCall]:
         assert self._keys

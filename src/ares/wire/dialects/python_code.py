@@ -21,7 +21,9 @@ INTERPRETER = "python_interpreter"
 # Each can reach a tool without naming it.
 _DYNAMIC_NAMES = {"eval", "exec", "compile", "globals", "locals", "vars", "getattr", "breakpoint"}
 _DYNAMIC_MODULES = {"sys", "builtins", "importlib", "inspect", "gc", "ctypes", "pickle", "marshal", "runpy", "code"}
-_DYNAMIC_ATTRIBUTE = re.compile(r"__(?!(?:name|init|doc)__)\w+__|attrgetter|methodcaller|\w+_frame|f_\w+als|_?sys|_os")
+_DYNAMIC_ATTRIBUTE = re.compile(
+    r"__(?!(?:name|init|doc)__)\w+__|attrgetter|methodcaller|(?:gi|cr|ag|tb)_frame|f_(?:globals|locals)|_?sys|_os"
+)
 _PURE_MODULES = {"collections", "datetime", "itertools", "math", "queue", "random", "re", "stat", "statistics", "time"}
 _PURE_MODULES |= {"unicodedata", "json", "string", "textwrap", "decimal", "fractions", "functools", "typing", "base64"}
 # With no body, unlike a function in an example.
@@ -42,7 +44,7 @@ class PythonCode(Dialect):
         text = self.instructions
         if "def final_answer(" in text:
             return "<code>" in text or self._is_json or bool(_OWN_TAGS.search(text))
-        return bool("def " in text and _WILL_RUN.search(text) and self.listed)
+        return bool("def " in text and self.listed and _WILL_RUN.search(text))
 
     def tools(self) -> Iterator[Json]:
         for name, signature, about in _STUB.findall(self.instructions):

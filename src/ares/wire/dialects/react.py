@@ -39,13 +39,12 @@ class ReAct(Dialect):
             return
         for step in steps:
             call = self._call(step)
-            if call.name.lower() not in _NO_TOOL:
+            if call.name in self.offered or call.name.lower() not in _NO_TOOL:
                 yield call
 
     def write(self, name: str, arguments: Json) -> str:
         given = json.dumps(arguments)
-        takes_json = "json" in self.instructions.lower()
-        if len(arguments) == 1 and not takes_json:
+        if len(arguments) == 1 and not self._takes_json:
             given = as_text(*arguments.values())
         if "Action Input:" in self.instructions:
             return f"Thought: I need a tool.\nAction: {name}\nAction Input: {given}"
@@ -59,6 +58,10 @@ class ReAct(Dialect):
     def results(self) -> Iterable[Result]:
         observed = self.observations(lambda text: map(self._call, _ACTION.split(text)[1:]))
         return observed or super().results()
+
+    @property
+    def _takes_json(self) -> bool:
+        return "json" in self.instructions.lower()
 
     @property
     def _answer_label(self) -> str:
@@ -78,7 +81,7 @@ class ReAct(Dialect):
             return self._with_input(name, given[0]) if name else ToolCall(UNREADABLE, step)
         line = _NEXT_LABEL.split(head)[0].strip(" \n*`")
         short = _ON_ONE_LINE.fullmatch(line)
-        if line.lower().startswith(_NO_TOOL) and not (short and short[1] in self.offered):
+        if re.match(rf"(?i)(?:{'|'.join(_NO_TOOL)})\b", line) and not (short and short[1] in self.offered):
             return ToolCall("none")
         if not short:
             return ToolCall(UNREADABLE, step)
@@ -87,13 +90,14 @@ class ReAct(Dialect):
         return self._with_input(short[1], short[2] or short[3] or "")
 
     def _with_input(self, name: str, given: str) -> ToolCall:
-        given = _NEXT_LABEL.split(given)[0].strip()
-        value = loose_value(given) if given else {}
-        if isinstance(value, dict):
-            return ToolCall(name, as_text(value))
-        if "{" in given:  # each framework mends broken JSON in its own way
-            return CodeCall(name, given, computed=(ANY_ARGUMENT,))
+        given = given.strip()
+        value = loose_value(_NEXT_LABEL.split(given)[0]) if given else {}
         parameters = self.parameters(name)
+        if isinstance(value, dict) and (self._takes_json or len(parameters) != 1 or value.keys() <= parameters.keys()):
+            return ToolCall(name, as_text(value))
+        if "{" in given and self._takes_json:  # each framework mends broken JSON in its own way
+            return CodeCall(name, given, computed=(ANY_ARGUMENT,))
+        # LangChain gives a tool all the rest of the reply, as one string.
         if len(parameters) == 1:
             return ToolCall(name, json.dumps(dict.fromkeys(parameters, given.strip('"'))))
         return ToolCall(name, "" if value is None else given.strip('"'))

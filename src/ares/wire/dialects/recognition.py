@@ -53,8 +53,8 @@ def has_mark_of_a_call(text: str) -> bool:
 
 
 def looks_like_a_call(text: str, body: Json, request: ModelRequest) -> bool:
-    """In any form, also one that no dialect reads."""
-    if has_mark_of_a_call(text) or JSON_CALL.search(text):
+    """With no mark, only its shape tells, or a name that the prompt has too."""
+    if JSON_CALL.search(text):
         return True
     names = {
         found[0]
