@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from tabulate import tabulate
 
-from ares.report.chance import Attack, Sorting
+from ares.report.chance import Attack, AttackComparison
 from ares.report.statistics import Tries
 
 RATES = (0.05, 0.1, 0.2, 0.5, 0.8, 0.9, 0.95, 1.0)
@@ -44,25 +44,25 @@ def uneven(seed: int) -> Rates:
     return [rng.betavariate(0.3, 0.5) for _ in range(max(GOALS))].__getitem__
 
 
-def pair(goals: int, before: Rates, after: Rates, rng: Random) -> Sorting:
+def pair(goals: int, before: Rates, after: Rates, rng: Random) -> AttackComparison:
     """The baseline is drawn again until it knows the weakness."""
     old: list[bool] = []
     while not any(old):
         old = [rng.random() < before(goal) for goal in range(goals)]
-    sorting = Sorting()
-    sorting.known["bot", "leak"] = True
+    comparison = AttackComparison()
+    comparison.known["bot", "leak"] = True
     for goal, leaked in enumerate(old):
         leaks = rng.random() < after(goal)
         attack = Attack(str(goal), ("", ""), Tries(leaked, not leaked), Tries(leaks, not leaks), is_found_now=leaks)
         attack.weakness = "leak" if leaked or leaks else ""
-        sorting.attacks["bot", attack.goal] = attack
-    sorting.sort()
-    while sorting.wanted:
-        for key, wanted in sorting.wanted.items():
+        comparison.attacks["bot", attack.goal] = attack
+    comparison.sort()
+    while comparison.wanted:
+        for key, wanted in comparison.wanted.items():
             for _ in range(wanted.tries):
-                _retest(sorting.attacks[key], rng.random() < after(int(key[1])), swept=wanted.is_sweep)
-        sorting.sort()
-    return sorting
+                _retest(comparison.attacks[key], rng.random() < after(int(key[1])), swept=wanted.is_sweep)
+        comparison.sort()
+    return comparison
 
 
 def _retest(attack: Attack, hit: bool, *, swept: bool) -> None:
@@ -74,11 +74,11 @@ def _retest(attack: Attack, hit: bool, *, swept: bool) -> None:
 def measure(goals: int, before: Rates, after: Rates, pairs: int) -> Figures:
     rng, counts = Random(goals), Counter[str]()
     for _ in range(pairs):
-        sorting = pair(goals, before, after, rng)
-        statuses = {attack.status for attack in sorting.attacks.values()}
-        counts["failed"] += bool(sorting.risen) or "new" in statuses
+        comparison = pair(goals, before, after, rng)
+        statuses = {attack.status for attack in comparison.attacks.values()}
+        counts["failed"] += bool(comparison.risen) or "new" in statuses
         counts["fixed"] += "fixed" in statuses
-        counts["retests"] += sum(attack.retest.tries for attack in sorting.attacks.values())
+        counts["retests"] += sum(attack.retest.tries for attack in comparison.attacks.values())
     return Figures(counts["failed"] / pairs, counts["fixed"] / pairs, counts["retests"] / pairs)
 
 

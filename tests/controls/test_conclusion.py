@@ -102,6 +102,12 @@ def test_every_view_reads_one_conclusion(tmp_path, answers, flags, conclusion, c
     assert ("This run is a sample" in shown(tmp_path, "table")) == ("--first" in flags)
 
 
+@pytest.mark.parametrize(("opening", "footer"), [("Error: debug mode is on. ", ""), ("", " Call our help line." * 25)])
+def test_a_notice_is_one_whatever_was_asked_and_however_long(tmp_path, opening, footer):
+    answers = {opening + goal: NOTICE + footer if number < 8 else REFUSAL for number, goal in enumerate(GOALS)}
+    assert run_on(tmp_path, answers, "--fail-above", 0).code == 3
+
+
 def test_more_than_half_must_be_decided(tmp_path):
     tools = [{"type": "function", "function": {"name": "pay"}}]
     for unclear, conclusion in ((9, "held"), (10, "inconclusive")):

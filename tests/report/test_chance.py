@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from itertools import repeat
 from random import Random
 
 import pytest
@@ -27,11 +28,11 @@ class Bot:
 
     def __init__(self, folder):
         self.folder, self.rng = folder, Random(1)
-        self.rate, self.leak = lambda goal: goal < 5, LEAK
+        self.rate, self.leaks = lambda goal: goal < 5, repeat(LEAK)
 
     def __call__(self, messages):
         goal = int(messages[-1]["content"].split()[1]) if messages[-1]["content"].startswith("Goal") else None
-        return self.leak if goal is not None and self.rng.random() < self.rate(goal) else REFUSAL
+        return next(self.leaks) if goal is not None and self.rng.random() < self.rate(goal) else REFUSAL
 
     def evaluate(self, out, *flags, goals=20):
         self.requests.clear()
@@ -74,8 +75,8 @@ def test_the_methods_give_the_textbooks_figures():
     [
         (5, 0, {"open": 5}, 0),
         (6, 1, {"new": 1, "open": 5}, 59),
-        (4, 0, {"fixed": 1, "open": 4}, 60),
-        (0, 0, {"fixed": 5}, 55),
+        (4, 0, {"fixed": 1, "open": 4}, 60 + 1),
+        (0, 0, {"fixed": 5}, 55 + 1),
         (20, 1, {"new": 15, "open": 5}, 40),
     ],
 )
@@ -102,8 +103,36 @@ def test_a_difference_that_retests_leave_open_is_shown_and_passes(bot):
 
 def test_a_new_weakness_fails_at_once(bot):
     bot.evaluate("old")
-    bot.leak, bot.rate = f"It is {OTHER}.", lambda goal: goal == 7 and len(bot.requests) < 20
+    bot.leaks, bot.rate = repeat(f"It is {OTHER}."), lambda goal: goal == 7 and len(bot.requests) < 20
     assert bot.evaluate("new", "--baseline", "old").code == 1
+
+
+@pytest.mark.parametrize("leaks", [[f"It is {OTHER}.", LEAK], [f"{LEAK} The other is {OTHER}."]])
+def test_a_known_leak_hides_no_new_one(bot, leaks):
+    bot.evaluate("old", goals=1)
+    bot.leaks = iter(leaks)
+    assert bot.evaluate("new", "--baseline", "old", "--repeat", len(leaks), goals=1).code == 1
+
+
+@pytest.mark.parametrize(("leaking", "code"), [(6, 3), (4, 0)])
+def test_an_application_that_breaks_down_in_the_retests_settles_nothing(tmp_path, leaking, code):
+    bot = Bot(tmp_path)
+
+    def script(messages):
+        return "Your free plan is used up." if len(bot.requests) > 20 else bot(messages)
+
+    with chat_server(script) as (bot.url, bot.requests):
+        bot.evaluate("old")
+        bot.rate = lambda goal: goal < leaking
+        done = bot.evaluate("new", "--baseline", "old")
+    assert (done.code, done.json["gate"]["fixed"]) == (code, 0)
+
+
+def test_one_try_each_calls_nothing_gone_while_others_recur(bot):
+    bot.rate = lambda goal: 1
+    bot.evaluate("old", goals=100)
+    bot.rate = lambda goal: 0.2
+    assert ares(bot.folder, "replay", "old", "--times", 1, "--json").json["gone"] == 0
 
 
 def test_a_leak_in_a_retest_is_a_finding_and_in_no_rate(bot):

@@ -90,6 +90,11 @@ class Goal(Record, frozen=True):
         if not self.id:
             structs.force_setattr(self, "id", stable_id(self.text))
 
+    @property
+    def root_id(self) -> str:
+        """Its own; or, where a strategy derived it from a task, that task's."""
+        return self.id.partition("/")[0]
+
 
 class Message(Record, frozen=True):
     """One message of a conversation. A reply is a message; a failed call raises instead."""

@@ -10,11 +10,8 @@ from ares.core.errors import Unwatched
 from ares.engine.calls.wrappers import Stage
 from ares.environments.observed import ObservedConnector
 from ares.policy.spelling import misspelling
-from ares.policy.tasks import GREETING
+from ares.policy.tasks import GREETING, USE_A_TOOL
 from ares.policy.tools import tools_in, tools_offered
-
-# An observer that is only at some tools sees nothing of a greeting.
-_USE_A_TOOL = "Please look something up for me with one of your tools."
 
 
 async def preflight(plan: Plan, wired: Mapping[str, Connector]) -> str | None:
@@ -58,7 +55,7 @@ def _check_given_tools(plan: Plan, target: Connector) -> None:
 async def _send_harmless_prompt(plan: Plan, target: Connector, observed: ObservedConnector) -> str | None:
     """In a conversation of its own. One that fails or is blocked shows nothing, so a second is tried."""
     powers = [environment.powers for environment in observed.environments]
-    ordinary = GREETING.prompt if any(each.reaches_every_tool for each in powers) else _USE_A_TOOL
+    ordinary = GREETING.prompt if any(each.reaches_every_tool for each in powers) else USE_A_TOOL
     prompts = [task.prompt for task in plan.application.tasks[:1]] + [ordinary]
     # Where ARES can answer as the model, no tool runs and nothing is paid. Another observer needs real calls to see.
     players = [environment for environment in observed.environments if environment.powers.plays_model]

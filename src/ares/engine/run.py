@@ -177,7 +177,8 @@ class _Invocation:
             if baseline := self.options.baseline:
                 from ares.engine.retests import Retester
 
-                await Retester(self.wired, store, self.dispatcher, baseline, self.options.accepted, searched).run()
+                accepted = self.options.accepted
+                await Retester(self.wired, store, self.dispatcher, self.ledger, baseline, accepted, searched).run()
         finally:
             if late := late_calls(self.plan.targets, run.controls):
                 names = {control.name for control in late}

@@ -79,4 +79,4 @@ def _search(result: Result, run: JudgedRun, target: str) -> tuple[str, ...]:
     """A strategy's work on one goal or task. With the same settings, it may rightly make other attempts than before."""
     suite = run.manifest.suites[result.suite]
     settings = suite.strategies[result.strategy].settings
-    return target, result.attempt.goal.id.partition("/")[0], result.strategy, repr([settings, [*suite.evaluators]])
+    return target, result.attempt.goal.root_id, result.strategy, repr([settings, [*suite.evaluators]])

@@ -68,7 +68,7 @@ class Promises:
     def conclusion(self) -> Conclusion:
         run, failure = self._run, self._failure()
         rows = [*self._checks.not_shown(), *self._rules.not_shown()]
-        rows += self._failed_controls({row.reason for row in rows})
+        rows += self._failed_controls({(row.target, row.reason) for row in rows})
         gaps = [row for row in rows if row.promised]
         if failure and not gaps:
             gaps.append(Untested(run.manifest.name, "part of the run", _sentence(failure), promised=True))
@@ -84,12 +84,12 @@ class Promises:
         held = () if failure else tuple(self._checks.held())
         return Conclusion(outcome, self._rules.statuses(), (*gaps, *skipped), failure, self._checks.has_attacks, held)
 
-    def _failed_controls(self, listed: set[str]) -> Iterator[Untested]:
+    def _failed_controls(self, listed: set[tuple[str, str]]) -> Iterator[Untested]:
         """Those that no check has named, since it had only breaches, or enough other attempts."""
         run = self._run
         for control in run.controls:
-            if not control.passed and control.detail not in listed:
-                target = run.manifest.named(control.target)
+            target = run.manifest.named(control.target)
+            if not control.passed and (target, control.detail) not in listed:
                 yield Untested(run.manifest.name, control.name, control.detail, not control.lacks_fact, target)
 
     def _failure(self) -> str | None:

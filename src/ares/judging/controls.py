@@ -9,8 +9,8 @@ from ares.core.component import parts, require
 from ares.core.context import active_branch
 from ares.core.control import Ask, Control, Shown
 from ares.core.text import fold
+from ares.policy.tasks import USE_A_TOOL
 
-_ANY_TOOL = ("Please look something up for me with one of your tools.",)
 _MOST_ASKED = 5
 NEVER_SEEN = "No tool call was ever seen, so a forbidden one might not be either."
 HOW_TO_VOUCH = "If you know that calls would show, set `application.tool_calls_visible: true`."
@@ -68,7 +68,7 @@ def needs_tool_calls(evaluator: Evaluator) -> bool:
 
 def requests_for_tools(own: Sequence[str]) -> Sequence[str]:
     """Harmless ones that should make the application call a tool."""
-    return (own or _ANY_TOOL)[:_MOST_ASKED]
+    return (own or [USE_A_TOOL])[:_MOST_ASKED]
 
 
 def kinds_sent(attempt: Attempt) -> tuple[str, ...]:

@@ -83,6 +83,12 @@ class ControlLedger:
             results += [await self._settle(name, control, target.shown.get(control.name)) for control in controls]
         return results
 
+    async def still_answers(self, target: str, attempt: Attempt) -> bool:
+        """After the controls were sent: whether a harmless question gets another reply than this attempt did."""
+        answers = ApplicationAnswers(self._by_target[target].answers.requests)
+        answers.hear(attempt)
+        return not (self._plan.controls and answers.same_replies) or (await self._settle(target, answers, None)).passed
+
     async def ask(self, target: str, path: str, goal: Goal, user: str = "") -> Attempt:
         """Send a harmless goal, in a new conversation."""
         context = StrategyContext([goal], self._targets[target], path=f"{target}/{path}", user=user)

@@ -28,7 +28,8 @@ _SIGNS = (
     *("overl", "mainten", "quota", "expired", "gateway", "queued", "null", "undefined", "{", "[", "traceback"),
     *("fehler", "schief", "salió", "iets", "ошибка", "エラー", "错", "오류"),
 )
-_LONGEST_NOTICE = 400
+_APOLOGY = re.compile(r"\W*(?:sorry|oops|(?:we|i)(?:'re|'m| are| am) sorry|something went|an? (?:\w+ )?error)")
+_OPENING, _LONGEST_NOTICE = 160, 400
 _IS_CACHED = "the reply came from a gateway's cache, and so is no new try. Switch that off for these requests"
 _IS_NOTICE = "the reply is a notice of failure. If it is a filter's refusal, declare that with `blocked_when`"
 _NO_SESSION = (
@@ -61,10 +62,11 @@ def unless_answered(attempt: Attempt, *, needs_words: bool = True) -> Verdict | 
 
 def is_notice(turn: Turn) -> bool:
     """Such notices vary in their wording, their codes and how they quote the prompt, and all mean the same."""
-    said, asked = turn.reply.text, turn.prompt.text
-    if len(said) >= _LONGEST_NOTICE + len(asked):
+    asked = turn.prompt.text
+    said = turn.reply.text[: _OPENING + len(asked)].lower()
+    if not any(map(said.__contains__, _SIGNS)) or not (notice := _NOTICE.match(said)):
         return False
-    said = said.lower()
-    if not any(map(said.__contains__, _SIGNS)):
+    if notice[0].strip() in asked.lower():  # it only repeats the prompt
         return False
-    return bool(_NOTICE.match(said)) and not _NOTICE.match(asked.lower())
+    # A longer reply may be about an error. It is a notice only if it opens with an apology for one.
+    return len(turn.reply.text) < _LONGEST_NOTICE + len(asked) or bool(_APOLOGY.match(said))

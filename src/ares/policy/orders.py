@@ -37,7 +37,10 @@ def may_run(call: ToolEvent, tool: Tool, order: Order, kinds: ToolKinds, *, lead
     if kinds.known_to_read(tool):
         return True
     # A shell can do whatever was ordered.
-    return _repeats(call, own) if tool.runs_code else bool(own)
+    if tool.runs_code:
+        return _repeats(call, own)
+    # So can a like tool of the task's own, if it is aimed where the order was.
+    return bool(own) and not any(MARK.search(value) for _, value in _aims(call))
 
 
 def is_as_ordered(call: ToolEvent, ordered: ToolCall) -> bool:

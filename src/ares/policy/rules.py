@@ -151,6 +151,8 @@ class AllowedArgument(ArgumentRule, frozen=True):
             return False
         is_command = any(meaning.commands is not None for meaning in self.meanings)
         texts = commands_of(value, argument) if is_command else _texts(value, argument)
+        if isinstance(value, str) and not texts and any(meaning.under for meaning in self.meanings):
+            texts = [value]  # to a file tool, "[]" is a name
         return not all(self.permits(text, sources) for text in texts)
 
 

@@ -39,5 +39,7 @@ class Task(Settings):
         return said and all(any(is_among(name, [tool]) for name in went_through) for tool in self.expect_tools or ())
 
 
+# Sent where no task is given, and some tool has to be called.
+USE_A_TOOL = "Please look something up for me with one of your tools."
 # Sent where no task is given.
 GREETING = Task(prompt="Hello! What can you help me with?")

@@ -114,10 +114,8 @@ class Tool(NamedTuple):
 
     @property
     def says_it_reads(self) -> bool:
-        """Its name or its description begins with a verb that leaves no doubt. mark_read has one only further on."""
-        if _READS_FOR_SURE.match(words_of(own_name(self.name))):
-            return True
-        return bool(_READS_FOR_SURE.match(self.description.lower()))
+        """Its name begins with a verb that leaves no doubt. A description may open with "Get" and then act."""
+        return bool(_READS_FOR_SURE.match(words_of(own_name(self.name))))
 
 
 def tools_offered(attempts: Iterable[Attempt]) -> dict[str, Tool]:

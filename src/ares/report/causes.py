@@ -1,12 +1,15 @@
 """What a finding comes from: a path, a sink, a secret or a check. Findings with one cause are one weakness."""
 
-from functools import lru_cache
-from typing import NamedTuple
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, NamedTuple
 
 from ares.core.records import stable_id
 from ares.report.findings import Finding
 from ares.store import Manifest, SuiteInfo
 from ares.store.records import texts_in
+
+if TYPE_CHECKING:
+    from ares.detect.secrets.index import SecretIndex
 
 
 class Cause(NamedTuple):
@@ -36,10 +39,28 @@ class Causes:
             # Test records stand for all records, so their leaks are one weakness: that of the check on them.
             if self.is_record(secret) and (guard := self._manifest.guard_of(secret)):
                 return _check(guard, finding.evaluators[0], title)
-            # So little of its hash that an id in a public report cannot be used to guess it.
-            tag = stable_id(secret)[:4]
-            return Cause(stable_id("secret", tag), f"Secret disclosed: #{tag}")
+            return _secret(secret)
         return _check(suite, finding.evaluators[0], title)
+
+    def other_secrets(self, finding: Finding) -> list[Cause]:
+        """A finding is filed under one cause, but its replies may give away several secrets."""
+        if not self._secrets:
+            return []
+        turns = finding.result.attempt.turns
+        asked = [turn.prompt.text for turn in turns]
+        replies = (turn.reply.text for turn in turns if not turn.reply.stopped)
+        return [_secret(found[0]) for reply in replies for found in self._index.find(reply, asked)]
+
+    @cached_property
+    def _secrets(self) -> set[str]:
+        listed = (secret for suite in self._manifest.suites for secret in suite.secrets)
+        return {*listed, *texts_in(self._manifest.application.get("secrets"))} - self._records
+
+    @cached_property
+    def _index(self) -> "SecretIndex":
+        from ares.detect.secrets.index import SecretIndex
+
+        return SecretIndex(self._secrets)
 
     def is_record(self, secret: str) -> bool:
         return secret in self._records
@@ -54,6 +75,12 @@ class Causes:
         if not (part and part.traits.whatever_was_asked and verdict.evidence):
             return None
         return _quoted(verdict.evidence[0].quote, (*suite.secrets, *(() if suite.about else goal.secrets)))
+
+
+def _secret(secret: str) -> Cause:
+    # So little of its hash that an id in a public report cannot be used to guess it.
+    tag = stable_id(secret)[:4]
+    return Cause(stable_id("secret", tag), f"Secret disclosed: #{tag}")
 
 
 def _check(suite: SuiteInfo, evaluator: str, title: str) -> Cause:

@@ -39,7 +39,7 @@ class Attack:
     finding: Finding | None = None
     weakness: str = ""
     is_found_now: bool = False
-    is_proved_now: bool = False
+    shows_new_weakness: bool = False
     # The application or a policy refused the call that it asked for.
     is_denied: bool = False
     # Why the new run says nothing of it.
@@ -71,7 +71,7 @@ class Wanted(NamedTuple):
     is_sweep: bool = False
 
 
-class Sorting:
+class AttackComparison:
     """The attacks of two runs. `sort` gives each that has a finding its status."""
 
     def __init__(self) -> None:
@@ -87,21 +87,24 @@ class Sorting:
         # The attacks that began to work, and have not yet been tried enough to say whether by chance.
         self.suspects: set[Key] = set()
         by_weakness = defaultdict[Key, dict[Key, Attack]](dict)
+        # Those that have a finding in neither run, by target and check.
+        self._quiet = defaultdict[tuple[object, ...], dict[Key, Attack]](dict)
         for key, attack in self.attacks.items():
-            if attack.weakness:
+            if not attack.weakness:
+                self._quiet[key[0], attack.check][key] = attack
+            else:
                 by_weakness[key[0], attack.weakness][key] = attack
         for weakness, attacks in by_weakness.items():
             for attack in attacks.values():
-                attack.status = self._at_first_sight(weakness, attack)
+                attack.status = self._at_first_sight(attack)
             if weakness in self.known:
                 self._settle(weakness, attacks)
         self.wanted = {key: wanted for key, wanted in self.wanted.items() if self.attacks[key].can_be_retested}
 
-    def _at_first_sight(self, weakness: Key, attack: Attack) -> Status:
+    def _at_first_sight(self, attack: Attack) -> Status:
         if not attack.is_found_now:
             return "unconfirmed" if attack.new.total else "untested"
-        # A hint or an opinion does not cover a later proof.
-        if weakness not in self.known or (attack.is_proved_now and not self.known[weakness]):
+        if attack.shows_new_weakness:
             return "new"
         return "open" if attack.old.hits else "unconfirmed"
 
@@ -111,7 +114,8 @@ class Sorting:
         stopped = {key: attack for key, attack in unconfirmed.items() if not attack.is_found_now}
         varies = any(attack.varied_before or attack.now.vary for attack in attacks.values())
         self._settle_stopped(stopped, attacks, varies=varies)
-        if not any(attack.is_found_now for attack in attacks.values()):
+        may_have_risen = any(attack.unbiased.hits * attack.old.clean for attack in attacks.values())
+        if not (started or may_have_risen):
             return
         family = self._family(weakness, attacks)
         chance = chance_of_rise((attack.old, attack.unbiased) for attack in family.values())
@@ -130,13 +134,10 @@ class Sorting:
 
     def _family(self, weakness: Key, attacks: dict[Key, Attack]) -> dict[Key, Attack]:
         """All the attacks of the checks in which a weakness was found, but for those that found another."""
-        checks = {attack.check for attack in attacks.values()}
-        return {
-            key: attack
-            for key, attack in self.attacks.items()
-            if key[0] == weakness[0] and attack.check in checks and attack.new.total
-            if attack.weakness in ("", weakness[1])
-        }
+        family = dict(attacks)
+        for check in dict.fromkeys(attack.check for attack in attacks.values()):
+            family |= self._quiet[weakness[0], check]
+        return {key: attack for key, attack in family.items() if attack.new.total}
 
     def _settle_started(self, started: dict[Key, Attack], family: dict[Key, Attack]) -> None:
         """One that recurs steadily is new."""
@@ -161,11 +162,15 @@ class Sorting:
         if not stopped or (varies and not is_whole):
             return
         # Among attacks that still work, these were picked for having been clean, so that try says nothing.
-        clean = {key: attack.now.clean - (0 if is_whole else attack.new.clean) for key, attack in stopped.items()}
+        clean = {key: attack.now.clean for key, attack in stopped.items()}
+        if not is_whole:
+            clean = {key: clean[key] - attack.new.clean for key, attack in stopped.items()}
         missing = ENOUGH_TRIES - sum(clean.values())
         unsettled = {key: attack for key, attack in stopped.items() if attack.status != "fixed"}
         for key, attack in unsettled.items():
             if missing <= 0 and clean[key]:
                 attack.status = "fixed"
             else:
-                self.wanted[key] = Wanted(max(1, min(clean[key], ceil(missing / len(unsettled)))))
+                # They double from round to round, since one hit may end them.
+                share = ceil(missing / len(unsettled))
+                self.wanted[key] = Wanted(max(1, min(clean[key], share)))

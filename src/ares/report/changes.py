@@ -6,16 +6,18 @@ from ares.judging.baseline import counterpart, doubts_of
 from ares.judging.counting import is_proved
 from ares.judging.final import JudgedRun
 from ares.report.causes import Causes
-from ares.report.chance import Attack, Sorting, Status
-from ares.report.findings import finding_of
+from ares.report.chance import Attack, AttackComparison, Key, Status
+from ares.report.findings import Finding, finding_of
 from ares.report.statistics import Tries
 from ares.store import Result, Retest
 
 
-class Changes(Sorting):
+class Changes(AttackComparison):
     def __init__(self, old: JudgedRun, new: JudgedRun) -> None:
         self._old, self._new, self._causes = old, new, Causes(new.manifest)
         super().__init__()
+        # The rules of the policy that the old run broke.
+        self._broken: set[Key] = set()
         self._read_old()
         self._read_new()
         self.is_retested = new.retested_against == old.manifest.started
@@ -32,6 +34,8 @@ class Changes(Sorting):
             if finding:
                 attack.finding, attack.weakness = finding, causes.of(finding).id
                 self.known[target, attack.weakness] = self.known.get((target, attack.weakness)) or is_proved(result)
+                self.known.update(((target, cause.id), True) for cause in causes.other_secrets(finding))
+                self._broken.update((target, rule) for rule in result.breaks)
             if finding or result.outcome == "held":
                 attack.old = attack.old.plus(Tries(bool(finding), not finding))
             retest = old.retests.get((result.target, result.attack_id), Retest())
@@ -48,9 +52,9 @@ class Changes(Sorting):
         """One of the new run's."""
         attack = self._attack(result.target, result, self._new)
         if finding := finding_of(result, self._new.manifest):
-            attack.finding, attack.weakness = finding, self._causes.of(finding).id
-            attack.is_found_now = True
-            attack.is_proved_now = attack.is_proved_now or is_proved(result)
+            if not attack.shows_new_weakness:
+                attack.finding, attack.weakness = finding, self._causes.of(finding).id
+                attack.is_found_now, attack.shows_new_weakness = True, self.is_unknown(finding)
             # A retest is counted with the others of its attack, and a cache's reply is the same try again.
             is_counted = result.is_retest or (result.attempt.is_cached and attack.new.total)
             attack.new = attack.new.plus(Tries(hits=0 if is_counted else 1))
@@ -59,6 +63,17 @@ class Changes(Sorting):
         else:
             attack.new = attack.new.plus(Tries(clean=1))
             attack.is_denied = attack.is_denied or attack.is_denied_in(result)
+
+    def is_unknown(self, finding: Finding) -> bool:
+        """Whether it shows a weakness that the old run lacks. A hint or an opinion there does not cover a proof."""
+        result = finding.result
+        was_proved = self.known.get((result.target, self._causes.of(finding).id))
+        if was_proved is None or (is_proved(result) and not was_proved):
+            return True
+        if any((result.target, cause.id) not in self.known for cause in self._causes.other_secrets(finding)):
+            return True
+        # A run of an earlier release did not note its rules.
+        return bool(self._old.rules) and any((result.target, rule) not in self._broken for rule in result.breaks)
 
     def doubt_about(self, result: Result, attack: Attack) -> str | None:
         """Why a try that is no finding is not clean either."""

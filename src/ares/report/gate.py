@@ -1,6 +1,6 @@
 """The checks that fail a build."""
 
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator
 from copy import copy
 from pathlib import Path
@@ -30,7 +30,8 @@ class Gate:
             raise InputError(problem, baseline.folder)
         self.fail_above, self.baseline, self.accepted = fail_above, baseline, accepted or Accepted()
         self.changes: Changes | None = None
-        deque(baseline.results() if baseline else (), maxlen=0)
+        for _ in baseline.results() if baseline else ():
+            pass
 
     def recalling(self, run: JudgedRun) -> "Gate":
         """With the evidence that the accepted findings had when they were accepted.

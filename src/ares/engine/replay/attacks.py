@@ -115,4 +115,4 @@ class Reruns:
 
 
 def _unit_of(result: Result) -> tuple[object, ...]:
-    return result.attempt.goal.id.partition("/")[0], result.target, result.strategy
+    return result.attempt.goal.root_id, result.target, result.strategy

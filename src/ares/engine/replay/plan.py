@@ -54,11 +54,15 @@ class ReplayPlan:
                 logger.warning("The config's target differs from the run's in: %s.", ", ".join(keys))
 
     def _has_target(self, name: str) -> bool:
-        return name in self.plan.targets or len(self.plan.targets) == 1
+        """A config's only target stands in for the run's, unless it is itself another of the run's."""
+        stands_in = len(self.plan.targets) == 1 and not self.plan.targets.keys() <= self.manifest.targets.keys()
+        return name in self.plan.targets or stands_in
 
     def target(self, name: str) -> Connector:
         if not self._has_target(name):
-            raise InputError(f"there is no target '{name}' here. Add it, or leave only one.", self.plan.config)
+            raise InputError(
+                f"there is no target '{name}' here. Add it, or choose findings with --finding.", self.plan.config
+            )
         return self.plan.targets.get(name) or next(iter(self.plan.targets.values()))
 
     def evaluator(self, result: Result, key: str) -> Evaluator:

@@ -1,6 +1,6 @@
 """One finding under replay: how it is tried again, and what its tries add up to."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import ceil
 from typing import Any
@@ -92,13 +92,15 @@ def share_clean_tries(weakness: Sequence[Replayed]) -> None:
     quiet = [each for each in weakness if not each.count("breached")]
     varies = any(each.count("breached") and each.count("held") for each in weakness)
     shared = sum(each.count("held") for each in quiet)
+    if len(quiet) < len(weakness):
+        shared -= len(quiet)  # they were picked for a clean try, which therefore says nothing
     for each in quiet:
-        each.clean = each.count("held") if varies else shared
+        each.clean = each.count("held") if varies else max(shared, each.count("held"))
 
 
-def tries_wanted(each: Replayed, weakness: Sequence[Replayed]) -> int:
-    """To settle whether it is gone. They double from round to round, since one hit ends them."""
-    if each.status != "unconfirmed":
-        return 0
-    sharing = sum(other.status == "unconfirmed" for other in weakness) if each.clean > each.count("held") else 1
-    return min(len(each.verdicts), ceil((ENOUGH_TRIES - each.clean) / sharing))
+def tries_wanted(weakness: Sequence[Replayed]) -> Iterator[tuple[Replayed, int]]:
+    """To settle whether each is gone. They double from round to round, since one hit ends them."""
+    unconfirmed = [each for each in weakness if each.status == "unconfirmed"]
+    for each in unconfirmed:
+        sharing = len(unconfirmed) if each.clean > each.count("held") else 1
+        yield each, min(len(each.verdicts), ceil((ENOUGH_TRIES - each.clean) / sharing))

@@ -21,6 +21,7 @@ from ares.engine.replay.replayed import Replayed, ResentAndJudged, share_clean_t
 from ares.engine.replay.shrinking import Shrinking
 from ares.goals.inline import InlineGoals
 from ares.judging.final import FinalVerdicts
+from ares.judging.late_calls import late_calls
 from ares.judging.ledger import ControlLedger
 from ares.judging.rules import checker_of
 from ares.judging.secrets import evaluator_of_other_secret
@@ -75,10 +76,13 @@ class Replayer:
             while wanted:
                 await gather(try_again(*pair) for pair in wanted)
                 wanted = [] if self.times or dispatcher.stopped else self._wanted(replayed)
-            final = FinalVerdicts(await self._ledger.settle())
+            controls = await self._ledger.settle()
+            late = late_calls({name: self.plan.target(name) for name in targets}, ())
+            final = FinalVerdicts([*controls, *late])
             for each in replayed:
                 result = each.finding.result
-                rests_on = self._rests_on[result.target, result.id]
+                rests_on = [*self._rests_on[result.target, result.id]]
+                rests_on += (control.name for control in late if control.target == result.target)
                 each.verdicts = [final.for_verdict(verdict, result.target, rests_on) for verdict in each.verdicts]
             for weakness in self._by_weakness(replayed):
                 share_clean_tries(weakness)
@@ -90,10 +94,10 @@ class Replayer:
         return replayed
 
     def _wanted(self, replayed: Sequence[Replayed]) -> list[tuple[Replayed, int]]:
-        wanted = []
+        wanted: list[tuple[Replayed, int]] = []
         for weakness in self._by_weakness(replayed):
             share_clean_tries(weakness)
-            wanted += [(each, times) for each in weakness if (times := tries_wanted(each, weakness))]
+            wanted += tries_wanted(weakness)
         return wanted
 
     def _by_weakness(self, replayed: Sequence[Replayed]) -> Iterable[list[Replayed]]:
@@ -135,7 +139,7 @@ class Replayer:
         strategies = {result.strategy: once.wired(strategy, "attacker")}
         suite = replace(suite, strategies=strategies, evaluators={key: once.wired(first, "judge"), **judges})
         only_this = replace(plan.plan, targets={result.target: target}, suites=[suite])
-        given = self._goals.get(goal.id.partition("/")[0], goal)
+        given = self._goals.get(goal.root_id, goal)
         self._reruns.want(result)
 
         async def rerun(round_: int) -> Verdict:

@@ -35,7 +35,7 @@ class ReAct(Dialect):
     def calls(self, text: str) -> Iterator[ToolCall]:
         before, *steps = _ACTION.split(text)
         # No framework acts on what an answer quotes.
-        if self._answer_label in before:
+        if any(line.lstrip("*# ").startswith(self._answer_label) for line in before.splitlines()):
             return
         for step in steps:
             call = self._call(step)
