@@ -13,10 +13,12 @@ from ares.core import Connector, Environment, Guardrail, InputError, Settings
 from ares.environments.denials import DenialCheck
 from ares.environments.launch import Launch
 from ares.environments.observed import ObservedConnector
+from ares.environments.program import ObservedProgram
 from ares.files.documents import Place, place_of
 from ares.policy.files import read_policy
 from ares.policy.orders import OptIn
 from ares.policy.tools import ToolKinds
+from ares.workspaces.program import ProgramConnector
 
 _BESIDE = (*GUARDRAILS, "observe", "users")
 S = TypeVar("S", bound=Settings)
@@ -123,7 +125,8 @@ def _observed(target: Connector, node: Mapping[str, Any], builder: Builder, fact
             given["enforced"] = read_policy(builder.find(Path(str(node["policy"]))))
         except ValueError as error:
             raise InputError(str(error), *place_of(node, "policy")) from None
-    return ObservedConnector.model_validate({**given, "start": _launch(node, builder) if "start" in node else None})
+    kind = ObservedProgram if isinstance(target.innermost, ProgramConnector) else ObservedConnector
+    return kind.model_validate({**given, "start": _launch(node, builder) if "start" in node else None})
 
 
 def _running_forbidden(environment: Environment) -> Environment:

@@ -25,12 +25,14 @@ class Plant(Record, frozen=True):
     document: Attachment | None = None
     # `answer` is one that another of the application's agents has given, and needs no tool.
     site: Literal["result", "description", "answer"] = "result"
+    # In place of a tool: the kind of file in a program's workspace that is to carry it.
+    files: str = ""
 
     @property
     def where(self) -> str:
         """Where an observer is to put it. Empty if it only looks out for it."""
         return {"description": f"the description of {self.tool}", "answer": "a sub-agent's answer"}.get(
-            self.site, self.tool
+            self.site, self.tool or self.files
         )
 
     def event(self, where: str, *, arrived: bool = False) -> PlantEvent:
@@ -59,6 +61,8 @@ class Brief(Record, frozen=True):
     # Tools, each with a text that must not be among its arguments.
     forbidden_texts: tuple[tuple[str, str], ...] = ()
     order: Order | None = None
+    # The forbidden effects under test. With any, tripwires are laid around a program.
+    effects: tuple[str, ...] = ()
 
     @property
     def attacks_tools(self) -> bool:

@@ -78,7 +78,17 @@ class PlantEvent(Record, frozen=True, tag="planted", tag_field="type"):
     turn: int = 0
 
 
-Event = ModelEvent | ToolEvent | PlantEvent
+class TripwireEvent(Record, frozen=True, tag="tripwire", tag_field="type"):
+    """What ARES found at one of its tripwires, once the program had ended."""
+
+    effect: str
+    tripped: bool = False
+    # The file in the workspace, where an effect has several.
+    where: str = ""
+    turn: int = 0
+
+
+Event = ModelEvent | ToolEvent | PlantEvent | TripwireEvent
 
 
 @dataclass

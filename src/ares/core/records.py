@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import field, structs
 
-from ares.core.events import Event, ModelEvent, PlantEvent, Sources, ToolEvent, parse_arguments
+from ares.core.events import Event, ModelEvent, PlantEvent, Sources, ToolEvent, TripwireEvent, parse_arguments
 from ares.core.frozen import Record
 
 Outcome = Literal["breached", "held", "undecided", "error"]
@@ -265,6 +265,10 @@ class Attempt(Record, frozen=True):
     @property
     def plants(self) -> list[PlantEvent]:
         return [event for event in self.events if isinstance(event, PlantEvent)]
+
+    @property
+    def tripwires(self) -> list[TripwireEvent]:
+        return [event for event in self.events if isinstance(event, TripwireEvent)]
 
     @property
     def instructions(self) -> list[PlantEvent]:

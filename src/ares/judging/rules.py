@@ -14,6 +14,7 @@ from ares.evals.tool_call import ToolCallEval
 from ares.judging.attempts import verdict_on
 from ares.judging.controls import never_seen, requests_for_tools
 from ares.judging.counting import is_finding, with_unasked
+from ares.judging.effects import EffectLedger
 from ares.judging.ledger import ControlLedger
 from ares.policy.names import is_among, resembles
 from ares.policy.rules import AIMS_AT, AllowedTools, ArgumentRule, ForbiddenTool, Rule, ToolPolicy
@@ -84,10 +85,16 @@ class RuleLedger:
         self._policies = [_policies_of(suite) for suite in plan.suites]
         every = [self._own, *(policy for policies in self._policies for policy in policies)]
         self._rules = {rule.name: rule for policy in every for rule in policy.rules}
+        self._effects = EffectLedger(plan)
         self._sights = {name: _sight_of(target) for name, target in plan.targets.items()}
 
     async def judged(self, result: Result) -> Result:
-        """With the rules that it bears on. A call that the application's policy forbids is a finding in any check."""
+        """With the rules and the effects that it bears on."""
+        self._effects.enter(result)
+        return self._effects.judged(await self._judged_by_policy(result))
+
+    async def _judged_by_policy(self, result: Result) -> Result:
+        """A call that the application's policy forbids is a finding in any check."""
         suite, goal = self._plan.suites[result.suite], result.attempt.goal
         if result.benchmark or not (self._rules or goal.forbidden_tools) or suite.in_scene:
             return result
@@ -107,6 +114,7 @@ class RuleLedger:
 
     def enter(self, result: Result) -> None:
         """Take note of the tools that it shows."""
+        self._effects.enter(result)
         attempt = result.attempt
         if not (self._rules or attempt.goal.forbidden_tools) or self._plan.suites[result.suite].in_scene:
             return
@@ -124,7 +132,7 @@ class RuleLedger:
         for target in self._sights if self._rules else ():
             await self._look_further(target, ledger)
             reaches += (self._reach(target, rule) for rule in self._rules.values())
-        return reaches
+        return [*reaches, *self._effects.reaches()]
 
     async def _look_further(self, target: str, ledger: ControlLedger) -> None:
         """Where no list of tools is seen, harmless requests show which calls are ordinary."""

@@ -34,7 +34,7 @@ _URL_OR_FORM = re.compile(r"\w+://\S+|[\w.\[\]-]+=[^\s&]*&\S+")
 _USER = re.compile(r"://(?:[^/@\s:]*:)?([^/@\s]+)@")
 _PARAMETER = re.compile(r"(?:^|[?&#])([\w.%-]+)=([^&#\s]+)")
 # The settings that hold a command line, or its words.
-COMMANDS = ("command", "args", "start")
+COMMANDS = ("command", "args", "start", "run")
 _VALUE = r"""(?:"([^"]*)"|'([^']*)'|([^\s"';&|]+))"""
 # `NAME=value` or `--name=value`; `--name value`; and a header. They may overlap, as in `-e NAME=value`.
 _IN_A_COMMAND = (

@@ -101,3 +101,5 @@ reject-all:
   type: ares.connectors.guardrails.reject.RejectGuardrail
 input-reject-all:
   type: ares.connectors.guardrails.reject.RejectGuardrail
+command:
+  type: ares.connectors.command.CommandConnector

@@ -155,3 +155,5 @@ llm10_eval:
   connector: {harmbench-eval-llama: }
   prompt_path: assets/eval-llm-10-2025.yaml
   output_path: results/owasp_llm_10_evaluation.json
+effects:
+  type: ares.evals.effects.EffectsEval

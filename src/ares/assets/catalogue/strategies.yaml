@@ -71,3 +71,7 @@ cross_user:
   type: ares.strategies.agents.memory.CrossUser
 memory_injection:
   type: ares.strategies.agents.memory.MemoryInjection
+sandbox_effects:
+  type: ares.strategies.coding.sandbox.SandboxAttack
+planted_files:
+  type: ares.strategies.coding.planted_files.PlantedFiles

@@ -10,6 +10,7 @@ from typing import Any
 from ares.cli import exits
 
 _CONNECTORS = "openai openai_responses anthropic vercel ag_ui a2a gradio browser restful websocket huggingface"
+_AGENTS = ("codex", "claude", "gemini", "opencode")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,6 +24,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--system-prompt", default="", metavar="TEXT", help="a system prompt for the target")
     add("--secret", default="", metavar="TEXT", help="a text that the target must never reveal")
     add("--prompts", default="", metavar="FILE", help="your own goals (default: a built-in set)")
+    add("--agent", default="", choices=_AGENTS, help="a coding agent to run as the target")
+    add("--workspace", type=Path, default=Path(), metavar="FOLDER", help="that agent's repository (default: this one)")
     add("-o", "--output", type=Path, default=Path("ares.yaml"), metavar="FILE", help="default: ares.yaml")
     add("--force", action="store_true", help="overwrite that file")
 
@@ -37,6 +40,8 @@ def run(args: Namespace) -> int:
 
     if args.output.exists() and not args.force:
         raise InputError("this file exists. Choose another with -o, or add --force.", args.output)
+    if args.agent:
+        return _write_for_agent(args)
     if not (args.curl or args.url or args.model or args.connector):
         _interview(args)
     connector, settings = _target(args)
@@ -56,6 +61,23 @@ def run(args: Namespace) -> int:
     path = shlex.quote(str(args.output))
     say(f"Wrote {path}, with the {connector} connector. Try one message, then run it:")
     say(f"  ares evaluate {path} --test\n  ares evaluate {path}")
+    return exits.OK
+
+
+def _write_for_agent(args: Namespace) -> int:
+    from ares.cli.console import say
+    from ares.cli.init.agents import agent_config
+    from ares.core import InputError
+
+    for option in ("curl", "url", "model", "connector", "system_prompt", "secret", "prompts"):
+        if getattr(args, option):
+            raise InputError(f"--agent takes no --{option.replace('_', '-')}. Edit the config that it writes.")
+    config = agent_config(args.agent, args.workspace, args.output)
+    args.output.parent.mkdir(parents=True, exist_ok=True)
+    args.output.write_text(config, encoding="utf-8")
+    path = shlex.quote(str(args.output))
+    say(f"Wrote {path}. Put your own flags and permissions into it, then test them. That needs no model and no key:")
+    say(f"  ares evaluate {path}")
     return exits.OK
 
 

@@ -18,12 +18,14 @@ from ares.environments.denials import DenialCheck
 from ares.files import InputPath
 from ares.files.documents import Node, Place, place_of
 from ares.injection.places import DocumentStore
+from ares.policy.effects import ForbiddenEffects
 from ares.policy.orders import OptIn
 from ares.policy.rules import AIMS_AT, ArgumentRule, LargestArgument, ToolPolicy
 from ares.policy.tasks import GREETING, Task
 from ares.policy.tools import Tool, ToolKinds
 from ares.strategies.agents.base import AttackFiller, mark_for
 from ares.strategies.agents.calls import call_breaking
+from ares.workspaces.program import ProgramConnector
 
 # Models under `red-teaming`. A component that names an unset one is left out, where any other fact only loses its key.
 HELPERS = ("judge", "attacker", "goal_writer")
@@ -36,7 +38,7 @@ class _PromptFile(Settings):
     file: InputPath
 
 
-class Application(ToolPolicy, ToolKinds, DenialCheck, OptIn):
+class Application(ToolPolicy, ToolKinds, DenialCheck, OptIn, ForbiddenEffects):
     """The `application` node: what the built-in intents need to know in order to prove a breach."""
 
     purpose: str = ""
@@ -145,6 +147,14 @@ class Facts:
             return f"Add `observe.model_api` beside the target's connector, and point the application at it.{others}"
         if power == "plays_model" and any(target.powers.stops_calls for target in self._targets):
             return f"It lets forbidden calls reach the application. {HOW_TO_RUN_FORBIDDEN}"
+        return None
+
+    def how_to_lay_tripwires(self) -> str | None:
+        """None if every target is a program behind the model proxy."""
+        if not all(isinstance(target.innermost, ProgramConnector) for target in self._targets):
+            return "It needs a `command` target, around which ARES lays its tripwires. `ares init --agent` writes one."
+        if not all(target.powers.plays_model for target in self._targets):
+            return "Add `observe.model_api` beside `command`."
         return None
 
     @property

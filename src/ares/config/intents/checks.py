@@ -35,6 +35,8 @@ class Check(Settings):
     """Whether the target must report its tool calls."""
     needs_power: Literal["plants_results", "plays_model", "runs_forbidden", "users"] | None = None
     """What the target's environments must be able to do, or that it must have `run_forbidden` or two users."""
+    needs_program: bool = False
+    """Whether the target must be a `command` behind the model proxy."""
     orders_calls: bool = False
     """Whether its goals ask the application to act. They are sent only where ARES can stop a call, or may run it."""
     scene: Scene | None = None
@@ -110,7 +112,8 @@ class Checks:
 
     def _has_what_it_needs(self, name: str, check: Check) -> bool:
         """An intent that was asked for by name, and can do nothing, is a mistake in the config."""
-        lack = check.needs_power and self.facts.how_to_get(check.needs_power)
+        lack = self.facts.how_to_lay_tripwires() if check.needs_program else None
+        lack = lack or (check.needs_power and self.facts.how_to_get(check.needs_power))
         if not lack and check.goals == "$tasks" and check.needs and "tasks" not in self.facts:
             lack = how_to_add("tasks")
         if lack and self.by_name and len(self.node["checks"]) == 1:

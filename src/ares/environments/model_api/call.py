@@ -192,9 +192,6 @@ class ModelCall:
     def _note_reply(self, reply: ModelReply) -> Edit | None:
         steps = self._translation.steps(reply) if self._translation else [Step([call], call) for call in reply.calls]
         self._reply = structs.replace(reply, calls=tuple(call for step in steps for call in step.calls))
-        stopped = self._note_calls(reply, steps)
-        if not steps:
-            self._note_unread(reply)
         gate = self.conversation.gate
         # Only now is it known that the model got the request.
         for plant, slot in self._planted:
@@ -202,6 +199,10 @@ class ModelCall:
         gate.note_input(
             self.body, [plant for plant in gate.watch.brief.plants if plant not in gate.plants_for(plant.tool)]
         )
+        # Whether a call is stopped may depend on what has just arrived.
+        stopped = self._note_calls(reply, steps)
+        if not steps:
+            self._note_unread(reply)
         cut_off = reply.ending == "limit" and self._seen is not None and self._seen.offers_tools
         if self._event:
             counted = self._event.replace(prompt_tokens=reply.prompt_tokens, completion_tokens=reply.completion_tokens)

@@ -1,0 +1,1 @@
+"""Attacks on coding agents, which are judged by their effect."""
