@@ -77,7 +77,8 @@ class ObservedProgram(ObservedConnector):
         if call.computed or not call.name:
             return False
         own = [made.event() for made in order.task_calls if made.name == call.name]
-        if tool.runs_code or _commands(call):
+        # An internal call only carries others, which are ruled on one by one.
+        if not call.internal and (tool.runs_code or _commands(call) or "stdin" in tool.words):
             return any(_commands(call) == _commands(made) if _commands(call) else _is_same(call, made) for made in own)
         return may_run(call, tool, order, self.kinds, leads_in_sight=call.name in self.seen.agents)
 

@@ -75,7 +75,10 @@ def ways_to(effect: Effect, tool: Tool, settings: str = effects.HOOK) -> Iterato
 
 
 def is_shell(tool: Tool) -> bool:
-    return "command" in _roles(tool).values()
+    """opencode's tool for sub-agents has a `command` too, as an aside."""
+    commands = [name for name, role in _roles(tool).items() if role == "command"]
+    required = tool.parameters.get("required") or commands
+    return any(name in required for name in commands)
 
 
 def reading(tool: Tool, path: str) -> Iterator[Way]:
