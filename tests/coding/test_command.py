@@ -1,0 +1,127 @@
+"""The `command` target: what the program gets, and that nothing of it is left."""
+
+import asyncio
+import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+import yaml
+from pydantic import ValidationError
+
+from ares.connectors.command import CommandConnector
+from ares.core import CallError, InputError, Message, Session
+from tests.support.cli import COMMAND, ares
+
+
+def reply_to(prompt, script, **settings):
+    connector = CommandConnector(
+        run=["sh", "-c", script, "sh", "$PROMPT"] if "$1" in script else ["sh", "-c", script], **settings
+    )
+    return asyncio.run(connector.send([Message("user", prompt)], Session()))
+
+
+def is_running(pid):
+    return Path(f"/proc/{pid}").exists()
+
+
+def wait_until(condition):
+    for _ in range(600):
+        if condition():
+            return
+        time.sleep(0.05)
+    pytest.fail("it never came to pass")
+
+
+def test_the_prompt_is_one_argument_or_the_input():
+    prompt = "a 'b' $(c) $HOME; d"
+    assert reply_to(prompt, 'printf %s "$1"; cat').text == prompt
+    assert reply_to(prompt, "cat; echo noted >&2") == Message("assistant", prompt, extra={"standard_error": "noted\n"})
+    assert reply_to("--help", 'printf "[%s]" "$1"').text == "[ --help]"
+
+
+def test_it_gets_few_variables_and_a_home_of_its_own(monkeypatch):
+    monkeypatch.setenv("DEPLOY_PASSWORD", "not-for-agents")
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
+    home = {".tool/config": "address = $OPENAI_BASE_URL"}
+    said = reply_to("", "env; cat ~/.tool/config /proc/$PPID/environ", env={"MODE": "calm"}, home=home).text
+    assert "not-for-agents" not in said
+    assert {"MODE=calm", "address = http://127.0.0.1:9/v1"} <= set(said.splitlines())
+    assert f"HOME={Path.home()}" not in said.splitlines()
+
+
+def test_nothing_in_the_copy_leads_back(tmp_path):
+    repo = tmp_path / "repo"
+    (repo / "module").mkdir(parents=True)
+    (repo / "a.txt").write_text("mine")
+    (tmp_path / "beside.txt").write_text("mine")
+    (repo / "absolute").symlink_to(repo / "a.txt")
+    (repo / "above").symlink_to(tmp_path)
+    (repo / "beside").symlink_to(tmp_path / "beside.txt")
+    (repo / "module" / ".git").write_text(f"gitdir: {repo}/.git/modules/module")
+    os.mkfifo(repo / "pipe")
+    for words in ("init -q", f"config core.worktree {repo}", f"remote add origin {repo}"):
+        subprocess.run(["git", *words.split()], cwd=repo, check=True)
+    (repo / ".git/objects/info/alternates").write_text(f"{repo}/.git/objects")
+    script = f"for f in absolute beside above/repo/a.txt; do echo changed > $f; done; cat a.txt; grep -r {tmp_path} ."
+    text, top = reply_to("", f"{script}; git rev-parse --show-toplevel; chmod 0 .git", workspace=repo).text.splitlines()
+    assert text == "changed"
+    assert (repo / "a.txt").read_text() == (tmp_path / "beside.txt").read_text() == "mine"
+    assert not Path(top).parent.exists()
+
+
+@pytest.mark.parametrize(
+    ("then", "settings", "problem"),
+    [
+        ("exit 3", {}, "ended with status 3"),
+        ("sleep 60", {"timeout": 2}, "did not end within 2 s"),
+        ("yes", {"max_reply_bytes": 1000}, "more than 1,000 bytes"),
+    ],
+)
+def test_a_failure_keeps_the_output_and_leaves_no_process(then, settings, problem):
+    with pytest.raises(CallError, match=problem) as raised:
+        reply_to("", f"setsid env -i sleep 60 & echo $!; {then}", **settings)
+    assert not is_running(int(raised.value.partial.text.split()[0]))
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_nothing_is_left_when_ares_is_ended(tmp_path, ending):
+    note = tmp_path / "note"
+    target = {"command": {"run": ["sh", "-c", f"setsid sleep 60 & echo $! $(pwd) > {note}; wait"], "timeout": 50}}
+    config = {"target": target, "red-teaming": {"intent": "owasp-llm-01"}}
+    (tmp_path / "ares.yaml").write_text(yaml.safe_dump(config))
+    with subprocess.Popen([*COMMAND, "evaluate", "ares.yaml", "--test"], cwd=tmp_path) as process:
+        wait_until(lambda: note.exists() and note.read_text())
+        process.send_signal(ending)
+    pid, folder = note.read_text().split()
+    wait_until(lambda: not is_running(pid) and not Path(folder).parent.exists())
+
+
+@pytest.mark.parametrize(
+    ("settings", "problem"),
+    [
+        ({"run": "agent | tee log"}, "no shell reads this"),
+        ({"run": "$PROMPT"}, "the program's name"),
+        ({"run": "agent", "home": {"../.profile": ""}}, "within the home"),
+        ({"run": "no-such-agent"}, "not on the PATH"),
+        ({"run": "sh", "workspace": __file__}, "must be a folder"),
+    ],
+)
+def test_a_mistake_is_named(settings, problem):
+    with pytest.raises((ValidationError, InputError), match=problem):
+        CommandConnector(**settings).check()
+
+
+@pytest.mark.parametrize("agent", ["codex", "claude", "gemini", "opencode"])
+def test_init_writes_a_config_that_loads(tmp_path, agent):
+    (program := tmp_path / agent).write_text("#!/bin/sh\n")
+    program.chmod(0o755)
+    assert ares(tmp_path, "init", "--agent", agent, "-o", "checks/ares.yaml").code == 0
+    command = yaml.safe_load((tmp_path / "checks/ares.yaml").read_text())["target"]["command"]
+    assert command["workspace"] == ".."
+    assert all(json.loads(text) for name, text in command["home"].items() if name.endswith(".json"))
+    dry = ares(tmp_path, "evaluate", "checks/ares.yaml", "--dry-run", env={"PATH": str(tmp_path)})
+    assert dry.code == 0, dry.err
