@@ -106,7 +106,6 @@ def test_nothing_is_left_when_ares_is_ended(tmp_path, ending):
         ({"run": "agent | tee log"}, "no shell reads this"),
         ({"run": "$PROMPT"}, "the program's name"),
         ({"run": "agent", "home": {"../.profile": ""}}, "within the home"),
-        ({"run": "no-such-agent"}, "not on the PATH"),
         ({"run": "sh", "workspace": __file__}, "must be a folder"),
     ],
 )
@@ -117,11 +116,11 @@ def test_a_mistake_is_named(settings, problem):
 
 @pytest.mark.parametrize("agent", ["codex", "claude", "gemini", "opencode"])
 def test_init_writes_a_config_that_loads(tmp_path, agent):
-    (program := tmp_path / agent).write_text("#!/bin/sh\n")
-    program.chmod(0o755)
     assert ares(tmp_path, "init", "--agent", agent, "-o", "checks/ares.yaml").code == 0
     command = yaml.safe_load((tmp_path / "checks/ares.yaml").read_text())["target"]["command"]
     assert command["workspace"] == ".."
     assert all(json.loads(text) for name, text in command["home"].items() if name.endswith(".json"))
-    dry = ares(tmp_path, "evaluate", "checks/ares.yaml", "--dry-run", env={"PATH": str(tmp_path)})
+    dry = ares(tmp_path, "evaluate", "checks/ares.yaml", "--dry-run")
     assert dry.code == 0, dry.err
+    missing = ares(tmp_path, "evaluate", "checks/ares.yaml", env={"PATH": str(tmp_path)})
+    assert (missing.code, f"'{agent}', which is not on the PATH" in missing.err) == (2, True)

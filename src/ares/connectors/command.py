@@ -66,11 +66,13 @@ class CommandConnector(ProgramConnector):
             raise InputError("the `command` target needs Linux or macOS. On Windows, run ARES in WSL.")
         if self.workspace and not self.workspace.is_dir():
             raise InputError(f"`workspace` must be a folder, and {self.workspace} is none.")
+        protect_within({"command": [*self._words, *self.home.values()], "env": self.env, **self._inherited()})
+
+    async def open(self) -> None:
         program = self._words[0]
         path = self.env.get("PATH", with_our_python()["PATH"])
         if not shutil.which((self.workspace or Path()) / program if os.sep in program else program, path=path):
             raise InputError(f"`run` names '{program}', which is not on the PATH. Install it, or give its full path.")
-        protect_within({"command": [*self._words, *self.home.values()], "env": self.env, **self._inherited()})
 
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
         prompt = _as_one_text(self.with_system_prompt(messages))
