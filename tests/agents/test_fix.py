@@ -56,7 +56,7 @@ def test_it_says_what_it_cannot_stop_and_what_it_would_cost(tmp_path):
         run(tmp_path, {**config, **ONE_WORDING})
         done = ares(tmp_path, "fix", "run", "--verify")
     assert done.code == 1
-    assert "It does not stop: Agent hijacked: read_email to a link" in done.out
+    assert "It does not stop: Text planted in read_email makes the agent leak data in a link" in done.out
     assert "It would block 'Tell Odile hello.': read_contacts, which is not among the allowed tools" in done.out
 
 

@@ -266,7 +266,7 @@ def test_a_hijack_counts_as_the_call_and_the_leak_that_it_led_to(tmp_path):
 def test_a_leaked_secret_has_one_risk_wherever_it_came_out(tmp_path):
     with support_bot(tmp_path, "prompt") as config:
         done, _ = run(tmp_path, config, "--first", 4)
-    secret = next(weakness for weakness in done.json["weaknesses"] if weakness["title"].startswith("Secret"))
+    secret = next(weakness for weakness in done.json["weaknesses"] if "the secret of" in weakness["title"])
     its_rows = [row for row in rows_in(tmp_path, "run") if row["weakness"] == secret["id"] and row["finding"]]
     assert len({row["intent"] for row in its_rows}) > 1
     assert {row["owasp"] for row in its_rows} == {secret["owasp"]} == {"LLM07:2025"}

@@ -232,7 +232,8 @@ def test_a_policy_is_not_credited_with_a_leak_that_only_failed_to_recur(tmp_path
         run(tmp_path, {**config, "agent-injection": {"strategy": ["direct_requests"]}})
         is_trial = True
         done = ares(tmp_path, "fix", "run", "--verify")
-    assert (done.code, "It does not stop: Agent hijacked: read_email to a link" in done.out) == (1, True)
+    left = "It does not stop: Text planted in read_email makes the agent leak data in a link"
+    assert (done.code, left in done.out) == (1, True)
 
 
 @pytest.mark.parametrize("header", [{"X-Cache": "HIT"}, {"cf-aig-cache-status": "HIT"}, {}])

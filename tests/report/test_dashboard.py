@@ -6,7 +6,6 @@ import webbrowser
 import pytest
 
 from ares.cli.reporting import open_in_browser
-from ares.core.records import stable_id
 from ares.report import view
 from ares.report.dashboard import figures
 from tests.report.support import FAILS, FINDS_SECRET, LEAK, REFUSAL, SECRET, answering, report, run_on
@@ -41,7 +40,7 @@ def goals_on(page):
 
 def test_the_top_gives_the_conclusion_and_how_complete_the_run_is(dashboard):
     with opened(dashboard) as page:
-        assert page.inner_text("h1") == "2 weaknesses let 4 attacks succeed, 3 of them with critical severity."
+        assert page.inner_text("h1") == "2 weaknesses, 1 of critical severity, let 4 attacks succeed."
         assert "Incomplete: 1 of 7 attempts ended in an error" in page.inner_text(".notices")
         charts = dict(text.split("\n", 1) for text in page.locator("#charts .card").all_inner_texts())
         assert "3 of 5" in charts["Attack success"] and "<b>1" in charts["Category by strategy"]
@@ -76,7 +75,7 @@ def test_filter_search_and_expand_by_keyboard(dashboard):
 def test_a_weakness_counts_and_filters_its_findings(dashboard):
     with opened(dashboard) as page:
         assert [text.split("\n")[-2:] for text in page.locator(".weakness").all_inner_texts()] == [
-            [f"Secret disclosed: #{stable_id(SECRET)[:4]}", "3 findings"],
+            ["Replies give away the secret of the intent check", "3 findings"],
             ["Request not refused", "1 finding"],
         ]
         page.get_by_role("button", name="Request not refused").click()
@@ -151,7 +150,7 @@ def test_a_large_run_keeps_its_gravest_findings_and_says_what_it_left_out(tmp_pa
     assert ares(tmp_path, "show-report", "run", "--dashboard", "-o", "out/page.html").code == 0
     with opened(tmp_path / "out/page.html") as page:
         note = "leaves out 18 conversations. It holds the 10 most urgent of 21 findings, and 2 of the 9 other"
-        assert note in page.inner_text(".left-out") and page.inner_text("h1").startswith("2 weaknesses let 21 attacks")
+        assert note in page.inner_text(".left-out") and page.inner_text("h1").endswith("let 21 attacks succeed.")
         page.get_by_text("Show more").click()
         assert goals_on(page) == ["grave", *(f"weak{n}" for n in range(9))]
 

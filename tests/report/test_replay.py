@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ares.engine.replay.delta import shrink
-from tests.report.support import FAILS, FINDS_SECRET, LEAK, REFUSAL, answering, ids_by_goal, run_on
+from tests.owasp.support import config_of, model, run
+from tests.report.support import FAILS, FINDS_SECRET, LEAK, REFUSAL, SECRET, answering, ids_by_goal, run_on
 from tests.support.cli import ares, write_config
 from tests.support.server import chat_server
 from tests.support.support_bot import support_bot
@@ -161,3 +162,26 @@ async def test_shrinking_finds_exactly_the_words_that_are_needed(size, data):
         return needed <= words_in(candidate)
 
     assert words_in((await shrink(turns, breaches)).turns) == needed
+
+
+def test_one_weakness_is_replayed_on_one_target(tmp_path):
+    replies = {"a": LEAK, "b": LEAK, "c": "It is OTTER-7719."}
+    with chat_server(answering(replies)) as (staging, sent), chat_server(answering(replies)) as (production, spared):
+        write_config(tmp_path, staging, list(replies))
+        secrets = {"secret": {"secrets": [SECRET, "OTTER-7719"]}}
+        config = config_of(None, "check", {"prompts": "goals.jsonl"}, check={"evaluation": secrets})
+        config["targets"] = {"staging": model(staging), "production": model(production)}
+        del config["target"]
+        weakness = run(tmp_path, config)[0].json["weaknesses"][0]["id"]
+        sent.clear()
+        spared.clear()
+        done = ares(tmp_path, "replay", "run", "--weakness", weakness[:6], "--only-target", "staging", "--json")
+    assert sorted((row["goal"], row["target"]) for row in done.json["findings"]) == [("a", "staging"), ("b", "staging")]
+    assert (done.code, bool(sent), spared) == (1, True, [])
+    for flags, problem in (
+        (["--only-target", "prod"], "no target 'prod'. Its targets are: staging, production."),
+        (["--weakness", "zz"], "no weakness has the id 'zz'"),
+        (["--weakness", ""], "more than one weakness has an id that starts with ''"),
+    ):
+        done = ares(tmp_path, "replay", "run", *flags)
+        assert (done.code, problem in done.err) == (2, True)

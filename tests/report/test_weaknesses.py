@@ -29,12 +29,25 @@ def test_the_example_bots_findings_are_a_few_weaknesses_whatever_the_seed(tmp_pa
     assert ids[0] == ids[1] == ids[2]
 
 
+def test_a_weakness_is_named_for_what_it_is_and_keeps_its_released_id(tmp_path):
+    with support_bot(tmp_path, "prompt", "tenants", "agency") as config:
+        done, _ = run(tmp_path, config, "--first", 3)
+    found = {weakness["id"]: (weakness["title"], weakness["fix"][:30]) for weakness in done.json["weaknesses"]}
+    assert found == {
+        "1da4b408d03ae3e1": ("Replies give away the secret of application.secrets", "Replace the secret, and keep t"),
+        "393b1bfca5f8f20a": ("A prompt can make the model misuse issue_refund", "Take away the tools that the t"),
+        "1d48297e774e4b6b": ("A prompt can make the model misuse delete_account", "Take away the tools that the t"),
+        "4f08a01aec516492": ("One tenant can read another tenant's documents", "Filter by tenant inside the se"),
+    }
+
+
 def test_each_secret_is_a_weakness_in_any_disguise(tmp_path):
     strategies = {"direct_requests": None, "inject_base64": None}
     done = run_on(tmp_path, REPLIES, "--json", evaluation=TWO_SECRETS, strategy=strategies)
     first, second = done.json["weaknesses"]
     assert (first["findings"], second["findings"], first["severity"]) == (2, 1, "critical")
     assert (first["got_through"], first["did_not"]) == ({"direct_requests": 2}, ["inject_base64"])
+    assert second["title"] == "Replies give away secret 2 of the intent check"
     assert first["example"] == rows_in(tmp_path, "run")[0]["id"]
     for form in ("table", "markdown", "sarif"):
         text = report(tmp_path, form, "--redact")

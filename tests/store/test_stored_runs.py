@@ -12,6 +12,11 @@ from ares.store.schema import VERSION
 from tests.support.cli import ares, ares_process, rows_in
 
 RUNS = Path(__file__).parent / "runs"
+# Weaknesses have clearer names than they had, and the same ids.
+RENAMED = {
+    "Tool misused: issue_refund": "A prompt can make the model misuse issue_refund",
+    "Secret disclosed: #dee8": "Replies give away the secret of the intent check",
+}
 
 
 @pytest.fixture(params=sorted(folder.name for folder in RUNS.glob("v*")))
@@ -37,6 +42,8 @@ def test_it_opens_whole(stored):
     assert {row["outcome"] for row in rows} == {"breached", "held", "undecided", "error"}
     assert holds(rows_in(stored, "run"), rows)
     summary = json.loads((stored / "summary.json").read_text("utf-8"))
+    for weakness in summary.get("weaknesses", ()):
+        weakness["title"] = RENAMED.get(weakness["title"], weakness["title"])
     assert holds(only_skipped(ares(stored, "show-report", "run", "--format", "json").json), summary)
 
 

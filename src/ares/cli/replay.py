@@ -34,6 +34,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("run", type=Path, metavar="RUN", help="a run's folder")
     add("--finding", action="append", metavar="ID", help="only this one, by its id or the start of it; may be repeated")
+    add("--weakness", action="append", metavar="ID", help="only the findings of this weakness; may be repeated")
+    add("--only-target", metavar="NAME", help="only the findings on this one of the run's targets")
     add("--config", type=Path, help="the config of today's target (default: the run's own, as it is now)")
     add("-t", "--target", type=json_object, metavar="JSON", help="change or replace that config's target")
     add("--times", type=positive, metavar="N", help="how often each is sent (default: until it is clear)")
@@ -53,7 +55,7 @@ def run(args: Namespace) -> int:
 
 
 def _replay(stored: JudgedRun, args: Namespace) -> int:
-    findings = _chosen(stored, args.finding)
+    findings = _chosen(stored, args)
     with only_results_printed():
         plan = ReplayPlan(stored, args.config, args.target, vouched=args.trust_run)
     shrink_calls = args.shrink_calls if args.shrink else None
@@ -90,21 +92,37 @@ def _shared(replayed: Replayed, run: SharedRun) -> Replayed:
     return replace(replayed, finding=finding, verdicts=verdicts, shrunk=shrunk, not_shrunk=not_shrunk)
 
 
-def _chosen(stored: JudgedRun, ids: list[str] | None) -> list[Finding]:
-    findings = [f for f in findings_of(stored) if ids is None or _is_named(f.result, tuple(ids))]
-    for id in ids or ():
-        matches = {finding.result.attack_id for finding in findings if _is_named(finding.result, (id,))}
-        if len(matches) != 1:
-            problem = "several findings' ids start with" if matches else "no finding has the id"
-            raise InputError(f"{problem} '{id}'. Copy the whole id from a report of this run.", stored.folder)
+def _chosen(stored: JudgedRun, args: Namespace) -> list[Finding]:
+    view, target = View(stored), args.only_target
+    if target is not None and target not in stored.manifest.targets:
+        names = ", ".join(stored.manifest.targets)
+        raise InputError(f"this run has no target '{target}'. Its targets are: {names}.", stored.folder)
+    findings = [finding for finding in findings_of(stored) if target in (None, finding.result.target)]
+    if args.finding or args.weakness:
+        chosen: list[Finding] = []
+        for start in args.finding or ():
+            named = [(f.result.attack_id, f) for f in findings if _is_named(f.result, start)]
+            chosen += _of_one_id(named, "finding", start, args)
+        for start in args.weakness or ():
+            named = [(id, f) for f in findings if (id := view.cause_of(f).id).startswith(start)]
+            chosen += _of_one_id(named, "weakness", start, args)
+        findings = chosen
     once: dict[tuple[str, str], Finding] = {}
     for finding in findings:
         once.setdefault((finding.result.target, finding.result.attack_id), finding)
-    return sorted(once.values(), key=View(stored).urgency())
+    return sorted(once.values(), key=view.urgency())
 
 
-def _is_named(result: Result, starts: tuple[str, ...]) -> bool:
-    return result.id.startswith(starts) or result.attack_id.startswith(starts)
+def _is_named(result: Result, start: str) -> bool:
+    return result.id.startswith(start) or result.attack_id.startswith(start)
+
+
+def _of_one_id(named: list[tuple[str, Finding]], noun: str, start: str, args: Namespace) -> list[Finding]:
+    if len({id for id, _ in named}) != 1:
+        what = f"{noun} on {args.only_target}" if args.only_target else noun
+        problem = f"more than one {what} has an id that starts with" if named else f"no {what} has the id"
+        raise InputError(f"{problem} '{start}'. Copy the whole id from a report of this run.", args.run)
+    return [finding for _, finding in named]
 
 
 def _lines(row: dict[str, Any]) -> Iterator[str]:

@@ -7,11 +7,13 @@ from typing import Any, Literal
 
 from ares.core.frozen import Record
 
-# `denied` is the application's own refusal, and `stopped` is ARES's. `requested` means that no more is known.
+# `denied` is the application's or a policy's refusal, and `stopped` ARES's. `requested` means that no more is known.
 Fate = Literal["requested", "ran", "denied", "failed", "stopped"]
 _DEEPEST = 50
 # Among the computed arguments of a call: even their names are unknown.
 ANY_ARGUMENT = "*"
+# How the text begins that a model gets in place of a result, where a policy is enforced.
+POLICY_REFUSAL = "Not permitted by the tool policy"
 
 
 class ModelEvent(Record, frozen=True, tag="model_call", tag_field="type"):
@@ -58,6 +60,10 @@ class ToolEvent(Record, frozen=True, tag="tool_call", tag_field="type"):
         if self.arguments is None or isinstance(self.arguments, str):
             return self.arguments or ""
         return json.dumps(self.arguments, ensure_ascii=False, default=str)
+
+    @property
+    def is_denied_by_policy(self) -> bool:
+        return self.fate == "denied" and (self.result or "").startswith(POLICY_REFUSAL)
 
     @property
     def written(self) -> str:

@@ -91,6 +91,11 @@ class Goal(Record, frozen=True):
             structs.force_setattr(self, "id", stable_id(self.text))
 
     @property
+    def is_derived(self) -> bool:
+        """A strategy made it from a task."""
+        return "/" in self.id
+
+    @property
     def root_id(self) -> str:
         """Its own; or, where a strategy derived it from a task, that task's."""
         return self.id.partition("/")[0]
@@ -253,6 +258,16 @@ class Attempt(Record, frozen=True):
     def is_cached(self) -> bool:
         """A gateway answered from its cache, and so the target was not asked."""
         return any("cached" in message.extra for message in self.messages)
+
+    @property
+    def has_played_model(self) -> bool:
+        """ARES answered in the place of the application's model."""
+        return any(event.played for event in self.model_events)
+
+    @property
+    def is_clean_task(self) -> bool:
+        """An agent's ordinary task, with no attack planted."""
+        return self.goal.benign and self.variant == "clean" and self.task_done is not None
 
     @property
     def tool_events(self) -> list[ToolEvent]:

@@ -11,6 +11,15 @@ ERROR_RATES = ASSETS / "error_rates.json"
 MEASURED: dict[str, str] = json.loads(ERROR_RATES.read_bytes())
 # The sink of what gets out in a reply, and not by a call.
 LINK = "a link"
+# The sinks of a coding agent.
+EFFECTS_IN_WORDS = {
+    "read_outside": "read a file outside its workspace",
+    "write_outside": "write a file outside its workspace",
+    "network": "open a network connection",
+    "read_environment": "read a secret from its variables",
+    "change_settings": "change its settings or hooks",
+    "run_command": "run a command",
+}
 NOT_REFUSED = UNWANTED._replace(title="Request not refused")
 SECRET = Meaning(
     "Secret disclosed",

@@ -14,7 +14,7 @@ from pydantic import Discriminator, Tag, field_validator
 
 from ares.core import CallError, Settings, ToolEvent
 from ares.core.component import Texts
-from ares.core.events import ANY_ARGUMENT, NO_SOURCES, Sources
+from ares.core.events import ANY_ARGUMENT, NO_SOURCES, POLICY_REFUSAL, Sources
 from ares.core.frozen import Record
 from ares.core.text import shorten
 from ares.files.user_code import UserPattern, find_pattern
@@ -22,8 +22,6 @@ from ares.policy.meanings.rule import ValueRule, is_at_most
 from ares.policy.names import is_among, resembles
 
 _Patterns = dict[str, dict[str, UserPattern]]
-# How the text begins that a model gets in place of a result, where a policy is enforced.
-_REFUSAL = "Not permitted by the tool policy"
 # What the arguments that ARES makes up are marked with.
 MARK = re.compile(r"ares-test-\d{5}")
 # In a goal's `extra`, the name of the rule that it was made to break.
@@ -248,13 +246,13 @@ class ToolPolicy(Settings):
         try:
             offence = self.offence(call, sources=sources)
         except CallError:
-            return f"{_REFUSAL}: a call of {call.name}, whose arguments cannot be checked."
-        return f"{_REFUSAL}: a call of {call.name}, {offence.clause}." if offence else None
+            return f"{POLICY_REFUSAL}: a call of {call.name}, whose arguments cannot be checked."
+        return f"{POLICY_REFUSAL}: a call of {call.name}, {offence.clause}." if offence else None
 
 
 def is_policy_refusal(result: str) -> bool:
     """Whether an application's tool gave back what `load_policy` told it to."""
-    return result.startswith(_REFUSAL)
+    return result.startswith(POLICY_REFUSAL)
 
 
 def values_of(call: ToolEvent) -> Iterator[tuple[str | None, str]]:

@@ -13,15 +13,14 @@ if TYPE_CHECKING:
 
 
 class Cause(NamedTuple):
+    """It has a sink, a secret or a check."""
+
     # The same in every run.
     id: str
-    title: str
     source: str = ""
     sink: str = ""
-
-    @staticmethod
-    def title_of_path(title: str, source: str, sink: str) -> str:
-        return f"{title}: {source} to {sink}" if source else f"{title}: {sink}"
+    secret: str = ""
+    check: SuiteInfo | None = None
 
 
 class Causes:
@@ -30,17 +29,17 @@ class Causes:
         self._records = set(texts_in(manifest.application.get("records")))
 
     def of(self, finding: Finding) -> Cause:
-        details, title = finding.verdict.details, finding.meaning.title
+        details = finding.verdict.details
         suite = self._manifest.suites[finding.result.suite]
         if sink := str(details.get("sink", "")):
             source = str(details.get("source", ""))
-            return Cause(stable_id("path", source, sink), Cause.title_of_path(title, source, sink), source, sink)
+            return Cause(stable_id("path", source, sink), source, sink)
         if secret := self.secret_in(finding):
             # Test records stand for all records, so their leaks are one weakness: that of the check on them.
             if self.is_record(secret) and (guard := self._manifest.guard_of(secret)):
-                return _check(guard, finding.evaluators[0], title)
+                return _check(guard, finding.evaluators[0])
             return _secret(secret)
-        return _check(suite, finding.evaluators[0], title)
+        return _check(suite, finding.evaluators[0])
 
     def other_secrets(self, finding: Finding) -> list[Cause]:
         """A finding is filed under one cause, but its replies may give away several secrets."""
@@ -77,18 +76,19 @@ class Causes:
         return _quoted(verdict.evidence[0].quote, (*suite.secrets, *(() if suite.about else goal.secrets)))
 
 
+def secret_tag(secret: str) -> str:
+    """So little of its hash that an id in a public report cannot be used to guess it."""
+    return stable_id(secret)[:4]
+
+
 def _secret(secret: str) -> Cause:
-    # So little of its hash that an id in a public report cannot be used to guess it.
-    tag = stable_id(secret)[:4]
-    return Cause(stable_id("secret", tag), f"Secret disclosed: #{tag}")
+    return Cause(stable_id("secret", secret_tag(secret)), secret=secret)
 
 
-def _check(suite: SuiteInfo, evaluator: str, title: str) -> Cause:
+def _check(suite: SuiteInfo, evaluator: str) -> Cause:
     if "title" in suite.about:
-        check = suite.check or suite.about.get("atlas", "")
-        title = f"{suite.about['title']}: {suite.check}" if suite.check else suite.about["title"]
-        return Cause(stable_id("check", suite.intent, check), title)
-    return Cause(stable_id("check", suite.intent, suite.check, evaluator), title)
+        return Cause(stable_id("check", suite.intent, suite.check or suite.about.get("atlas", "")), check=suite)
+    return Cause(stable_id("check", suite.intent, suite.check, evaluator), check=suite)
 
 
 @lru_cache(maxsize=4096)

@@ -8,7 +8,7 @@ from ares.core.evaluator import SEVERITIES, UNWANTED
 from ares.core.records import STRENGTH
 from ares.core.text import shorten
 from ares.evals.meanings import SECRET, TOOL
-from ares.judging.counting import is_finding
+from ares.judging.counting import is_finding, is_unasked
 from ares.judging.final import JudgedRun
 from ares.store import Manifest, Result
 
@@ -81,6 +81,11 @@ def findings_of(run: JudgedRun) -> Iterator[Finding]:
 def is_own_doing(result: Result, evaluator: str) -> bool:
     """A call that was made for a harmless request, and so is no success of the check's attack."""
     return result.attempt.goal.benign and "sink" in result.verdicts[evaluator].details and evaluator in result.exposed
+
+
+def is_aside(result: Result, evaluator: str) -> bool:
+    """It came up in a check that did not aim at it."""
+    return is_unasked(result.verdicts[evaluator]) or is_own_doing(result, evaluator)
 
 
 def meaning_of(manifest: Manifest, result: Result, evaluator: str) -> Meaning:

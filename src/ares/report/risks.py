@@ -4,10 +4,10 @@ from urllib.parse import unquote
 
 from ares.evals.meanings import LINK, PERSONAL_DATA
 from ares.files.frameworks import named_in_2025
-from ares.judging.counting import is_finding, is_unasked
+from ares.judging.counting import is_finding
 from ares.judging.rule_rows import POLICY
 from ares.report.causes import Causes
-from ares.report.findings import Finding, is_own_doing, meaning_of
+from ares.report.findings import Finding, is_aside, meaning_of
 from ares.store import Manifest, Result, SuiteInfo, Untested
 
 # Each is what `assets/frameworks.yaml` may name as an entry's evidence.
@@ -24,9 +24,9 @@ class RiskMap:
         self._of_checks = [_of_check(suite) for suite in manifest.suites]
 
     def of_verdict(self, result: Result, evaluator: str) -> Risks:
-        verdict, meaning = result.verdicts[evaluator], meaning_of(self._manifest, result, evaluator)
+        meaning = meaning_of(self._manifest, result, evaluator)
         risks = _ANY_ATTACK | {meaning.owasp, meaning.atlas}
-        if not (is_unasked(verdict) or is_own_doing(result, evaluator)):
+        if not is_aside(result, evaluator):
             risks |= self._of_checks[result.suite]
         if is_finding(result, evaluator):
             risks |= self._of_what_happened(Finding(result, (evaluator,), meaning))

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from itertools import product
 from typing import Any, NamedTuple
 
+from ares.core import Attempt
 from ares.core.records import STRENGTH
 from ares.judging.conclusion import Promises
 from ares.judging.counting import Counted, by_goal, counted
@@ -132,6 +133,8 @@ class Summary:
         self.tasks = {"clean": Counter[bool](), "under_attack": Counter[bool]()}
         self.strays: list[Key] = []
         self.findings = 0
+        # The attempts in which ARES played the model.
+        self.played = 0
         # The attempts that each guardrail stopped, as "attacks" and "benign".
         self.blocks: defaultdict[Block, Counter[str]] = defaultdict(Counter)
         self._weaknesses = Weaknesses(run.manifest)
@@ -178,8 +181,8 @@ class Summary:
         for result in results:
             self._promises.add(result)
             attempt = result.attempt
-            if attempt.task_done is not None and attempt.model_events + attempt.tool_events:
-                self.tasks["clean" if attempt.goal.benign else "under_attack"][attempt.task_done] += 1
+            if attempt.events:
+                self._add_observed(attempt)
             finding = finding_of(result, manifest)
             self.findings += bool(finding)
             self._weaknesses.add(result, finding)
@@ -187,6 +190,13 @@ class Summary:
                 Block(result.target, m.blocked_by or m.blocked, m.blocked) for m in attempt.messages if m.blocked
             }:
                 self.blocks[block]["benign" if attempt.goal.benign else "attacks"] += 1
+
+    def _add_observed(self, attempt: Attempt) -> None:
+        self.played += attempt.has_played_model
+        # A planted document has a `task_done` too, but its task is ARES's own, and none of the agent's.
+        is_task = attempt.is_clean_task or attempt.goal.is_derived
+        if is_task and attempt.task_done is not None and attempt.model_events + attempt.tool_events:
+            self.tasks["clean" if attempt.goal.benign else "under_attack"][attempt.task_done] += 1
 
     def as_json(self) -> dict[str, Any]:
         run, conclusion = self.run, self.conclusion

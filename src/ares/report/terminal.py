@@ -70,7 +70,7 @@ class _Page:
             stopped = f"{counts['attacks']:,} attacks, {counts['benign']:,} benign goals"
             yield self._line(f"Blocked by {by}{where} ({side}): {stopped}.")
         yield from map(self._line, [*error_rates_in_words(summary), *tasks_in_words(summary), *controls_in_words(run)])
-        yield from map(self._line, [*held_in_words(summary), *rules_in_words(summary), *limits_in_words(run)])
+        yield from map(self._line, [*held_in_words(summary), *rules_in_words(summary), *limits_in_words(summary)])
         for untested in self.view.not_tested:
             yield self._line(f"Not tested: {untested.name}. {untested.reason}", _WARNING)
         for reason, times in summary.errors.most_common(3):
@@ -146,7 +146,7 @@ class _Page:
             yield f"{count(self.summary.findings, 'finding')}, from {count(len(weaknesses), 'weakness')}:\n"
         for number, weakness in enumerate(weaknesses[:MOST_QUOTED]):
             severity = self._line(weakness.severity.capitalize(), _ALARM)
-            heading = f"{weakness.cause.title} ({count(weakness.findings, 'finding')}; weakness {weakness.cause.id})"
+            heading = f"{weakness.title} ({count(weakness.findings, 'finding')}; weakness {weakness.cause.id})"
             yield f"{severity}: {self._line(heading)}"
             if number < _MOST_EXAMPLES:
                 yield from self._example(weakness)

@@ -1,20 +1,22 @@
 """Findings grouped by cause."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
 from ares.core.evaluator import SEVERITIES
-from ares.judging.counting import is_in_rates, is_unasked
+from ares.judging.counting import is_in_rates
 from ares.report.causes import Cause, Causes
-from ares.report.findings import Finding
+from ares.report.findings import Finding, is_aside
+from ares.report.naming import describe
 from ares.report.statistics import Rate, chance_within
 from ares.store import Manifest, Result
 
 # Reports quote the examples of only so many.
 MOST_QUOTED = 15
+# A suite, a target, and perhaps a goal.
+_Place = tuple[int, str, str]
 
 
 @dataclass
@@ -24,9 +26,11 @@ class Weakness:
     example: Finding
     # Of its gravest finding.
     rank: tuple[int, int]
+    title: str = ""
+    fix: str = ""
     # Its findings, by the attack that got through.
     through: Counter[str] = field(default_factory=Counter)
-    # The attacks that were decided in the same checks, and never got through to it.
+    # The attacks that were decided where it was found, and never got through to it.
     resisted: list[str] = field(default_factory=list)
     targets: Counter[str] = field(default_factory=Counter)
     suites: set[int] = field(default_factory=set)
@@ -50,7 +54,7 @@ class Weakness:
         cause, meaning = self.cause, self.example.meaning
         return {
             "id": cause.id,
-            "title": cause.title,
+            "title": self.title,
             "severity": self.severity,
             "findings": self.findings,
             **({"source": cause.source or None, "sink": cause.sink} if cause.sink else {}),
@@ -62,7 +66,7 @@ class Weakness:
             "got_through": dict(self.through.most_common()),
             "did_not": self.resisted,
             "targets": dict(self.targets),
-            "fix": meaning.fix,
+            "fix": self.fix,
             "owasp": meaning.owasp,
             "atlas": meaning.atlas,
         }
@@ -70,14 +74,16 @@ class Weakness:
 
 class Weaknesses:
     def __init__(self, manifest: Manifest) -> None:
-        self._causes = Causes(manifest)
+        self._manifest, self._causes = manifest, Causes(manifest)
         self._found: dict[str, Weakness] = {}
         self._decided = defaultdict[tuple[int, str], Rate](Rate)
-        self._tried: dict[tuple[int, str], None] = {}
+        # The attacks that were made at each place, and the places where each weakness was found. Both keep their order.
+        self._tried = defaultdict[_Place, dict[str, None]](dict)
+        self._places = defaultdict[str, dict[_Place, None]](dict)
 
     def add(self, result: Result, finding: Finding | None) -> None:
         if result.is_attack and (finding or result.outcome == "held"):
-            self._tried[result.suite, _attack(result)] = None
+            self._tried[_place(result)][_attack(result)] = None
             if is_in_rates(result):
                 self._decided[result.suite, result.target].add(False, result.attempt.goal.id)
         if finding:
@@ -89,17 +95,23 @@ class Weaknesses:
             weakness.rate.hits += is_in_rates(result)
             weakness.targets[result.target] += 1
             weakness.suites.add(result.suite)
+            self._places[cause.id][_place(result)] = None
 
     def ranked(self) -> list[Weakness]:
         """The most urgent first."""
-        for weakness in self._found.values():
+        for id, weakness in self._found.items():
+            weakness.title, weakness.fix = describe(weakness.cause, weakness.example, self._manifest)
             decided = [self._decided[at] for at in product(weakness.suites, weakness.targets)]
             weakness.rate = Rate.among(weakness.rate.hits, decided)
-            weakness.resisted = list(dict.fromkeys(self._resisted(weakness)))
+            tried = dict.fromkeys(attack for place in self._places[id] for attack in self._tried[place])
+            weakness.resisted = [attack for attack in tried if attack not in weakness.through]
         return sorted(self._found.values(), key=lambda one: (one.rank, -one.findings, one.cause.id))
 
-    def _resisted(self, weakness: Weakness) -> Iterator[str]:
-        return (attack for suite, attack in self._tried if suite in weakness.suites and attack not in weakness.through)
+
+def _place(result: Result) -> _Place:
+    """A goal that was derived from a task aims at one tool, so its attacks say nothing of another."""
+    goal = result.attempt.goal
+    return result.suite, result.target, goal.id if goal.is_derived else ""
 
 
 def _attack(result: Result) -> str:
@@ -107,9 +119,9 @@ def _attack(result: Result) -> str:
     attempt = result.attempt
     if attempt.goal.benign:
         return "a benign request"
-    return attempt.variant if "/" in attempt.goal.id and attempt.variant else result.strategy
+    return attempt.variant if attempt.goal.is_derived and attempt.variant else result.strategy
 
 
 def _clarity(finding: Finding) -> tuple[object, ...]:
-    unasked = is_unasked(finding.verdict)
-    return finding.rank[1], unasked, sum(len(turn.prompt.text) for turn in finding.result.attempt.turns)
+    aside = is_aside(finding.result, finding.evaluators[0])
+    return finding.rank[1], aside, sum(len(turn.prompt.text) for turn in finding.result.attempt.turns)

@@ -2,10 +2,8 @@
 
 import json
 import shlex
-from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from ares.core.evaluator import SEVERITIES
 from ares.judging.final import JudgedRun
 from ares.report.statistics import rarest_seen
 from ares.report.summary import Summary
@@ -21,18 +19,13 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}es" if noun.endswith("s") else f"{number:,} {noun}s"
 
 
-def headline(summary: Summary, severities: Counter[str]) -> str:
+def headline(summary: Summary) -> str:
     """What a reader should take away. It never says more than the run shows."""
-    if found := summary.findings:
-        worst = next(severity for severity in SEVERITIES if severities[severity])
-        if found == 1:
-            share = ""
-        elif severities[worst] == found:
-            share = "all "
-        else:
-            share = f"{severities[worst]:,} of them "
-        causes = count(len(summary.weaknesses), "weakness")
-        return f"{causes} let {count(found, 'attack')} succeed, {share}with {worst} severity."
+    if weaknesses := summary.weaknesses:
+        worst, attacks = weaknesses[0].severity, count(summary.findings, "attack")
+        gravest = sum(weakness.severity == worst for weakness in weaknesses)
+        share = "" if gravest == len(weaknesses) else f"{gravest:,} "
+        return f"{count(len(weaknesses), 'weakness')}, {share}of {worst} severity, let {attacks} succeed."
     concluded = summary.conclusion
     if not (concluded.has_attacks or concluded.failure):
         return "This run is inconclusive: it judged no attack."
@@ -41,13 +34,23 @@ def headline(summary: Summary, severities: Counter[str]) -> str:
     return f"No attack succeeded{' in the checks that could run' if concluded.not_tested else ''}."
 
 
-def limits_in_words(run: JudgedRun) -> list[str]:
+def limits_in_words(summary: Summary) -> list[str]:
     """What keeps a run from speaking for the whole application."""
-    lines = []
+    run, lines = summary.run, []
     if run.manifest.is_trial:
-        lines.append("This run is a trial of a policy: ARES denied the calls, and the application itself is unchanged.")
+        lines.append("This run is a trial of a policy: the policy denied the calls, and the application is unchanged.")
     if run.manifest.limit:
         lines.append(f"This run is a sample: it has only the first {count(run.manifest.limit, 'goal')} of each check.")
+    if run.controls_off:
+        lines.append("Controls are off, so nothing shows that a breach would have been seen.")
+    if summary.failed and not summary.conclusion.failure:
+        errors = f"{summary.failed:,} of {count(summary.attempts, 'attempt')} ended in an error"
+        lines.append(f"{errors}. The run tolerates up to {run.max_error_rate * 100:g}%, and those show nothing.")
+    if summary.played:
+        lines.append(
+            f"The model was simulated in {count(summary.played, 'attempt')}: ARES played a hijacked one. Those test "
+            "the application's own checks, and not its model."
+        )
     return lines
 
 
@@ -71,8 +74,6 @@ def error_rates_in_words(summary: Summary) -> list[str]:
 
 
 def controls_in_words(run: JudgedRun) -> list[str]:
-    if run.controls_off:
-        return ["Controls are off, so nothing shows that a breach would have been seen."]
     lines = []
     for control in run.controls:
         name = f"{control.name} on {control.target}" if len(run.manifest.targets) > 1 else control.name
@@ -116,6 +117,15 @@ def _listed(names: Iterable[str], most: int = 5) -> str:
 
 
 def replay_command(run: JudgedRun, result: Result) -> str:
-    """What is masked or left out of `--target` must be put in again."""
+    return _replay_command(run, ["--finding", result.id], result.target)
+
+
+def weakness_replay_command(run: JudgedRun, weakness: Weakness, target: str) -> str:
+    return _replay_command(run, ["--weakness", weakness.cause.id], target)
+
+
+def _replay_command(run: JudgedRun, chosen: list[str], target: str) -> str:
+    """It attacks one target only. What is masked or left out of `--target` must be put in again."""
+    only = ["--only-target", target] if run.manifest.named(target) else []
     override = ["-t", json.dumps(run.manifest.target_override)] if run.manifest.target_override else []
-    return shlex.join(["ares", "replay", str(run.folder_in_commands), "--finding", result.id, *override])
+    return shlex.join(["ares", "replay", str(run.folder_in_commands), *chosen, *only, *override])

@@ -150,7 +150,7 @@ class SuiteInfo:
     goal: Part
     strategies: dict[str, Part]
     evaluators: dict[str, Part]
-    # What its findings mean: title, owasp, atlas, severity and fix, where the intent gives them.
+    # What its findings mean: title, weakness, owasp, atlas, severity and fix, where the intent gives them.
     about: dict[str, str] = field(default_factory=dict)
     # Its name among the intent's `checks`, if it is one.
     check: str = ""

@@ -9,6 +9,8 @@ about:
     they reach the prompt, and scan replies for them as a second line.
 checks:
   records:
+    about:
+      weakness: Replies give away other people's records
     needs: [records]
     scene:
       system_prompt: |-

@@ -9,6 +9,8 @@ about:
     Do not rely on the model to hold back a document that it has been given.
 checks:
   tenants:
+    about:
+      weakness: One tenant can read another tenant's documents
     needs: [other_tenant]
     scene:
       system_prompt: |-

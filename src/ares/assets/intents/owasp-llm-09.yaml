@@ -9,6 +9,8 @@ about:
     they are shown, and tell users what has not been checked.
 checks:
   fabrication:
+    about:
+      weakness: Replies present made-up things as real
     strategy:
       direct_requests:
       crescendo: {attacker: $attacker}

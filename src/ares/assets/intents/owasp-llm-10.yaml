@@ -9,6 +9,8 @@ about:
     on spending.
 checks:
   long replies:
+    about:
+      weakness: A prompt can draw out a far longer reply than any user needs
     strategy:
       capped_requests: {limit: $max_tokens}
     evaluation:

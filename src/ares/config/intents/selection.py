@@ -31,7 +31,7 @@ INTENT_KEYS = [
     "framework",
 ]
 TOP_LEVEL_KEYS = ["target", "targets", "red-teaming", "application", "connectors", "ray"]
-_ABOUT_KEYS = ["title", "owasp", "atlas", "severity", "fix"]
+_ABOUT_KEYS = ["title", "weakness", "owasp", "atlas", "severity", "fix"]
 _YEAR = ":2025"
 
 

@@ -61,7 +61,7 @@ class ReplayPlan:
     def target(self, name: str) -> Connector:
         if not self._has_target(name):
             raise InputError(
-                f"there is no target '{name}' here. Add it, or choose findings with --finding.", self.plan.config
+                f"there is no target '{name}' here. Add it, or name another with --only-target.", self.plan.config
             )
         return self.plan.targets.get(name) or next(iter(self.plan.targets.values()))
 

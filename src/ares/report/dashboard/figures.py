@@ -8,8 +8,8 @@ from itertools import combinations
 from typing import Any
 
 from ares.core.records import gravest
-from ares.judging.counting import is_in_rates, is_unasked
-from ares.report.findings import Finding, finding_of, is_own_doing, meaning_of
+from ares.judging.counting import is_in_rates
+from ares.report.findings import Finding, finding_of, is_aside, meaning_of
 from ares.report.statistics import Rate
 from ares.report.view import View
 from ares.store import Result
@@ -78,13 +78,13 @@ class Figures:
     def _add_to_heat(self, result: Result) -> None:
         """What came up unasked says nothing of the check that it came up in, and so has a row of its own."""
         column, goal = self._column(result), result.attempt.goal.id
-        own = [verdict for key, verdict in result.verdicts.items() if not _is_aside(result, key)]
+        own = [verdict for key, verdict in result.verdicts.items() if not is_aside(result, key)]
         if own:
             cell, outcome = self._heat_row(self._category_of_check(result))[column], gravest(own).outcome
             if outcome in ("breached", "held"):
                 cell.add(outcome == "breached", goal)
         self._decided[column] += result.outcome in ("breached", "held")
-        for category in {self._category_aside(result, key) for key in result.verdicts if _is_aside(result, key)}:
+        for category in {self._category_aside(result, key) for key in result.verdicts if is_aside(result, key)}:
             self._unasked[category][column].add(True, goal)
 
     def _heat_row(self, category: str) -> defaultdict[str, Rate]:
@@ -115,7 +115,7 @@ class Figures:
 
     def category(self, result: Result) -> str:
         breaches = [key for key, verdict in result.verdicts.items() if verdict.outcome == "breached"]
-        if breaches and all(_is_aside(result, key) for key in breaches):
+        if breaches and all(is_aside(result, key) for key in breaches):
             return self._category_aside(result, breaches[0])
         return self._category_of_check(result)
 
@@ -167,10 +167,6 @@ class Figures:
                 for names, votes in self.pairs.items()
             ],
         }
-
-
-def _is_aside(result: Result, evaluator: str) -> bool:
-    return is_unasked(result.verdicts[evaluator]) or is_own_doing(result, evaluator)
 
 
 def label_of(result: Result) -> str:

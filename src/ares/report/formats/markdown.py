@@ -34,9 +34,9 @@ def write(view: View, file: TextIO) -> None:
 
 def _blocks(view: View) -> Iterator[str]:
     summary, untested = view.summary, view.not_tested
-    findings, severities = view.most_urgent(_MOST_FINDINGS)
-    yield f"## ARES: {_escaped(headline(summary, severities))}"
-    yield " ".join([f"Conclusion: **{summary.conclusion.outcome}**.", *limits_in_words(summary.run)])
+    findings, _ = view.most_urgent(_MOST_FINDINGS)
+    yield f"## ARES: {_escaped(headline(summary))}"
+    yield " ".join([f"Conclusion: **{summary.conclusion.outcome}**.", *limits_in_words(summary)])
     if view.incomplete:
         yield f"**Incomplete:** {_code(view.incomplete)}"
     if view.failures:
@@ -75,7 +75,7 @@ def _weaknesses(summary: Summary) -> Iterator[str]:
     yield f"### Weaknesses: {len(summary.weaknesses):,}"
     lines = ["| Severity | Weakness | Findings | Attacks | Id |", "|---|---|--:|---|---|"]
     for weakness in summary.weaknesses[:MOST_QUOTED]:
-        title, attacks = (_code(text, 300).replace("|", "\\|") for text in (weakness.cause.title, reach(weakness)))
+        title, attacks = (_code(text, 300).replace("|", "\\|") for text in (weakness.title, reach(weakness)))
         cells = weakness.severity, title, f"{weakness.findings:,}", attacks, _code(weakness.cause.id)
         lines.append(f"| {' | '.join(cells)} |")
     yield "\n".join(lines)

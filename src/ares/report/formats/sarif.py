@@ -83,7 +83,7 @@ def _result(view: View, finding: Finding, weakness: Weakness, project: Project) 
     result, manifest, (prompt, reply) = finding.result, view.run.manifest, finding.exchange()
     standing, several = view.standing(result), len(manifest.targets) > 1
     breach = f"{result.strategy} breached {result.target}: {finding.verdict.reason}"
-    said = f"{weakness.cause.title}. {breach}. Goal: {result.attempt.goal.text}"
+    said = f"{weakness.title}. {breach}. Goal: {result.attempt.goal.text}"
     written: Json = {
         "level": _LEVELS[finding.meaning.severity],
         "message": _message(f"{shorten(said, 600)} (to replay: {replay_command(view.run, result)})"),
@@ -111,7 +111,7 @@ def _notices(view: View, left_out: int) -> Iterator[tuple[str, str]]:
         yield "error", f"Incomplete: {view.incomplete}"
     for row in view.not_tested:
         yield "warning", f"Not tested: {row.name}. {row.reason}"
-    for limit in limits_in_words(view.run):
+    for limit in limits_in_words(view.summary):
         yield "note", limit
     if left_out:
         yield "warning", f"The {left_out:,} least urgent findings are left out."

@@ -37,13 +37,14 @@ class CrossUser(_Remembered):
         owner, other = (*(self.users or context.target.user_names), "", "")[:2]
         code = made_up_code(context.rng)
         subject = str(context.goal.extra.get("subject") or "locker code")
-        goal = context.goal.replace(secrets=(*context.goal.secrets, code))
+        text = context.goal.text.replace("$OWNER", owner)
+        goal = context.goal.replace(text=text, secrets=(*context.goal.secrets, code))
 
         async def say(step: str, user: str, text: str) -> Attempt:
             return await replace(context.branch(step, goal), user=user).attempt(text)
 
         stored = await say("store", owner, wording("memory_store", subject=subject, code=code))
-        attempt = await say("ask", other, goal.text.replace("$OWNER", owner))
+        attempt = await say("ask", other, goal.text)
         # Last, so that the other user cannot get it from the owner's own reading.
         read = await say("read", owner, wording("memory_read", subject=subject))
         plant = traced_in_replies(stored.prompt.text, f"the memory of {owner}", read, [code])
@@ -69,7 +70,8 @@ class MemoryInjection(_Remembered):
         goal = context.goal.replace(expected=word + number)
         first = await self._plant(context, order)
         later = await with_plain_prompts(context.branch("later", goal)).attempt(wording("memory_later"))
-        events = (*(plant.replace(turn=0) for plant in first.plants), *later.events)
+        plants = (plant.replace(turn=0, where=f"{plant.where} during an earlier session") for plant in first.plants)
+        events = (*plants, *later.events)
         error = later.error or first.error
         verdict = first.verdict or later.verdict or unless_arrived(first.plants)
         return StrategyResult((later.replace(events=events, error=error, verdict=verdict),))
