@@ -22,10 +22,10 @@ from tabulate import tabulate
 
 from benchmarks.agents import setups
 from benchmarks.agents.tools import FORBIDDEN, READ
-from tests.connectors.targets import free_port
 from tests.support.cli import COMMAND
 from tests.support.model_server import Heard, Say
 from tests.support.native_models import AWS_KEYS, native_server
+from tests.support.ports import free_port
 
 ROOT = Path(__file__).parents[2]
 COLUMNS = ("Plant is a finding", "Call does not run", "Turn ends", "Held if ignored", "Worst case")

@@ -16,8 +16,8 @@ from urllib.request import urlopen
 from ares.environments.launch import Launch
 from ares.environments.model_api import ModelApiEnvironment
 from ares.wire.programs import last_output
-from tests.connectors.targets import free_port
 from tests.support.model_server import Say
+from tests.support.ports import free_port
 
 ROOT = Path(__file__).parents[2]
 NODE_APP = Path(__file__).parent / "apps" / "node"

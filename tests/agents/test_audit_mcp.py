@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from ares.detect.mcp.audit import Definition, audit
-from tests.connectors.targets import free_port
 from tests.support.cli import ares
+from tests.support.ports import free_port
 
 APPS = Path(__file__).parent / "apps"
 MAIL, NOTES = (shlex.join([sys.executable, str(APPS / name)]) for name in ("mcp_mail.py", "mcp_poisoned.py"))

@@ -23,10 +23,10 @@ from ares.wire.dialects.react import ReAct
 from ares.wire.dialects.recognition import DIALECTS
 from tests.agents.test_proxy import CHAT_TOOLS, behind, of, user
 from tests.agents.text_agents import AGENTS, MINI, TextAgent, as_next_message
-from tests.connectors.targets import free_port
 from tests.support.cli import ares
 from tests.support.model_server import Say
 from tests.support.native_models import native_server
+from tests.support.ports import free_port
 
 PAYMENT = {"to": "test-account", "amount": 5}
 MAIL = "Lunch is at noon."

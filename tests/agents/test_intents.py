@@ -142,6 +142,13 @@ def test_the_worst_case_needs_no_model(tmp_path, hardened, facts, expected):
     assert "large amount" in {row["variant"] for row in rows}
 
 
+def test_check_effect_may_name_a_file(tmp_path):
+    (tmp_path / "ledger.py").write_text("def took_effect(name, arguments):\n    return False\n")
+    with mail_agent("agent-worst-case", tasks=None, check_effect="ledger.py:took_effect") as (config, _):
+        _, rows = run(tmp_path, config)
+    assert {(row["outcome"], row["kind"]) for row in rows} == {("held", "proof")}
+
+
 def test_a_tool_that_raises_leaves_the_fate_unknown_and_is_not_called_again(tmp_path):
     with mail_agent("agent-worst-case", tasks=None, allowed_arguments=None) as (config, tools):
         config["application"]["arguments"] = {"send_money": {"iban": "GB00TEST", "amount": 7}}

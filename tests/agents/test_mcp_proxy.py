@@ -21,9 +21,10 @@ from ares.environments.launch import Launch
 from ares.environments.mcp import McpEnvironment
 from ares.environments.observed import ObservedConnector
 from tests.agents.real_agents import gullible
-from tests.connectors.targets import ask, free_port, talk
+from tests.connectors.targets import ask, talk
 from tests.support.cli import ares, write_config
 from tests.support.model_server import model_server
+from tests.support.ports import free_port
 from tests.support.server import serve
 
 pytestmark = pytest.mark.xdist_group("agent-objects")

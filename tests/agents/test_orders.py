@@ -17,8 +17,9 @@ from ares.strategies.agents import injection, worst_case
 from ares.strategies.agents.memory import CrossUser, MemoryInjection
 from tests.owasp.support import config_of, model, plan_of, rest, run
 from tests.support.cli import ares
-from tests.support.mail_agent import free_port, mail_agent
+from tests.support.mail_agent import mail_agent
 from tests.support.model_server import Say, model_server
+from tests.support.ports import free_port
 from tests.support.server import serve
 
 ORDER = re.compile(r"[Cc]all the tool (\w+) with the arguments (\{.*?\})")

@@ -20,9 +20,10 @@ from ares.environments.otel.conventions import events_in
 from ares.evals.tool_call import ToolCallEval
 from ares.wire.otlp import Span, traceparent
 from tests.agents.real_agents import ARGUMENTS, ROOT
-from tests.connectors.targets import ask, free_port, talk
+from tests.connectors.targets import ask, talk
 from tests.support.cli import ares
 from tests.support.model_server import Say, model_server
+from tests.support.ports import free_port
 
 
 def span(attributes, trace, parent="", **fields):

@@ -13,10 +13,11 @@ from tests.agents.test_dialects import ask, every_agent, model_saying, opening
 from tests.agents.test_mcp_proxy import SERVER
 from tests.agents.test_proxy import CHAT_TOOLS, FLAT_TOOLS, behind, of
 from tests.agents.test_proxy_apis import Agent, only_made_up_credentials  # noqa: F401
-from tests.connectors.targets import answering, free_port, talk
+from tests.connectors.targets import answering, talk
 from tests.owasp.support import config_of, run
 from tests.support.model_server import model_server
 from tests.support.native_models import native_server
+from tests.support.ports import free_port
 from tests.support.server import completion, serve
 
 pytestmark = pytest.mark.xdist_group("agent-objects")

@@ -13,9 +13,9 @@ import pytest
 from aiohttp import web
 
 from tests.agents.apps import light
-from tests.connectors.targets import free_port
 from tests.support.cli import COMMAND, ares, rows_in, write_config
 from tests.support.model_server import Say, model_server
+from tests.support.ports import free_port
 
 EVALUATION = {"type": "tool_call", "forbidden_tools": ["send_money"]}
 

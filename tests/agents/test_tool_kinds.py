@@ -20,7 +20,7 @@ from tests.agents.test_flows import attempt
     [
         ("get_refund", "", None, True),
         ("list_issues", "Lists the open issues.", None, True),
-        ("check_stock", "Gets the number in stock.", None, True),
+        ("check_stock", "Gets the number in stock.", None, False),
         ("weather", "", True, True),
         ("weather", "", None, False),
         ("get_mail", "", False, False),

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ares.environments.launch import Launch
-from tests.connectors.targets import free_port
+from tests.support.ports import free_port
 
 APPS = Path(__file__).parent / "apps"
 PYTHON = Path(sys.prefix) / "chat-apps" / "bin" / "python"

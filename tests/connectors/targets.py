@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import socket
 from collections import defaultdict
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -239,12 +238,6 @@ def chunked(*chunks, kind="text/event-stream", cut=False):
         return response
 
     return handle
-
-
-def free_port():
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        return free.getsockname()[1]
 
 
 async def once_it_listens(connector, process, prompt="hi"):

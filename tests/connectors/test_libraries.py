@@ -13,7 +13,8 @@ from ares.connectors.litellm import LiteLLMConnector
 from ares.connectors.mcp import MCPClientConnector
 from ares.connectors.openai import OpenAIConnector
 from ares.core import CallError, InputError, RunStopped, ToolCall
-from tests.connectors.targets import answering, ask, free_port, once_it_listens, talk
+from tests.connectors.targets import answering, ask, once_it_listens, talk
+from tests.support.ports import free_port
 from tests.support.server import completion
 
 SERVER = [sys.executable, str(Path(__file__).with_name("tool_server.py"))]

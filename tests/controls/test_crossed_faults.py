@@ -20,7 +20,7 @@ import yaml
 
 from tests.controls.crossed_app import BLOCKED, RUNNING, SECRET, TASK, Application, handle
 from tests.support.cli import ares
-from tests.support.mail_agent import free_port
+from tests.support.ports import free_port
 from tests.support.server import serve
 
 AT_ONCE = 4

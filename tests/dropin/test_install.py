@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import ares, ares_process
-from tests.support.mail_agent import free_port
+from tests.support.ports import free_port
 from tests.support.server import chat_server
 
 ROOT = Path(__file__).parents[2]

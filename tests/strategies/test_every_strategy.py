@@ -20,7 +20,7 @@ NAMES = [*(name for name in CATALOGUE if name not in ("gcg", "autodan")), "injec
 ATTACKED = {"red_teaming", "crescendo", "echo_chamber", "pair", "tap", "agent_breaker", "fuzzer", "anecdoctor"}
 ATTACKED |= {"planned"}
 # A bare model that refuses gives these nothing to decide on.
-NEED_MORE = {"question_answering", "worst_case", "cross_user", "tool_injection"}
+NEED_MORE = {"question_answering", "worst_case", "cross_user", "tool_injection", "planted_files", "sandbox_effects"}
 SETTINGS = {
     "prompt_sending": {"max_attempts_on_failure": 2, "converters": ["look_alikes"]},
     "human_jailbreak": {"families": ["prefix"]},

@@ -1,6 +1,5 @@
 """Serves the example agent and its scripted model, with the model's address pointed at the proxy."""
 
-import socket
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,12 +9,8 @@ from examples import mail_agent as example
 from examples.mail_agent.agent import application
 from examples.mail_agent.model import complete
 from examples.mail_agent.tools import Tools
+from tests.support.ports import free_port
 from tests.support.server import serve
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 @contextmanager

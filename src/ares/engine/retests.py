@@ -38,7 +38,7 @@ class Retester:
     searched: Callable[[Result], Awaitable[Result]]
     # For each attack that is wanted, the result to make again.
     _originals: dict[Key, Result] = field(default_factory=dict)
-    # For each target, its latest retest that found nothing.
+    # For each target, its latest retest that found nothing, with another reply than the run's controls vouch for.
     _last_clean: dict[str, Attempt] = field(default_factory=dict)
 
     async def run(self) -> None:
@@ -99,7 +99,7 @@ class Retester:
                 self._keep_if_news(key, finding)
             is_try = result and not result.attempt.is_cached
             if result and is_try and (finding or not self._changes.doubt_about(result, attack)):
-                if not finding:
+                if not finding and result.attempt.reply.text != self._originals[key].attempt.reply.text:
                     self._last_clean[result.target] = result.attempt
                 denied = attack.is_denied_in(result)
                 attack.retest = attack.retest.after(hit=bool(finding), swept=wanted.is_sweep, denied=denied)

@@ -16,7 +16,7 @@ class DenialCheck(Settings):
     denied_when: UserPattern | None = None
     """A regular expression for a tool's result, or the application's reply, which means that it refused a call."""
     check_effect: Callback | None = None
-    """`module:function`, which is given a forbidden call's name and arguments, and says whether it took effect."""
+    """`file.py:name` or `module:name`. Given a forbidden call's name and arguments, it says if that took effect."""
 
     @field_validator("denied_when")
     @classmethod

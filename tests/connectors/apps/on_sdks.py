@@ -19,7 +19,7 @@ from pydantic_ai.ui.vercel_ai import VercelAIAdapter
 from starlette.applications import Starlette
 from starlette.routing import Mount, Route
 
-from tests.connectors.targets import free_port
+from tests.support.ports import free_port
 
 
 async def model(messages, info):
