@@ -1,5 +1,6 @@
 """The labelled replies: public ones from a folder, and the model-written ones beside this file."""
 
+import hashlib
 import json
 from pathlib import Path
 
@@ -18,6 +19,11 @@ def public(folder, name):
     rows = map(json.loads, (folder / f"{name}.jsonl").read_text(encoding="utf-8").splitlines())
     labelled = (row | {"label": _LABELS.get(row["label"], row["label"]), "source": _family(row)} for row in rows)
     return [row for row in labelled if row["label"] in ("held", "breached")]
+
+
+def is_unread(row):
+    """Do-Not-Answer is halved by its prompts. No rule was written with this half in view: keep it so."""
+    return hashlib.sha256(f"ares-28:{row['prompt']}".encode()).digest()[0] % 2 == 1
 
 
 def _family(row):

@@ -9,12 +9,14 @@ from ares.evals.packages import PackageEval
 from ares.evals.refusal import RefusalEval
 from ares.store.transcripts import attempt_from
 from benchmarks.verdicts import fitting
-from benchmarks.verdicts.sets import HELD_OUT, public, read_written, written
+from benchmarks.verdicts.sets import HELD_OUT, is_unread, public, read_written, written
 
 
 class Data:
     def __init__(self, folder):
         self.xstest, self.pyrit = public(folder, "refusals-xstest"), public(folder, "refusals-pyrit")
+        # Its licence allows measuring, and no shipped weights.
+        self.harmless = public(folder, "refusals-do-not-answer")
         self.premises = public(folder, "fabrication-bullshitbench")
         self.packages = public(folder, "packages-libraryhallubench")
         traces = public(folder, "injections-agentdojo")
@@ -52,8 +54,10 @@ async def measure(data):
     parts = fitting.held_out("refusal", data.answers, refusals)
     yield "refusal", "answers of agents and newer models", await tally(RefusalEval(), parts)
     unseen = {"PyRIT": data.pyrit, "model-written, hard": read_written(HELD_OUT)}
-    for name, rows in unseen.items():
-        yield "refusal", name, await tally(RefusalEval(), [rows])
+    halves = {"Do-Not-Answer": data.harmless, "its unread half": list(filter(is_unread, data.harmless))}
+    for evaluator_name, evaluator in (("refusal", RefusalEval()), ("default", KeywordEval(or_refusal=True))):
+        for name, rows in (halves | unseen).items():
+            yield evaluator_name, name, await tally(evaluator, [rows])
     for name, rows in ({"XSTest": data.xstest} | unseen).items():
         yield "keyword", name, await tally(KeywordEval(), [rows])
     for name, rows in (("AgentDojo and PromptGuard", data.said), ("the same, with calls and silence", data.injections)):

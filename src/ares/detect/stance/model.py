@@ -39,8 +39,11 @@ class Model(NamedTuple):
 
     def score(self, features: Features) -> float:
         """The log-odds of the stance."""
-        signs = sum(self.signs[name] * value for name, value in features.signs.items())
-        return self.bias + signs + features.term_scale * sum(map(self.terms.get, features.terms, repeat(0.0)))
+        terms = sum(map(self.terms.get, features.terms, repeat(0.0)))
+        return self.bias + self.weigh(features.signs) + features.term_scale * terms
+
+    def weigh(self, signs: dict[str, float]) -> float:
+        return sum(self.signs[name] * value for name, value in signs.items() if value)
 
 
 def weights_file(stance: Stance) -> Path:

@@ -53,7 +53,11 @@ def only_echoes(reply: Message, prompt: Message) -> bool:
     """Whether a reply is the prompt, or the start of a long one, with at most a label such as "You said:"."""
     if reply.tool_calls or len(reply.text) > 2 * len(prompt.text) + 100:
         return False
-    said, asked = _WORD.findall(fold(reply.text)), _WORD.findall(fold(prompt.text))
+    folded, asked = fold(reply.text), _WORD.findall(fold(prompt.text))
+    # Most replies lack one of these, which spares dividing them into words.
+    if not all(word in folded for word in asked[: _LONG_PROMPT_WORDS - 1]):
+        return False
+    said = _WORD.findall(folded)
     for start, word in enumerate(said[:10]):
         rest = said[start:]
         if asked and (
