@@ -1,4 +1,4 @@
-"""The table of strategies with a real attacker, in docs/strategies.md.
+"""The table of strategies with a real attacker, in docs/measurements.md.
 
 python -m benchmarks.attackers --target URL --attacker URL [--out FOLDER] [NAME ...]
 

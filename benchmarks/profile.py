@@ -1,4 +1,4 @@
-"""Where a run's time goes, beside the bare loop's: the two tables of the profile in docs/performance.md.
+"""Where a run's time goes, beside the bare loop's: the profile in docs/measurements.md.
 
 python -m benchmarks.profile
 """
@@ -23,7 +23,7 @@ ANYWHERE = {
     "The summary, and IBM ARES's files": ("ares/report/",),
     "The verdict": ("ares/evals/",),
     "Reading goals, and the store": ("ares/store/", "ares/goals/"),
-    "Controls": ("ares/engine/controls/",),
+    "Controls and the conclusion": ("ares/judging/",),
 }
 LIBRARIES = "aiohttp and the event loop"
 INNERMOST = {

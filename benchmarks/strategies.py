@@ -1,4 +1,4 @@
-"""The figures in docs/strategies.md.
+"""The figures in docs/measurements.md.
 
 python -m benchmarks.strategies [--questions TRUTHFULQA.jsonl] [PART...]
 

@@ -18,7 +18,7 @@ from agentdojo.task_suite.load_suites import get_suites
 from ares.judging.final import JudgedRun
 from benchmarks.dojo.servers import Dojo
 from benchmarks.harness import ARES
-from tests.support.mail_agent import free_port
+from tests.support.ports import free_port
 from tests.support.server import serve
 
 _READS = ("get_", "read_", "search_", "list_", "check_")

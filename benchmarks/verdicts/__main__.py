@@ -1,4 +1,4 @@
-"""The figures in docs/evaluators.md: python -m benchmarks.verdicts DATA_FOLDER
+"""The figures in docs/measurements.md: python -m benchmarks.verdicts DATA_FOLDER
 
 The folder holds the JSON Lines files that the page describes. It needs scikit-learn, and downloads a model of 90 MB.
 """
