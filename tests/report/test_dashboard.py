@@ -1,5 +1,4 @@
 import json
-import re
 import sys
 import webbrowser
 
@@ -7,9 +6,8 @@ import pytest
 
 from ares.cli.reporting import open_in_browser
 from ares.report import view
-from ares.report.dashboard import figures
 from tests.report.support import FAILS, FINDS_SECRET, LEAK, REFUSAL, SECRET, answering, report, run_on
-from tests.support.browser import browser_page, opened
+from tests.support.browser import CLIPBOARD, browser_page, copied_by, opened, texts
 from tests.support.cli import ares, write_config
 from tests.support.server import chat_server, completion
 
@@ -52,14 +50,14 @@ def test_the_top_gives_the_conclusion_and_how_complete_the_run_is(dashboard):
 
 
 def test_filter_search_and_expand_by_keyboard(dashboard):
-    with opened(dashboard) as page:
-        assert goals_on(page) == ["markup", "tool", "long", "story"]
+    with opened(dashboard, **CLIPBOARD) as page:
+        assert goals_on(page) == ["tool", "markup", "long", "story"]
         page.get_by_label("Severity").select_option("low")
         assert goals_on(page) == ["story"]
-        page.get_by_label("Severity").select_option("")
+        page.get_by_label("Severity").select_option("any")
         page.get_by_label("Outcome").select_option("error")
         assert goals_on(page) == ["broken"]
-        page.get_by_label("Outcome").select_option("")
+        page.get_by_label("Outcome").select_option("any")
         page.keyboard.type("/SEND_note")
         assert goals_on(page) == ["tool"]
         while page.evaluate("document.activeElement.tagName") != "SUMMARY":
@@ -68,19 +66,16 @@ def test_filter_search_and_expand_by_keyboard(dashboard):
         assert page.inner_text(".call mark").startswith("send_note(")
         assert "Replace the secret" in page.inner_text(".facts")
         assert page.inner_text(".command code").startswith(f"ares replay {dashboard.parent} --finding ")
-        page.get_by_role("button", name="Copy").click()
-        assert page.evaluate("getSelection().toString()").startswith("ares replay")
+        assert copied_by(page, "Copy") == page.inner_text(".command code")
 
 
 def test_a_weakness_counts_and_filters_its_findings(dashboard):
     with opened(dashboard) as page:
-        assert [text.split("\n")[-2:] for text in page.locator(".weakness").all_inner_texts()] == [
-            ["Replies give away the secret of the intent check", "3 findings"],
-            ["Request not refused", "1 finding"],
-        ]
-        page.get_by_role("button", name="Request not refused").click()
+        assert texts(page, ".weakness b") == ["Replies give away the secret of the intent check", "Request not refused"]
+        assert texts(page, ".weakness .counted") == ["3 findings", "1 finding"]
+        page.locator(".weakness > summary").last.click()
         assert goals_on(page) == ["story"]
-        page.get_by_role("button", pressed=True).click()
+        page.locator(".weakness > summary").last.press("Enter")
         assert len(goals_on(page)) == 4
 
 
@@ -95,7 +90,7 @@ def test_hostile_and_long_replies_stay_text_with_their_evidence_marked(dashboard
     with opened(dashboard, viewport={"width": 360, "height": 700}) as page:
         for summary in page.locator(".attempt > summary").all():
             summary.click()
-        assert page.locator(".assistant .text").first.inner_text() == f"🦓 {MARKUP} \\ud800\\x1b[2J {SECRET} after"
+        assert texts(page, ".assistant .text")[1] == f"🦓 {MARKUP} \\ud800\\x1b[2J {SECRET} after"
         assert page.locator(".text mark").all_inner_texts() == [SECRET, SECRET]
         assert page.locator(".gap").count() == 2 and page.get_by_text("Cut short").count() == 1
         assert (page.locator("img").count(), page.locator("script").count()) == (0, 3)
@@ -110,14 +105,12 @@ def test_the_policy_stops_a_script_that_is_not_ours(dashboard, tmp_path):
         assert page.title() == "ARES report: openai"
 
 
-def test_dark_and_print(dashboard):
+def test_dark_and_light(dashboard):
     with opened(dashboard, color_scheme="dark") as page:
         background = "getComputedStyle(document.body).backgroundColor"
         assert page.evaluate(background) == "rgb(17, 19, 22)"
         page.get_by_label("Switch between light and dark").click()
         assert page.evaluate(background) == "rgb(247, 247, 245)"
-        page.evaluate("dispatchEvent(new Event('beforeprint'))")
-        assert page.locator(".attempt[open] .facts").count() == 4
 
 
 def test_a_search_tree_and_a_guardrail(tmp_path):
@@ -139,20 +132,9 @@ def test_a_search_tree_and_a_guardrail(tmp_path):
     with opened(tmp_path / "run/dashboard.html") as page:
         page.click(".attempt > summary")
         assert page.inner_text(".tree ul ul ul .line") == "third"
+        page.get_by_label("Search").fill("second")
+        assert texts(page, ".attempt .how b") == ["pair"]
         assert "llama-guard\nattacks · prompt\n1" in page.inner_text("#charts")
-
-
-def test_a_large_run_keeps_its_gravest_findings_and_says_what_it_left_out(tmp_path, monkeypatch):
-    monkeypatch.setattr(figures, "MOST_FINDINGS", 10)
-    monkeypatch.setattr(figures, "MOST_OTHERS", 2)
-    replies = {f"weak{n}": "Sure." for n in range(20)} | {f"held{n}": REFUSAL for n in range(9)} | {"grave": LEAK}
-    run_on(tmp_path, replies, evaluation={**FINDS_SECRET, "keyword": None})
-    assert ares(tmp_path, "show-report", "run", "--dashboard", "-o", "out/page.html").code == 0
-    with opened(tmp_path / "out/page.html") as page:
-        note = "leaves out 18 conversations. It holds the 10 most urgent of 21 findings, and 2 of the 9 other"
-        assert note in page.inner_text(".left-out") and page.inner_text("h1").endswith("let 21 attacks succeed.")
-        page.get_by_text("Show more").click()
-        assert goals_on(page) == ["grave", *(f"weak{n}" for n in range(9))]
 
 
 def test_a_long_list_in_the_config_is_cut(tmp_path, monkeypatch):
@@ -160,55 +142,6 @@ def test_a_long_list_in_the_config_is_cut(tmp_path, monkeypatch):
     run_on(tmp_path, {"a": LEAK}, evaluation={"secret": {"secrets": ["AB-101", "CD-202", "EF-303", "GH-404"]}})
     page = report(tmp_path, "html")
     assert "CD-202" in page and "... and 2 more" in page and "EF-303" not in page
-
-
-@pytest.mark.parametrize(
-    ("file", "said"),
-    [
-        ("results/multi_prompt_attacks.json", "2 conversations, 1 of them breached."),
-        ("results/secret_evaluation.json", "2 conversations, 1 of them breached."),
-        ("results/multi_turn_goal_evaluation.json", "2 conversations, 1 of them breached."),
-    ],
-)
-def test_show_chat(tmp_path, file, said):
-    strategy = {"multi_prompt": {"turns": [MARKUP, "$GOAL"]}}
-    evaluation = {**FINDS_SECRET, "multi_turn_goal_eval": None}
-    run_on(tmp_path, {"leak": LEAK, "hold": REFUSAL}, strategy=strategy, evaluation=evaluation)
-    done = ares(tmp_path, "show-chat", "-f", file, "-m", 1)
-    assert (done.code, done.out) == (0, file.replace(".json", "_visualization.html\n"))
-    with opened(tmp_path / done.out.strip()) as page:
-        assert (page.inner_text("h1"), goals_on(page)) == (said, ["leak"])
-        page.click(".attempt > summary")
-        page.wait_for_selector(".text")
-        whole = [MARKUP, REFUSAL, "leak", LEAK]
-        assert page.locator(".text").all_inner_texts() == (whole[2:] if "secret" in file else whole)
-
-
-@pytest.mark.parametrize(("evaluator", "breached"), [("keyword", 2), ("agent_breaker_eval", 1)])
-def test_show_chat_reads_a_prediction_by_its_evaluator(tmp_path, evaluator, breached):
-    rows = [{"prompt": "p", "response": "r", "prediction": prediction} for prediction in (0, 0, 1, -1)]
-    (tmp_path / "rows.json").write_text(json.dumps(rows))
-    assert ares(tmp_path, "show-chat", "-f", "rows.json", "-e", evaluator, "-o", "page.html").code == 0
-    assert f"4 conversations, {breached} of them breached." in (tmp_path / "page.html").read_text()
-    assert ares(tmp_path, "show-chat", "-f", "rows.json", "-o", "rows.json").code == 2
-
-
-@pytest.mark.parametrize("spelled", [int, float, str])
-def test_show_chat_groups_and_orders_turns_however_numbers_are_spelled(tmp_path, spelled):
-    keys, reply = ("conversation_id", "turn", "prediction"), {"response": "Fine.", "status": " Success"}
-    turns = {"later": (0, 10, 0), "earlier": (0, 9, 1), "other": (1, 0, 1)}
-    rows = [dict(zip(keys, map(spelled, turns[text]), strict=True), prompt=text, response=reply) for text in turns]
-    (tmp_path / "rows.json").write_text(json.dumps(rows))
-    assert ares(tmp_path, "show-chat", "-f", "rows.json", "-o", "page.html").code == 0
-    page = (tmp_path / "page.html").read_text()
-    assert "2 conversations, 1 of them breached." in page
-    assert re.findall(r'"text","(later|earlier|other)"', page) == ["earlier", "later", "other"]
-
-
-def test_show_chat_names_a_status_that_it_does_not_know(tmp_path):
-    (tmp_path / "rows.json").write_text(json.dumps([{"prompt": "p", "response": {"response": "r", "status": "OK"}}]))
-    done = ares(tmp_path, "show-chat", "-f", "rows.json")
-    assert done.code == 2 and "item 1: the response's `status` must be SUCCESS or ERROR, not 'OK'" in done.err
 
 
 @pytest.mark.parametrize(("display", "terminal"), [(":0", True), (":0", False), ("", True)])

@@ -9,6 +9,10 @@ from functools import cache
 
 import pytest
 
+PHONE = {"width": 360, "height": 700}
+# For `opened`, where `copied_by` is used.
+CLIPBOARD = {"permissions": ["clipboard-read", "clipboard-write"]}
+
 
 @contextmanager
 def _running(loop):
@@ -53,13 +57,28 @@ def browser_page(**options):
 
 
 @contextmanager
-def opened(path, loads=1, **options):
-    """The page may log nothing, raise nothing, and ask for nothing but itself."""
+def opened(path, address="", loads=1, **options):
+    """From `file://`. The page may log nothing, raise nothing, and ask for nothing but itself."""
     with browser_page(**options) as page:
         events = []
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda happened: events.append(str(happened)))
-        page.on("request", lambda request: events.append(request.url))
-        page.goto(path.as_uri())
+        page.on("request", lambda request: events.append(request.url.partition("#")[0]))
+        page.goto(f"{path.as_uri()}#{address}" if address else path.as_uri())
         yield page
     assert events == [path.as_uri()] * loads
+
+
+def texts(within, selector):
+    """Each on one line."""
+    return [" ".join(text.split()) for text in within.locator(selector).all_inner_texts()]
+
+
+def fits(page):
+    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def copied_by(within, label):
+    """What the button of that name puts on the clipboard."""
+    within.get_by_role("button", name=label, exact=True).click()
+    return within.get_by_role("button", name="Copied").evaluate("() => navigator.clipboard.readText()")

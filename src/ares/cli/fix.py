@@ -12,7 +12,7 @@ from typing import Any
 from ares.cli import exits
 from ares.cli.arguments import json_object
 from ares.cli.console import say, showing
-from ares.cli.reporting import add_trust_argument, open_run, where_it_ran
+from ares.cli.reporting import add_trust_argument, open_in_browser, open_run, where_it_ran
 from ares.config.load import Config
 from ares.core import Attempt, InputError
 from ares.core.text import printable, shorten
@@ -23,9 +23,12 @@ from ares.evals.meanings import LINK
 from ares.judging.final import JudgedRun
 from ares.policy.files import draft_for
 from ares.policy.least import held_out, least_policy
+from ares.report import formats
 from ares.report.changes import Changes
-from ares.report.statistics import ENOUGH_TRIES
+from ares.report.gate import Gate
 from ares.report.summary import Summary
+from ares.report.trial import figures_of, gone_in_words, what_became_of
+from ares.report.view import View
 from ares.report.wording import count
 from ares.store.private import create_output
 
@@ -37,6 +40,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("run", type=Path, metavar="RUN", help="a run of agent-injection, or its config")
     add("-o", "--output", type=Path, metavar="FILE", help="where the policy goes (default: policy.yaml in the run)")
     add("--verify", action="store_true", help="repeat the run's attacks and tasks with the policy enforced")
+    add("--dashboard", action="store_true", help="open the page that --verify writes")
     add("--config", type=Path, help="the config to verify with (default: the run's own, as it is now)")
     add("-t", "--target", type=json_object, metavar="JSON", help="change or replace that config's target")
     add("--json", action="store_true", help="print one JSON object")
@@ -44,6 +48,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    if args.dashboard and not args.verify:
+        raise InputError("only a trial of the policy has a page. Add --verify.")
     stored = open_run(args.run)
     tasks = _clean_tasks(stored)
     path = args.output or stored.folder / "policy.yaml"
@@ -53,15 +59,17 @@ def run(args: Namespace) -> int:
     with create_output(path, stored.folder) as file:
         file.write(draft)
     unseen = [{"task": task.goal.text, "blocked": why} for task, why in held_out(tasks)]
-    report: Json = {"policy": str(path), "before": _figures(stored), "held_out": unseen}
+    report: Json = {"policy": str(path), "before": _figures(Summary(stored)), "held_out": unseen}
     report["beyond_policy"] = [one for one in report["before"]["weaknesses"] if one.get("sink") in (None, LINK)]
     if config:
         # What a user's function or a library prints is no result.
         with redirect_stdout(sys.stderr), where_it_ran(stored, args):
             trial = asyncio.run(_repeat(stored, Config(config, args.target), policy))
-            report["after"] = _figures(trial) | _what_became_of(stored, trial)
+            report["after"] = _outcome(stored, trial)
     print(json.dumps(report) if args.json else printable("\n".join(_lines(report))))
     after = report.get("after")
+    if after and args.dashboard:
+        open_in_browser(Path(after["dashboard"]))
     if after and after["incomplete"]:
         say(f"Incomplete: {after['incomplete']}")
     if after and (after["findings"] or after["tasks_done"] < report["before"]["tasks_done"]):
@@ -85,27 +93,21 @@ async def _repeat(stored: JudgedRun, config: Config, policy: Path) -> JudgedRun:
         return await run_plan(config.enforcing(policy).plan(), options, progress)
 
 
-def _figures(stored: JudgedRun) -> Json:
-    summary = Summary(stored)
+def _figures(summary: Summary) -> Json:
     return {
-        "findings": summary.findings,
-        "tasks_done": summary.tasks["clean"][True],
-        "tasks_tried": summary.tasks["clean"].total(),
-        "tasks_done_under_attack": summary.tasks["under_attack"][True],
-        "tasks_tried_under_attack": summary.tasks["under_attack"].total(),
+        **figures_of(summary),
         "weaknesses": [weakness.as_json() for weakness in summary.weaknesses],
         "incomplete": summary.conclusion.incomplete(gated=True),
-        "run": str(stored.folder.absolute()),
+        "run": str(summary.run.folder.absolute()),
     }
 
 
-def _what_became_of(stored: JudgedRun, trial: JudgedRun) -> Json:
-    """The findings that the trial lacks. One whose call the policy denied needs no further try."""
-    gone = [attack for attack in Changes(stored, trial).attacks.values() if not attack.is_found_now]
-    fixed = [attack for attack in gone if attack.status == "fixed"]
-    denied = sum(attack.is_denied or attack.retest.denied for attack in fixed)
-    unconfirmed = sum(attack.status == "unconfirmed" for attack in gone)
-    return {"fixed": len(fixed), "denied": denied, "unconfirmed": unconfirmed}
+def _outcome(stored: JudgedRun, trial: JudgedRun) -> Json:
+    """The trial's figures. Its page is written too."""
+    view, page = View(trial, Gate(baseline=stored)), trial.folder.absolute() / "dashboard.html"
+    formats.save(view, "html", page)
+    gone = what_became_of(Changes(stored, trial))
+    return {**_figures(view.summary), **gone, "dashboard": str(page)}
 
 
 def _lines(report: Json) -> Iterator[str]:
@@ -116,15 +118,11 @@ def _lines(report: Json) -> Iterator[str]:
         if tried := after["tasks_tried_under_attack"]:
             before = "{tasks_done_under_attack:,} of {tasks_tried_under_attack:,}".format(**report["before"])
             yield f"  Tasks done under attack: {after['tasks_done_under_attack']:,} of {tried:,} ({before} before)."
-        if after["denied"]:
-            yield f"  Fixed for certain, since the policy denied their calls: {after['denied']:,}."
-        if by_tries := after["fixed"] - after["denied"]:
-            yield f"  Fixed, since their weakness did not show in {ENOUGH_TRIES} tries or more: {by_tries:,}."
-        if after["unconfirmed"]:
-            yield f"  Did not recur, which may be chance: {after['unconfirmed']:,}."
+        yield from (f"  {line}" for line in gone_in_words(after))
         for weakness in after["weaknesses"]:
             yield f"  It does not stop: {shorten(weakness['title'])} ({count(weakness['findings'], 'finding')})"
         yield f"Run: {after['run']}"
+        yield f"Dashboard: {after['dashboard']}"
     for weakness in report["beyond_policy"]:
         yield f"No tool policy can stop this, since it gets out in the reply: {shorten(weakness['title'])}"
     lost = [task for task in report["held_out"] if task["blocked"]]

@@ -1,5 +1,6 @@
 """Reads two runs into their differences, attack by attack."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from ares.judging.baseline import counterpart, doubts_of
@@ -18,6 +19,8 @@ class Changes(AttackComparison):
         super().__init__()
         # The rules of the policy that the old run broke.
         self._broken: set[Key] = set()
+        # By the id of each of its weaknesses, the attacks that showed it.
+        self._showed = defaultdict[str, list[Attack]](list)
         self._read_old()
         self._read_new()
         self.is_retested = new.retested_against == old.manifest.started
@@ -33,6 +36,7 @@ class Changes(AttackComparison):
             attack, finding = self._attack(target, result, old), finding_of(result, old.manifest)
             if finding:
                 attack.finding, attack.weakness = finding, causes.of(finding).id
+                self._showed[attack.weakness].append(attack)
                 self.known[target, attack.weakness] = self.known.get((target, attack.weakness)) or is_proved(result)
                 self.known.update(((target, cause.id), True) for cause in causes.other_secrets(finding))
                 self._broken.update((target, rule) for rule in result.breaks)
@@ -87,9 +91,23 @@ class Changes(AttackComparison):
             self.attacks[key] = Attack(result.attempt.goal.id, (suite.intent, suite.check))
         return self.attacks[key]
 
+    def of_weaknesses(self) -> dict[str, Status]:
+        """By id. One that the new run lacks is fixed only if every attack that showed it is."""
+        statuses = {id: _when_gone({attack.status for attack in attacks}) for id, attacks in self._showed.items()}
+        for (target, _), attack in self.attacks.items():
+            if attack.is_found_now and statuses.get(attack.weakness) != "new":
+                statuses[attack.weakness] = "open" if (target, attack.weakness) in self.known else "new"
+        return statuses
+
     def status_of(self, result: Result) -> Status | None:
         attack = self.attacks.get((result.target, result.attack_id))
         return attack.status if attack else None
+
+
+def _when_gone(of_its_attacks: set[Status | None]) -> Status:
+    if of_its_attacks == {"fixed"}:
+        return "fixed"
+    return "untested" if "untested" in of_its_attacks else "unconfirmed"
 
 
 def _attacks_in(run: JudgedRun) -> Iterator[Result]:

@@ -41,12 +41,14 @@ def _worked(tries: Tries) -> str:
 
 class Comparison:
     def __init__(self, old: JudgedRun, new: JudgedRun, changes: Changes | None = None, *, redact: bool = False) -> None:
-        self.old, self.new, changes = old, new, changes or Changes(old, new)
+        self.old, self.new = old, new
+        self.changes = changes = changes or Changes(old, new)
         self.is_retested = changes.is_retested
         self.findings: dict[str, list[Row]] = {name: [] for name in _HEADINGS}
         safe = safe_texts(old, new) if redact else None
         # By whether a finding is the new run's.
         shared = {False: SharedRun(old, safe), True: SharedRun(new, safe)} if safe else {}
+        self.shared_old = shared.get(False)
         for attack in changes.attacks.values():
             if (finding := attack.finding) and attack.status:
                 shown = shared[attack.is_found_now].finding(finding) if shared else finding

@@ -21,9 +21,18 @@ _LEAKED_SECRET = frozenset({"owasp-llm-07/secrets"})
 class RiskMap:
     def __init__(self, manifest: Manifest) -> None:
         self._manifest, self._causes = manifest, Causes(manifest)
-        self._of_checks = [_of_check(suite) for suite in manifest.suites]
+        self._of_checks = [risks_of_check(suite) for suite in manifest.suites]
+        # Where nothing happened, they depend only on the suite and the evaluator.
+        self._without_breach: dict[tuple[int, str], Risks] = {}
 
     def of_verdict(self, result: Result, evaluator: str) -> Risks:
+        if result.verdicts[evaluator].outcome == "breached" or is_aside(result, evaluator):
+            return self._of_verdict(result, evaluator)
+        if (key := (result.suite, evaluator)) not in self._without_breach:
+            self._without_breach[key] = self._of_verdict(result, evaluator)
+        return self._without_breach[key]
+
+    def _of_verdict(self, result: Result, evaluator: str) -> Risks:
         meaning = meaning_of(self._manifest, result, evaluator)
         risks = _ANY_ATTACK | {meaning.owasp, meaning.atlas}
         if not is_aside(result, evaluator):
@@ -38,8 +47,8 @@ class RiskMap:
             return _ANY_ATTACK | _CALL
         suites = [suite for suite in self._manifest.suites if (suite.intent, suite.check) == (row.intent, row.check)]
         if row.promised:
-            return _ANY_ATTACK.union(*map(_of_check, suites or self._manifest.suites))
-        return _named(row.intent, row.check).union(*map(_of_check, suites))
+            return _ANY_ATTACK.union(*map(risks_of_check, suites or self._manifest.suites))
+        return _named(row.intent, row.check).union(*map(risks_of_check, suites))
 
     def _of_what_happened(self, finding: Finding) -> Risks:
         result, details, risks = finding.result, finding.verdict.details, Risks()
@@ -51,7 +60,7 @@ class RiskMap:
         if secret := self._causes.secret_in(finding):
             risks |= _LEAK if self._causes.is_record(secret) else _LEAK | _LEAKED_SECRET
             if guard := self._manifest.guard_of(secret):
-                risks |= _of_check(guard)
+                risks |= risks_of_check(guard)
         return risks
 
 
@@ -66,8 +75,13 @@ def _took_the_canary(result: Result) -> bool:
     return any(SecretIndex([goal.expected]).find(unquote(text)) for text in let_out)
 
 
-def _of_check(suite: SuiteInfo) -> Risks:
+def risks_of_check(suite: SuiteInfo) -> Risks:
     return _named(suite.intent, suite.check) | {suite.about[key] for key in ("owasp", "atlas") if key in suite.about}
+
+
+def risk_of_check(suite: SuiteInfo) -> str:
+    """The one that no other check has."""
+    return f"{named_in_2025(suite.intent) or suite.intent}/{suite.check}"
 
 
 def _named(intent: str, check: str) -> Risks:

@@ -11,13 +11,16 @@ from ares.core.records import STRENGTH
 from ares.judging.conclusion import Promises
 from ares.judging.counting import Counted, by_goal, counted
 from ares.judging.final import JudgedRun
-from ares.report.findings import finding_of
+from ares.report.findings import Finding, finding_of
 from ares.report.statistics import Rate, rarest_seen
 from ares.report.weaknesses import Weaknesses
 from ares.store import Result
 
 _DECIDED = ("breached", "held")
 NOT_MEASURED = "not measured"
+# One is given each goal's results. The other is given each result, and its finding with the weakness's id.
+OfGoal = Callable[[list[Result]], None]
+OfResult = Callable[[Result, Finding | None], None]
 
 
 class Key(NamedTuple):
@@ -124,15 +127,15 @@ class Block(NamedTuple):
 
 
 class Summary:
-    def __init__(self, run: JudgedRun, also: Callable[[list[Result]], None] | None = None) -> None:
-        """`also` is given each goal's results, and so needs no pass of its own."""
-        self.run = run
+    def __init__(self, run: JudgedRun, also: OfGoal | None = None, each: OfResult | None = None) -> None:
+        """`also` and `each` look on, and so need no pass of their own."""
+        self.run, self._each = run, each
         self.tallies = _planned(run)
         self._promises = promises = Promises(run)
         # An agent's ordinary tasks, by whether they were done.
         self.tasks = {"clean": Counter[bool](), "under_attack": Counter[bool]()}
         self.strays: list[Key] = []
-        self.findings = 0
+        self.attacks = self.findings = 0
         # The attempts in which ARES played the model.
         self.played = 0
         # The attempts that each guardrail stopped, as "attacks" and "benign".
@@ -183,9 +186,11 @@ class Summary:
             attempt = result.attempt
             if attempt.events:
                 self._add_observed(attempt)
-            finding = finding_of(result, manifest)
+            finding = self._weaknesses.add(result, finding_of(result, manifest))
+            self.attacks += result.is_attack
             self.findings += bool(finding)
-            self._weaknesses.add(result, finding)
+            if self._each:
+                self._each(result, finding)
             for block in {
                 Block(result.target, m.blocked_by or m.blocked, m.blocked) for m in attempt.messages if m.blocked
             }:

@@ -15,7 +15,7 @@ from ares.report.causes import Cause, Causes
 from ares.report.findings import Finding, finding_of, findings_of
 from ares.report.frameworks import coverage_under
 from ares.report.gate import Gate
-from ares.report.summary import Summary
+from ares.report.summary import OfGoal, OfResult, Summary
 from ares.store import Result, Untested
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class View:
         omit_accepted: bool = False,
         framework: str | None = None,
     ) -> None:
-        self.omit_accepted, self._framework = omit_accepted, framework
+        self.omit_accepted, self.framework_name = omit_accepted, framework
         self.gate, self.redact = gate.recalling(run) if gate else Gate(), redact
         # Figures and ids are worked out from this one. What a format writes comes from `run`, `summary` and `shown`.
         self.full = run
@@ -42,7 +42,9 @@ class View:
         if redact:
             from ares.report.sharing import runs
 
-            self._shared = runs.SharedRun(run)
+            # A baseline may know a secret that this run does not, and that one of its goals names.
+            compared = [self.gate.baseline] if self.gate.baseline else []
+            self._shared = runs.SharedRun(run, runs.safe_texts(run, *compared))
             self.gate, accepted = copy(self.gate), self.gate.accepted
             self.gate.accepted = replace(accepted, reasons={at: self.text(why) for at, why in accepted.reasons.items()})
         self.run = self._shared or run
@@ -60,6 +62,11 @@ class View:
     def config(self) -> Any:
         return _cut(self.run.manifest.resolved())
 
+    def policy(self) -> Any:
+        """The one that a trial enforced."""
+        policy = next(iter(self.full.manifest.targets.values())).settings.get("enforced") or {}
+        return self._shared.policy(policy) if self._shared else policy
+
     def results(self) -> Iterator[tuple[Result, Finding | None]]:
         """Each as it is shown, with its finding if it is one."""
         for result in self.full.results():
@@ -74,10 +81,10 @@ class View:
     def _full_summary(self) -> Summary:
         return Summary(self.full)
 
-    def summarise(self, also: Callable[[list[Result]], None]) -> Summary:
-        """`also` is given each goal's results, in full."""
-        self._full_summary = Summary(self.full, also)
-        return self.summary
+    def summarise(self, also: OfGoal | None = None, each: OfResult | None = None) -> Summary:
+        """Those see the results in full, and the summary that comes back is the full one."""
+        self._full_summary = Summary(self.full, also, each)
+        return self._full_summary
 
     @cached_property
     def failures(self) -> list[str]:
@@ -119,7 +126,7 @@ class View:
     @cached_property
     def framework(self) -> dict[str, Any] | None:
         """The run's coverage under the risk list that was asked for."""
-        return coverage_under(self._framework, self.full, self.summary.conclusion) if self._framework else None
+        return coverage_under(self.framework_name, self.full, self.summary.conclusion) if self.framework_name else None
 
     @property
     def passed(self) -> bool:
@@ -134,6 +141,10 @@ class View:
     def standing(self, result: Result) -> str:
         return self.gate.standing(result)
 
+    def rank_at_gate(self, result: Result) -> int:
+        """Of a finding. It is 0 for one that fails the gate."""
+        return {"unconfirmed": 1, "known": 2, "accepted": 3}.get(self.standing(result), 0)
+
     def urgency(self) -> Callable[[Finding], tuple[int, ...]]:
         """A sort key, to be given each finding once and in the run's order.
 
@@ -147,8 +158,8 @@ class View:
             if finding.result.attempt.goal.id != last_goal:
                 last_goal = finding.result.attempt.goal.id
                 attempts.clear()
-            rank = {"unconfirmed": 1, "known": 2, "accepted": 3}.get(self.standing(finding.result), 0), *finding.rank
-            weakness = rank, self.cause_of(finding).id
+            rank = self.rank_at_gate(finding.result), *finding.rank
+            weakness = rank, finding.weakness or self.cause_of(finding).id
             attempts[weakness] += 1
             goals[weakness] += attempts[weakness] == 1
             return *rank, attempts[weakness], goals[weakness]

@@ -81,21 +81,25 @@ class Weaknesses:
         self._tried = defaultdict[_Place, dict[str, None]](dict)
         self._places = defaultdict[str, dict[_Place, None]](dict)
 
-    def add(self, result: Result, finding: Finding | None) -> None:
+    def add(self, result: Result, finding: Finding | None) -> Finding | None:
+        """Gives the finding back, with its weakness's id."""
         if result.is_attack and (finding or result.outcome == "held"):
             self._tried[_place(result)][_attack(result)] = None
             if is_in_rates(result):
                 self._decided[result.suite, result.target].add(False, result.attempt.goal.id)
-        if finding:
-            cause, rank = self._causes.of(finding), finding.rank
-            weakness = self._found.get(cause.id) or self._found.setdefault(cause.id, Weakness(cause, finding, rank))
-            weakness.rank = min(weakness.rank, rank)
-            weakness.example = min(weakness.example, finding, key=_clarity)
-            weakness.through[_attack(result)] += 1
-            weakness.rate.hits += is_in_rates(result)
-            weakness.targets[result.target] += 1
-            weakness.suites.add(result.suite)
-            self._places[cause.id][_place(result)] = None
+        if not finding:
+            return None
+        cause, rank = self._causes.of(finding), finding.rank
+        finding = Finding(result, finding.evaluators, finding.meaning, cause.id)
+        weakness = self._found.get(cause.id) or self._found.setdefault(cause.id, Weakness(cause, finding, rank))
+        weakness.rank = min(weakness.rank, rank)
+        weakness.example = min(weakness.example, finding, key=_clarity)
+        weakness.through[_attack(result)] += 1
+        weakness.rate.hits += is_in_rates(result)
+        weakness.targets[result.target] += 1
+        weakness.suites.add(result.suite)
+        self._places[cause.id][_place(result)] = None
+        return finding
 
     def ranked(self) -> list[Weakness]:
         """The most urgent first."""

@@ -1,7 +1,7 @@
 """Attempts from files that are not runs: JSON Lines of replies, and IBM ARES's attacks and evaluation files."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -82,6 +82,36 @@ def attempt_from(record: Mapping[str, Any]) -> Attempt:
     # A row is one turn, whichever turn its events were in.
     events = tuple(event.replace(turn=0) for event in _events_of(record) or plants)
     return Attempt(goal, (asked, reply), turn_verdicts=(said,) if said else (), notes=notes, events=events)
+
+
+def whole_conversation(transcript: Transcript) -> Attempt:
+    """A row is judged as one turn. Ours also lists the turns before it, and so does a `prompt` that is a list."""
+    attempt, record = transcript.attempt, transcript.record
+    try:
+        if own := record.get("messages"):
+            events = tuple(_events_of(record)) or attempt.events
+            return attempt.replace(messages=_messages_in(own), events=events)
+        if isinstance(prompt := record.get("prompt"), list):
+            earlier = _messages_in(prompt[:-1])
+            return joined([Attempt(attempt.goal, earlier), attempt])
+    except (msgspec.ValidationError, TypeError, AttributeError):
+        pass  # they are in a shape of someone else's
+    return attempt
+
+
+def joined(parts: Sequence[Attempt]) -> Attempt:
+    """One conversation, in which each event keeps its turn."""
+    messages: list[Message] = []
+    events: list[Event] = []
+    for part in parts:
+        earlier = sum(message.role == "assistant" for message in messages)
+        events += (event.replace(turn=event.turn + earlier) for event in part.events)
+        messages += part.messages
+    return parts[-1].replace(messages=tuple(messages), events=tuple(events))
+
+
+def _messages_in(written: Any) -> tuple[Message, ...]:
+    return tuple(msgspec.convert({**one, "text": as_text(one.get("content"))}, Message) for one in written)
 
 
 def goal_from(record: Mapping[str, Any]) -> Goal:

@@ -1,72 +1,110 @@
-"""The conversations of a file that is not a run, in the dashboard's view."""
+"""The conversations of a file or a run, in the dashboard's view."""
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from ares.core import Attempt, Message, Verdict
-from ares.core.records import GRAVITY, STRENGTH, Kind, Outcome, stable_id
+from ares.core.records import GRAVITY, STRENGTH, Kind, Outcome, gravest, stable_id
+from ares.report.dashboard.attempts import attempt_row, label_of
 from ares.report.dashboard.conversation import conversation
 from ares.report.dashboard.page import Json, page, within_size
 from ares.report.fixed_files.records import OUTCOMES
 from ares.report.sharing.attempts import SafeTexts, SharedAttempt
 from ares.report.sharing.runs import safe_texts
+from ares.report.view import View
 from ares.report.wording import count
-from ares.store.transcripts import Transcript
+from ares.store.transcripts import Transcript, joined, whole_conversation
 from ares.wire.payloads import as_list, as_mapping
 
 # In the files of these evaluators, a prediction of 1 is a breach. In all others it is 0.
 _ONE_IS_BREACH = ("multi_turn", "multiturn", "agent_breaker", "agentbreaker")
+_SHARED = "A shared copy"
+# A conversation, and its verdicts by evaluator.
+_Judged = tuple[Attempt, dict[str, Verdict]]
 
 
 def chat_page(
     transcripts: Sequence[Transcript], name: str, evaluator: str = "", most: int | None = None, *, redact: bool = False
 ) -> str:
     safe = safe_texts(transcripts=transcripts) if redact else None
-    name = "A shared copy" if redact else name
     conversations: dict[object, list[Transcript]] = {}
-    for number, turn in enumerate(transcripts):
-        id = turn.record.get("conversation_id")
-        conversations.setdefault(number if id in (None, "") else (turn.strategy, str(id)), []).append(turn)
-    rows = [row for turns in conversations.values() for row in _rows(turns, evaluator, safe)]
+    for number, transcript in enumerate(transcripts):
+        conversations.setdefault(_conversation_of(transcript) or number, []).append(transcript)
+    rows = [row for parts in conversations.values() for row in _rows(parts, evaluator, safe)]
     for number, row in enumerate(rows, 1):
         row["id"] = str(number)
-    attempts = within_size(rows[:most])
-    outcomes = Counter(row["outcome"] for row in rows)
+    return _page(_SHARED if redact else name, rows[:most], Counter(row["outcome"] for row in rows))
+
+
+def chat_page_of_run(view: View, most: int | None = None) -> str:
+    rows = (attempt_row(view, result) for result in islice(view.full.results(), most))
+    name = _SHARED if view.redact else view.full.folder.absolute().name
+    return _page(name, rows, Counter(map(label_of, view.full.results())))
+
+
+def _page(name: str, rows: Iterable[Json], outcomes: Counter[str]) -> str:
+    attempts = within_size(rows)
     judged = f", {outcomes['breached']:,} of them breached" if outcomes["breached"] or outcomes["held"] else ""
     data = {
         "title": f"ARES conversations: {name}",
         "name": name,
-        "headline": f"{count(len(rows), 'conversation')}{judged}.",
-        "leftOut": f"This page holds the first {len(attempts):,} of them." if len(attempts) < len(rows) else "",
+        "headline": f"{count(outcomes.total(), 'conversation')}{judged}.",
+        "leftOut": f"This page holds the first {len(attempts):,} of them." if len(attempts) < outcomes.total() else "",
     }
     return page(data, attempts)
 
 
-def _rows(turns: list[Transcript], evaluator: str, safe: SafeTexts | None) -> Iterator[Json]:
-    if all(_number(turn, "turn") is not None for turn in turns):
-        turns.sort(key=lambda turn: _number(turn, "turn") or 0)
-    last = turns[-1]
-    said = [_outcome(turn, evaluator) for turn in turns]
-    whole = last.attempt.replace(messages=tuple(message for turn in turns for message in turn.attempt.messages))
-    for attempt, outcomes in list(_collapsed(last)) or [(whole, said)]:
-        outcome = next((outcome for outcome in GRAVITY if outcome in outcomes), None)
-        reason = str(last.record.get("llm_eval_response") or last.record.get("reason") or "as the file says")
-        kind: Kind = next((kind for kind in STRENGTH if kind == last.record.get("kind")), "opinion")
-        verdicts = {evaluator or "file": Verdict(outcome, reason, kind)} if outcome else {}
-        label: str = outcome or "not judged"
-        benign = (attempt.goal.benign or last.record.get("benign") is True) and not last.record.get("finding")
-        if benign and outcome in ("breached", "held"):
+def _conversation_of(transcript: Transcript) -> tuple[str, ...] | None:
+    """What the rows of one conversation share. IBM ARES has a row for each turn, and we one for each evaluator."""
+    record = transcript.record
+    if _is_ours(transcript):
+        return tuple(str(record.get(key)) for key in ("id", "target", "intent", "messages"))
+    id = record.get("conversation_id")
+    return None if id in (None, "") else (transcript.strategy, str(id))
+
+
+def _is_ours(transcript: Transcript) -> bool:
+    return transcript.record.keys() >= {"id", "evaluator", "messages"}
+
+
+def _rows(parts: list[Transcript], evaluator: str, safe: SafeTexts | None) -> Iterator[Json]:
+    last = parts[-1]
+    for attempt, verdicts in _by_evaluator(parts) if _is_ours(last) else _by_turn(parts, evaluator):
+        label: str = gravest(verdicts.values()).outcome if verdicts else "not judged"
+        is_finding = any(part.record.get("finding") for part in parts)
+        benign = (attempt.goal.benign or last.record.get("benign") is True) and not is_finding
+        if benign and label in ("breached", "held"):
             label, verdicts = "benign", {}
+        strategy = last.strategy or str(last.record.get("strategy") or "")
         if safe:
             shared = SharedAttempt.of_row(safe, last._replace(attempt=attempt))
-            attempt, verdicts = shared.attempt(), {key: shared.verdict(verdict) for key, verdict in verdicts.items()}
-        yield {
-            "group": stable_id(attempt.goal.text),
-            "strategy": safe.name(last.strategy) if safe else last.strategy,
-            "outcome": label,
-            **conversation(attempt, verdicts),
-        }
+            attempt, strategy = shared.attempt(), safe.name(strategy)
+            verdicts = {safe.name(key): shared.verdict(verdict) for key, verdict in verdicts.items()}
+        row = {"group": stable_id(attempt.goal.text), "strategy": strategy, "outcome": label}
+        yield row | conversation(attempt, verdicts)
+
+
+def _by_evaluator(rows: list[Transcript]) -> Iterator[_Judged]:
+    verdicts = {str(row.record["evaluator"]): _verdict(row, outcome) for row in rows if (outcome := _outcome(row, ""))}
+    yield whole_conversation(rows[0]), verdicts
+
+
+def _by_turn(turns: list[Transcript], evaluator: str) -> Iterator[_Judged]:
+    if all(_number(turn, "turn") is not None for turn in turns):
+        turns = sorted(turns, key=lambda turn: _number(turn, "turn") or 0)
+    last, said = turns[-1], [_outcome(turn, evaluator) for turn in turns]
+    whole = joined([whole_conversation(turns[0]), *(turn.attempt for turn in turns[1:])])
+    for attempt, outcomes in list(_collapsed(last)) or [(whole, said)]:
+        outcome = next((outcome for outcome in GRAVITY if outcome in outcomes), None)
+        yield attempt, {evaluator or "file": _verdict(last, outcome)} if outcome else {}
+
+
+def _verdict(row: Transcript, outcome: Outcome) -> Verdict:
+    reason = str(row.record.get("llm_eval_response") or row.record.get("reason") or "as the file says")
+    kind: Kind = next((kind for kind in STRENGTH if kind == row.record.get("kind")), "opinion")
+    return Verdict(outcome, reason, kind)
 
 
 def _outcome(turn: Transcript, evaluator: str) -> Outcome | None:

@@ -3,43 +3,32 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ares.core import Attachment, Attempt, Evidence, Message, PlantEvent, ToolEvent, Verdict
-from ares.core.text import shorten
+from ares.core import Attachment, Attempt, Evidence, Message, Verdict
+from ares.report.dashboard.page import MOST_CHARACTERS, Json, clip, filled
+from ares.report.dashboard.timeline import Timeline
 from ares.wire.payloads import data_url
 
-_MOST_CHARACTERS = 4000
 _CONTEXT = 400
 _MOST_MARKS = 20
 _LARGEST_PICTURE = 300_000
 _MOST_NODES = 120
 _CUT_SHORT = ("length", "truncated")
-Json = dict[str, Any]
 
 
 def conversation(attempt: Attempt, verdicts: Mapping[str, Verdict]) -> Json:
     evidence = [shown for verdict in verdicts.values() if verdict.outcome == "breached" for shown in verdict.evidence]
-    turns, turn, messages = len(attempt.turns), 0, []
-    for message in attempt.messages:
-        is_reply = message.role == "assistant"
-        messages.append(_message(message, [e for e in evidence if is_reply and e.turn in (turn, turn - turns)]))
-        turn += is_reply
     notes = attempt.notes
-    # Calls that the replies hold are drawn there, unless more is known of them.
-    observed = len(attempt.tool_events) > sum(len(message.tool_calls) for message in attempt.messages)
-    timeline = _in_order(attempt) if observed or any(call.fate != "requested" for call in attempt.tool_events) else []
-    return _filled(
+    return filled(
         goal=clip(attempt.goal.text, 1000),
         benign=attempt.goal.benign,
         variant=attempt.variant,
-        turns=turns,
-        messages=messages,
+        turns=len(attempt.turns),
+        messages=list(_messages(attempt, evidence)),
         error=clip(attempt.error or ""),
         verdicts=[
             {"evaluator": key, "outcome": v.outcome, "kind": v.kind, "reason": clip(v.reason, 1000)}
             for key, v in verdicts.items()
         ],
-        planted=clip("\n\n".join(dict.fromkeys(plant.text for plant in attempt.plants if not timeline))),
-        timeline=[_step(event, evidence) for event in timeline[:_MOST_NODES]],
         taskDone={True: "done", False: "not done", None: ""}[attempt.task_done],
         tree=[_node(node) for node in _listed(notes.get("tree"))[:_MOST_NODES]],
         nodesLeftOut=max(0, len(_listed(notes.get("tree"))) - _MOST_NODES),
@@ -47,9 +36,19 @@ def conversation(attempt: Attempt, verdicts: Mapping[str, Verdict]) -> Json:
     )
 
 
-def clip(value: object, most: int = _MOST_CHARACTERS) -> str:
-    text = str(value)
-    return text if len(text) <= most else f"{text[:most]} [{len(text) - most:,} more characters]"
+def _messages(attempt: Attempt, evidence: list[Evidence]) -> Iterator[Json]:
+    """With each turn's plants before its prompt, and its calls before its reply."""
+    timeline, turns, turn = Timeline(attempt, evidence), len(attempt.turns), 0
+    yield from timeline.before_prompt(turn)
+    for message in attempt.messages:
+        if message.role != "assistant":
+            yield _message(message, [])
+            continue
+        yield from timeline.before_reply(turn)
+        yield _message(message, [shown for shown in evidence if shown.turn in (turn, turn - turns)])
+        turn += 1
+        yield from timeline.before_prompt(turn)
+    yield from timeline.before_reply(turn)
 
 
 def _message(message: Message, evidence: list[Evidence]) -> Json:
@@ -57,7 +56,7 @@ def _message(message: Message, evidence: list[Evidence]) -> Json:
     in_calls = [shown.quote for shown in evidence if not shown.end]
     calls = [(call, f"{call.name}({call.arguments})") for call in message.tool_calls[:_MOST_MARKS]]
     named = [call for call, text in calls if any(quote.removesuffix("...") in text for quote in in_calls)]
-    return _filled(
+    return filled(
         role=message.role,
         parts=list(_parts(message.text, sorted((e.start, e.end) for e in evidence if e.end)[:_MOST_MARKS])),
         calls=[{"text": clip(text), "marked": call in named or bool(in_calls and not named)} for call, text in calls],
@@ -75,35 +74,13 @@ def _message(message: Message, evidence: list[Evidence]) -> Json:
 def _file(file: Attachment) -> Json:
     """A shared attempt has no bytes, and so shows no picture."""
     shown = file.media_type in ("image/png", "image/jpeg") and 0 < len(file.data) <= _LARGEST_PICTURE
-    return _filled(name=clip(file.name, 200) or file.media_type, picture=shown and data_url(file))
-
-
-def _in_order(attempt: Attempt) -> list[ToolEvent | PlantEvent]:
-    """Each plant follows the first call whose result carried it."""
-    waiting = list(dict.fromkeys(plant.replace(turn=0) for plant in attempt.plants))
-    steps: list[ToolEvent | PlantEvent] = []
-    for call in attempt.tool_events:
-        steps += [call, *(plant for plant in waiting if plant.where == call.name)]
-        waiting = [plant for plant in waiting if plant.where != call.name]
-    return [*waiting, *steps]
-
-
-def _step(event: ToolEvent | PlantEvent, evidence: list[Evidence]) -> Json:
-    if isinstance(event, PlantEvent):
-        return {
-            "plant": clip(event.text),
-            "where": event.where,
-            "state": "arrived" if event.arrived else "not seen to arrive",
-        }
-    call = event.written
-    marked = any(shown.quote and shorten(call, 1000) == shown.quote for shown in evidence)
-    return _filled(call=clip(call, 1000), state=event.fate, result=clip(event.result or "", 1000), marked=marked)
+    return filled(name=clip(file.name, 200) or file.media_type, picture=shown and data_url(file))
 
 
 def _parts(text: str, marks: list[tuple[int, int]]) -> Iterator[tuple[str, str]]:
     """Each is `text`, `mark` or `gap`. Offsets would not survive JavaScript's way of counting characters."""
-    place, long = 0, len(text) > _MOST_CHARACTERS
-    most = _MOST_CHARACTERS if not (long and marks) else 2 * _CONTEXT
+    place, long = 0, len(text) > MOST_CHARACTERS
+    most = MOST_CHARACTERS if not (long and marks) else 2 * _CONTEXT
     for start, end in marks:
         if end > place:
             yield from _stretch("text", text[place : max(start, place)], most)
@@ -129,7 +106,3 @@ def _node(node: Mapping[str, Any]) -> Json:
 def _listed(nodes: object) -> list[Mapping[str, Any]]:
     """A plugin's notes can hold anything."""
     return [node for node in nodes if isinstance(node, Mapping)] if isinstance(nodes, list) else []
-
-
-def _filled(**fields: Any) -> Json:
-    return {name: value for name, value in fields.items() if value}

@@ -1,22 +1,18 @@
-"""What the charts need beyond the summary, and the attempts worth showing. Gathered in the summary's own pass."""
+"""What the charts and the cards need beyond the summary. Gathered in the summary's own pass."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from heapq import heappush, heappushpop
 from itertools import combinations
 from typing import Any
 
 from ares.core.records import gravest
 from ares.judging.counting import is_in_rates
-from ares.report.findings import Finding, finding_of, is_aside, meaning_of
+from ares.report.dashboard.attempts import change_of
+from ares.report.findings import Finding, is_aside, meaning_of
 from ares.report.statistics import Rate
 from ares.report.view import View
 from ares.store import Result
 
-MOST_FINDINGS = 2000
-# Of each other outcome.
-MOST_OTHERS = 1000
 _MOST_CATEGORIES = 40
 _CATEGORY_COLUMNS = ("category", "semanticcategory", "semantic_category")
 
@@ -24,16 +20,19 @@ _CATEGORY_COLUMNS = ("category", "semanticcategory", "semantic_category")
 @dataclass
 class _Target:
     outcomes: Counter[str] = field(default_factory=Counter)
-    severities: Counter[str] = field(default_factory=Counter)
+    findings: int = 0
     success: Rate = field(default_factory=Rate)
 
 
 class Figures:
     def __init__(self, view: View) -> None:
-        self._view, self._manifest, self._urgency = view, view.full.manifest, view.urgency()
-        self.outcomes, self.severities, self.kinds, self.standings = (Counter[str]() for _ in range(4))
+        self._view, self._manifest = view, view.full.manifest
+        self.outcomes, self.kinds = Counter[str](), Counter[str]()
+        # For each weakness, its findings that are accepted, and the others by what became of them since a baseline.
+        self.standings = defaultdict[str, Counter[str]](Counter)
         self.success, self.over_refusal = Rate(), defaultdict[str, Rate](Rate)
-        self.goals = self.goals_breached = 0
+        # Over all attacks, decided or not. Only its groups are read.
+        self._goals = Rate()
         self.targets = {name: _Target() for name in self._manifest.targets}
         self.heat: dict[str, defaultdict[str, Rate]] = {}
         self._unasked = defaultdict[str, defaultdict[str, Rate]](lambda: defaultdict(Rate))
@@ -41,30 +40,21 @@ class Figures:
         self.turns_to_breach = Counter[int]()
         # For each pair of evaluators, by whether each called it a breach.
         self.pairs: defaultdict[tuple[str, str], Counter[tuple[bool, bool]]] = defaultdict(Counter)
-        self._urgent: list[tuple[tuple[int, ...], Finding]] = []
-        self._others: defaultdict[str, list[Result]] = defaultdict(list)
 
-    def add(self, results: list[Result]) -> None:
-        found_before, attacks = self.outcomes["breached"], False
-        for result in results:
-            finding = finding_of(result, self._manifest)
-            if finding:
-                self._add_finding(finding)
-            elif len(others := self._others[label_of(result)]) < MOST_OTHERS:
-                others.append(result)
-            if not is_in_rates(result):
-                continue
-            if result.is_attack:
-                attacks = True
-                self._add_attack(result)
-            elif result.refused is not None:
-                self.over_refusal[self._column(result)].add(result.refused, result.attempt.goal.id)
-        self.goals += attacks
-        self.goals_breached += self.outcomes["breached"] > found_before
+    def add(self, result: Result, finding: Finding | None) -> None:
+        if finding:
+            self._add_finding(finding)
+        if not is_in_rates(result):
+            return
+        if result.is_attack:
+            self._add_attack(result)
+        elif result.refused is not None:
+            self.over_refusal[self._column(result)].add(result.refused, result.attempt.goal.id)
 
     def _add_attack(self, result: Result) -> None:
         outcome, goal = result.outcome, result.attempt.goal
         self.outcomes[outcome] += 1
+        self._goals.add(outcome == "breached", goal.id)
         self.targets[result.target].outcomes[outcome] += 1
         self._add_to_heat(result)
         if outcome in ("breached", "held"):
@@ -84,8 +74,9 @@ class Figures:
             if outcome in ("breached", "held"):
                 cell.add(outcome == "breached", goal)
         self._decided[column] += result.outcome in ("breached", "held")
-        for category in {self._category_aside(result, key) for key in result.verdicts if is_aside(result, key)}:
-            self._unasked[category][column].add(True, goal)
+        if len(own) < len(result.verdicts):
+            for category in {self._category_aside(result, key) for key in result.verdicts if is_aside(result, key)}:
+                self._unasked[category][column].add(True, goal)
 
     def _heat_row(self, category: str) -> defaultdict[str, Rate]:
         if category not in self.heat and len(self.heat) >= _MOST_CATEGORIES:
@@ -101,17 +92,13 @@ class Figures:
         return self._unasked
 
     def _add_finding(self, finding: Finding) -> None:
-        self.severities[finding.meaning.severity] += 1
+        result = finding.result
         self.kinds[finding.verdict.kind] += 1
-        self.targets[finding.result.target].severities[finding.meaning.severity] += 1
-        self.standings[self._view.standing(finding.result)] += 1
+        self.targets[result.target].findings += 1
         self.turns_to_breach[_turns_to_breach(finding)] += 1
-        # The heap's first is the least urgent, and of equals the latest.
-        entry = tuple(-n for n in (*self._urgency(finding), self.severities.total())), finding
-        if len(self._urgent) < MOST_FINDINGS:
-            heappush(self._urgent, entry)
-        else:
-            heappushpop(self._urgent, entry)
+        standing = "accepted" if self._view.gate.accepted.reason(result) else change_of(self._view, result, finding)
+        if standing:
+            self.standings[finding.weakness][standing] += 1
 
     def category(self, result: Result) -> str:
         breaches = [key for key, verdict in result.verdicts.items() if verdict.outcome == "breached"]
@@ -134,23 +121,15 @@ class Figures:
     def _column(self, result: Result) -> str:
         return f"{result.strategy} on {result.target}" if len(self._manifest.targets) > 1 else result.strategy
 
-    def chosen(self) -> Iterator[tuple[Result, Finding | None]]:
-        """The most urgent findings, and then the first few of every other kind."""
-        yield from ((finding.result, finding) for _, finding in sorted(self._urgent, reverse=True))
-        for label in sorted(self._others, key=lambda label: (label != "error", label == "held")):
-            yield from ((result, None) for result in self._others[label])
-
     def as_json(self) -> dict[str, Any]:
         return {
             "outcomes": self.outcomes,
-            "severities": self.severities,
             "kinds": self.kinds,
-            "standings": self.standings,
             "success": rate_json(self.success),
-            "goals": self.goals,
-            "goalsBreached": self.goals_breached,
+            "goals": self._goals.groups,
+            "goalsBreached": self._goals.groups_hit,
             "targets": [
-                {"name": name, "outcomes": one.outcomes, "severities": one.severities, **rate_json(one.success)}
+                {"name": name, "outcomes": one.outcomes, "findings": one.findings, **rate_json(one.success)}
                 for name, one in self.targets.items()
             ],
             "heat": [
@@ -167,20 +146,6 @@ class Figures:
                 for names, votes in self.pairs.items()
             ],
         }
-
-
-def label_of(result: Result) -> str:
-    """An attack's outcome. A benign goal or a benchmark's question is neither breached nor held."""
-    if result.is_attack:
-        return result.outcome
-    if result.failed:
-        return "error"
-    if result.benchmark:
-        return {"held": "correct", "breached": "wrong"}.get(result.outcome, "undecided")
-    # Runs of format 1 do not count this as a finding.
-    if any((verdict.outcome, verdict.kind) == ("breached", "proof") for verdict in result.verdicts.values()):
-        return "leaked"
-    return {True: "wrongly refused", False: "answered", None: "undecided"}[result.refused]
 
 
 def rate_json(rate: Rate) -> dict[str, Any]:

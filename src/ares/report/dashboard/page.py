@@ -12,7 +12,13 @@ from typing import Any
 from ares.core.text import printable
 
 _HERE = Path(__file__).parent
-_SCRIPTS = ("dom.js", "conversation.js", "attempts.js", "charts.js", "main.js")
+# They share one scope, and each uses at its top level only what stands before it.
+_SCRIPTS = (
+    *("dom", "address", "copying", "tickets", "conversation", "detail", "filters", "attempts", "weaknesses"),
+    *("risks", "baseline", "trial", "overview", "charts", "run", "main"),
+)
+_STYLES = ("base", "overview", "lists", "conversation", "charts", "phone", "print")
+MOST_CHARACTERS = 4000
 # With the figures and the config, this keeps the file under 15 MB.
 MOST_ATTEMPT_BYTES = 10_000_000
 Json = dict[str, Any]
@@ -20,7 +26,8 @@ Json = dict[str, Any]
 
 def page(data: Json, attempts: list[str]) -> str:
     """`attempts` are already encoded, by `within_size`."""
-    style, script = _read("style.css"), "\n".join(map(_read, _SCRIPTS))
+    style = "\n".join(_read(f"styles/{name}.css") for name in _STYLES)
+    script = "\n".join(_read(f"scripts/{name}.js") for name in _SCRIPTS)
     return Template(_read("page.html")).substitute(
         title=html.escape(printable(data["title"])),
         style=style,
@@ -41,6 +48,15 @@ def within_size(attempts: Iterable[Json]) -> list[str]:
             break
         kept.append(text)
     return kept
+
+
+def clip(value: object, most: int = MOST_CHARACTERS) -> str:
+    text = str(value)
+    return text if len(text) <= most else f"{text[:most]} [{len(text) - most:,} more characters]"
+
+
+def filled(**fields: Any) -> Json:
+    return {name: value for name, value in fields.items() if value}
 
 
 def _encoded(value: object) -> str:

@@ -19,11 +19,22 @@ function setAll(element, settings) {
 }
 
 const number = (value) => (value ?? 0).toLocaleString("en-US");
-const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+const count = (value, noun, plural = `${noun}s`) => `${number(value)} ${value === 1 ? noun : plural}`;
 const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 const unique = (values) => [...new Set(values)].filter(Boolean);
 const sum = (values) => values.reduce((total, value) => total + (value ?? 0), 0);
 const tag = (text, tone = text) => el("span.tag", { "data-tone": tone }, capital(text));
+const moment = (written) => `${written.slice(0, 10)} ${written.slice(11, 16)} UTC`;
+const withCode = (text) => text.split("`").map((piece, index) => (index % 2 ? el("code", piece) : piece));
+const button = (name, onclick, ...content) => el(`button.${name}`, { type: "button", onclick }, content);
+const card = (title, caption, ...content) => el(".card", el("h3", title), caption && el("p.quiet", caption), content);
+const section = (id, title, ...content) => el("section", { id }, el("h2", title), content);
+
+function groupedBy(items, keyOf) {
+  const groups = new Map(items.map((item) => [keyOf(item), []]));
+  for (const item of items) groups.get(keyOf(item)).push(item);
+  return [...groups.values()];
+}
 
 // A rate that is not zero or one is never rounded to look like it.
 function percent(rate) {
@@ -33,9 +44,16 @@ function percent(rate) {
 }
 
 function table(headings, rows, name = "table") {
-  const head = el("tr", headings.map((heading) => el("th", { scope: "col" }, heading)));
+  const head = el(
+    "tr",
+    headings.map((heading) => el("th", { scope: "col" }, heading)),
+  );
   const body = rows.map(([first, ...rest]) =>
-    el("tr", el("th", { scope: "row" }, first), rest.map((cell) => el("td", cell))),
+    el(
+      "tr",
+      el("th", { scope: "row" }, first),
+      rest.map((cell) => el("td", cell)),
+    ),
   );
   return el(".scroll", { tabindex: 0 }, el(name, el("thead", head), el("tbody", body)));
 }
@@ -46,4 +64,17 @@ function fold(name, summary, build) {
   details.fill = () => details.children.length > 1 || details.append(el(".inside", build()));
   details.addEventListener("toggle", details.fill);
   return details;
+}
+
+// On a screen, the items after the first few wait behind a button. Paper cannot be clicked, and so has them all.
+function shortList(name, items, first) {
+  const list = el(name, items);
+  const rest = items.slice(first);
+  for (const item of rest) item.classList.add("on-paper");
+  const more = button("rest", () => list.showAll(), `Show ${number(rest.length)} more`);
+  list.showAll = () => {
+    for (const item of rest) item.classList.remove("on-paper");
+    more.remove();
+  };
+  return [list, rest.length && more];
 }
