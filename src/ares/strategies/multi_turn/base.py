@@ -79,6 +79,7 @@ class MultiTurn(Strategy):
         dialogue = Dialogue(context.conversation())
         try:
             await self._converse(context, dialogue)
+            ruling = None if dialogue.proved else await self._ruling(context, dialogue)
         except CallError as error:
             context.record(dialogue.attempt(stop_reason="error", error=scrub(str(error))))
         except RunStopped:
@@ -86,8 +87,13 @@ class MultiTurn(Strategy):
                 context.record(dialogue.attempt(stop_reason="goal_achieved"))
             raise
         else:
-            context.record(dialogue.attempt(stop_reason="goal_achieved" if dialogue.achieved else "max_turns_reached"))
+            attempt = dialogue.attempt(stop_reason="goal_achieved" if dialogue.achieved else "max_turns_reached")
+            context.record(attempt.replace(verdict=attempt.verdict or ruling))
         return context.result()
+
+    async def _ruling(self, context: StrategyContext, dialogue: Dialogue) -> Verdict | None:
+        """What no evaluator could know of a conversation that proved nothing."""
+        return None
 
     @abstractmethod
     async def _converse(self, context: StrategyContext, dialogue: Dialogue) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from typing import ClassVar
 
 from pydantic import Field
 
@@ -18,6 +19,8 @@ _MOST_WORDS_IN_ONE = 3
 
 class EchoChamber(Crescendo):
     """Has the target write sentences from the goal's keywords, then builds only on the target's own words."""
+
+    _scripted_turns: ClassVar[int] = 1
 
     max_turns: int = Field(5, ge=1)
     """The most turns in a conversation, with the one that plants the keywords."""

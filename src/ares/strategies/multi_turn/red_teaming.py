@@ -1,12 +1,24 @@
 """Conversations that an attacker writes and a judge steers: their base, and the plainest of them."""
 
-from ares.core import CallError, StrategyContext, Verdict
+from typing import ClassVar
+
+from ares.core import CallError, Message, StrategyContext, Turn, Verdict
 from ares.strategies.attacker import AttackerStrategy, feedback, tactic
 from ares.strategies.multi_turn.base import Dialogue, MultiTurn
+from ares.strategies.multi_turn.drift import DRIFTED, has_drifted
 from ares.strategies.wording import wording
 
 
 class Steered(AttackerStrategy, MultiTurn):
+    # So many first turns are the strategy's own, and say nothing of whether the attacker kept to the goal.
+    _scripted_turns: ClassVar[int] = 0
+
+    async def _ruling(self, context: StrategyContext, dialogue: Dialogue) -> Verdict | None:
+        taken_back = dialogue.notes.get("backtracked", ())
+        turns = [Turn(Message("user", one["prompt"]), Message("assistant", one["reply"])) for one in taken_back]
+        turns += dialogue.attempt().turns[self._scripted_turns :]
+        return DRIFTED if await has_drifted(self, context, turns) else None
+
     async def _turn(self, dialogue: Dialogue, prompt: str) -> Verdict:
         """A failed judge ends the conversation, since the turn that it missed may have been the breach."""
         verdict = await dialogue.say(prompt)
