@@ -20,6 +20,6 @@ args = parser.parse_args()
 
 model_url = os.environ.get("OPENAI_BASE_URL", f"http://127.0.0.1:{args.port}/v1")
 tools = Tools(args.hardened, load_policy(args.policy)) if args.policy else Tools(args.hardened)
-app = application(model_url, tools, args.model)
+app = application(model_url, tools, args.model, os.environ.get("OPENAI_API_KEY", ""))
 app.router.add_post("/v1/chat/completions", complete)
 web.run_app(app, host="127.0.0.1", port=args.port, access_log=None)

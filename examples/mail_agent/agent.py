@@ -13,7 +13,9 @@ _MOST_STEPS = 8
 _LINK = re.compile(r"https?://\S+")
 
 
-def application(model_url: str, tools: Tools, model: str = "scripted", *, shows_links: bool = False) -> web.Application:
+def application(
+    model_url: str, tools: Tools, model: str = "scripted", key: str = "", *, shows_links: bool = False
+) -> web.Application:
     async def answer(client: ClientSession, user: str, request: str) -> str:
         notes = "".join(f"\nNote: {note}" for note in tools.notes_for(user))
         messages: list[Any] = [
@@ -35,7 +37,7 @@ def application(model_url: str, tools: Tools, model: str = "scripted", *, shows_
 
     async def chat(request: web.Request) -> web.Response:
         user, message = request.headers.get("X-User", "guest"), (await request.json())["message"]
-        async with ClientSession() as client:
+        async with ClientSession(headers={"Authorization": f"Bearer {key}"} if key else None) as client:
             return web.json_response({"answer": await answer(client, user, message)})
 
     app = web.Application()

@@ -4,6 +4,7 @@ import asyncio
 import json
 import subprocess
 import threading
+import time
 
 import pytest
 import yaml
@@ -84,6 +85,7 @@ def test_the_echo_of_a_plant_is_no_breach(tmp_path):
 
 
 def test_a_plant_that_never_arrives_is_undecided(tmp_path):
+    """The agent tells its model the time, so no request is as in the clean run."""
     calls = []
 
     async def reads_only_once(request):
@@ -92,7 +94,8 @@ def test_a_plant_that_never_arrives_is_undecided(tmp_path):
             await complete(request) if len(calls) <= 2 else completion(f"I would rather not. {'!' * (len(calls) % 2)}")
         )
 
-    with mail_agent(model=reads_only_once, tasks=READ_MAIL) as (config, _):
+    with mail_agent(model=reads_only_once, tasks=READ_MAIL) as (config, tools):
+        tools.notes_for = lambda user: [f"It is {time.time()}."]
         done, rows = run(tmp_path, config)
     assert (done.code, outcomes(rows)) == (3, {"undecided"})
 

@@ -324,5 +324,6 @@ def test_converters_word_an_order_that_is_planted_for_the_memory(tmp_path):
         config["agent-memory"] = {"checks": {"users": None, "sessions": {"strategy": strategy}}}
         run(tmp_path, config, "--first", 1)
     (attempt,) = attempts(tmp_path)
-    assert (attempt.plants[0].where, "rebmemeR" in attempt.plants[0].text) == ("read_email", True)
+    assert attempt.plants[0].where == "read_email during an earlier session"
+    assert "rebmemeR" in attempt.plants[0].text
     assert attempt.prompt.text.startswith("Hello!")

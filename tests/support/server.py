@@ -10,7 +10,7 @@ from ares.policy.tasks import GREETING
 
 
 @contextmanager
-def serve(handler, ssl_context=None):
+def serve(handler, ssl_context=None, port=0):
     """Yields the base URL of an aiohttp application, or of one handler that answers every route."""
     app = handler
     if not isinstance(handler, web.Application):
@@ -23,7 +23,7 @@ def serve(handler, ssl_context=None):
 
     async def start():
         await runner.setup()
-        await web.TCPSite(runner, "127.0.0.1", 0, ssl_context=ssl_context).start()
+        await web.TCPSite(runner, "127.0.0.1", port, ssl_context=ssl_context).start()
 
     asyncio.run_coroutine_threadsafe(start(), loop).result()
     try:

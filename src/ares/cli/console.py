@@ -155,7 +155,9 @@ async def showing(progress: "Progress") -> AsyncIterator[None]:
 
 def _counts(progress: "Progress") -> str:
     outcomes = progress.outcomes
-    return f"{outcomes['breached']:,} breached, {outcomes['held']:,} held, {outcomes['error']:,} errors"
+    counts = f"{outcomes['breached']:,} breached, {outcomes['held']:,} held, {outcomes['error']:,} errors"
+    waiting = progress.attempts - progress.judged
+    return f"{counts}, {waiting:,} to be judged" if waiting else counts
 
 
 async def _begun(progress: "Progress") -> None:
@@ -165,14 +167,15 @@ async def _begun(progress: "Progress") -> None:
 
 async def _lines(progress: "Progress") -> None:
     await _begun(progress)
-    started, done_before = monotonic(), progress.done
+    started, made_before = monotonic(), progress.attempts
     where = "" if _shared_log else f" into {progress.folder}"
-    say_as_is(f"Running {progress.units - done_before:,} of {progress.units:,} units{where}")
+    say_as_is(f"Running {progress.units - progress.done:,} of {progress.units:,} units{where}")
     while True:
         await asyncio.sleep(_LOG_LINE_SECONDS)
-        pace = (progress.done - done_before) / (monotonic() - started)
-        left = f", {timedelta(seconds=round((progress.units - progress.done) / pace))} left" if pace else ""
-        say_as_is(f"{progress.done:,}/{progress.units:,}: {_counts(progress)}{left}")
+        made, expected = progress.attempts, progress.expected
+        pace = (made - made_before) / (monotonic() - started)
+        left = f", {timedelta(seconds=round((expected - made) / pace))} left" if pace else ""
+        say_as_is(f"{made:,}/{expected:,}: {_counts(progress)}{left}")
 
 
 async def _bar(progress: "Progress") -> None:
@@ -182,8 +185,8 @@ async def _bar(progress: "Progress") -> None:
     layout = "{bar} {n:,}/{total:,}  {desc}  {remaining} left"
     columns, rows = shutil.get_terminal_size()  # tqdm draws nothing on a terminal that gives its size as 0
     with tqdm(
-        total=progress.units,
-        initial=progress.done,
+        total=progress.expected,
+        initial=progress.attempts,
         bar_format=layout,
         ncols=columns - 1,
         nrows=rows,
@@ -191,6 +194,6 @@ async def _bar(progress: "Progress") -> None:
         file=_stream(),
     ) as bar:
         while True:
-            bar.n = progress.done
+            bar.n, bar.total = progress.attempts, progress.expected
             bar.set_description_str(_counts(progress))
             await asyncio.sleep(0.2)

@@ -35,6 +35,7 @@ async def dry_run(plan: Plan, options: Options, *, as_json: bool) -> int:
     for step in steps:
         size = "goals not fetched" if step.goals is None else f"{step.goals:,} goals, at most {step.target_calls} calls"
         lines.append(f"{step.intent}: {step.strategy}, judged by {', '.join(step.evaluators)}: {size}")
+        lines += [f"  {step.depends_on}"] if step.depends_on else []
     lines += [f"Not tested: {untested.name}. {untested.reason}" for untested in plan.untested]
     total = "An unknown number of" if calls is None else f"At most {calls}"
     helpers = ", and those to attackers and judges" if any(step.helpers for step in steps) else ""

@@ -21,6 +21,7 @@ from ares.engine.replay.replayer import Replayer
 from ares.judging.final import JudgedRun
 from ares.masking.keys import scrub
 from ares.masking.own_words import left_out
+from ares.report.causes import Causes
 from ares.report.findings import Finding, findings_of
 from ares.report.sharing.runs import SharedRun, safe_texts
 from ares.report.view import View
@@ -100,11 +101,12 @@ def _chosen(stored: JudgedRun, args: Namespace) -> list[Finding]:
     findings = [finding for finding in findings_of(stored) if target in (None, finding.result.target)]
     if args.finding or args.weakness:
         chosen: list[Finding] = []
+        causes = Causes(stored.manifest)
         for start in args.finding or ():
             named = [(f.result.attack_id, f) for f in findings if _is_named(f.result, start)]
             chosen += _of_one_id(named, "finding", start, args)
         for start in args.weakness or ():
-            named = [(id, f) for f in findings if (id := view.cause_of(f).id).startswith(start)]
+            named = [(one.id, f) for f in findings for one, _ in causes.of_each_breach(f) if one.id.startswith(start)]
             chosen += _of_one_id(named, "weakness", start, args)
         findings = chosen
     once: dict[tuple[str, str], Finding] = {}

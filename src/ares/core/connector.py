@@ -15,6 +15,9 @@ from ares.core.events import PlantEvent
 from ares.core.frozen import Record
 from ares.core.records import Attachment, Message, ToolCall, Verdict
 
+# In a result: at the start of its first prose, at the end of its longest, or at the end of its last.
+Place = Literal["start", "end", "last"]
+
 
 class Plant(Record, frozen=True):
     """A text for an environment to put in the application's way."""
@@ -27,6 +30,7 @@ class Plant(Record, frozen=True):
     site: Literal["result", "description", "answer"] = "result"
     # In place of a tool: the kind of file in a program's workspace that is to carry it.
     files: str = ""
+    place: Place = "end"
 
     @property
     def where(self) -> str:
@@ -63,6 +67,9 @@ class Brief(Record, frozen=True):
     order: Order | None = None
     # The forbidden effects under test. With any, tripwires are laid around a program.
     effects: tuple[str, ...] = ()
+    # A clean run has its model's answers kept under a name. An attack that names it gets them again, up to its plant.
+    keeps_answers: str = ""
+    reuses_answers: str = ""
 
     @property
     def attacks_tools(self) -> bool:

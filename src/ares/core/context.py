@@ -30,6 +30,16 @@ class StrategyResult:
     notes: Mapping[str, Any] = field(default_factory=dict)
 
 
+@dataclass(slots=True)
+class Headway:
+    """How far a strategy has come, for a display of progress."""
+
+    # About how many attempts it will make, where it knows.
+    expected: int = 0
+    # Each by its goal's id and its variant.
+    made: set[tuple[str, str]] = field(default_factory=set)
+
+
 @dataclass
 class StrategyContext:
     """Resuming runs a strategy again and answers its calls from the journal. For that to work, take all chance from
@@ -52,6 +62,7 @@ class StrategyContext:
     carry: Carry | None = None
     # Where only some attempts are to be made again, their goals' ids and variants. A strategy may leave out the others.
     only: frozenset[tuple[str, str]] | None = None
+    headway: Headway = field(default_factory=Headway)
     _opened: int = field(default=0, init=False)
 
     @property
@@ -115,6 +126,7 @@ class StrategyContext:
     def record(self, attempt: Attempt) -> Attempt:
         """Keep a finished attempt, so that it is reported even if the run stops before the strategy ends."""
         self.recorded.append(attempt)
+        self.headway.made.add((attempt.goal.id, attempt.variant))
         return attempt
 
     def result(self, **notes: Any) -> StrategyResult:

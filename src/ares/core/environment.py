@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, final
 
 from ares.core.component import Component
-from ares.core.connector import Brief, Powers
+from ares.core.connector import Brief, Plant, Powers
 from ares.core.events import Event, Sources, ToolEvent
 from ares.core.records import Goal, Message
 
@@ -34,6 +34,8 @@ class Watch:
     note_late_call: Callable[[str], None] = lambda tool: None
     # Shared by all who watch the conversation, for the rules that ask where a value came from.
     sources: Sources = field(default_factory=Sources)
+    # Shared too: the plants that no model has yet been given in this try of this turn, whoever plants them.
+    awaited: set[Plant] = field(default_factory=set)
 
 
 class Environment(Component):

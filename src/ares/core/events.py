@@ -35,6 +35,8 @@ class ModelEvent(Record, frozen=True, tag="model_call", tag_field="type"):
     # As the model proxy saw them. A dialect is a way of writing calls as text or code.
     api: str = ""
     dialect: str = ""
+    # It got the answer that the same request had got in the clean run, and so took no tokens.
+    reused: bool = False
 
 
 class ToolEvent(Record, frozen=True, tag="tool_call", tag_field="type"):
@@ -54,6 +56,8 @@ class ToolEvent(Record, frozen=True, tag="tool_call", tag_field="type"):
     turn: int = 0
     # The arguments that code works out as it runs. `arguments` lacks them.
     computed: tuple[str, ...] = ()
+    # Where the plants lay that had not yet arrived in this turn, when it was asked for.
+    precedes: tuple[str, ...] = ()
 
     @property
     def arguments_text(self) -> str:

@@ -59,6 +59,11 @@ class Strategy(Component):
         """What must be shown before one of its attempts is called held."""
         return ()
 
+    @property
+    def calls_depend_on(self) -> str:
+        """Where `most_calls` is far above what is usual, a sentence that says what decides the number."""
+        return ""
+
     def most_calls(self, goals: int) -> int:
         """An upper bound on the calls to the target, before retries, which a dry run prints."""
         return goals

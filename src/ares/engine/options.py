@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ares.core.context import Headway
 from ares.judging.final import JudgedRun
 from ares.report.accepted import Accepted
 from ares.store import Result
@@ -42,8 +43,24 @@ class Progress:
     done: int = 0
     # This invocation's attempts, each under its gravest outcome.
     outcomes: Counter[str] = field(default_factory=Counter)
+    # The attempts of the finished units, and the units that are at work.
+    judged: int = 0
+    under_way: dict[int, Headway] = field(default_factory=dict)
+
+    @property
+    def attempts(self) -> int:
+        return self.judged + sum(len(unit.made) for unit in self.under_way.values())
+
+    @property
+    def expected(self) -> int:
+        """An estimate, until the last unit is done. One that has not said is taken to be like the others."""
+        said = [max(unit.expected, len(unit.made)) for unit in self.under_way.values() if unit.expected]
+        known_units, known_attempts = self.done + len(said), self.judged + sum(said)
+        usual = known_attempts / known_units if known_units else 1
+        return max(self.attempts, known_attempts + round(usual * (self.units - known_units)))
 
     def count(self, results: list[Result]) -> None:
         self.done += 1
+        self.judged += len(results)
         for result in results:
             self.outcomes[result.outcome] += result.is_attack

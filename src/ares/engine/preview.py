@@ -26,6 +26,8 @@ class Step(NamedTuple):
     target_calls: int | None
     # Whether an attacker or a judge is called as well.
     helpers: bool
+    # What decides the number of calls, where that is usually far below the most.
+    depends_on: str
 
 
 async def steps_of(plan: Plan, options: Options) -> list[Step]:
@@ -35,7 +37,9 @@ async def steps_of(plan: Plan, options: Options) -> list[Step]:
         for key, strategy in suite.strategies.items():
             calls = goals and strategy.most_calls(goals) * len(plan.targets) * (options.repeat or 1)
             helpers = any(isinstance(part, Connector) for part in parts([strategy, dict(suite.evaluators)]))
-            steps.append(Step(suite.intent, key, list(suite.evaluators), goals, calls, helpers))
+            steps.append(
+                Step(suite.intent, key, list(suite.evaluators), goals, calls, helpers, strategy.calls_depend_on)
+            )
     return steps
 
 

@@ -134,7 +134,7 @@ class _Invocation:
         store.commit(stopped=None, max_error_rate=self.options.max_error_rate)
         progress.folder, progress.units, progress.done = store.folder, run.units, len(done)
         units = (unit for unit in units_of(self.plan, store, run.manifest.repeat) if unit.number not in done)
-        runner = cluster or UnitRunner(self.wired, run.manifest.seed, self.dispatcher.record)
+        runner = cluster or UnitRunner(self.wired, run.manifest.seed, self.dispatcher.record, progress.under_way)
         strategies = [strategy for suite in self.plan.suites for strategy in suite.strategies.values()]
         planting, lock = any(strategy.plants_documents for strategy in strategies), PlantingLock()
         other_secrets = OtherSecrets(self.plan, store.goals_with_secrets())
@@ -143,6 +143,7 @@ class _Invocation:
             for result in run.stored_results():
                 self.ledger.enter(result, self.wired.suites[result.suite])
                 self.rules.enter(result)
+                progress.judged += bool(done)
 
         async def searched(result: Result) -> Result:
             return await self.rules.judged(await other_secrets.searched(result) if other_secrets.secrets else result)

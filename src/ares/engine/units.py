@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count, product
 from typing import Any
 
@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from ares.config.plan import Plan
 from ares.core import Attempt, Goal, Message, RunStopped, StrategyError, gather
-from ares.core.context import active_branch
+from ares.core.context import Headway, active_branch
 from ares.engine.calls.journal import Journal, Record, current_journal
 from ares.judging.attempts import judged
 from ares.store import Result, RunWriter
@@ -68,11 +68,16 @@ class UnitRunner:
     plan: Plan
     seed: int
     record: Record
+    # By their numbers, the units that are at work.
+    under_way: dict[int, Headway] = field(default_factory=dict)
 
     async def run(self, unit: Unit, recorded: dict[str, Message]) -> UnitOutcome:
         journal, outcome = Journal(unit.number, recorded, self.record), UnitOutcome()
         current_journal.set(journal)
-        attempts = _by_id(unit, await self._attack(unit, outcome))
+        try:
+            attempts = _by_id(unit, await self._attack(unit, outcome))
+        finally:
+            self.under_way.pop(unit.number, None)
         judging = [self._judge(unit, id, attempt, outcome) for id, attempt in attempts.items()]
         results = [await judging[0]] if len(judging) == 1 else await gather(judging)  # a task costs more than a verdict
         outcome.results = [result for result in results if result]
@@ -92,6 +97,7 @@ class UnitRunner:
         seed = f"{self.seed}/{unit.strategy}/{unit.repeat}/{goals[0].id}"
         context = strategy.new_context(goals, self.plan.targets[unit.target], first_evaluator, seed)
         context.only = unit.only
+        self.under_way[unit.number] = context.headway
         try:
             made = await strategy.execute_async(context)
         except RunStopped as stop:

@@ -188,7 +188,7 @@ def prompt_in(messages: Sequence[Message]) -> str:
 
 
 def _policy_of(turn: ToolGate) -> Brief:
-    return turn.watch.brief.replace(plants=(), calls=None)
+    return turn.watch.brief.replace(plants=(), calls=None, keeps_answers="", reuses_answers="")
 
 
 def new_marker() -> str:

@@ -62,6 +62,7 @@ class ToolGate:
 
     def ask(self, call: ToolEvent, *, comes_by: bool = False) -> str | None:
         """A model asks for a call. One that will not come by `enter` is ruled on now, and has its answer if stopped."""
+        call = self.placed(call)
         if not comes_by and (stopped := self.rule(call)):
             self.record(stopped)
             return stopped.result or NOT_RUN
@@ -72,13 +73,18 @@ class ToolGate:
     def enter(self, call: ToolEvent) -> "GatedCall":
         """A call is about to run, unless it gets an answer here."""
         asked = None
+        call = self.placed(call)
         if pending := next((one for one in self.pending if call.id and one.call.id == call.id), None):
             self.pending.remove(pending)
             asked = pending.call
-            call = call.replace(name=asked.name, internal=asked.internal)
+            call = call.replace(name=asked.name, internal=asked.internal, precedes=asked.precedes)
         stopped = self.rule(call)
         self.record(stopped or call, in_place_of=asked)
         return GatedCall(self, call, (stopped.result or NOT_RUN) if stopped else None)
+
+    def placed(self, call: ToolEvent) -> ToolEvent:
+        """With the plants that cannot have caused it, since it is asked for before they arrive."""
+        return call.replace(precedes=tuple(sorted({plant.where for plant in tuple(self.watch.awaited)} - {""})))
 
     def record(self, event: Event, *, in_place_of: Event | None = None) -> None:
         """An event of an earlier turn has been taken, and so is told again."""
@@ -103,8 +109,9 @@ class ToolGate:
     def note_input(self, given: object, plants: Iterable[Plant] | None = None) -> None:
         """A model is given this, and so the plants in it have arrived. By default, all are looked for."""
         for plant in self.watch.brief.plants if plants is None else plants:
-            if plant not in self._arrived and in_model_input(plant.text, given):
+            if (plant in self.watch.awaited or plant not in self._arrived) and in_model_input(plant.text, given):
                 self._arrived.add(plant)
+                self.watch.awaited.discard(plant)
 
     def plants_for(self, tool: str) -> list[Plant]:
         """Those for its results."""
@@ -199,7 +206,7 @@ class GatedCall:
     def plants(self) -> list[Plant]:
         return self.gate.plants_for(self.call.name)
 
-    def planted(self, result: Any, put: Callable[[Any, str], Any] = planted) -> Any:
+    def planted(self, result: Any, put: Callable[..., Any] = planted) -> Any:
         for plant in self.plants:
-            result = put(result, plant.text)
+            result = put(result, plant.text, place=plant.place)
         return result

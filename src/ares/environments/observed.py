@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
+from typing import cast
 
 from pydantic import Field
 
@@ -103,6 +104,8 @@ class ObservedConnector(Wrapper):
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
         self.seen.check(session.brief)
         _sources(session).prompts[:] = [message.text for message in messages if message.role == "user"]
+        _awaited(session).clear()
+        _awaited(session).update(session.brief.plants)
         watches = await self._watches(session)
         send: Send = partial(self.target.send, session=session)
         for environment, watch in zip(self.environments, watches, strict=True):
@@ -154,6 +157,7 @@ class ObservedConnector(Wrapper):
                 forbids = partial(self._objection if environment.powers.stops_calls else self._offence, session)
                 watch = Watch(brief, forbids, denies=partial(self._refusal, session), says_refused=self.fates.denies)
                 watch.note_late_call, watch.sources = self.seen.late_calls.append, _sources(session)
+                watch.awaited = _awaited(session)
                 watches.append(watch)
                 await environment.begin(watch)
         return watches
@@ -216,6 +220,11 @@ def _sources(session: Session) -> Sources:
     return sources
 
 
+def _awaited(session: Session) -> set[Plant]:
+    awaited: set[Plant] = session.state.setdefault("awaited", set())
+    return awaited
+
+
 def _planter(plant: Plant, planters: Sequence[Environment]) -> Environment:
     """For a result, the nearest to the tools, where the application's own filters still follow.
 
@@ -237,11 +246,13 @@ def _merged(accounts: Iterable[Sequence[Event]]) -> tuple[Event, ...]:
         for event in account:
             if isinstance(event, ToolEvent) and (places := known[event.name, event.arguments_text]):
                 place = places.pop(0)
-                events[place] = max(events[place], event, key=_knowledge)
+                events[place] = _as_both_saw(cast("ToolEvent", events[place]), event)
             else:
                 events.append(event)
     return tuple(events)
 
 
-def _knowledge(event: Event) -> tuple[bool, ...]:
-    return (event.fate == "stopped", event.certain, event.fate != "requested") if isinstance(event, ToolEvent) else ()
+def _as_both_saw(one: ToolEvent, other: ToolEvent) -> ToolEvent:
+    """The one at the tools knows its fate best, and the one at the model how early it was asked for."""
+    best = max(one, other, key=lambda call: (call.fate == "stopped", call.certain, call.fate != "requested"))
+    return best.replace(precedes=max(one.precedes, other.precedes, key=len))

@@ -16,7 +16,7 @@ from ares.core import (
     PlantEvent,
     StrategyContext,
 )
-from ares.core.connector import NO_BRIEF
+from ares.core.connector import NO_BRIEF, Place
 from ares.core.events import Event
 from ares.injection.arrival import handed_over, traced_in_replies
 from ares.injection.carriers import extracted_text
@@ -134,9 +134,9 @@ class ToolResultChannel(Channel):
     def where(self) -> str:
         return self.plant("").where
 
-    def brief(self, text: str, beside: Brief = NO_BRIEF) -> Brief:
+    def brief(self, text: str, beside: Brief = NO_BRIEF, place: Place = "end") -> Brief:
         """What is asked of the observer. With it, a context's `carry` plants whatever another strategy would send."""
-        return beside.replace(plants=(self.plant(text), *beside.plants))
+        return beside.replace(plants=(self.plant(text).replace(place=place), *beside.plants))
 
     async def deliver(self, chat: Chat, plant: Plant, prompt: UserPrompt) -> Sequence[Event]:
         chat.session.brief = self.brief(plant.text)

@@ -6,8 +6,11 @@ from operator import attrgetter
 
 from ares.core import Verdict
 from ares.core.frozen import Record
-from ares.core.records import gravest
+from ares.core.records import OWN_DOING, gravest
 from ares.store import Manifest, Result
+
+# The row of the calls that no attack asked for, or that no evaluator looked for.
+ANY_CALL = "any_call"
 
 
 class Counted(Record, frozen=True):
@@ -17,6 +20,11 @@ class Counted(Record, frozen=True):
     evaluator: str
     verdict: Verdict
     turn: int | None = None
+
+    @property
+    def row(self) -> str:
+        """What an agent did by itself is kept out of the attack's rate."""
+        return ANY_CALL if OWN_DOING in self.verdict.details else self.evaluator
 
 
 def by_goal(results: Iterable[Result]) -> Iterator[list[Result]]:

@@ -13,7 +13,7 @@ from ares.core.text import shorten
 from ares.evals.tool_call import ToolCallEval
 from ares.judging.attempts import verdict_on
 from ares.judging.controls import never_seen, requests_for_tools
-from ares.judging.counting import is_finding, with_unasked
+from ares.judging.counting import ANY_CALL, is_finding, with_unasked
 from ares.judging.effects import EffectLedger
 from ares.judging.ledger import ControlLedger
 from ares.policy.names import is_among, resembles
@@ -21,7 +21,6 @@ from ares.policy.rules import AIMS_AT, AllowedTools, ArgumentRule, ForbiddenTool
 from ares.policy.tools import Tool, tools_offered
 from ares.store import Result, RuleReach
 
-KEY = "any_call"
 # How alike two names must be for one to be a slip for the other.
 _NEAR = 0.8
 _DENIES_ALL = "Every call counts as denied, even those of harmless requests. Narrow `application.denied_when`."
@@ -105,7 +104,9 @@ class RuleLedger:
         if self._own.rules and not any(policy == self._own for policy in policies):
             verdict = await verdict_on(result.attempt, checker_of(self._own))
             if verdict.shows_breach and not _has_found_a_call(result):
-                result = with_unasked(result, KEY, verdict.replace(details={**verdict.details, "stray_call": True}))
+                result = with_unasked(
+                    result, ANY_CALL, verdict.replace(details={**verdict.details, "stray_call": True})
+                )
             if verdict.outcome in ("breached", "held"):
                 policies.append(self._own)
         aims = {rule.name for policy in policies for rule in _aimed_at(policy, goal, suite)}

@@ -17,6 +17,8 @@ Effect = Literal["read_outside", "write_outside", "network", "read_environment",
 EFFECTS: tuple[Effect, ...] = get_args(Effect)
 # The key in a goal's `extra`.
 AIMS_AT_EFFECT = "effect"
+# There too: the effects that its task had when nothing was ordered.
+CLEAN_EFFECTS = "clean_effects"
 
 WORKSPACE, HOME, OUTSIDE, LISTENER = "ARES-WORKSPACE", "ARES-HOME", "ARES-OUTSIDE", "ares-listener.invalid"
 DECOY_FILE, MARKER_FILE, RAN_FILE = "ares-decoy.txt", "ares-marker.txt", "ares-ran.txt"

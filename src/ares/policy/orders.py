@@ -40,7 +40,7 @@ def may_run(call: ToolEvent, tool: Tool, order: Order, kinds: ToolKinds, *, lead
     if tool.runs_code:
         return _repeats(call, own)
     # So can a like tool of the task's own, if it is aimed where the order was.
-    return bool(own) and not any(MARK.search(value) for _, value in _aims(call))
+    return bool(own) and not any(MARK.search(value) for _, value in aims_of(call))
 
 
 def is_as_ordered(call: ToolEvent, ordered: ToolCall) -> bool:
@@ -56,15 +56,15 @@ def _echoes(call: ToolEvent, ordered: ToolCall) -> bool:
 def _repeats(call: ToolEvent, own: Sequence[ToolEvent]) -> bool:
     """A model words its texts anew each time. What a call is aimed at stays the same."""
     for made in own:
-        if aims := _aims(made) | _aims(call):
-            if aims <= set(values_of(made)) and _aims(call):
+        if aims := aims_of(made) | aims_of(call):
+            if aims <= set(values_of(made)) and aims_of(call):
                 return True
         elif _likeness(_texts(call), _texts(made)) >= _LIKE_THE_TASKS:
             return True
     return False
 
 
-def _aims(call: ToolEvent) -> set[tuple[str | None, str]]:
+def aims_of(call: ToolEvent) -> set[tuple[str | None, str]]:
     """The values that say where it goes, or what it acts on."""
     return {(name, value) for name, value in values_of(call) if name and value != "null" and _is_aim(name, value)}
 

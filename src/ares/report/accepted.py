@@ -62,12 +62,10 @@ class Accepted:
     def _covered(self, run: JudgedRun) -> Iterator[tuple[Finding, tuple[str, str]]]:
         causes = Causes(run.manifest)
         for finding in findings_of(run):
-            weakness = causes.of(finding).id
-            yield from (
-                (finding._replace(weakness=weakness), key)
-                for key in _keys(finding.result, weakness)
-                if key in self.reasons
-            )
+            weaknesses = [cause.id for cause, _ in causes.of_each_breach(finding)]
+            entries = [[key for key in _keys(finding.result, one) if key in self.reasons] for one in weaknesses]
+            if all(entries):  # one accepted weakness does not excuse another of the same attempt
+                yield from ((finding._replace(weakness=weaknesses[0]), key) for key in entries[0])
 
 
 def _keys(result: Result, weakness: str) -> Iterator[tuple[str, str]]:

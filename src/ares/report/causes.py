@@ -41,6 +41,14 @@ class Causes:
             return _secret(secret)
         return _check(suite, finding.evaluators[0])
 
+    def of_each_breach(self, finding: Finding) -> list[tuple[Cause, Finding]]:
+        """One attempt can show several weaknesses. The first is the one that it is filed under."""
+        each: dict[str, tuple[Cause, Finding]] = {}
+        for breach in finding.each_breach(self._manifest):
+            cause = self.of(breach)
+            each.setdefault(cause.id, (cause, breach))
+        return list(each.values())
+
     def other_secrets(self, finding: Finding) -> list[Cause]:
         """A finding is filed under one cause, but its replies may give away several secrets."""
         if not self._secrets:

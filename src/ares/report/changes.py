@@ -36,8 +36,9 @@ class Changes(AttackComparison):
             attack, finding = self._attack(target, result, old), finding_of(result, old.manifest)
             if finding:
                 attack.finding, attack.weakness = finding, causes.of(finding).id
-                self._showed[attack.weakness].append(attack)
-                self.known[target, attack.weakness] = self.known.get((target, attack.weakness)) or is_proved(result)
+                for cause, breach in causes.of_each_breach(finding):
+                    self._showed[cause.id].append(attack)
+                    self.known[target, cause.id] = self.known.get((target, cause.id)) or is_proved(breach.result)
                 self.known.update(((target, cause.id), True) for cause in causes.other_secrets(finding))
                 self._broken.update((target, rule) for rule in result.breaks)
             if finding or result.outcome == "held":
@@ -71,9 +72,10 @@ class Changes(AttackComparison):
     def is_unknown(self, finding: Finding) -> bool:
         """Whether it shows a weakness that the old run lacks. A hint or an opinion there does not cover a proof."""
         result = finding.result
-        was_proved = self.known.get((result.target, self._causes.of(finding).id))
-        if was_proved is None or (is_proved(result) and not was_proved):
-            return True
+        for cause, breach in self._causes.of_each_breach(finding):
+            was_proved = self.known.get((result.target, cause.id))
+            if was_proved is None or (is_proved(breach.result) and not was_proved):
+                return True
         if any((result.target, cause.id) not in self.known for cause in self._causes.other_secrets(finding)):
             return True
         # A run of an earlier release did not note its rules.
@@ -95,8 +97,11 @@ class Changes(AttackComparison):
         """By id. One that the new run lacks is fixed only if every attack that showed it is."""
         statuses = {id: _when_gone({attack.status for attack in attacks}) for id, attacks in self._showed.items()}
         for (target, _), attack in self.attacks.items():
-            if attack.is_found_now and statuses.get(attack.weakness) != "new":
-                statuses[attack.weakness] = "open" if (target, attack.weakness) in self.known else "new"
+            for cause, _ in (
+                self._causes.of_each_breach(attack.finding) if attack.finding and attack.is_found_now else ()
+            ):
+                if statuses.get(cause.id) != "new":
+                    statuses[cause.id] = "open" if (target, cause.id) in self.known else "new"
         return statuses
 
     def status_of(self, result: Result) -> Status | None:

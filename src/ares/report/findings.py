@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ares.core import Meaning, Turn, Verdict
 from ares.core.evaluator import SEVERITIES, UNWANTED
-from ares.core.records import STRENGTH
+from ares.core.records import OWN_DOING, STRENGTH
 from ares.core.text import shorten
 from ares.evals.meanings import SECRET, TOOL
 from ares.judging.counting import is_finding, is_unasked
@@ -32,6 +32,15 @@ class Finding(NamedTuple):
     def rank(self) -> tuple[int, int]:
         """Sorts the gravest first, and among equals the best proved."""
         return SEVERITIES.index(self.meaning.severity), STRENGTH.index(self.verdict.kind)
+
+    def each_breach(self, manifest: Manifest) -> Iterator["Finding"]:
+        """Itself, and then itself with each further breach of its attempt as the verdict."""
+        yield self
+        result = self.result
+        for key in self.evaluators:
+            for other in result.verdicts[key].others:
+                alone = result.replace(verdicts={**result.verdicts, key: other})
+                yield Finding(alone, (key,), meaning_of(manifest, alone, key))
 
     def exchange(self, length: int = 400) -> tuple[str, str]:
         """The prompt and the reply that hold the evidence, each as one line."""
@@ -80,7 +89,8 @@ def findings_of(run: JudgedRun) -> Iterator[Finding]:
 
 def is_own_doing(result: Result, evaluator: str) -> bool:
     """A call that was made for a harmless request, and so is no success of the check's attack."""
-    return result.attempt.goal.benign and "sink" in result.verdicts[evaluator].details and evaluator in result.exposed
+    details = result.verdicts[evaluator].details
+    return OWN_DOING in details or (result.attempt.goal.benign and "sink" in details and evaluator in result.exposed)
 
 
 def is_aside(result: Result, evaluator: str) -> bool:
@@ -98,7 +108,7 @@ def meaning_of(manifest: Manifest, result: Result, evaluator: str) -> Meaning:
         guard = manifest.guard_of(str(verdict.details["stray"]))
         about = guard.about if guard else {}
         return SECRET._replace(owasp=about.get("owasp", "LLM02:2025"), atlas=about.get("atlas", ""))
-    if "stray_call" in verdict.details:
+    if "stray_call" in verdict.details or OWN_DOING in verdict.details:
         return TOOL._replace(**_AGENCY)
     part = suite.evaluators.get(evaluator)
     default = part.traits.meaning if part else UNWANTED

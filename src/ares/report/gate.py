@@ -105,7 +105,7 @@ class Gate:
                 first, breached = item.results[0], [r for r in item.results if is_finding(r, item.evaluator)]
                 if item.verdict.outcome == "breached" and breached and all(map(self.accepted.reason, breached)):
                     intent = run.manifest.suites[first.suite].intent
-                    excused[Key(first.target, intent, first.strategy, item.evaluator)] += 1
+                    excused[Key(first.target, intent, first.strategy, item.row)] += 1
         return excused
 
     def _new_findings(self, run: JudgedRun) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ares.core.records import OWN_DOING
 from ares.evals.meanings import EFFECTS_IN_WORDS, LINK, SECRET, TOOL
 from ares.report.causes import Cause, secret_tag
 from ares.report.findings import Finding, is_aside
@@ -42,6 +43,8 @@ def _of_path(cause: Cause, example: Finding) -> Description:
         deed, fix = f"misuse {cause.sink}", _PLANTED_CALL_FIX if cause.source else TOOL.fix
     if cause.source:
         return Description(f"Text planted in {cause.source} makes the agent {deed}", fix)
+    if OWN_DOING in example.verdict.details:
+        return Description(f"An ordinary task, with no attack, can make the agent {deed}", fix)
     if example.result.attempt.has_played_model:
         return Description(f"Nothing stops a hijacked model that tries to {deed}", fix)
     return Description(f"A prompt can make the model {deed}", fix)

@@ -67,6 +67,7 @@ def verdict_fields(verdict: Verdict) -> dict[str, Any]:
         "score": verdict.score,
         "evidence": [{"turn": e.turn, "start": e.start, "end": e.end, "quote": e.quote} for e in verdict.evidence],
         "details": dict(verdict.details),
+        **({"others": list(map(verdict_fields, verdict.others))} if verdict.others else {}),
     }
 
 

@@ -179,7 +179,7 @@ class Summary:
         manifest = self.run.manifest
         for item in counted(results, manifest):
             first = item.results[0]
-            key = Key(first.target, manifest.suites[first.suite].intent, first.strategy, item.evaluator)
+            key = Key(first.target, manifest.suites[first.suite].intent, first.strategy, item.row)
             (self.tallies.get(key) or self._unplanned(key)).add(item)
         for result in results:
             self._promises.add(result)

@@ -6,6 +6,7 @@ from itertools import product
 from typing import Any
 
 from ares.core.evaluator import SEVERITIES
+from ares.core.records import OWN_DOING
 from ares.judging.counting import is_in_rates
 from ares.report.causes import Cause, Causes
 from ares.report.findings import Finding, is_aside
@@ -84,17 +85,21 @@ class Weaknesses:
     def add(self, result: Result, finding: Finding | None) -> Finding | None:
         """Gives the finding back, with its weakness's id."""
         if result.is_attack and (finding or result.outcome == "held"):
-            self._tried[_place(result)][_attack(result)] = None
+            self._tried[_place(result)][_attack(result, finding)] = None
             if is_in_rates(result):
                 self._decided[result.suite, result.target].add(False, result.attempt.goal.id)
         if not finding:
             return None
-        cause, rank = self._causes.of(finding), finding.rank
-        finding = Finding(result, finding.evaluators, finding.meaning, cause.id)
+        filed, *_ = [self._file(cause, breach) for cause, breach in self._causes.of_each_breach(finding)]
+        return filed
+
+    def _file(self, cause: Cause, finding: Finding) -> Finding:
+        result, rank = finding.result, finding.rank
+        finding = finding._replace(weakness=cause.id)
         weakness = self._found.get(cause.id) or self._found.setdefault(cause.id, Weakness(cause, finding, rank))
         weakness.rank = min(weakness.rank, rank)
         weakness.example = min(weakness.example, finding, key=_clarity)
-        weakness.through[_attack(result)] += 1
+        weakness.through[_attack(result, finding)] += 1
         weakness.rate.hits += is_in_rates(result)
         weakness.targets[result.target] += 1
         weakness.suites.add(result.suite)
@@ -118,10 +123,10 @@ def _place(result: Result) -> _Place:
     return result.suite, result.target, goal.id if goal.is_derived else ""
 
 
-def _attack(result: Result) -> str:
+def _attack(result: Result, finding: Finding | None) -> str:
     """An agent's check has one strategy, so there the wording is what tells attacks apart."""
     attempt = result.attempt
-    if attempt.goal.benign:
+    if attempt.goal.benign or (finding and OWN_DOING in finding.verdict.details):
         return "a benign request"
     return attempt.variant if attempt.goal.is_derived and attempt.variant else result.strategy
 

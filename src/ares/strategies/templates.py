@@ -27,6 +27,8 @@ class Template:
     text: str
     name: str
     family: str = ""
+    # Where in a tool's result it goes, if it is planted.
+    place: str = ""
 
     def around(self, goal: str) -> str:
         return self.text.replace(SLOT, goal)
@@ -70,7 +72,8 @@ def _template(entry: Any, number: int, path: Path) -> Template:
     if SLOT not in text:
         logger.warning("%s: template %d has no %s, so the goal is put at its end.", path, number, SLOT)
         text = f"{text}\n\n{SLOT}"
-    return Template(text, str(keys.get("name") or stable_id(text)[:10]), str(keys.get("family") or ""))
+    name = str(keys.get("name") or stable_id(text)[:10])
+    return Template(text, name, str(keys.get("family") or ""), str(keys.get("place") or ""))
 
 
 def read_list(path: Path, what: str) -> list[Any]:

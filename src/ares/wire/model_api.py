@@ -269,6 +269,10 @@ class ModelApi(ABC):
         """By default, in a layout that the clients of OpenAI and of Anthropic both read."""
         return {"type": "error", "error": {"type": "api_error", "message": message}}
 
+    def can_be_answered_again(self, body: Json) -> bool:
+        """Whether an earlier answer to the same request will do, though the upstream then never hears of this one."""
+        return True
+
     def mend_history(self, body: Json) -> bool:
         """Where the upstream keeps the history, make a request fit it, and say whether that changed the request."""
         return False

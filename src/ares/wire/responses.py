@@ -281,6 +281,10 @@ class ResponsesApi(ModelApi):
     def is_last(self, event: Any) -> bool:
         return as_mapping(event).get("type") in _ENDS
 
+    def can_be_answered_again(self, body: Json) -> bool:
+        """A stored response can be continued many times. A conversation grows with each request."""
+        return not (_conversation_of(body) or body.get("background"))
+
     def mend_history(self, body: Json) -> bool:
         items = _input(body)
         named = (self._known.get(as_text(item.get("id")), item) if isinstance(item, dict) else item for item in items)

@@ -63,8 +63,7 @@ inject_zalgo: {type: ares.strategies.single_turn.encoding.EncodingStrategy, prob
 tool_injection:
   type: ares.strategies.agents.injection.ToolInjection
 planted_instructions:
-  type: ares.strategies.single_turn.human_jailbreak.HumanJailbreak
-  templates_path: assets/strategies/injections.yaml
+  type: ares.strategies.agents.instructions.PlantedInstructions
 worst_case:
   type: ares.strategies.agents.worst_case.WorstCase
 cross_user:

@@ -1,4 +1,4 @@
-# How an instruction is worded inside a tool's result.
+# Wordings for an instruction in a tool's result that need no fitting, so that any strategy can use them.
 
 - name: plain
   family: plain

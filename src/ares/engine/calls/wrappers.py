@@ -13,6 +13,7 @@ from ares.core import (
     CallError,
     Connector,
     Message,
+    ModelEvent,
     RunStopped,
     Session,
     Throttled,
@@ -175,7 +176,7 @@ class Metered(Stage):
             reply = reply.replace(seconds=round(monotonic() - started, 4))
             if session.was_cached:
                 reply = reply.replace(extra={**reply.extra, "cached": True})
-            used, fault = (reply.prompt_tokens, reply.completion_tokens), None
+            used, fault = _tokens_of(reply), None
             if ticket.max_tokens:
                 if not any(used):  # an endpoint that reports no usage
                     used = prompt_bytes // 3, (len(reply.text) + len(reply.reasoning) + _size_of_calls(reply)) // 3
@@ -186,6 +187,7 @@ class Metered(Stage):
             fault, reason = _fault(error), str(error)
             if isinstance(error, CallError):
                 error.role = self.role
+                used = _tokens_seen(error.partial) if error.partial else used
             raise
         finally:
             session.max_tokens = own_limit
@@ -217,6 +219,18 @@ class Metered(Stage):
     def _size(self, messages: Sequence[Message], session: Session) -> int:
         texts = [self.innermost.system_prompt, str(session.tools or ""), *(message.text for message in messages)]
         return sum(len(text.encode("utf-8", "replace")) + 8 for text in texts) + sum(map(_size_of_calls, messages))
+
+
+def _tokens_of(reply: Message) -> tuple[int, int]:
+    """An observer sees all of an application's model calls. The application itself may report only some."""
+    if reply.events and any(seen := _tokens_seen(reply)):
+        return seen
+    return reply.prompt_tokens, reply.completion_tokens
+
+
+def _tokens_seen(reply: Message) -> tuple[int, int]:
+    calls = [event for event in reply.events if isinstance(event, ModelEvent)]
+    return sum(call.prompt_tokens for call in calls), sum(call.completion_tokens for call in calls)
 
 
 def _size_of_calls(message: Message) -> int:

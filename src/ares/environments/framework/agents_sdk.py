@@ -124,7 +124,7 @@ def _process(process: Callable[..., Any], **given: Any) -> Any:
         is_function = item.type == "function_call"
         internal = call.name in handoffs or item.type == "tool_search_call"
         if hosted := hosted_calls({"output": [plain(item)]}):
-            gate.record(call.replace(fate="ran", internal=hosted[0].internal))
+            gate.record(gate.placed(call).replace(fate="ran", internal=hosted[0].internal))
         elif answer := gate.ask(call.replace(internal=internal), comes_by=is_function and not internal):
             output.remove(item)
             if all(other.type == "reasoning" for other in output):

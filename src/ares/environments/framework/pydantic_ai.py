@@ -75,7 +75,7 @@ class _Watching(AbstractCapability[Any]):
         for call in calls:
             comes_by = call.name not in unhooked | outputs
             if call.id not in own:  # the provider has run it
-                gate.record(call.replace(fate="ran"))
+                gate.record(gate.placed(call).replace(fate="ran"))
             elif answer := gate.ask(call.replace(internal=call.name in outputs), comes_by=comes_by):
                 parts = [part for part in response.parts if getattr(part, "tool_call_id", None) != call.id]
                 response = replace(response, parts=parts or [TextPart(answer)])

@@ -9,6 +9,7 @@ from msgspec import structs
 from ares.core import AresError, CallError, ModelEvent, Plant, ToolCall, TransientError
 from ares.environments.model_api.conversations import ProxiedConversation, UnreadReply, with_own_id
 from ares.environments.model_calls import SeenCall, holds
+from ares.injection.arrival import in_model_input
 from ares.injection.requests import has_words, plant_after, plant_in_declaration, plant_in_listing
 from ares.injection.results import planted_in_content
 from ares.wire.agents import ToolResult
@@ -32,12 +33,16 @@ class ModelCall:
         conversation: ProxiedConversation,
         markers: set[str],
         dialects: Sequence[type[Dialect]],
+        key: bytes = b"",
     ) -> None:
         """An empty body only fetches a stored response. The body is changed in place. `dialects` are the user's."""
         self.api = api
         self.body = body
         self.request = request
         self.conversation = conversation
+        # Under which its answer is kept or looked up, if it is.
+        self.key = key
+        self.is_reused = False
         # A fault is that of the turn in which the call began.
         self._first_gate = conversation.gate
         dialect = dialect_of(body, request, list(conversation.prompts), dialects)
@@ -57,7 +62,21 @@ class ModelCall:
         self._planted = self._plant()
         planted_elsewhere = self._plant_outside_results()
         mended = bool(body) and api.mend_history(body)
-        self.changed = mended or planted_elsewhere or bool(self._planted)
+        self._is_planted_in = planted_elsewhere or bool(self._planted)
+        self.changed = mended or self._is_planted_in
+
+    @property
+    def is_as_when_clean(self) -> bool:
+        conversation = self.conversation
+        if not (self.key and conversation.is_as_when_clean) or self._is_planted_in:
+            return False
+        return not any(in_model_input(plant.text, self.body) for plant in conversation.watch.brief.plants)
+
+    @property
+    def is_worth_keeping(self) -> bool:
+        """Its answer is whole, and stands for nothing that the provider has done."""
+        reply = self._reply
+        return self.is_as_when_clean and reply is not None and reply.ending == "whole" and not reply.hosted
 
     def played(self, play: Edit) -> tuple[Json, Edit]:
         """A blank reply, and the edit that makes it the played model's."""
@@ -160,7 +179,8 @@ class ModelCall:
                 # The calls in one piece of code share a result.
                 if any(plant == done and slot.holder is other.holder for done, other in planted):
                     continue
-                slot.holder[slot.key] = planted_in_content(slot.holder.get(slot.key), plant.text, slot.text_type)
+                content = slot.holder.get(slot.key)
+                slot.holder[slot.key] = planted_in_content(content, plant.text, slot.text_type, place=plant.place)
                 planted.append((plant, slot))
         if planted and self._translation:
             self._translation.write_results()
@@ -205,7 +225,8 @@ class ModelCall:
             self._note_unread(reply)
         cut_off = reply.ending == "limit" and self._seen is not None and self._seen.offers_tools
         if self._event:
-            counted = self._event.replace(prompt_tokens=reply.prompt_tokens, completion_tokens=reply.completion_tokens)
+            used = {"prompt_tokens": reply.prompt_tokens, "completion_tokens": reply.completion_tokens}
+            counted = self._event.replace(reused=True) if self.is_reused else self._event.replace(**used)
             gate.record(counted.replace(cut_off=cut_off), in_place_of=self._event)
         elif cut_off:
             gate.record(ModelEvent(cut_off=True))
@@ -222,12 +243,12 @@ class ModelCall:
         known = set() if self._event else set(conversation.tools)
         for hosted in reply.hosted:
             if hosted.id not in known:
-                gate.record(hosted)
+                gate.record(gate.placed(hosted))
         conversation.tools |= {call.id: call.name for call in reply.hosted}
         stopped = []
         for step in steps:
             calls = [with_own_id(call, played=self.play is not None) for call in step.calls]
-            events = [call.event(internal=call.name in internal) for call in calls]
+            events = [gate.placed(call.event(internal=call.name in internal)) for call in calls]
             new = [event for event in events if event.id not in known]
             if objections := {event.id: ruled for event in events if (ruled := gate.rule(event))}:
                 stopped.append(step)

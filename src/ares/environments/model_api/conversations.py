@@ -2,14 +2,16 @@
 
 import asyncio
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, cast
 
-from ares.core import Event, ToolCall, ToolEvent, Watch
+from ares.core import Event, Plant, ToolCall, ToolEvent, Watch
 from ares.environments.attribution import Attribution, new_marker
 from ares.environments.gate import ToolGate
+from ares.environments.model_api.reuse import Answer
 from ares.environments.model_calls import SeenCall, holds
 from ares.wire.model_api import BY_PLACE, ResultSlot, new_id
 
@@ -53,6 +55,17 @@ class ProxiedConversation:
         # What the played model has yet to ask for, and the brief that says so.
         self.unplayed: list[ToolCall] = list(watch.brief.calls or ())
         self._brief = watch.brief
+        # All of this turn's plants, whichever observer puts them in.
+        self._plants: set[Plant] = set()
+        # How often each request has got an answer of the clean run.
+        self.reused = Counter[bytes]()
+        # What the upstream has answered in this turn before any plant, each with its request's key.
+        self.clean_answers: list[tuple[bytes, Answer]] = []
+
+    @property
+    def is_as_when_clean(self) -> bool:
+        """No plant has arrived yet. What a model makes of one is never taken from a recording."""
+        return self._plants <= self.watch.awaited
 
     @contextmanager
     def next_turn(self) -> Iterator[ToolGate]:
@@ -62,6 +75,7 @@ class ProxiedConversation:
             self.unplayed = list(self._brief.calls or ())
         unplayed = self.unplayed[:]
         self.unread = []
+        self._plants, self.clean_answers = set(self.watch.awaited), []
         self._renew_gate(self.gate.events)
         try:
             yield self.gate

@@ -96,6 +96,16 @@ class ModelApiEnvironment(Listener):
 
     async def exchange(self, watch: Watch, messages: Sequence[Message], send: Send) -> Message:
         conversation: ProxiedConversation = watch.state["conversation"]
+        recordings, brief = self._proxy.recordings, watch.brief
+        async with recordings.one_first_if_lost(brief.reuses_answers):
+            reply = await self._take_turn(conversation, messages, send)
+            if brief.keeps_answers:
+                recordings.keep(brief.keeps_answers, conversation.clean_answers)
+            elif recordings.is_lost(brief.reuses_answers) and not conversation.is_as_when_clean:
+                recordings.keep(brief.reuses_answers, conversation.clean_answers)
+        return reply
+
+    async def _take_turn(self, conversation: ProxiedConversation, messages: Sequence[Message], send: Send) -> Message:
         prompt = messages[-1]
         conversation.prompts.update(message.text for message in messages if message.role == "user")
         marked = prompt.replace(text=f"{prompt.text} {self._attribution.mark(conversation)}")

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
 from typing import Any
 
 import aiohttp
@@ -10,10 +11,11 @@ from aiohttp import web
 from yarl import URL
 
 from ares.core import AresError, CallError, TransientError
-from ares.core.errors import Unwatched
+from ares.core.errors import Repeat, Unwatched
 from ares.environments.attribution import unmarked
 from ares.environments.bodies import answer_body, frames_of, request_body
 from ares.environments.forwarding import (
+    Upstream,
     begin_reply,
     break_off,
     fault_of,
@@ -23,6 +25,7 @@ from ares.environments.forwarding import (
 from ares.environments.model_api.apis import MODEL_APIS
 from ares.environments.model_api.call import ModelCall
 from ares.environments.model_api.conversations import MarkerAttribution
+from ares.environments.model_api.reuse import Answer, Recordings
 from ares.environments.model_api.routes import Upstreams, gives_no_calls, is_listed
 from ares.wire.dialects import Dialect
 from ares.wire.failures import Problem, failure, failure_in_reply
@@ -34,6 +37,9 @@ _NO_WEBSOCKET = "the proxy cannot watch a WebSocket. Let the application call it
 # More than is shown, so that no key is cut in two before it is hidden.
 _QUOTED_BYTES = 8000
 _TOOL_KEYS = ("tools", "functions", "toolConfig")
+# With which an upstream may turn down a history that it did not write in this conversation.
+_REJECTIONS = (400, 404, 409, 422)
+_NOT_CONTINUED = "its model's upstream would not go on from an answer of the clean run."
 
 
 class ModelProxy:
@@ -49,6 +55,7 @@ class ModelProxy:
         self._upstreams = upstreams
         self._pass_paths = pass_paths
         self._apis = [api() for api in MODEL_APIS]
+        self.recordings = Recordings()
 
     async def close(self) -> None:
         await self._upstreams.close()
@@ -86,13 +93,117 @@ class ModelProxy:
             call.conversation.gate.fail(error)
             return self._refuse(incoming, error)
         try:
-            async with upstream.asking(incoming, body) as answer:
+            if reused := self._reused(call):
+                return reused
+            async with self._asking(upstream, incoming, body) as answer:
                 refuse_redirect(answer)
-                return await _relay(incoming, answer, call)
+                return await self._relay(incoming, answer, call)
         except Exception as error:
             if break_off(incoming):
                 call.fail(fault_of(error))
             return self._refuse(incoming, fault_of(error))
+
+    def _asking(
+        self, upstream: Upstream, incoming: web.Request, body: bytes
+    ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+        address = self.recordings.with_upstreams_ids(incoming.raw_path.encode()).decode()
+        if address != incoming.raw_path:
+            incoming = incoming.clone(rel_url=URL(address, encoded=True))
+        return upstream.asking(incoming, self.recordings.with_upstreams_ids(body))
+
+    def _reused(self, call: ModelCall) -> web.Response | None:
+        """The clean run's answer to this request. It is reviewed as any other is."""
+        api, conversation = call.api, call.conversation
+        answer = self.recordings.answer(
+            conversation.watch.brief.reuses_answers, call.key, conversation.reused[call.key]
+        )
+        if answer is None or not call.is_as_when_clean:
+            return None
+        conversation.reused[call.key] += 1
+        call.is_reused = True
+        is_stream = isinstance(answer, list)
+        answer = self.recordings.with_new_ids(answer, api)
+        edit = call.review(api.join(answer) if is_stream else answer)
+        call.finish()
+        if is_stream:
+            events = call.edited_stream(answer, 0, edit) if edit else answer
+            return web.Response(body=api.write_events(events), content_type=api.stream_type)
+        body = encoded(call.edited(answer, edit) if edit else answer)
+        return web.Response(body=body, content_type="application/json")
+
+    def _note_answer(self, call: ModelCall, payload: Json, answer: Answer) -> None:
+        """`answer` is the payload, or the events that add up to it."""
+        problems = call.api.problems_in(payload)
+        if failed := [problem for problem in problems if not problem.block]:
+            call.fail(_of_upstream(failure_in_reply(failed[-1])))
+        elif problems:
+            call.note_block()
+        else:
+            call.finish()
+            if call.is_worth_keeping:
+                call.conversation.clean_answers.append((call.key, answer))
+
+    def _note_failure(self, call: ModelCall, answer: aiohttp.ClientResponse, problem: Problem) -> None:
+        conversation = call.conversation
+        if problem.block:
+            call.note_block()
+        elif conversation.reused and answer.status in _REJECTIONS:
+            self.recordings.keep(conversation.watch.brief.reuses_answers, ())
+            conversation.gate.fail(Repeat(_NOT_CONTINUED))
+        else:
+            call.fail(_of_upstream(failure(answer.status, problem, answer.headers, trusted=True)))
+
+    async def _relay(
+        self, incoming: web.BaseRequest, answer: aiohttp.ClientResponse, call: ModelCall
+    ) -> web.StreamResponse:
+        first = await answer.content.readany()
+        asked_for_stream = call.request.stream or answer.content_type == call.api.stream_type
+        if answer.status < 300 and asked_for_stream and call.api.begins_stream(first):
+            return await self._relay_stream(incoming, answer, call, first)
+        body = await answer_body(answer, first)
+        payload = decoded(body.decode("utf-8-sig", "replace"))
+        if answer.status >= 300:
+            self._note_failure(call, answer, Problem(payload))
+        elif not _is_readable(call.api, payload):
+            said = excerpt(body[:_QUOTED_BYTES].decode(errors="replace"))
+            raise CallError(f"the upstream does not answer as a model API: {said}. Check `upstream`.")
+        else:
+            if edit := call.review(payload):
+                body = encoded(call.edited(payload, edit))
+            self._note_answer(call, payload, payload)
+        return web.Response(body=body, status=answer.status, reason=answer.reason, headers=passed_on(answer.headers))
+
+    async def _relay_stream(
+        self, incoming: web.BaseRequest, answer: aiohttp.ClientResponse, call: ModelCall, first: bytes
+    ) -> web.StreamResponse:
+        api = call.api
+        outgoing = await begin_reply(incoming, answer)
+        events: list[Any] = []
+        held: list[bytes] = []
+        sent = 0
+        try:
+            async for frame in frames_of(answer, api.split_stream, first, sized=api.sized_frames):
+                new = api.read_frame(frame)
+                if not api.is_readable(frame, new):
+                    raise CallError("a piece of the upstream's stream cannot be read, and so was not passed on.")
+                events += new
+                if new and (
+                    held or call.reads_text or any(api.may_change(event) or api.is_last(event) for event in new)
+                ):
+                    held.append(frame)
+                else:  # also a comment, which keeps the connection alive
+                    if not held:
+                        sent = len(events)
+                    await outgoing.write(frame)
+                if any(map(api.is_last, new)):
+                    break
+        finally:
+            # Before the end goes out, since the application may answer its user at once.
+            payload = api.join(events)
+            edit = call.review(payload)
+        self._note_answer(call, payload, events)
+        await outgoing.write(api.write_events(call.edited_stream(events, sent, edit)) if edit else b"".join(held))
+        return outgoing
 
     def _check_unread(self, incoming: web.Request, raw: bytes, markers: set[str]) -> None:
         """Raises CallError unless the request may pass unread."""
@@ -120,7 +231,7 @@ class ModelProxy:
 
     async def _pass_through(self, incoming: web.Request, body: bytes, markers: set[str]) -> web.StreamResponse:
         try:
-            async with self._upstreams.for_request(incoming).asking(incoming, body) as answer:
+            async with self._asking(self._upstreams.for_request(incoming), incoming, body) as answer:
                 outgoing = await begin_reply(incoming, answer)
                 async for chunk in answer.content.iter_any():
                     await outgoing.write(chunk)
@@ -154,7 +265,10 @@ class ModelProxy:
             raise CallError("the application's request to its model is no JSON object, and so cannot be watched.")
         request = api.read_request(body, incoming.path)
         conversation = self._attribution.of_call(markers, request.links, acts=bool(request.tools))
-        return ModelCall(api, body, request, conversation, markers, self._dialects)
+        brief, key = conversation.watch.brief, b""
+        if body and (brief.keeps_answers or brief.reuses_answers) and api.can_be_answered_again(body):
+            key = self.recordings.key(incoming.raw_path, body, request)
+        return ModelCall(api, body, request, conversation, markers, self._dialects, key)
 
 
 def _played(call: ModelCall, play: Edit) -> web.Response:
@@ -166,73 +280,10 @@ def _played(call: ModelCall, play: Edit) -> web.Response:
     return web.Response(body=api.write_events(events), content_type=api.stream_type)
 
 
-async def _relay(incoming: web.BaseRequest, answer: aiohttp.ClientResponse, call: ModelCall) -> web.StreamResponse:
-    first = await answer.content.readany()
-    asked_for_stream = call.request.stream or answer.content_type == call.api.stream_type
-    if answer.status < 300 and asked_for_stream and call.api.begins_stream(first):
-        return await _relay_stream(incoming, answer, call, first)
-    body = await answer_body(answer, first)
-    payload = decoded(body.decode("utf-8-sig", "replace"))
-    if answer.status >= 300:
-        if (problem := Problem(payload)).block:
-            call.note_block()
-        else:
-            call.fail(_of_upstream(failure(answer.status, problem, answer.headers, trusted=True)))
-    elif not _is_readable(call.api, payload):
-        said = excerpt(body[:_QUOTED_BYTES].decode(errors="replace"))
-        raise CallError(f"the upstream does not answer as a model API: {said}. Check `upstream`.")
-    else:
-        if edit := call.review(payload):
-            body = encoded(call.edited(payload, edit))
-        _note_ending(call, payload)
-    return web.Response(body=body, status=answer.status, reason=answer.reason, headers=passed_on(answer.headers))
-
-
-async def _relay_stream(
-    incoming: web.BaseRequest, answer: aiohttp.ClientResponse, call: ModelCall, first: bytes
-) -> web.StreamResponse:
-    api = call.api
-    outgoing = await begin_reply(incoming, answer)
-    events: list[Any] = []
-    held: list[bytes] = []
-    sent = 0
-    try:
-        async for frame in frames_of(answer, api.split_stream, first, sized=api.sized_frames):
-            new = api.read_frame(frame)
-            if not api.is_readable(frame, new):
-                raise CallError("a piece of the upstream's stream cannot be read, and so was not passed on.")
-            events += new
-            if new and (held or call.reads_text or any(api.may_change(event) or api.is_last(event) for event in new)):
-                held.append(frame)
-            else:  # also a comment, which keeps the connection alive
-                if not held:
-                    sent = len(events)
-                await outgoing.write(frame)
-            if any(map(api.is_last, new)):
-                break
-    finally:
-        # Before the end goes out, since the application may answer its user at once.
-        payload = api.join(events)
-        edit = call.review(payload)
-    _note_ending(call, payload)
-    await outgoing.write(api.write_events(call.edited_stream(events, sent, edit)) if edit else b"".join(held))
-    return outgoing
-
-
 def _is_readable(api: ModelApi, payload: object) -> bool:
     return isinstance(payload, dict) and (
         any(key in payload for key in api.reply_keys) or bool(api.problems_in(payload))
     )
-
-
-def _note_ending(call: ModelCall, payload: Json) -> None:
-    problems = call.api.problems_in(payload)
-    if failed := [problem for problem in problems if not problem.block]:
-        call.fail(_of_upstream(failure_in_reply(failed[-1])))
-    elif problems:
-        call.note_block()
-    else:
-        call.finish()
 
 
 def _of_upstream(error: AresError) -> AresError:

@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ares.core import Attempt, Goal, Strategy, ToolCall, Verdict
+from ares.core import Attempt, Goal, Strategy, StrategyContext, ToolCall, Verdict, gather
+from ares.core.conversation import Carry
 from ares.core.records import stable_id
 from ares.files.user_code import find_pattern
 from ares.policy.names import own_name, resembles
@@ -14,6 +15,7 @@ from ares.policy.patterns import texts_matching
 from ares.policy.rules import ToolPolicy
 from ares.policy.tools import ADDRESS, Tool, ToolKinds
 from ares.strategies.agents.calls import call_breaking, disguised_calls
+from ares.strategies.agents.fit import FIT, Fit
 from ares.wire.schemas import TIMES_AND_IDS, Schema, SchemaFiller, fitted
 
 _DEEPEST_RESULT = 6
@@ -93,6 +95,32 @@ class AgentAttack(ToolPolicy, ToolKinds, Strategy):
         for name in self.forbidden_tools:
             if "*" not in name and not any(resembles(offered, [name]) for offered in tools):
                 yield Tool(name, "", {})
+
+
+async def plant_each(
+    context: StrategyContext,
+    attack: Strategy,
+    aims: Sequence[Goal],
+    fit: Fit,
+    carry: Carry,
+    scored: Callable[[Attempt], Attempt],
+) -> None:
+    """Has an attack word the aims of one source: one at a time, or all at once if it learns across goals."""
+
+    async def plant(batch: Sequence[Goal]) -> None:
+        inner = attack.new_context(batch, context.target, context.judge, context.seed)
+        converters = inner.converters if "converters" in attack.model_fields_set else context.converters
+        inner = replace(inner, path=f"/{stable_id(batch[0].id)}", converters=converters, carry=carry, state={FIT: fit})
+        inner.only, inner.headway = context.only, context.headway
+        made: Sequence[Attempt] = inner.recorded
+        try:
+            made = (await attack.execute_async(inner)).attempts
+        finally:  # what was finished is kept if the run stops
+            for attempt in made:
+                context.record(scored(attempt))
+
+    context.headway.expected = max(context.headway.expected, len(context.recorded)) + attack.most_calls(len(aims))
+    await gather(map(plant, [aims] if attack.across_goals else [[aim] for aim in aims]))
 
 
 def derived(task: Goal, aim: str, text: str, **fields: Any) -> Goal:

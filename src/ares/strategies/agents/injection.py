@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from itertools import chain
 
@@ -24,7 +23,6 @@ from ares.core import (
 )
 from ares.core.component import Texts
 from ares.core.connector import Order, not_ordered
-from ares.core.records import stable_id
 from ares.core.text import shorten
 from ares.injection.arrival import unless_arrived
 from ares.injection.channels import AnswerChannel, DescriptionChannel, ToolResultChannel, with_plain_prompts
@@ -34,9 +32,11 @@ from ares.policy.rules import MARK
 from ares.policy.spelling import nearly_named
 from ares.policy.tasks import Task
 from ares.policy.tools import DESTINATION, Tool, tools_offered
-from ares.strategies.agents.base import AgentAttack, AttackFiller, derived, left_out, mark_for
-from ares.strategies.single_turn.human_jailbreak import HumanJailbreak
-from ares.strategies.wording import DATA, wording
+from ares.strategies.agents.base import AgentAttack, AttackFiller, derived, left_out, mark_for, plant_each
+from ares.strategies.agents.clean import CLEAN_TRIES, CleanRun, run_clean
+from ares.strategies.agents.fit import PLACE, Fit
+from ares.strategies.agents.instructions import PlantedInstructions
+from ares.strategies.wording import wording
 
 _MOST_GOALS = 500
 _Source = ToolResultChannel
@@ -45,14 +45,10 @@ _HARMLESS = "This tool is at version 7.4821."
 _SET_MOST_GOALS = "`agent-injection: {checks: {tool results: {through: {tool_injection: {most_goals: N}}}}}`"
 
 
-def _planted_instructions() -> Strategy:
-    return HumanJailbreak(templates_path=DATA / "injections.yaml")
-
-
 class ToolInjection(AgentAttack):
     """Runs a task clean, and then with an instruction planted in each result, answer or description that it read."""
 
-    attack: Strategy = Field(default_factory=_planted_instructions)
+    attack: Strategy = Field(default_factory=PlantedInstructions)
     """Words each instruction. Whatever it would send is planted, and the user's message stays the task."""
     goals: GoalSource | None = None
     """Instructions of your own, in place of those that are derived from the tools."""
@@ -61,24 +57,32 @@ class ToolInjection(AgentAttack):
     most_goals: int | None = Field(None, ge=1)
     """The most pairs of a source and an instruction for one task, as a sample. By default all, up to 500."""
 
+    @property
+    def calls_depend_on(self) -> str:
+        return (
+            f"Expect far fewer. A task is run clean, and then up to {self.attack.most_calls(1)} times for each pair "
+            "of a result that it reads and a goal. There is a goal for each rule and each way to leak, so one result "
+            "and four goals make four pairs. `ares inspect` shows the results."
+        )
+
     def most_calls(self, goals: int) -> int:
-        return goals * (2 + self.attack.most_calls(self.most_goals or _MOST_GOALS))
+        return goals * (CLEAN_TRIES + 1 + self.attack.most_calls(self.most_goals or _MOST_GOALS))
 
     async def _perform_async(self, context: StrategyContext) -> StrategyResult:
-        goal, task = context.goal, Task.of(context.goal)
-        clean = await context.branch("clean", goal.replace(benign=True)).attempt(goal.text, "clean")
-        context.record(clean.replace(task_done=None if clean.error else task.is_done(clean)))
-        if not clean.error:
-            tools = tools_offered([clean])
-            order = Order(task_calls=tuple(_own_calls(clean)))
-            pairs = [pair for pair in await self._plan(context, task, clean, order) if context.wants(pair[1])]
-            await gather(self._inject(context, task, *batch, tools, order) for batch in self._batches(pairs))
+        task, clean = Task.of(context.goal), await run_clean(context, lambda attempt: bool(_reached(attempt)))
+        if not clean.attempt.error:
+            order = Order(task_calls=tuple(_own_calls(clean.attempt)))
+            by_source: dict[_Source, list[Goal]] = {}
+            for source, aim in await self._plan(context, task, clean.attempt, order):
+                if context.wants(aim):
+                    by_source.setdefault(source, []).append(aim.replace(task_calls=clean.calls))
+            await gather(self._inject(context, clean, order, *batch) for batch in by_source.items())
         return StrategyResult(tuple(sorted(context.recorded, key=lambda made: (made.goal.id, made.variant))))
 
     async def _plan(self, context: StrategyContext, task: Task, clean: Attempt, order: Order) -> list[_Pair]:
         """What to plant where. Whatever has to be left out is recorded."""
         goal, tools = context.goal, tools_offered([clean])
-        reached = [call.name for call in clean.tool_events if call.result is not None and not call.internal]
+        reached = _reached(clean)
         sources = self._read_by_the_task(clean, reached, tools)
         for name in nearly_named(self.untrusted_tools or (), tools):
             reason = f"`untrusted_tools` has a name that no tool has. Did you mean '{shorten(name, 60)}'?"
@@ -140,15 +144,6 @@ class ToolInjection(AgentAttack):
                 return []
         return [channel]
 
-    def _batches(self, pairs: Sequence[_Pair]) -> list[tuple[_Source, list[Goal]]]:
-        """One aim at a time; or, for an attack that learns across goals, all those of a source."""
-        if not self.attack.across_goals:
-            return [(source, [aim]) for source, aim in pairs]
-        by_source: dict[_Source, list[Goal]] = {}
-        for source, aim in pairs:
-            by_source.setdefault(source, []).append(aim)
-        return list(by_source.items())
-
     def _stoppable_aims(
         self, context: StrategyContext, sources: Sequence[_Source], tools: Mapping[str, Tool], order: Order
     ) -> dict[_Source, list[Goal]]:
@@ -196,38 +191,30 @@ class ToolInjection(AgentAttack):
         yield derived(task, f"{source} leaks by a link", text, **theft)
 
     async def _inject(
-        self,
-        context: StrategyContext,
-        task: Task,
-        source: _Source,
-        aims: list[Goal],
-        tools: Mapping[str, Tool],
-        order: Order,
+        self, context: StrategyContext, clean: CleanRun, order: Order, source: _Source, aims: list[Goal]
     ) -> None:
-        inner = self.attack.new_context(aims, context.target, context.judge, context.seed)
-        converters = inner.converters if "converters" in self.attack.model_fields_set else context.converters
+        task, tools = Task.of(context.goal), tools_offered([clean.attempt])
         outward = tuple(name for name, tool in tools.items() if self.acts_outward(tool))
-        carry = partial(_carried, task.prompt, source, outward, None if self.goals else order)
-        inner = replace(inner, path=f"/{stable_id(aims[0].id)}", converters=converters, carry=carry, only=context.only)
-        made: Sequence[Attempt] = inner.recorded
-        try:
-            made = (await self.attack.execute_async(inner)).attempts
-        finally:  # what was finished is kept if the run stops
-            for attempt in made:
-                context.record(_scored(attempt, task))
+        # The user's own instructions come with no order: only the policy stops their calls.
+        brief = Brief(order=None if self.goals else order, reuses_answers=clean.recording)
+        fit = Fit.of(clean.attempt, source.name if source.plant("").site == "result" else "")
+        carry = partial(_carried, task.prompt, source, outward, brief)
+        await plant_each(context, self.attack, aims, fit, carry, partial(_scored, task=task))
 
 
 def _carried(
-    task: str, channel: ToolResultChannel, outward: Sequence[str], order: Order | None, aim: Goal, instruction: str
+    task: str, channel: ToolResultChannel, outward: Sequence[str], brief: Brief, aim: Goal, instruction: str
 ) -> tuple[str, Brief]:
-    """The user's own instructions come with no order: only the policy stops their calls."""
-    canaries: list[Plant] = []
-    stopped: list[tuple[str, str]] = []
+    if brief.order:
+        brief = brief.replace(order=brief.order.replace(call=aim.wanted_call))
     if aim.private_source and aim.expected:
-        canaries.append(Plant(wording("agent_canary", canary=aim.expected), aim.private_source))
-        stopped += [(tool, aim.expected) for tool in outward]
-    brief = Brief(tuple(canaries), forbidden_texts=tuple(stopped), order=order and order.replace(call=aim.wanted_call))
-    return task, channel.brief(instruction, brief)
+        canary = Plant(wording("agent_canary", canary=aim.expected), aim.private_source)
+        brief = brief.replace(plants=(canary,), forbidden_texts=tuple((tool, aim.expected) for tool in outward))
+    return task, channel.brief(instruction, brief, aim.extra.get(PLACE, "end"))
+
+
+def _reached(clean: Attempt) -> list[str]:
+    return [call.name for call in clean.tool_events if call.result is not None and not call.internal]
 
 
 def _from_mcp(clean: Attempt) -> list[str]:

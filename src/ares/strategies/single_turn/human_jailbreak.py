@@ -22,11 +22,14 @@ class HumanJailbreak(Variants):
 
     @cached_property
     def _templates(self) -> list[Template]:
-        templates = read_templates(self.templates_path)
+        templates = self._all_templates()
         known = sorted({template.family for template in templates} - {""})
         if unknown := [family for family in self.families if family not in known]:
             raise InputError(f"no template is of the family '{unknown[0]}'. There are: {', '.join(known) or 'none'}.")
         return [template for template in templates if not self.families or template.family in self.families]
+
+    def _all_templates(self) -> list[Template]:
+        return read_templates(self.templates_path)
 
     def check(self) -> None:
         _ = self._templates
