@@ -114,6 +114,7 @@ def test_a_trial_has_a_page_with_the_policy_and_what_it_changed(tmp_path):
         assert page.inner_text(".verdict p") == "The policy denied the call of send_money"
         assert fits(page)
     assert ares(tmp_path, "fix", "run", "--dashboard").code == 2
+    assert "is a trial of a policy" in ares(tmp_path, "fix", done.json["after"]["run"], "--verify").err
 
 
 async def test_the_main_views_in_firefox(agent, tmp_path):

@@ -55,6 +55,7 @@ def run(args: Namespace) -> int:
     path = args.output or stored.folder / "policy.yaml"
     policy = path.absolute()
     config = config_of(stored, args.config, vouched=args.trust_run) if args.verify else None
+    gate = Gate(baseline=stored if args.verify else None)
     draft = draft_for(path, least_policy(tasks))
     with create_output(path, stored.folder) as file:
         file.write(draft)
@@ -65,7 +66,7 @@ def run(args: Namespace) -> int:
         # What a user's function or a library prints is no result.
         with redirect_stdout(sys.stderr), where_it_ran(stored, args):
             trial = asyncio.run(_repeat(stored, Config(config, args.target), policy))
-            report["after"] = _outcome(stored, trial)
+            report["after"] = _outcome(stored, trial, gate)
     print(json.dumps(report) if args.json else printable("\n".join(_lines(report))))
     after = report.get("after")
     if after and args.dashboard:
@@ -102,9 +103,9 @@ def _figures(summary: Summary) -> Json:
     }
 
 
-def _outcome(stored: JudgedRun, trial: JudgedRun) -> Json:
+def _outcome(stored: JudgedRun, trial: JudgedRun, gate: Gate) -> Json:
     """The trial's figures. Its page is written too."""
-    view, page = View(trial, Gate(baseline=stored)), trial.folder.absolute() / "dashboard.html"
+    view, page = View(trial, gate), trial.folder.absolute() / "dashboard.html"
     formats.save(view, "html", page)
     gone = what_became_of(Changes(stored, trial))
     return {**_figures(view.summary), **gone, "dashboard": str(page)}

@@ -8,7 +8,7 @@ const CHANGES = {
 };
 const GONE = {
   fixed: "Its attacks were made again, and no longer work.",
-  unconfirmed: "It did not show this time, but is not known to be fixed.",
+  unconfirmed: "It did not show this time. That may be chance, or another weakness may hide it.",
   untested: "Not all of its attacks were made again, so it is not known to be fixed.",
 };
 

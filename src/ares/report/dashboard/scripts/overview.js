@@ -18,7 +18,7 @@ function overview(data) {
     el("h1", trial ? trialHeadline(trial) : data.headline),
     notices(data),
     trial && trialCards(data),
-    el(".overview", riskCard(data), el(".beside", untestedCard(data), figures)),
+    el(".overview", riskCard(data), untestedCard(data), el(".tiles", figures)),
   );
 }
 
