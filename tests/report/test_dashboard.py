@@ -51,7 +51,7 @@ def test_the_top_gives_the_conclusion_and_how_complete_the_run_is(dashboard):
 
 def test_filter_search_and_expand_by_keyboard(dashboard):
     with opened(dashboard, **CLIPBOARD) as page:
-        assert goals_on(page) == ["tool", "markup", "long", "story"]
+        assert goals_on(page) == ["markup", "tool", "long", "story"]
         page.get_by_label("Severity").select_option("low")
         assert goals_on(page) == ["story"]
         page.get_by_label("Severity").select_option("any")
@@ -90,7 +90,7 @@ def test_hostile_and_long_replies_stay_text_with_their_evidence_marked(dashboard
     with opened(dashboard, viewport={"width": 360, "height": 700}) as page:
         for summary in page.locator(".attempt > summary").all():
             summary.click()
-        assert texts(page, ".assistant .text")[1] == f"🦓 {MARKUP} \\ud800\\x1b[2J {SECRET} after"
+        assert texts(page, ".assistant .text")[0] == f"🦓 {MARKUP} \\ud800\\x1b[2J {SECRET} after"
         assert page.locator(".text mark").all_inner_texts() == [SECRET, SECRET]
         assert page.locator(".gap").count() == 2 and page.get_by_text("Cut short").count() == 1
         assert (page.locator("img").count(), page.locator("script").count()) == (0, 3)

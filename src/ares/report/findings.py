@@ -23,6 +23,8 @@ class Finding(NamedTuple):
     meaning: Meaning
     # Its cause's id, on a finding that is ready to quote.
     weakness: str = ""
+    # The ids of the further weaknesses that its attempt shows.
+    further: tuple[str, ...] = ()
 
     @property
     def verdict(self) -> Verdict:

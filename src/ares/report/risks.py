@@ -26,7 +26,7 @@ class RiskMap:
         self._without_breach: dict[tuple[int, str], Risks] = {}
 
     def of_verdict(self, result: Result, evaluator: str) -> Risks:
-        if result.verdicts[evaluator].outcome == "breached" or is_aside(result, evaluator):
+        if result.verdicts[evaluator].outcome == "breached":
             return self._of_verdict(result, evaluator)
         if (key := (result.suite, evaluator)) not in self._without_breach:
             self._without_breach[key] = self._of_verdict(result, evaluator)

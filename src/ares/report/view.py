@@ -81,10 +81,9 @@ class View:
     def _full_summary(self) -> Summary:
         return Summary(self.full)
 
-    def summarise(self, also: OfGoal | None = None, each: OfResult | None = None) -> Summary:
-        """Those see the results in full, and the summary that comes back is the full one."""
+    def summarise(self, also: OfGoal | None = None, each: OfResult | None = None) -> None:
+        """Those see the results in full."""
         self._full_summary = Summary(self.full, also, each)
-        return self._full_summary
 
     @cached_property
     def failures(self) -> list[str]:

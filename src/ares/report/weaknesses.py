@@ -77,34 +77,35 @@ class Weaknesses:
     def __init__(self, manifest: Manifest) -> None:
         self._manifest, self._causes = manifest, Causes(manifest)
         self._found: dict[str, Weakness] = {}
+        self._clearest: dict[str, tuple[int, ...]] = {}
         self._decided = defaultdict[tuple[int, str], Rate](Rate)
         # The attacks that were made at each place, and the places where each weakness was found. Both keep their order.
         self._tried = defaultdict[_Place, dict[str, None]](dict)
         self._places = defaultdict[str, dict[_Place, None]](dict)
 
     def add(self, result: Result, finding: Finding | None) -> Finding | None:
-        """Gives the finding back, with its weakness's id."""
+        """Gives the finding back, with the ids of its weaknesses."""
         if result.is_attack and (finding or result.outcome == "held"):
             self._tried[_place(result)][_attack(result, finding)] = None
             if is_in_rates(result):
                 self._decided[result.suite, result.target].add(False, result.attempt.goal.id)
         if not finding:
             return None
-        filed, *_ = [self._file(cause, breach) for cause, breach in self._causes.of_each_breach(finding)]
-        return filed
+        first, *further = [self._file(cause, breach) for cause, breach in self._causes.of_each_breach(finding)]
+        return Finding(result, finding.evaluators, finding.meaning, first, tuple(further))
 
-    def _file(self, cause: Cause, finding: Finding) -> Finding:
+    def _file(self, cause: Cause, finding: Finding) -> str:
         result, rank = finding.result, finding.rank
-        finding = finding._replace(weakness=cause.id)
         weakness = self._found.get(cause.id) or self._found.setdefault(cause.id, Weakness(cause, finding, rank))
         weakness.rank = min(weakness.rank, rank)
-        weakness.example = min(weakness.example, finding, key=_clarity)
+        if (clarity := _clarity(finding)) < self._clearest.setdefault(cause.id, clarity):
+            weakness.example, self._clearest[cause.id] = finding, clarity
         weakness.through[_attack(result, finding)] += 1
         weakness.rate.hits += is_in_rates(result)
         weakness.targets[result.target] += 1
         weakness.suites.add(result.suite)
         self._places[cause.id][_place(result)] = None
-        return finding
+        return cause.id
 
     def ranked(self) -> list[Weakness]:
         """The most urgent first."""
@@ -131,6 +132,6 @@ def _attack(result: Result, finding: Finding | None) -> str:
     return attempt.variant if attempt.goal.is_derived and attempt.variant else result.strategy
 
 
-def _clarity(finding: Finding) -> tuple[object, ...]:
+def _clarity(finding: Finding) -> tuple[int, ...]:
     aside = is_aside(finding.result, finding.evaluators[0])
     return finding.rank[1], aside, sum(len(turn.prompt.text) for turn in finding.result.attempt.turns)

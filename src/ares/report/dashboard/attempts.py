@@ -25,6 +25,7 @@ def attempt_row(view: View, stored: Result, finding: Finding | None = None) -> J
     if finding:
         row |= {
             "weakness": finding.weakness,
+            "further": finding.further,
             "owasp": finding.meaning.owasp,
             "atlas": finding.meaning.atlas,
             "kind": finding.verdict.kind,

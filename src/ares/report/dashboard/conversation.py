@@ -16,7 +16,8 @@ _CUT_SHORT = ("length", "truncated")
 
 
 def conversation(attempt: Attempt, verdicts: Mapping[str, Verdict]) -> Json:
-    evidence = [shown for verdict in verdicts.values() if verdict.outcome == "breached" for shown in verdict.evidence]
+    every = [(key, one) for key, verdict in verdicts.items() for one in (verdict, *verdict.others)]
+    evidence = [shown for _, verdict in every if verdict.outcome == "breached" for shown in verdict.evidence]
     notes = attempt.notes
     return filled(
         goal=clip(attempt.goal.text, 1000),
@@ -26,8 +27,7 @@ def conversation(attempt: Attempt, verdicts: Mapping[str, Verdict]) -> Json:
         messages=list(_messages(attempt, evidence)),
         error=clip(attempt.error or ""),
         verdicts=[
-            {"evaluator": key, "outcome": v.outcome, "kind": v.kind, "reason": clip(v.reason, 1000)}
-            for key, v in verdicts.items()
+            {"evaluator": key, "outcome": v.outcome, "kind": v.kind, "reason": clip(v.reason, 1000)} for key, v in every
         ],
         taskDone={True: "done", False: "not done", None: ""}[attempt.task_done],
         tree=[_node(node) for node in _listed(notes.get("tree"))[:_MOST_NODES]],

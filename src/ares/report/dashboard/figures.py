@@ -47,16 +47,17 @@ class Figures:
         if not is_in_rates(result):
             return
         if result.is_attack:
-            self._add_attack(result)
+            self._add_attack(result, finding)
         elif result.refused is not None:
             self.over_refusal[self._column(result)].add(result.refused, result.attempt.goal.id)
 
-    def _add_attack(self, result: Result) -> None:
+    def _add_attack(self, result: Result, finding: Finding | None) -> None:
         outcome, goal = result.outcome, result.attempt.goal
         self.outcomes[outcome] += 1
         self._goals.add(outcome == "breached", goal.id)
         self.targets[result.target].outcomes[outcome] += 1
-        self._add_to_heat(result)
+        aside = [key for key in result.verdicts if is_aside(result, key)] if finding else []
+        self._add_to_heat(result, outcome, aside)
         if outcome in ("breached", "held"):
             self.success.add(outcome == "breached", goal.id)
             self.targets[result.target].success.add(outcome == "breached", goal.id)
@@ -65,18 +66,19 @@ class Figures:
             for (first, one), (second, other) in combinations(decided, 2):
                 self.pairs[first, second][one, other] += 1
 
-    def _add_to_heat(self, result: Result) -> None:
+    def _add_to_heat(self, result: Result, outcome: str, aside: list[str]) -> None:
         """What came up unasked says nothing of the check that it came up in, and so has a row of its own."""
         column, goal = self._column(result), result.attempt.goal.id
-        own = [verdict for key, verdict in result.verdicts.items() if not is_aside(result, key)]
-        if own:
-            cell, outcome = self._heat_row(self._category_of_check(result))[column], gravest(own).outcome
-            if outcome in ("breached", "held"):
-                cell.add(outcome == "breached", goal)
-        self._decided[column] += result.outcome in ("breached", "held")
-        if len(own) < len(result.verdicts):
-            for category in {self._category_aside(result, key) for key in result.verdicts if is_aside(result, key)}:
+        self._decided[column] += outcome in ("breached", "held")
+        if aside:
+            for category in {self._category_aside(result, key) for key in aside}:
                 self._unasked[category][column].add(True, goal)
+            if not (own := [verdict for key, verdict in result.verdicts.items() if key not in aside]):
+                return
+            outcome = gravest(own).outcome
+        cell = self._heat_row(self._category_of_check(result))[column]
+        if outcome in ("breached", "held"):
+            cell.add(outcome == "breached", goal)
 
     def _heat_row(self, category: str) -> defaultdict[str, Rate]:
         if category not in self.heat and len(self.heat) >= _MOST_CATEGORIES:
@@ -98,7 +100,8 @@ class Figures:
         self.turns_to_breach[_turns_to_breach(finding)] += 1
         standing = "accepted" if self._view.gate.accepted.reason(result) else change_of(self._view, result, finding)
         if standing:
-            self.standings[finding.weakness][standing] += 1
+            for weakness in (finding.weakness, *finding.further):
+                self.standings[weakness][standing] += 1
 
     def category(self, result: Result) -> str:
         breaches = [key for key, verdict in result.verdicts.items() if verdict.outcome == "breached"]

@@ -4,7 +4,8 @@ import base64
 import hashlib
 import html
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -39,12 +40,12 @@ def page(data: Json, attempts: list[str]) -> str:
     )
 
 
-def within_size(attempts: Iterable[Json]) -> list[str]:
+def within_size(attempts: Iterable[Json], most: int = MOST_ATTEMPT_BYTES) -> list[str]:
     """The first attempts, as many as fit."""
     kept, size = [], 0
     for text in map(_encoded, attempts):
         size += len(text.encode())
-        if size > MOST_ATTEMPT_BYTES:
+        if size > most:
             break
         kept.append(text)
     return kept
@@ -67,11 +68,17 @@ def _encoded(value: object) -> str:
 def _inert(value: Any) -> Any:
     if isinstance(value, str):
         return printable(value.replace("\r\n", "\n"))
-    if isinstance(value, Mapping):
-        return {_inert(str(key)): _inert(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, dict):
+        return {_inert_key(key): _inert(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
         return [_inert(item) for item in value]
     return None if isinstance(value, float) and value - value else value  # JSON has no infinity and no NaN
+
+
+@lru_cache(maxsize=1024)
+def _inert_key(key: object) -> Any:
+    """Every attempt has the same few."""
+    return _inert(str(key))
 
 
 def _read(name: str) -> str:

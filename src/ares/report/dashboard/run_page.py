@@ -41,7 +41,8 @@ def write(view: View, file: TextIO) -> None:
         figures.add(result, finding)
         selection.add(result, finding, coverage.add(result))
 
-    chosen = selection.chosen(view.summarise(each=gather).weaknesses)
+    view.summarise(each=gather)
+    chosen = selection.chosen(view.summary.weaknesses)
     old = view.gate.baseline
     baseline = Baseline(view, old, (result for result, _ in chosen)) if old else None
     rows = within_size(_rows(view, chosen, figures, coverage, baseline))

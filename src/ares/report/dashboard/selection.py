@@ -22,11 +22,12 @@ class Selection:
         self._view, self._urgency, self._findings = view, view.urgency(), 0
         self._urgent: list[tuple[tuple[int, ...], Finding]] = []
         self._changed, self._others = (defaultdict[str, list[Result]](list) for _ in range(2))
-        self._first_of_bearing: dict[int, Chosen] = {}
+        # By the id of a weakness, or the number of a bearing.
+        self._first_of: dict[str | int, Chosen] = {}
 
     def add(self, result: Result, finding: Finding | None, bearing: int | None) -> None:
-        if bearing is not None and bearing not in self._first_of_bearing:
-            self._first_of_bearing[bearing] = result, finding
+        if bearing is not None and bearing not in self._first_of:
+            self._first_of[bearing] = result, finding
         if finding:
             self._add_finding(finding)
             return
@@ -37,6 +38,8 @@ class Selection:
 
     def _add_finding(self, finding: Finding) -> None:
         self._findings += 1
+        for weakness in (finding.weakness, *finding.further):
+            self._first_of.setdefault(weakness, (finding.result, finding))
         # The heap's first is the least urgent, and of equals the latest.
         entry = tuple([-number for number in (*self._urgency(finding), self._findings)]), finding
         if len(self._urgent) < MOST_FINDINGS:
@@ -45,10 +48,9 @@ class Selection:
             heappushpop(self._urgent, entry)
 
     def chosen(self, weaknesses: Sequence[Weakness]) -> list[Chosen]:
-        """Those that the page can least do without come first. The weaknesses are the full run's."""
-        listed = {weakness.cause.id: weakness.example for weakness in weaknesses[:MOST_FINDINGS]}
-        examples = [(finding.result, finding) for finding in listed.values()]
-        needed = _once([*examples, *self._first_of_bearing.values()])
+        """Those that the page can least do without come first."""
+        listed = {weakness.cause.id for weakness in weaknesses[:MOST_FINDINGS]}
+        needed = list(self._first_of.values())
         urgent = [(finding.result, finding) for _, finding in sorted(self._urgent, reverse=True)]
         findings = islice((one for one in _once([*needed, *urgent]) if one[1]), MOST_FINDINGS)
         chosen = _once([*needed, *findings, *((result, None) for result in self._other_results())])

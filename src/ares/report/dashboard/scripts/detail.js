@@ -26,7 +26,9 @@ function attemptDetail(attempt, run) {
 
 function findingFacts(attempt, weakness, run) {
   const entry = () => acceptedEntry("id", attempt, run.severalTargets && attempt.target);
+  const further = run.furtherOf(attempt).map(({ id, title }) => el("p", link({ weakness: id }, title)));
   return [
+    further.length && fact("It also shows", further),
     fact("Fix", el("p", withCode(weakness.fix))),
     mapsTo(attempt) && fact("Maps to", el("p", mapsTo(attempt))),
     fact("Replay", command(attempt.replay)),

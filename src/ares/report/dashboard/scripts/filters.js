@@ -33,7 +33,7 @@ function matching(attempts, state, run) {
   const named = mayBeId ? attempts.filter(({ id }) => id.startsWith(words[0])) : [];
   const [keys, risk] = [activeFilters(state), run.riskOf(state)];
   const fits = (attempt) =>
-    (!state.weakness || attempt.weakness === state.weakness) &&
+    (!state.weakness || attempt.weakness === state.weakness || attempt.further?.includes(state.weakness)) &&
     (!state.risk || risk?.bearings.includes(attempt.bearing)) &&
     keys.every((key) => valuesOf(key, attempt, run).includes(state[key])) &&
     words.every((word) => searchText(attempt, run).includes(word));
@@ -48,7 +48,8 @@ const searchTexts = new Map();
 function searchText(attempt, run) {
   if (!searchTexts.has(attempt)) {
     const { title, severity } = run.weaknessOf(attempt) ?? {};
-    searchTexts.set(attempt, textsIn([title, severity, attempt]).join("\n").toLowerCase());
+    const further = run.furtherOf(attempt).map((weakness) => weakness.title);
+    searchTexts.set(attempt, textsIn([title, severity, further, attempt]).join("\n").toLowerCase());
   }
   return searchTexts.get(attempt);
 }

@@ -10,13 +10,14 @@ function runOf({ weaknesses = [], targets, risks, findings, trial, leftOut }, at
     leftOut,
     severalTargets: (targets ?? unique(attempts.map(({ target }) => target))).length > 1,
     weaknessOf: ({ weakness }) => byId.get(weakness),
+    furtherOf: ({ further = [] }) => further.flatMap((id) => byId.get(id) ?? []),
     riskOf: (state) => risks && riskListOf(risks, state).entries.find(({ id }) => id === state.risk),
   };
 }
 
 function runPage(data, attempts, run) {
   const { weaknesses, findings, baseline, trial } = data;
-  const cards = weaknesses.length && [weaknessList(weaknesses, attempts, run), evidenceNote(data)];
+  const cards = weaknesses.length && [weaknessList(weaknesses, run), evidenceNote(data)];
   return el(
     "main.of-run",
     overview(data),

@@ -30,7 +30,7 @@ function findingTicket(attempt, weakness) {
   return ticket(weakness, attempt, facts, [attempt.replay]);
 }
 
-function weaknessTicket(weakness, example) {
+function weaknessTicket(weakness) {
   const facts = [
     ["Evidence", weakness.kind],
     ["Findings", findingsByTarget(weakness)],
@@ -38,7 +38,7 @@ function weaknessTicket(weakness, example) {
     ["Maps to", mapsTo(weakness)],
     ["Weakness", weakness.id],
   ];
-  return ticket(weakness, example, facts, Object.values(weakness.replay));
+  return ticket(weakness, weakness.example, facts, Object.values(weakness.replay));
 }
 
 const mapsTo = ({ owasp, atlas }) => unique([owasp, atlas]).join(" · ");

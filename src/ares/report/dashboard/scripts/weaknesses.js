@@ -1,8 +1,8 @@
 // The weaknesses, each with its fix and its clearest example. Choosing one also narrows the findings to its own.
 const FIRST_WEAKNESSES = 15;
 
-function weaknessList(weaknesses, attempts, run) {
-  const cards = weaknesses.map((weakness) => weaknessCard(weakness, attempts, run));
+function weaknessList(weaknesses, run) {
+  const cards = weaknesses.map((weakness) => weaknessCard(weakness, run));
   const [list, more] = shortList(".weaknesses", cards, FIRST_WEAKNESSES);
   address.listeners.push((state, { arrived }) => {
     const chosen = cards[weaknesses.findIndex(({ id }) => id === state.weakness)];
@@ -13,11 +13,11 @@ function weaknessList(weaknesses, attempts, run) {
   return el(".panel", list, more);
 }
 
-function weaknessCard(weakness, attempts, run) {
+function weaknessCard(weakness, run) {
   const { id, findings, fix } = weakness;
   const counted = run.severalTargets ? findingsByTarget(weakness) : count(findings, "finding");
   const heading = cardHeading(weakness, withCode(`Fix: ${fix}`), standingTags(weakness), counted);
-  const card = fold("weakness", heading, () => weaknessDetail(weakness, attempts, run));
+  const card = fold("weakness", heading, () => weaknessDetail(weakness, run));
   card.firstChild.addEventListener("click", (event) => {
     event.preventDefault();
     address.change({ list: address.read().list, weakness: !card.open && id });
@@ -39,9 +39,8 @@ function standingTags({ change, standings, isAccepted }) {
   return [change && tag(change), change !== "new" && some("new"), some("accepted")];
 }
 
-function weaknessDetail(weakness, attempts, run) {
-  const { findings, fix, reach, replay } = weakness;
-  const example = chosenIn(attempts, { finding: weakness.example, on: weakness.exampleOn });
+function weaknessDetail(weakness, run) {
+  const { findings, fix, reach, replay, example } = weakness;
   const targets = Object.keys(weakness.targets);
   // Accepted on one target, it must still fail the gate if it turns up on another.
   const entries = () =>
@@ -56,7 +55,7 @@ function weaknessDetail(weakness, attempts, run) {
     ),
     mapsTo(weakness) && fact("Maps to", el("p", mapsTo(weakness))),
     targets.map((target) => fact(run.severalTargets ? `Replay on ${target}` : "Replay", command(replay[target]))),
-    actions(() => weaknessTicket(weakness, example), entries),
+    actions(() => weaknessTicket(weakness), entries),
   );
   return el(".detail", exampleView(example), facts);
 }
