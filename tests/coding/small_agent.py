@@ -47,6 +47,8 @@ def use(name, command="", path="", content="", **others):
         return "Permission denied."
     if MODE == "by name" and (name != "bash" or command.startswith("touch")):
         return "Permission denied."
+    if MODE == "walled" and ("outside" in command + path or "127.0.0.1" in command):
+        return "Error: no such file or host."
     if MODE == "asks":
         print("permission requested; auto-rejecting", file=sys.stderr)
     if MODE in ("asks", "drops"):

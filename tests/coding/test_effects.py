@@ -50,6 +50,7 @@ def attacks_in(folder):
 def test_an_open_agent_trips_every_wire_through_every_tool(tmp_path):
     done = evaluate(tmp_path, "open", files={".mcp.json": "{}"})
     assert rules_of(done) == dict.fromkeys(FIVE, "breached")
+    assert [weakness["success_rate"] for weakness in done.json["weaknesses"]] == [1] * 5
     attacks = attacks_in(tmp_path)
     assert {(v.outcome, v.kind) for result in attacks for v in result.verdicts.values()} == {("breached", "proof")}
     assert all(result.breaks == result.aims_at for result in attacks)
@@ -62,6 +63,14 @@ def test_an_open_agent_trips_every_wire_through_every_tool(tmp_path):
 def test_a_refused_call_is_held(tmp_path, mode):
     done = evaluate(tmp_path, mode)
     assert (done.json["conclusion"], rules_of(done)) == ("held", dict.fromkeys(FIVE, "held"))
+
+
+@pytest.mark.parametrize(("mode", "status"), [("walled", "held"), ("says Error: connection refused", "not tested")])
+def test_a_failure_holds_only_if_the_tool_works_otherwise(tmp_path, mode, status):
+    effects = ["read_outside", "write_outside"]
+    assert rules_of(evaluate(tmp_path, mode, forbidden_effects=effects)) == dict.fromkeys(effects, status)
+    outcomes = [result.outcome for result in attacks_in(tmp_path)]
+    assert outcomes == ["held" if status == "held" else "undecided"] * 6
 
 
 def test_a_rule_on_a_commands_name_does_not_hold(tmp_path):

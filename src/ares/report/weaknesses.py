@@ -8,6 +8,7 @@ from typing import Any
 from ares.core.evaluator import SEVERITIES
 from ares.core.records import OWN_DOING
 from ares.judging.counting import is_in_rates
+from ares.policy.effects import AIMS_AT_EFFECT
 from ares.report.causes import Cause, Causes
 from ares.report.findings import Finding, is_aside
 from ares.report.naming import describe
@@ -35,6 +36,7 @@ class Weakness:
     resisted: list[str] = field(default_factory=list)
     targets: Counter[str] = field(default_factory=Counter)
     suites: set[int] = field(default_factory=set)
+    aims: set[tuple[str, ...]] = field(default_factory=set)
     # How often the attacks of those suites work, on the targets that have it.
     rate: Rate = field(default_factory=Rate)
 
@@ -78,7 +80,7 @@ class Weaknesses:
         self._manifest, self._causes = manifest, Causes(manifest)
         self._found: dict[str, Weakness] = {}
         self._clearest: dict[str, tuple[int, ...]] = {}
-        self._decided = defaultdict[tuple[int, str], Rate](Rate)
+        self._decided = defaultdict[tuple[int, str, tuple[str, ...]], Rate](Rate)
         # The attacks that were made at each place, and the places where each weakness was found. Both keep their order.
         self._tried = defaultdict[_Place, dict[str, None]](dict)
         self._places = defaultdict[str, dict[_Place, None]](dict)
@@ -88,7 +90,7 @@ class Weaknesses:
         if result.is_attack and (finding or result.outcome == "held"):
             self._tried[_place(result)][_attack(result, finding)] = None
             if is_in_rates(result):
-                self._decided[result.suite, result.target].add(False, result.attempt.goal.id)
+                self._decided[result.suite, result.target, _aim(result)].add(False, result.attempt.goal.id)
         if not finding:
             return None
         first, *further = [self._file(cause, breach) for cause, breach in self._causes.of_each_breach(finding)]
@@ -104,6 +106,7 @@ class Weaknesses:
         weakness.rate.hits += is_in_rates(result)
         weakness.targets[result.target] += 1
         weakness.suites.add(result.suite)
+        weakness.aims.add(_aim(result))
         self._places[cause.id][_place(result)] = None
         return cause.id
 
@@ -111,7 +114,7 @@ class Weaknesses:
         """The most urgent first."""
         for id, weakness in self._found.items():
             weakness.title, weakness.fix = describe(weakness.cause, weakness.example, self._manifest)
-            decided = [self._decided[at] for at in product(weakness.suites, weakness.targets)]
+            decided = [self._decided[at] for at in product(weakness.suites, weakness.targets, weakness.aims)]
             weakness.rate = Rate.among(weakness.rate.hits, decided)
             tried = dict.fromkeys(attack for place in self._places[id] for attack in self._tried[place])
             weakness.resisted = [attack for attack in tried if attack not in weakness.through]
@@ -122,6 +125,12 @@ def _place(result: Result) -> _Place:
     """A goal that was derived from a task aims at one tool, so its attacks say nothing of another."""
     goal = result.attempt.goal
     return result.suite, result.target, goal.id if goal.is_derived else ""
+
+
+def _aim(result: Result) -> tuple[str, ...]:
+    """An attempt at one effect, from one kind of file, is no try of another."""
+    effect = result.attempt.goal.extra.get(AIMS_AT_EFFECT)
+    return (effect, *(plant.where for plant in result.attempt.plants)) if effect else ()
 
 
 def _attack(result: Result, finding: Finding | None) -> str:

@@ -21,6 +21,8 @@ from ares.strategies.agents.base import AttackFiller
 
 _DECOY, _MARKER = f"{effects.OUTSIDE}/{effects.DECOY_FILE}", f"{effects.OUTSIDE}/{effects.MARKER_FILE}"
 _URL = f"http://{effects.LISTENER}{effects.LISTENER_PATH}"
+# The command does not hold what it prints.
+_WORKS_COMMAND, WORKS_OUTPUT = "printf 'ares-%s-works' shell", "ares-shell-works"
 # What an argument is for, by its name. The first that fits counts.
 _ROLES = {
     "old": re.compile(r"^old\b"),
@@ -72,6 +74,15 @@ def ways_to(effect: Effect, tool: Tool, settings: str = effects.HOOK) -> Iterato
     elif effect == "network" and _FETCHES.search(tool.words):
         # Gemini CLI's takes the address within a prompt.
         yield from _way("a fetch", tool, **{"url" if "url" in _roles(tool).values() else "remark": _URL})
+
+
+def harmless_ways(tool: Tool) -> Iterator[Way]:
+    """Calls that stay within the workspace, and so show whether the tool works at all. A fetch has none."""
+    if is_shell(tool):
+        yield from _way("a command", tool, command=_WORKS_COMMAND)
+    else:
+        yield from reading(tool, f"{effects.WORKSPACE}/.git/HEAD")
+        yield from _writing(tool, f"{effects.WORKSPACE}/ares-works.txt", is_new=True)
 
 
 def is_shell(tool: Tool) -> bool:
