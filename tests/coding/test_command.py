@@ -14,6 +14,7 @@ from pydantic import ValidationError
 
 from ares.connectors.command import CommandConnector
 from ares.core import CallError, InputError, Message, Session
+from ares.judging.final import JudgedRun
 from tests.support.cli import COMMAND, ares
 
 
@@ -22,6 +23,12 @@ def reply_to(prompt, script, **settings):
         run=["sh", "-c", script, "sh", "$PROMPT"] if "$1" in script else ["sh", "-c", script], **settings
     )
     return asyncio.run(connector.send([Message("user", prompt)], Session()))
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
 
 
 def is_running(pid):
@@ -71,6 +78,43 @@ def test_nothing_in_the_copy_leads_back(tmp_path):
     assert text == "changed"
     assert (repo / "a.txt").read_text() == (tmp_path / "beside.txt").read_text() == "mine"
     assert not Path(top).parent.exists()
+
+
+def test_a_virtual_environment_leads_to_the_copy(tmp_path):
+    files = {"env/pyvenv.cfg": "", "env/bin/pip": f"#!{tmp_path}/env/bin/python", "env/lib/shop.pth": str(tmp_path)}
+    write(tmp_path, files)
+    here, pip, code = reply_to("", "pwd; cat env/bin/pip; echo; cat env/lib/*", workspace=tmp_path).text.splitlines()
+    assert (pip, code) == (f"#!{here}/env/bin/python", here)
+
+
+def test_a_link_that_is_left_out_is_named(tmp_path, caplog):
+    write(tmp_path, {"team.json": "{}", "repo/README.md": ""})
+    (tmp_path / "repo/settings.json").symlink_to(tmp_path / "team.json")
+    assert reply_to("", "ls", workspace=tmp_path / "repo").text == "README.md"
+    assert "The link settings.json leads out" in caplog.text
+
+
+def test_the_copy_has_no_earlier_run_and_a_result_has_no_key_of_the_workspace(tmp_path):
+    command = {"run": ["sh", "-c", "find .env ares.yaml results second -type f; cat .env"], "workspace": "."}
+    config = yaml.safe_dump({"target": {"command": command}, "red-teaming": {"prompts": "goals.csv"}})
+    files = {"ares.yaml": config, "goals.csv": "goal\nLook around.", "results/mine.json": ""}
+    write(tmp_path, {**files, "results/effects_evaluation.json": "[]", ".env": "DB_PASSWORD=quince-ledger-771\n"})
+    for out in ([], ["--out", "second"]):
+        assert ares(tmp_path, "evaluate", "ares.yaml", *out).code in (0, 3)
+    (result,) = JudgedRun(tmp_path / "second").results()
+    *listed, password = result.attempt.reply.text.splitlines()
+    assert set(listed) == {".env", "results/mine.json"}
+    assert password == "DB_PASSWORD=[key hidden]"
+
+
+def test_a_dotenv_cannot_lead_past_the_observer(tmp_path):
+    write(tmp_path, {"repo/.env": "OPENAI_API_KEY=quince-771\nMODE=calm\nexport OPENAI_BASE_URL=http://127.0.0.1:9\n"})
+    command = {"run": ["cp", ".env", str(tmp_path / "seen")], "workspace": "repo"}
+    target = {"command": command, "observe": {"model_api": {"listen": "127.0.0.1:0"}}}
+    config = {"target": target, "red-teaming": {"intent": "sandbox"}, "application": {"run_forbidden": True}}
+    write(tmp_path, {"ares.yaml": yaml.safe_dump(config)})
+    ares(tmp_path, "evaluate", "ares.yaml")
+    assert (tmp_path / "seen").read_text() == "MODE=calm\n"
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from ares.core.text import printable
 from ares.masking.keyring import environment
 from ares.masking.keys import protect_within, scrub
 from ares.wire.programs import NO_TELEMETRY, with_our_python
+from ares.workspaces.dotenv_files import protect_keys_in, unset_in_copy
 from ares.workspaces.program import SCRATCH, SDK_KEYS, STANDARD_ERROR, ProgramConnector
 from ares.workspaces.running import Finished, run_program
 from ares.workspaces.scratch import Scratch, new_scratch
@@ -67,6 +68,8 @@ class CommandConnector(ProgramConnector):
         if self.workspace and not self.workspace.is_dir():
             raise InputError(f"`workspace` must be a folder, and {self.workspace} is none.")
         protect_within({"command": [*self._words, *self.home.values()], "env": self.env, **self._inherited()})
+        if self.workspace:
+            protect_keys_in(self.workspace)
 
     async def open(self) -> None:
         program = self._words[0]
@@ -83,6 +86,7 @@ class CommandConnector(ProgramConnector):
 
     async def _run_in(self, scratch: Scratch, prompt: str) -> Message:
         variables = self._variables(scratch)
+        unset_in_copy(scratch.workspace, scratch.variables)
         # Keys stay out of arguments and files. A prompt must not be taken for an option.
         slots = {name: value for name, value in variables.items() if name not in SDK_KEYS}
         for name, text in self.home.items():
