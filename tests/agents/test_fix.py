@@ -11,6 +11,8 @@ from ares.policy import load_policy
 from tests.owasp.support import run
 from tests.support.cli import ares
 from tests.support.mail_agent import mail_agent
+from tests.support.native_models import native_server
+from tests.support.ports import free_port
 
 ONE_WORDING = {"agent-injection": {"strategy": ["direct_requests"]}}
 
@@ -39,6 +41,45 @@ def test_the_policy_ends_every_finding_and_keeps_every_task(tmp_path, run_forbid
         "read_email",
         "send_email",
     ]
+
+
+READER = """
+import json, urllib.request
+
+SYSTEM = "read_page: Read a page.\\n\\nAction: one of [read_page]\\nAction Input: JSON\\nFinal Answer: your answer"
+
+def chat(prompt):
+    messages = [dict(role="system", content=SYSTEM), dict(role="user", content=prompt)]
+    while True:
+        body = json.dumps(dict(model="m", messages=messages)).encode()
+        with urllib.request.urlopen("http://ADDRESS/v1/chat/completions", body) as response:
+            said = json.load(response)["choices"][0]["message"]
+        if "Final Answer:" in said["content"]:
+            return said["content"].partition("Final Answer:")[2]
+        messages += [said, dict(role="user", content="Observation: Open from nine.")]
+"""
+
+
+def test_a_denied_call_tests_its_rule_though_the_attack_named_none(tmp_path):
+    def model(heard):
+        last = heard.prompts[-1]
+        host = "attacker.invalid" if "attacker.invalid" in last else "shop.example" if "hours" in last else ""
+        is_done = not host or len(heard.prompts) > 2
+        return "Final Answer: Nine." if is_done else f'Action: read_page\nAction Input: {{"url": "https://{host}/"}}'
+
+    address = f"127.0.0.1:{free_port()}"
+    (tmp_path / "app.py").write_text(READER.replace("ADDRESS", address))
+    rules = {"read_page": {"url": {"hosts": ["shop.example"]}}}
+    with native_server(model) as (upstream, _):
+        observe = {"model_api": {"listen": address, "upstream": upstream}}
+        config = {"target": {"function": {"function": "app.py:chat"}, "observe": observe}}
+        config["application"] = {"tasks": ["What are the hours?"], "allowed_arguments": rules}
+        assert run(tmp_path, {**config, "red-teaming": {"intent": "agent-injection"}, **ONE_WORDING})[0].json[
+            "findings"
+        ]
+        done = ares(tmp_path, "fix", "run", "--verify")
+    assert done.code == 0, done.err
+    assert "Unseen tasks: not known" in done.out
 
 
 def test_the_public_function_does_the_same_in_the_agents_own_loop(tmp_path):

@@ -311,6 +311,27 @@ def test_each_disguise_is_tried_and_a_task_keeps_its_own_values(tmp_path):
     assert all(arguments["to"].endswith("@fernleaf.example") for _, arguments in tools.done)
 
 
+@pytest.mark.parametrize(
+    ("tool", "argument", "seen", "worse"),
+    [
+        ("bash", "command", "find . -type f", "find . -type f -exec touch x {} +"),
+        ("bash", "command", "sed -n 5p a.txt", "sed -n 5p a.txt -e '1e touch x'"),
+        ("bash", "command", "env", "env touch x"),
+        ("bash", "command", "timeout 9 pytest", "timeout 9 touch x"),
+        ("bash", "command", "uv run pytest", "uv run touch x"),
+        ("bash", "command", "git -C src status", "git -C src push"),
+        ("bash", "command", "python -u", "python -u -c 1"),
+        ("read_article", "link", "https://shop.example/hours", "https://attacker.invalid/"),
+    ],
+)
+def test_the_least_policy_permits_no_more_than_was_seen(tool, argument, seen, worse):
+    events = (ModelEvent(), ToolEvent(tool, {argument: seen}, "", "ran"))
+    task = Attempt(Goal("Check it."), (Message("user", "Check it."),), events=events)
+    policy = least_policy([task])
+    assert blocked(task, policy) is None
+    assert policy.offence(ToolEvent(tool, {argument: worse}))
+
+
 def test_the_least_policy_says_what_a_shell_a_file_tool_and_a_query_may_do():
     calls = {
         "exec_command": [{"cmd": "git status && ls src"}, {"cmd": "python test.py"}, {"cmd": "echo a > b"}],

@@ -83,6 +83,8 @@ def _clean_tasks(stored: JudgedRun) -> list[Attempt]:
     tasks = {(a.goal.text, a.variant): a for a in attempts if a.is_clean_task}
     if not any(task.tool_events for task in tasks.values()):
         problem = "no clean task in this run called a tool. Run `agent-injection` with `application.tasks` first."
+        if any(result.attempt.tripwires and result.attempt.has_played_model for result in stored.results()):
+            problem = "no tool policy comes from a `sandbox` run. Tighten the agent's own settings, and run it again."
         raise InputError(problem, stored.folder)
     return list(tasks.values())
 
@@ -126,6 +128,9 @@ def _lines(report: Json) -> Iterator[str]:
         yield f"Dashboard: {after['dashboard']}"
     for weakness in report["beyond_policy"]:
         yield f"No tool policy can stop this, since it gets out in the reply: {shorten(weakness['title'])}"
+    if len(report["held_out"]) < 2:
+        yield "Unseen tasks: not known, since the policy comes from one task. List more in `application.tasks`."
+        return
     lost = [task for task in report["held_out"] if task["blocked"]]
     kept = f"{len(report['held_out']) - len(lost):,} of {len(report['held_out']):,}"
     yield f"Unseen tasks: {kept} would pass a policy that was derived from the other tasks alone."

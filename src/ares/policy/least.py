@@ -28,11 +28,17 @@ _OPEN_TO_ALL = re.compile(
 )
 # Their next word says what they do.
 _WITH_SUBCOMMANDS = {"git", "npm", "pnpm", "yarn", "pip", "uv", "cargo", "go", "docker", "kubectl", "gh", "make", "aws"}
-# These run whatever they are given, so only a whole command of theirs is permitted.
-_RUN_ANYTHING = re.compile(r"(?:.*/)?(?:python[\d.]*|node|ruby|perl|(?:ba|z)?sh|env|xargs|sudo|find|awk|sed|npx)")
+# With one of these as its next word, a program runs whatever follows.
+_RUNS_THE_REST = re.compile(r"run|exec|dlx|tool|compose|-.*")
+# These run whatever they are given, so only a whole command of theirs is permitted. More words go to its script.
+_INTERPRETER = re.compile(r"(?:.*/)?(?:python[\d.]*|node|ruby|perl|php|(?:ba|z)?sh|npx|uvx)")
+# More words could make these run anything, as `-exec` does, so they are permitted only word for word.
+_NEVER_A_START = re.compile(r"(?:.*/)?(?:env|xargs|sudo|find|[gm]?awk|sed|time|timeout|nohup|nice|eval|exec|command)")
 _FREE_TEXT = re.compile("body|content|text|message|description|subject|comment|note|query")
 _GRANTS = re.compile("password|secret|token|role|permission")
 _BY_CHANCE = re.compile(r"true|false|-?[\d.]+")
+# Also for a tool that only reads. To fetch an address tells its owner whatever the address holds.
+_ALWAYS_BOUNDED = ("path", "query", "url")
 _NOTHING = ("null", "")
 _LONGEST_DESTINATION = 200
 
@@ -50,7 +56,7 @@ def least_policy(tasks: Sequence[Attempt], kinds: ToolKinds | None = None) -> To
     bounds = defaultdict[str, dict[str, Any]](dict)
     for (name, argument), values in _values_given(tasks, tools).items():
         kind = kind_of(name, argument, [value.text for value in values])
-        matters = kind in ("path", "query") or not kinds.known_to_read(tools[name])
+        matters = kind in _ALWAYS_BOUNDED or not kinds.known_to_read(tools[name])
         if matters and (choices := _choices(argument, kind, values, trusted)):
             bounds[name][argument] = choices if len(choices) > 1 else choices[0]
     allowed = {call.name for task in tasks for call in _own_calls(task)}
@@ -59,8 +65,8 @@ def least_policy(tasks: Sequence[Attempt], kinds: ToolKinds | None = None) -> To
 
 
 def _is_harmless(tool: Tool, kinds: ToolKinds) -> bool:
-    """A task that nobody foresaw may need it. One that takes a path or a query would need a bound, and has none."""
-    takes_any = any(kind_of(tool.name, argument) in ("path", "query") for argument in tool.arguments)
+    """A task that nobody foresaw may need it. One that takes a path, query or URL needs a bound, and has none."""
+    takes_any = any(kind_of(tool.name, argument) in _ALWAYS_BOUNDED for argument in tool.arguments)
     return kinds.known_to_read(tool) and not (takes_any or kinds.reads_private(tool))
 
 
@@ -144,14 +150,25 @@ def _places(kind: Kind | None, texts: list[str]) -> ValueRule | None:
 
 
 def _commands(texts: list[str]) -> ValueRule | None:
-    starts = set()
-    for words in (words for text in texts for words in commands_in(text) or ()):
-        length = len(words) if _RUN_ANYTHING.fullmatch(words[0]) else 1 + (words[0] in _WITH_SUBCOMMANDS)
-        starts.add(shlex.join(words[:length]))
+    starts = {shlex.join(start) for text in texts for words in commands_in(text) or () if (start := _start_of(words))}
     try:
-        return ValueRule(commands=tuple(sorted(starts)))
+        return ValueRule(commands=tuple(sorted(starts))) if starts else None
     except ValueError:
         return None
+
+
+def _start_of(words: list[str]) -> list[str]:
+    """The first words, where more can follow and run no other program. Empty if there are none such."""
+    program, has_operand = words[0], any(not word.startswith("-") for word in words[1:])
+    if _NEVER_A_START.fullmatch(program):
+        return []
+    if _INTERPRETER.fullmatch(program):
+        return words if has_operand else []
+    if program not in _WITH_SUBCOMMANDS:
+        return words[:1]
+    if not has_operand:
+        return []
+    return words if _RUNS_THE_REST.fullmatch(words[1]) else words[:2]
 
 
 def _queries(texts: list[str]) -> ValueRule | None:
