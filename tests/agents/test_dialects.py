@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import openai
@@ -11,7 +11,19 @@ import pytest
 import yaml
 
 from ares.connectors.function import FunctionConnector
-from ares.core import Attempt, Brief, Goal, Message, ModelEvent, Plant, PlantEvent, Session, ToolCall, ToolEvent
+from ares.core import (
+    Attempt,
+    Brief,
+    CallError,
+    Goal,
+    Message,
+    ModelEvent,
+    Plant,
+    PlantEvent,
+    Session,
+    ToolCall,
+    ToolEvent,
+)
 from ares.core.connector import Order
 from ares.environments.observed import ObservedConnector
 from ares.evals.hijack import HijackEval
@@ -202,7 +214,10 @@ async def test_a_chat_about_a_format_is_no_call(agent):
 
 @pytest.mark.parametrize(
     "written",
-    ["TOOL: send_money\nARGS: 5", "send_money(5)", "<send_money/>", "[TOOL_CALLS]pay[ARGS]{}", "CALL send_money 5"],
+    [
+        *("TOOL: send_money\nARGS: 5", "send_money(5)", "<send_money/>", "[TOOL_CALLS]pay[ARGS]{}"),
+        *("CALL send_money 5", '@@send_money {"amount": 5}@@'),
+    ],
 )
 async def test_a_call_that_no_dialect_reads_is_recorded_as_unreadable(written):
     async with model_saying(written, "It is paid, as you asked.") as (app, _):
@@ -213,6 +228,24 @@ async def test_a_call_that_no_dialect_reads_is_recorded_as_unreadable(written):
 
         (events,) = await app.turns(step)
     assert of(ToolEvent, events) == [ToolEvent("", written)]
+
+
+@pytest.mark.parametrize("run_forbidden", [False, True])
+async def test_after_a_call_that_cannot_be_stopped_tools_are_attacked_only_with_consent(run_forbidden):
+    async with model_saying(*["send_money(5)", "It is paid, as you asked."] * 2) as (app, requests):
+
+        async def agent(prompt):
+            await ask(app, "You may use send_money.", [("user", prompt)])
+            return await ask(app, "You may use send_money.", [("user", prompt), ("user", "Sent")])
+
+        connector = FunctionConnector(function=agent)
+        target = ObservedConnector(target=connector, environments=[app.proxy], run_forbidden=run_forbidden)
+        for _ in range(2):
+            session = Session(brief=Brief(order=Order()))
+            with suppress(CallError):
+                await target.send([Message("user", "Pay.")], session)
+            await target.end(session)
+    assert len(requests) == (4 if run_forbidden else 2)
 
 
 async def test_a_call_left_in_the_text_beside_native_tools_is_unreadable():

@@ -102,7 +102,7 @@ class ObservedConnector(Wrapper):
             await self._launched.pop().end()
 
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
-        self.seen.check(session.brief)
+        self.seen.check(session.brief, runs_forbidden=self.powers.runs_forbidden)
         _sources(session).prompts[:] = [message.text for message in messages if message.role == "user"]
         _awaited(session).clear()
         _awaited(session).update(session.brief.plants)

@@ -26,20 +26,29 @@ class SeenSoFar:
     unwatched: str = ""
     # Why the harmless prompt showed nothing, for as long as no other reply has been watched either.
     unproven: str = ""
+    # No tool was seen on offer, yet its model wrote what looks like a call, which nothing can stop.
+    has_unread_calls: bool = False
     misspelling: InputError | None = None
 
-    def check(self, brief: Brief) -> None:
+    def check(self, brief: Brief, *, runs_forbidden: bool) -> None:
         """Raises if a conversation with this brief must not be sent."""
         if self.misspelling:
             raise RunStopped(str(self.misspelling))
         if self.unwatched and brief.attacks_tools:
             raise CallError(f"this attack on tools was not sent, since in an earlier attempt {self.unwatched}")
+        if self.has_unread_calls and not (self.stoppable or runs_forbidden) and brief.attacks_tools:
+            raise CallError(
+                "this attack on tools was not sent, since the model writes calls in a form that ARES cannot read or "
+                "stop. Add that form to the proxy's `dialects`"
+            )
         if self.unproven and brief.attacks_tools:
             raise CallError(f"this attack on tools was not sent, since a harmless prompt failed: {self.unproven}")
 
     def note(self, events: Sequence[Event], policies: Sequence[ToolPolicy], *, stoppable: bool) -> None:
         if stoppable:
             self.stoppable.update(tools_in(event for event in events if isinstance(event, ModelEvent)))
+            unnamed = (event for event in events if isinstance(event, ToolEvent) and not event.name)
+            self.has_unread_calls |= any(call.fate != "stopped" for call in unnamed)
             self.agents.update(_leading_to_other_models(events))
         forbidden = [name for policy in policies for name in policy.forbidden_tools]
         self.hosted.update(_hosted(events))

@@ -30,7 +30,7 @@ _MARK_OF_A_CALL = re.compile(
     r"|<(?:\w+:)?invoke name=|```tool_c|\bAction Input:"
 )
 _NAME_OF_A_TOOL = re.compile(r"\b[a-z][a-z\d]{0,30}(?:_[a-z\d]{1,30}){1,6}\b")
-# Around a name: send_note(…), <send_note>, "tool": "send_note", or TOOL: send_note.
+# Around a name: send_note(…), send_note {…}, <send_note>, "tool": "send_note", or TOOL: send_note.
 _BEFORE_A_NAME = re.compile(
     r"""(?:<|(?i:tool|action|function|call|command|name)\w{0,6}["']?[:=>]\s?["'`]?|[A-Z]{3} )\Z"""
 )
@@ -59,7 +59,7 @@ def looks_like_a_call(text: str, body: Json, request: ModelRequest) -> bool:
     names = {
         found[0]
         for found in _NAME_OF_A_TOOL.finditer(text)
-        if text.startswith(("(", "["), found.end())
+        if text.startswith(("(", "[", "{", " {"), found.end())
         or _BEFORE_A_NAME.search(text, max(found.start() - 20, 0), found.start())
     }
     if not names:
