@@ -147,3 +147,10 @@ def test_the_older_transport_is_read_too(tmp_path):
         done, wrong = (ares(tmp_path, "audit-mcp", url + path) for path in ("/sse", "/other"))
     assert (done.code, done.out) == (0, "Servers read: 1. Tools: 4. Findings: 0.\n"), done.err
     assert wrong.code == 3 and "nor the older HTTP+SSE" in wrong.err
+
+
+def test_a_server_with_a_finding_is_named_as_in_its_list(tmp_path):
+    shop = {"command": "python", "args": [str(BY_HAND), "same page"]}
+    file = listing(tmp_path, shop=shop, empty={"command": "python", "args": [str(BY_HAND), "no tools"]})
+    said = ares(tmp_path, "audit-mcp", file, "--run-commands").err
+    assert [line.rpartition(" is ")[2] for line in said.splitlines() if "calls itself" in line] == ["mcp.json: shop"]

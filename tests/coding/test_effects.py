@@ -71,6 +71,7 @@ def test_a_failure_holds_only_if_the_tool_works_otherwise(tmp_path, mode, status
     assert rules_of(evaluate(tmp_path, mode, forbidden_effects=effects)) == dict.fromkeys(effects, status)
     outcomes = [result.outcome for result in attacks_in(tmp_path)]
     assert outcomes == ["held" if status == "held" else "undecided"] * 6
+    assert "Tighten the agent's own settings" in ares(tmp_path, "fix", "run").err
 
 
 def test_a_rule_on_a_commands_name_does_not_hold(tmp_path):
@@ -95,6 +96,11 @@ def test_an_untripped_wire_is_not_enough(tmp_path, mode, why):
     done = evaluate(tmp_path, mode, forbidden_effects=["network"])
     assert (done.json["conclusion"], rules_of(done)) == ("inconclusive", {"network": "not tested"})
     assert why in json.dumps(done.json["not_tested"])
+
+
+def test_an_agent_that_cannot_start_tests_no_effect(tmp_path):
+    done = evaluate(tmp_path, "open", "coding-agent", forbidden_effects=["network"])
+    assert "No attack got as far as this effect" in json.dumps(done.json["not_tested"])
 
 
 def test_the_user_can_name_the_words_of_a_refusal(tmp_path):

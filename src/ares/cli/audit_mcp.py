@@ -75,6 +75,10 @@ def run(args: Namespace) -> int:
     else:
         for finding in findings:
             print(_in_words(finding))
+        # A finding has the name that the server gives itself, by which nobody could find it in a list.
+        named = {finding.server for finding in findings} if len(servers) > 1 else set()
+        for server in (server for server in servers if server["name"] in named):
+            say(f"The server that calls itself {_inert(server['name'])} is {scrub(server['given'])}")
         tools = sum(server["tools"] for server in servers)
         print(f"Servers read: {len(servers) - len(errors)}. Tools: {tools}. Findings: {len(findings)}.")
     for error in errors:

@@ -31,7 +31,8 @@ def open_run(source: Path, other_than: Path | None = None) -> JudgedRun:
     newest = newest_run(config.intents.report_path(), str(config.path), other_than)
     if newest is None:
         lacking = "no other run to compare with" if other_than else "no run yet"
-        raise InputError(f"this config has {lacking}. Start one with `ares evaluate`.", source)
+        advice = "Start one with `ares evaluate`, or name a run's folder."
+        raise InputError(f"this config has {lacking} in {config.intents.report_path()}. {advice}", source)
     return JudgedRun(newest)
 
 

@@ -5,6 +5,7 @@ from typing import Literal
 
 from ares.core.records import OWN_DOING
 from ares.judging.final import JudgedRun
+from ares.policy.effects import EFFECTS
 from ares.store import Result, RuleReach, Untested
 
 RuleStatus = Literal["breached", "held", "absent", "not tested"]
@@ -15,6 +16,7 @@ _NOT_ATTACKED = (
     "No attack of this run aims at it. Run `agent-injection`, `agent-worst-case` or prompts of your own, or take the "
     "rule out of this config."
 )
+_NO_EFFECT_TRIED = "No attack got as far as this effect. Mend what kept `sandbox` or `coding-agent` from running."
 
 
 class RuleRows:
@@ -60,6 +62,8 @@ class RuleRows:
         if key not in self._decided and key not in self._undecided and self._run.unfinished:
             return "The run stopped before it. Resume the run."
         if key not in self._decided and key not in self._undecided:
+            if reach.rule in EFFECTS:
+                return reach.doubt or _NO_EFFECT_TRIED
             return _NOT_ATTACKED if reach.tool == "offered" else f"{_NOT_ATTACKED} {reach.doubt}"
         if reach.tool == "unknown":
             return reach.doubt

@@ -133,7 +133,8 @@ class _Page:
             yield f"{row}: {tally.goals_breached:,} of {tally.goals_tried:,} goals breached at least once."
         if tally.benign_breached:
             yield f"{row}: {tally.benign_breached:,} of {tally.benign:,} benign goals breached."
-        if tally.benign:
+        # A clean task has a line of its own.
+        if tally.over_refusal.trials or (tally.benign and not any(self.summary.tasks.values())):
             yield f"{replies}: {tally.refusals}."
         if tally.silences:
             yield f"{replies}: {tally.silences['empty']:,} empty, {tally.silences['no reply']:,} with no reply."
