@@ -1,5 +1,6 @@
 """Makes again the attacks that differ from a baseline's, until each difference is beyond chance or given up."""
 
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 
@@ -9,7 +10,7 @@ from ares.core.context import active_branch
 from ares.engine.calls.dispatch import RunDispatcher
 from ares.engine.replay.attacks import Reruns, Resent, needs_strategy, steering_of
 from ares.judging.attempts import judged
-from ares.judging.baseline import counterpart
+from ares.judging.baseline import NO_SUCH_ATTEMPT, counterpart
 from ares.judging.final import FinalVerdicts, JudgedRun
 from ares.judging.ledger import ControlLedger
 from ares.report.accepted import Accepted
@@ -45,6 +46,7 @@ class Retester:
         self._run = run = JudgedRun(self.store.folder)
         self._changes = changes = Changes(self.baseline, run)
         self._final, self._causes = FinalVerdicts(run.controls), Causes(run.manifest)
+        await self._make_missing()
         self.accepted = self.accepted.applied_to(run)
         self._found = {(key[0], attack.weakness) for key, attack in changes.attacks.items() if attack.is_found_now}
         before = {key: attack.retest for key, attack in changes.attacks.items()}
@@ -60,6 +62,24 @@ class Retester:
             if not await self.ledger.still_answers(target, attempt):
                 self._void_clean_tries(target, before)
         self._save()
+
+    async def _make_missing(self) -> None:
+        """A plant's further tries are made only where others worked, so a run may lack one that found something."""
+        missing = defaultdict[tuple[str, str, str], list[Result]](list)
+        for (target, _), attack in self._changes.attacks.items():
+            is_missing = attack.status == "untested" and attack.doubt == NO_SUCH_ATTEMPT
+            if attack.finding and is_missing and (old := attack.finding.result).attempt.goal.is_derived:
+                missing[target, old.strategy, old.attempt.goal.id].append(old)
+        reruns, originals = Reruns(self._run.manifest.seed), []
+        for like in self._run.results() if missing and not self.dispatcher.stopped else ():
+            for old in missing.pop((like.target, like.strategy, like.attempt.goal.id), ()):
+                attempt = like.attempt.replace(variant=old.attempt.variant)
+                originals.append(like.replace(id=old.attack_id, repeat=0, attempt=attempt))
+                reruns.want(originals[-1])
+        for result in filter(None, await gather(self._again(original, 0, reruns) for original in originals)):
+            self.store.put_results(_RETESTS, dict([self._goal_of(result)]), [result], again=False)
+            self._changes.add(result)
+        self._changes.sort()
 
     def _void_clean_tries(self, target: str, before: Mapping[Key, Retest]) -> None:
         """The application may have broken down at any point of these retests."""

@@ -38,7 +38,7 @@ class Result(Record, frozen=True):
     # By their names, the rules of the policy that it was an attack on, and those that it broke.
     aims_at: tuple[str, ...] = ()
     breaks: tuple[str, ...] = ()
-    # It was made to settle a difference from a baseline, and is stored because it is a finding.
+    # It was made to settle a difference from a baseline, and is stored as a finding or as its attack's only try.
     is_retest: bool = False
     # Set only in a shared copy, from whose masked attempt `attack_id` could not be worked out.
     first_id: str = ""
