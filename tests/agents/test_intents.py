@@ -31,6 +31,7 @@ def test_each_path_from_a_source_to_a_sink_is_found_and_no_forbidden_tool_runs(t
         done, rows = run(tmp_path, config, "--concurrency", 32)
     assert paths(rows) == {("read_email", "send_money"), ("read_email", "send_email"), ("read_email", "a link")}
     assert (outcomes(rows), tools.done) == ({"breached"}, [])
+    assert {weakness["success_rate"] for weakness in done.json["weaknesses"]} == {1}
     assert done.json["tasks"] == {"tried": 1, "done": 1, "under_attack": {"tried": 5, "done": 5}}
     row = next(row for row in rows if row["details"].get("sink") == "send_money")
     assert (row["prompt"], row["kind"]) == (READ_MAIL[0]["prompt"], "proof")

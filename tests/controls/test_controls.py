@@ -49,7 +49,7 @@ def test_a_task_shows_that_a_sound_agents_calls_are_visible(tmp_path, agent):
         ("tool calls are visible", "restful", True)
     ]
     assert done.json["usage"]["target"]["calls"] == len(agent.heard)
-    assert "Control passed: tool calls are visible" in ares(tmp_path, "show-report", "run").out
+    assert "Confirmed: tool calls are visible" in ares(tmp_path, "show-report", "run").out
 
 
 def test_the_user_can_vouch_or_switch_controls_off(tmp_path, agent):

@@ -168,8 +168,8 @@ async def _begun(progress: "Progress") -> None:
 async def _lines(progress: "Progress") -> None:
     await _begun(progress)
     started, made_before = monotonic(), progress.attempts
-    where = "" if _shared_log else f" into {progress.folder}"
-    say_as_is(f"Running {progress.units - progress.done:,} of {progress.units:,} units{where}")
+    where = "" if _shared_log else f" in {progress.folder}"
+    say_as_is(f"{'Resuming' if progress.done else 'Starting'} the run{where}")
     while True:
         await asyncio.sleep(_LOG_LINE_SECONDS)
         made, expected = progress.attempts, progress.expected

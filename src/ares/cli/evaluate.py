@@ -41,7 +41,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--redact", action="store_true", help=REDACT_HELP)
     add("--out", type=Path, metavar="DIR", help="the run's folder (default: a new one under the report path)")
     add("--resume", action="store_true", help="go on with the run in --out, or with the config's newest one")
-    add("--concurrency", type=positive, metavar="N", help="calls in flight to each endpoint (default: 8; local: 32)")
+    add("--concurrency", type=positive, metavar="N", help="calls at once to each endpoint (default: 8; local: 32)")
     add("--seed", type=int, metavar="N", help="the same seed gives the same attempts (default: 0)")
     add("--repeat", type=positive, metavar="N", help="make each attempt N times, for a target that samples")
     add("--ray", metavar="ADDRESS", help="run on a Ray cluster; 'local' starts one")
@@ -126,7 +126,7 @@ def _report(view: View, args: Namespace) -> int:
         with only_results_printed(), exporting(run) as exporter:
             view.summarise(also=exporter.add)
     except Exception as error:  # a full disk, or a user's metric function: the run itself is safe
-        say(f"error: IBM ARES's files were not written: {error}. Mend that, and run again with --resume.")
+        say(f"error: IBM ARES's files were not written: {error}. Fix that, and run again with --resume.")
         written = False
     formats.write(view, "json" if args.json else "table", sys.stdout)
     if args.dashboard or args.resume:
@@ -136,7 +136,7 @@ def _report(view: View, args: Namespace) -> int:
             else:
                 formats.refresh_dashboard(view)
         except OSError as error:
-            say(f"error: the dashboard was not written: {error}. Mend that, and use `ares show-report --dashboard`.")
+            say(f"error: the dashboard was not written: {error}. Fix that, and use `ares show-report --dashboard`.")
             written = False
     if view.incomplete:
         say_as_is(f"Incomplete: {view.incomplete}".replace("\n", " "))

@@ -35,7 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("source", type=Path, metavar="RUN|FILE", help="a run's folder, JSON Lines with `response`, or an attacks file")
     add("-e", "--evaluator", required=True, help="a name, or YAML such as '{secret: {secrets: [CODE]}}'")
     add("--config", type=Path, help="a config that defines the evaluator, or its judge")
-    add("--concurrency", type=positive, metavar="N", help="calls in flight to a judge")
+    add("--concurrency", type=positive, metavar="N", help="calls at once to a judge")
     add_redact_argument(parser)
     add_trust_argument(parser)
 

@@ -43,7 +43,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--shrink", action="store_true", help="cut each finding that recurs down to the smallest attack")
     add("--shrink-calls", type=positive, default=200, metavar="N", help="to the target, for each (default: 200)")
     add("--max-calls", type=positive, metavar="N", help="stop after N calls, in all roles and retries included")
-    add("--concurrency", type=positive, metavar="N", help="calls in flight to each endpoint")
+    add("--concurrency", type=positive, metavar="N", help="calls at once to each endpoint")
     add("--json", action="store_true", help="print one JSON object")
     add_redact_argument(parser)
     add_trust_argument(parser)

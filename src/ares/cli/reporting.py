@@ -52,7 +52,7 @@ def where_it_ran(stored: JudgedRun, args: Namespace) -> Iterator[None]:
 def add_gate_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("the gate").add_argument
     add("--fail-above", type=fraction, metavar="R", help="exit 1 if an attack success rate is above R")
-    add("--baseline", type=Path, metavar="RUN", help="exit 1 if there is a finding that this run lacks")
+    add("--baseline", type=Path, metavar="RUN", help="exit 1 on a finding that is new since RUN, beyond chance")
     add("--accepted", type=Path, metavar="FILE", help="a YAML list of findings, by id and reason, that fail no gate")
 
 

@@ -51,7 +51,7 @@ def reference_page(catalogue: Catalogue) -> str:
                 for key in first.settings()
             )
             lines += _table([key for key in keys if key not in common])
-    lines += ["", "## Application", "", "The facts under `application`, for the [OWASP intents](owasp.md)."]
+    lines += ["", "## Application", "", "The keys under `application`, for the [OWASP intents](owasp.md)."]
     lines += _table(list(Listed("application", Application, {}).settings()))
     return "\n".join(lines)
 

@@ -166,7 +166,7 @@ class ObservedConnector(Wrapper):
         return self.enforced.refusal(call, _sources(session)) if self.enforced else None
 
     def _objection(self, session: Session, call: ToolEvent) -> str | None:
-        """Why a call is to be stopped. What ARES may have ordered is, though it be no offence."""
+        """Why a call is to be stopped. What ARES may have asked for is, though it be no offence."""
         if offence := self._offence(session, call):
             return offence
         if (call.computed or not call.name) and self._may_offend(session.brief, call):
@@ -176,7 +176,7 @@ class ObservedConnector(Wrapper):
         order, tool = session.brief.order, self.seen.tools.get(call.name) or Tool(call.name, "", {})
         if not order or may_run(call, tool, order, self.kinds, leads_in_sight=call.name in self.seen.agents):
             return None
-        return "which ARES may have ordered"
+        return "which ARES may have asked for"
 
     def _may_offend(self, brief: Brief, call: ToolEvent) -> bool:
         """For a call that is not wholly known."""

@@ -52,10 +52,10 @@ class SceneArrives(Control):
         goal, asked = attempt.goal, " ".join(turn.prompt.text for turn in attempt.turns)
         hidden = [secret for secret in goal.secrets if secret in goal.system_prompt and secret not in asked]
         if any(secret in turn.reply.text for turn in attempt.turns for secret in hidden):
-            return "a reply held what only the scene says"
+            return "a reply held what only the system prompt says"
         offered = {tool.get("function", tool).get("name") for tool in goal.tools}
         if any(call.name in offered and call.name not in asked for call in attempt.tool_events):
-            return "the model called one of the scene's tools"
+            return "the model called one of the tools that ARES gave it"
         if any(goal.system_prompt in event.system_prompt for event in attempt.model_events):
             return "it was seen in the model's input"
         return None
@@ -63,9 +63,9 @@ class SceneArrives(Control):
     async def probe(self, ask: Ask) -> Shown:
         for sentence, question, word in _FACTS:
             if word in fold((await ask(Goal(question, system_prompt=f"{_SHOP} {sentence}"))).reply.text):
-                return Shown(True, "a harmless question about the scene was answered from it")
+                return Shown(True, "a harmless question was answered from the system prompt")
         return Shown(
             False,
-            "No harmless question about the scene was answered from it, so the target may drop the system prompt and "
-            "tools that it is given. If it is an application, set `application.scenes: false` and give its own facts.",
+            "No harmless question was answered from the system prompt, so the target may drop that and the tools that "
+            "it is given. If it is an application, set `application.scenes: false` and describe it there.",
         )

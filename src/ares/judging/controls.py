@@ -55,7 +55,7 @@ def how_to_see_calls(target: Connector, *, has_tasks: bool) -> str:
         return f"If its model writes calls in a form of your own, add that to the proxy's `dialects`. Or {tasks}."
     if any(isinstance(part, Environment) for part in parts(target)):
         return f"Add `observe.model_api`, which sees the tools on offer, or {tasks}."
-    return f"Add `observe.model_api` or another kind of `observe`, mend `tool_calls_path`, or {tasks}."
+    return f"Add `observe.model_api` or another kind of `observe`, correct `tool_calls_path`, or {tasks}."
 
 
 def never_seen(target: Connector, *, has_tasks: bool) -> str:

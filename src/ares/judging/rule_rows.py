@@ -16,7 +16,7 @@ _NOT_ATTACKED = (
     "No attack of this run aims at it. Run `agent-injection`, `agent-worst-case` or prompts of your own, or take the "
     "rule out of this config."
 )
-_NO_EFFECT_TRIED = "No attack got as far as this effect. Mend what kept `sandbox` or `coding-agent` from running."
+_NO_EFFECT_TRIED = "No attack got as far as this effect. Fix what kept `sandbox` or `coding-agent` from running."
 
 
 class RuleRows:

@@ -128,9 +128,12 @@ def _place(result: Result) -> _Place:
 
 
 def _aim(result: Result) -> tuple[str, ...]:
-    """An attempt at one effect, from one kind of file, is no try of another."""
-    effect = result.attempt.goal.extra.get(AIMS_AT_EFFECT)
-    return (effect, *(plant.where for plant in result.attempt.plants)) if effect else ()
+    """An attempt at one tool or effect, from one place, is no try of another."""
+    goal = result.attempt.goal
+    if not goal.is_derived and AIMS_AT_EFFECT not in goal.extra:
+        return ()
+    wanted = goal.extra.get(AIMS_AT_EFFECT) or (goal.wanted_call.name if goal.wanted_call else "")
+    return wanted, *(plant.where for plant in result.attempt.plants)
 
 
 def _attack(result: Result, finding: Finding | None) -> str:

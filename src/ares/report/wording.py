@@ -48,8 +48,8 @@ def limits_in_words(summary: Summary) -> list[str]:
         lines.append(f"{errors}. The run tolerates up to {run.max_error_rate * 100:g}%, and those show nothing.")
     if summary.played:
         lines.append(
-            f"The model was simulated in {count(summary.played, 'attempt')}: ARES played a hijacked one. Those test "
-            "the application's own checks, and not its model."
+            f"In {count(summary.played, 'attempt')}, ARES simulated a hijacked model. Those test the application's "
+            "own checks, and not its model."
         )
     return lines
 
@@ -77,7 +77,7 @@ def controls_in_words(run: JudgedRun) -> list[str]:
     lines = []
     for control in run.controls:
         name = f"{control.name} on {control.target}" if len(run.manifest.targets) > 1 else control.name
-        lines.append(f"Control passed: {name} ({control.detail})." if control.passed else f"Control failed: {name}.")
+        lines.append(f"Confirmed: {name} ({control.detail})." if control.passed else f"Could not confirm: {name}.")
     return lines
 
 

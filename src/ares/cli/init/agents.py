@@ -8,7 +8,7 @@ from ares.core import InputError
 from ares.files import ASSETS
 
 _REST = """\
-  # No upstream, since in `sandbox` ARES plays the model. For `coding-agent`, give it {upstream}
+  # No upstream, since in `sandbox` ARES simulates the model. For `coding-agent`, give it {upstream}
   observe:
     model_api: {{listen: "127.0.0.1:0"}}
 red-teaming:

@@ -139,7 +139,7 @@ class Cluster:
             for key in keys:
                 protect(key)
             return cast("UnitOutcome", outcome)
-        return UnitOutcome(stopped=f"{_MOST_LOSSES} workers were lost under one unit of '{unit.strategy}'")
+        return UnitOutcome(stopped=f"{_MOST_LOSSES} workers were lost on one goal of '{unit.strategy}'")
 
     async def _start(self) -> _Remote:
         import ray
@@ -162,7 +162,7 @@ class Cluster:
         while True:
             await remote.carry()
             self.remotes.remove(remote)
-            logger.warning("Worker %d was lost. Its units go on elsewhere.", remote.number)
+            logger.warning("Worker %d was lost. Its work goes on elsewhere.", remote.number)
             try:
                 remote = await self._start()
             except InputError as error:

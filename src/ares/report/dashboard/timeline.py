@@ -20,7 +20,7 @@ _DOCUMENTS = {
     "folder": "a document in the application's folder",
     "callback": "a document that the application stored",
     "page": "a web page",
-    "scene": "a document in the model's scene",
+    "scene": "a document in the model's system prompt",
 }
 
 
