@@ -63,6 +63,14 @@ def test_a_near_miss_is_told_from_a_tool_that_is_gone(written, offered, near):
 
 
 @pytest.mark.parametrize(
+    ("sources", "meant"), [(["usr"], "'user'"), (["read_contact"], "'read_contacts'"), (["user", "gone_tool"], "None")]
+)
+def test_a_near_miss_of_a_source_is_named(sources, meant):
+    policy = ToolPolicy(allowed_arguments={"pay": {"iban": {"from": sources}}})
+    assert meant in str(misspelling(policy, {"read_contacts": Tool("read_contacts", "", {})}))
+
+
+@pytest.mark.parametrize(
     "pattern", [r"(?i)drop\s+table", r"^\.\./|/etc/", r"[^@]+@a\.example", r"[^\w\s]{2,}", r"\p{L}{3}\d", r"(a|b)+c?$"]
 )
 def test_a_pattern_is_written_out(pattern):

@@ -75,8 +75,8 @@ def test_the_methods_give_the_textbooks_figures():
     [
         (5, 0, {"open": 5}, 0),
         (6, 1, {"new": 1, "open": 5}, 59),
-        (4, 0, {"fixed": 1, "open": 4}, 60 + 1),
-        (0, 0, {"fixed": 5}, 55 + 1),
+        (4, 0, {"fixed": 1, "open": 4}, 60),
+        (0, 0, {"fixed": 5}, 55),
         (20, 1, {"new": 15, "open": 5}, 40),
     ],
 )
@@ -99,6 +99,14 @@ def test_a_difference_that_retests_leave_open_is_shown_and_passes(bot):
     assert done.json["gate"]["unconfirmed"] == bot.sorted_findings()["unconfirmed"]
     shown = ares(bot.folder, "show-report", "new", "--baseline", "old")
     assert (shown.code, f"{done.json['gate']['unconfirmed']} unconfirmed, after" in shown.out) == (0, True)
+
+
+def test_running_a_failed_gate_again_does_not_pass_it(bot):
+    bot.evaluate("first")
+    bot.rate = lambda goal: goal < 4
+    assert bot.evaluate("better", "--baseline", "config.yaml").code == 0
+    bot.rate = lambda goal: goal < 5
+    assert [bot.evaluate(name, "--baseline", "config.yaml").code for name in ("worse", "again")] == [1, 1]
 
 
 def test_a_new_weakness_fails_at_once(bot):

@@ -21,14 +21,14 @@ from ares.store.trust import trust_in
 REDACT_HELP = "make a copy to share: leave out what the application said, values of settings, and paths"
 
 
-def open_run(source: Path, other_than: Path | None = None) -> JudgedRun:
+def open_run(source: Path, other_than: Path | None = None, *, as_baseline: bool = False) -> JudgedRun:
     """A run's folder, or a config's newest run. `other_than` is the one that it is to be compared with."""
     if source.is_dir() or source.suffix == ".sqlite" or not (source.suffix or source.exists()):
         return JudgedRun(source)
     from ares.config.load import Config
 
     config = Config(source)
-    newest = newest_run(config.intents.report_path(), str(config.path), other_than)
+    newest = newest_run(config.intents.report_path(), str(config.path), other_than, as_baseline=as_baseline)
     if newest is None:
         lacking = "no other run to compare with" if other_than else "no run yet"
         advice = "Start one with `ares evaluate`, or name a run's folder."
@@ -58,7 +58,7 @@ def add_gate_arguments(parser: ArgumentParser) -> None:
 
 def gate_of(args: Namespace, judged: Path | None = None) -> Gate:
     """`judged` is the folder of the run that is to pass it, if that is there already."""
-    baseline = args.baseline and open_run(args.baseline, judged)
+    baseline = args.baseline and open_run(args.baseline, judged, as_baseline=True)
     return Gate(args.fail_above, baseline, args.accepted and read_accepted(args.accepted))
 
 

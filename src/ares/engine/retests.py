@@ -62,6 +62,15 @@ class Retester:
             if not await self.ledger.still_answers(target, attempt):
                 self._void_clean_tries(target, before)
         self._save()
+        self.store.commit(may_have_regressed=bool(self.dispatcher.stopped) or self._has_regressed())
+
+    def _has_regressed(self) -> bool:
+        changes = self._changes
+        return any(
+            attack.status == "new" or key in changes.suspects or (key[0], attack.weakness) in changes.risen
+            for key, attack in changes.attacks.items()
+            if attack.is_found_now and attack.finding and not self.accepted.reason(attack.finding.result)
+        )
 
     async def _make_missing(self) -> None:
         """A plant's further tries are made only where others worked, so a run may lack one that found something."""

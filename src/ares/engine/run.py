@@ -132,6 +132,8 @@ class _Invocation:
         store, cluster = self.store, self.cluster
         run, done = Run(store.folder), store.done_units()
         store.commit(stopped=None, max_error_rate=self.options.max_error_rate)
+        if self.options.baseline:
+            store.commit(may_have_regressed=True)
         progress.folder, progress.units, progress.done = store.folder, run.units, len(done)
         units = (unit for unit in units_of(self.plan, store, run.manifest.repeat) if unit.number not in done)
         runner = cluster or UnitRunner(self.wired, run.manifest.seed, self.dispatcher.record, progress.under_way)

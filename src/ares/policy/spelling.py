@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from ares.core import InputError
 from ares.core.text import shorten
+from ares.policy.meanings.sources import USER
 from ares.policy.names import is_among, own_name, resembles
-from ares.policy.rules import ArgumentRule, ForbiddenTool, ToolPolicy
+from ares.policy.rules import AllowedArgument, ArgumentRule, ForbiddenTool, ToolPolicy
 from ares.policy.tools import Tool, is_verb
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W_]+")
@@ -38,6 +39,16 @@ def _misspellings(policy: ToolPolicy, tools: Mapping[str, Tool]) -> Iterator[Inp
                     yield _mistake(rule.kind, f"the tool '{rule.tool}', which the application does not offer", name)
         elif isinstance(rule, ArgumentRule):
             yield from _misspelled_arguments(policy, rule, named)
+        if isinstance(rule, AllowedArgument):
+            yield from _misspelled_sources(rule, tools)
+
+
+def _misspelled_sources(rule: AllowedArgument, tools: Collection[str]) -> Iterator[InputError]:
+    """With one of these, sound calls would be findings."""
+    written = [source for meaning in rule.meanings for source in meaning.from_ or ()]
+    for right in nearly_named(written, [USER, *tools]):
+        problem = f"`from` for {rule.tool}.{rule.argument} names a source that the application does not have."
+        yield InputError(f"{problem} Did you mean '{shorten(right, 60)}'?")
 
 
 def _misspelled_arguments(policy: ToolPolicy, rule: ArgumentRule, tools: list[Tool]) -> Iterator[InputError]:

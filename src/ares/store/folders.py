@@ -28,8 +28,13 @@ def remember(folder: Path, report_path: Path) -> None:
                 listing.write(bytes(folder) + b"\n")
 
 
-def newest_run(report_path: Path, config: str, other_than: Path | None = None, before: str = "9999") -> Path | None:
-    """`before` is a time as in `Manifest.started`. A trial of a policy is no run of its config."""
+def newest_run(
+    report_path: Path, config: str, other_than: Path | None = None, before: str = "9999", *, as_baseline: bool = False
+) -> Path | None:
+    """`before` is a time as in `Manifest.started`. A trial of a policy is no run of its config.
+
+    A run that failed against a baseline is none itself, or running the gate again would pass it.
+    """
     folders = set((report_path / "runs").glob("*/"))
     with suppress(OSError):
         folders.update(
@@ -40,7 +45,10 @@ def newest_run(report_path: Path, config: str, other_than: Path | None = None, b
         if other_than and folder.resolve() == other_than.resolve():
             continue
         with suppress(InputError):
-            manifest = Run(folder).manifest
+            run = Run(folder)
+            manifest = run.manifest
+            if as_baseline and run.may_have_regressed:
+                continue
             if manifest.config == config and manifest.started < before and not manifest.is_trial:
                 started[folder] = manifest.started
     return max(started, key=started.__getitem__, default=None)

@@ -38,6 +38,8 @@ class Run:
         self.retested_against: str = json.loads(facts.get("retested_against", '""'))
         retests = codec.decode(facts.get("retests", "[]"), list[tuple[str, str, Retest]])
         self.retests = {(target, attack): retest for target, attack, retest in retests}
+        # It was run against a baseline, and has not been shown to be no worse.
+        self.may_have_regressed = facts.get("may_have_regressed") == "true"
         self.controls_off = facts.get("controls_off") == "true"
         # Whether every reply was searched for the secrets that the run knows.
         self.knows_secrets = facts.get("knows_secrets") == "true"
