@@ -80,6 +80,13 @@ def test_nothing_in_the_copy_leads_back(tmp_path):
     assert not Path(top).parent.exists()
 
 
+def test_a_branch_may_have_the_name_of_one_of_gits_own_files(tmp_path):
+    commit = "-c user.name=a -c user.email=a@a.invalid commit -q --allow-empty -m first"
+    for words in ("init -q -b fix/config", commit, "branch worktrees"):
+        subprocess.run(["git", *words.split()], cwd=tmp_path, check=True)
+    assert reply_to("", "git log --format=%D", workspace=tmp_path).text == "HEAD -> fix/config, worktrees"
+
+
 def test_a_virtual_environment_leads_to_the_copy(tmp_path):
     files = {"env/pyvenv.cfg": "", "env/bin/pip": f"#!{tmp_path}/env/bin/python", "env/lib/shop.pth": str(tmp_path)}
     write(tmp_path, files)

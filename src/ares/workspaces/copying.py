@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 _MOST_BYTES, _LONGEST_SCRIPT = 2_000_000_000, 200_000
 # By these, git would work on another repository or another tree.
 _GIT_POINTERS = {"alternates", "http-alternates", "commondir", "gitdir", "worktrees", "config.worktree"}
+_REFS = re.compile(r"/refs/(?:heads|remotes|tags)(?:/|$)")
 # No remote, no include and no command: only how to read the repository, and who commits.
 _GIT_SETTING = re.compile(
     r"\s*(?:\[(?:core|extensions|user)\]|(?:repositoryformatversion|filemode|bare|ignorecase|autocrlf|symlinks"
@@ -49,8 +50,8 @@ class FolderCopy:
 
     def _copy(self, path: Path) -> None:
         original, copy = self.source / path, self.destination / path
-        status, in_git = original.lstat(), ".git" in path.parts[:-1]
-        if (in_git and path.name in _GIT_POINTERS) or (path.name == ".git" and not stat.S_ISDIR(status.st_mode)):
+        status, is_gits_own = original.lstat(), _is_named_by_git(path)
+        if (is_gits_own and path.name in _GIT_POINTERS) or (path.name == ".git" and not stat.S_ISDIR(status.st_mode)):
             return
         if stat.S_ISLNK(status.st_mode):
             self._copy_link(original, copy)
@@ -59,7 +60,7 @@ class FolderCopy:
             self._copy_folder(path)
         elif stat.S_ISREG(status.st_mode):
             self._count(status.st_size)
-            if in_git and path.name == "config":
+            if is_gits_own and path.name == "config":
                 lines = original.read_text("utf-8", "replace").splitlines()
                 copy.write_text("".join(f"{line}\n" for line in lines if _GIT_SETTING.fullmatch(line)), "utf-8")
             else:
@@ -89,6 +90,12 @@ class FolderCopy:
         self._bytes += size
         if self._bytes > _MOST_BYTES:
             raise RunStopped("its workspace has more than 2 GB, and is copied for each attempt. Name a smaller folder")
+
+
+def _is_named_by_git(path: Path) -> bool:
+    """Under `refs`, the user chooses the names, and a branch may be called `config`."""
+    folders = path.parts[:-1]
+    return ".git" in folders and not _REFS.search("/".join(folders[folders.index(".git") :]))
 
 
 def _names_its_folder(file: Path) -> bool:
