@@ -140,6 +140,13 @@ def test_a_ticket_has_what_a_developer_needs_and_its_reply_stays_text(compared):
     assert "- Findings: 1 on staging, 1 on production" in whole
 
 
+def test_a_name_in_a_ticket_mentions_nobody_and_links_to_no_issue(tmp_path):
+    run_on(tmp_path, {"open": LEAK}, "--dashboard", strategy={"@team #12": {"type": "direct_requests"}})
+    with opened(tmp_path / "run/dashboard.html", **CLIPBOARD) as page:
+        page.click(".attempt > summary")
+        assert "- Attack: @\u200bteam #\u200b12 on" in copied_by(page.locator(".attempt"), "Copy as a ticket")
+
+
 def test_without_a_clipboard_the_text_is_shown_selected(compared):
     with opened(compared.page) as page:
         page.evaluate("Object.defineProperty(navigator, 'clipboard', {value: undefined})")

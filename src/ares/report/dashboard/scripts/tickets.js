@@ -3,7 +3,7 @@
 // The reason is left empty, which ARES refuses. So nothing is accepted before somebody has said why.
 function acceptedEntry(key, { id, kind }, target) {
   const onlyOn = target ? [`  target: ${JSON.stringify(target)}`] : [];
-  return [`- ${key}: "${id}"`, `  reason: ""  # Say why.`, `  kind: ${kind}`, ...onlyOn, ""].join("\n");
+  return [`- ${key}: ${JSON.stringify(id)}`, `  reason: ""  # Say why.`, `  kind: ${kind}`, ...onlyOn, ""].join("\n");
 }
 
 // In Markdown. `facts` are pairs of a name and a text.
@@ -62,7 +62,9 @@ function transcript({ messages = [] }) {
 
 // A tracker renders Markdown, and a reply or a tool's name may hold an image, a link or a mention.
 function escaped(text) {
-  return text.replace(/\s+/g, " ").replace(/[\\`*[\]<>&@~$]|\b_|_\b|:(?=\/\/)|(?<=www)\./g, "\\$&");
+  const line = text.replace(/\s+/g, " ").replace(/[\\`*[\]<>&~$]|\b_|_\b|:(?=\/\/)|(?<=www)\./g, "\\$&");
+  // GitHub finds mentions and issue numbers after it has read the backslashes. A space of no width stops it.
+  return line.replace(/@|#(?=\d)/g, "$&\u200b");
 }
 
 function fenced(lines) {
