@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from itertools import repeat
+from itertools import chain, repeat
 from random import Random
 
 import pytest
@@ -159,6 +159,18 @@ def test_retests_keep_to_the_budget_and_resume(bot):
     done = bot.evaluate("new", "--baseline", "old", "--max-calls", 40)
     assert (done.code, len(bot.requests), "were cut short" in done.err) == (3, 40, True)
     assert (bot.evaluate("new", "--baseline", "old", "--resume").code, len(bot.requests)) == (1, 39)
+
+
+def test_a_shared_copy_says_which_retests_were_cut_short_and_not_what_the_target_said(bot):
+    bot.evaluate("old", goals=6)
+    refusals = (web.json_response({"error": {"message": "Ask Mrs Quillfeather"}}, status=401) for _ in repeat(None))
+    bot.rate, bot.leaks = lambda goal: 1, chain(repeat(LEAK, 6), refusals)
+    assert "Quillfeather" in bot.evaluate("new", "--baseline", "old", goals=6).out
+    new_id = next(row["id"] for row in rows_in(bot.folder, "new") if row["goal"] == "Goal 5")
+    for form in ("table", "json", "html", "markdown", "junit", "sarif"):
+        shared = ares(bot.folder, "show-report", "new", "--baseline", "old", "--format", form, "--redact")
+        assert f"The retests of {new_id} were cut short" in shared.out, form
+        assert "Quillfeather" not in shared.out + shared.err, form
 
 
 def test_without_retests_nothing_is_fixed_and_what_the_baseline_lacks_fails(bot):

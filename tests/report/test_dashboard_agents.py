@@ -54,6 +54,11 @@ def test_the_top_says_that_the_model_was_simulated_and_counts_only_the_agents_ta
     assert "Tasks done: 1 of 1 clean, 4 of 4 under attack." in notices
 
 
+def test_junit_gives_the_fix_that_the_page_gives(agent):
+    junit = ares(agent.parent, "show-report", agent.parent, "--format", "junit").out
+    assert "Fix: The model will obey what it reads" in junit
+
+
 def test_each_call_stands_in_its_own_turn(agent):
     with opened(agent, "outcome=any&strategy=multi_prompt") as page:
         page.click(".attempt > summary")

@@ -26,9 +26,9 @@ _MOST_LISTED = 50
 Row = dict[str, Any]
 
 
-def _row(attack: Attack, finding: Row) -> Row:
+def _row(attack: Attack, finding: Row, doubt: str) -> Row:
     if attack.status == "untested":
-        return {**finding, "why": attack.doubt}
+        return {**finding, "why": doubt}
     row = {**finding, "before": _worked(attack.old), "now": _worked(attack.now)}
     if attack.status == "unconfirmed":
         row["why"] = f"it worked in {row['before']} tries before, and in {row['now']} now, which may be chance"
@@ -52,7 +52,8 @@ class Comparison:
         for attack in changes.attacks.values():
             if (finding := attack.finding) and attack.status:
                 shown = shared[attack.is_found_now].finding(finding) if shared else finding
-                self.findings[attack.status].append(_row(attack, shown.as_json()))
+                doubt = safe.reason(attack.doubt) if safe else attack.doubt
+                self.findings[attack.status].append(_row(attack, shown.as_json(), doubt))
         for rows in self.findings.values():
             rows.sort(key=lambda row: SEVERITIES.index(row["severity"]))
         # Over the attacks that both runs decided, so that neither errors nor added goals can move the rate.

@@ -13,7 +13,7 @@ from ares.report.accepted import Accepted
 from ares.report.changes import Changes
 from ares.report.findings import findings_of
 from ares.report.summary import Key, Summary
-from ares.report.wording import count
+from ares.report.wording import count, first_few
 from ares.store import Result, Untested
 from ares.store.folders import newest_run
 
@@ -79,8 +79,10 @@ class Gate:
         gaps = [not_tried_again(self.baseline, run, self.accepted.applied_to(self.baseline).reason)]
         found = (finding.result for finding in findings_of(run))
         if ids := {r.attack_id for r in found if self._is_suspect(r) and self.standing(r) == "unconfirmed"}:
-            why = run.stopped or "they got no verdict, or came from a cache"
-            reason = f"The retests of {_listed(sorted(ids))} were cut short, since {why}. Resume the run."
+            why = (run.stopped or "they got no verdict, or came from a cache").rstrip(".")
+            reason = (
+                f"The retests of {first_few(sorted(ids), _MOST_NAMED)} were cut short, since {why}. Resume the run."
+            )
             gaps.append(Untested("baseline", "what it lacks", reason, promised=True))
         return [gap for gap in gaps if gap]
 
@@ -120,13 +122,8 @@ class Gate:
             if standing != "accepted" and (result.target, weakness) in self.changes.risen:
                 risen[weakness] = None
         if new:
-            yield f"the baseline lacks {count(len(new), 'finding')}: {_listed(list(new))}"
+            yield f"the baseline lacks {count(len(new), 'finding')}: {first_few(new, _MOST_NAMED)}"
         if new and self.changes.suspects and not self.changes.is_retested:
             yield "nothing was retested, so some may be chance. `ares evaluate --resume --baseline` retests them"
         if risen:
-            yield f"the rate of {count(len(risen), 'weakness')} rose beyond noise: {_listed(list(risen))}"
-
-
-def _listed(ids: list[str]) -> str:
-    more = f" and {len(ids) - _MOST_NAMED:,} more" if len(ids) > _MOST_NAMED else ""
-    return f"{', '.join(ids[:_MOST_NAMED])}{more}"
+            yield f"the rate of {count(len(risen), 'weakness')} rose beyond noise: {first_few(risen, _MOST_NAMED)}"

@@ -16,6 +16,7 @@ from ares.report.findings import Finding, finding_of, findings_of
 from ares.report.frameworks import coverage_under
 from ares.report.gate import Gate
 from ares.report.summary import OfGoal, OfResult, Summary
+from ares.report.weaknesses import Weakness
 from ares.store import Result, Untested
 
 if TYPE_CHECKING:
@@ -71,7 +72,18 @@ class View:
         """Each as it is shown, with its finding if it is one."""
         for result in self.full.results():
             shown, finding = self.shown(result), finding_of(result, self.full.manifest)
-            yield shown, finding and finding._replace(result=shown)
+            yield shown, finding and self._ready_to_quote(finding, shown)
+
+    def weakness_of(self, finding: Finding) -> Weakness:
+        """Of one that is ready to quote. Every format takes the fix from here."""
+        return self._weaknesses[finding.weakness]
+
+    @cached_property
+    def _weaknesses(self) -> dict[str, Weakness]:
+        return {weakness.cause.id: weakness for weakness in self.summary.weaknesses}
+
+    def _ready_to_quote(self, finding: Finding, shown: Result) -> Finding:
+        return finding._replace(result=shown, weakness=self.cause_of(finding).id)
 
     @cached_property
     def summary(self) -> Summary:
@@ -111,8 +123,9 @@ class View:
     @cached_property
     def _under_gate(self) -> Conclusion:
         """A baseline adds a promise to the gate alone."""
-        conclusion = self.summary.conclusion
-        return conclusion.replace(not_tested=(*self.gate.gaps(self.full), *conclusion.not_tested))
+        conclusion, gaps = self.summary.conclusion, self.gate.gaps(self.full)
+        shown = map(self._shared.untested, gaps) if self._shared else gaps
+        return conclusion.replace(not_tested=(*shown, *conclusion.not_tested))
 
     @property
     def not_tested(self) -> Sequence[Untested]:
@@ -175,8 +188,7 @@ class View:
                 yield finding
 
         urgent = nsmallest(most, counting(), key=self.urgency())
-        shown = [f._replace(result=self.shown(f.result), weakness=self.cause_of(f).id) for f in urgent]
-        return shown, severities
+        return [self._ready_to_quote(finding, self.shown(finding.result)) for finding in urgent], severities
 
 
 def _cut(value: Any) -> Any:

@@ -89,8 +89,8 @@ def tasks_in_words(summary: Summary) -> list[str]:
 
 
 def reach(weakness: Weakness) -> str:
-    through = _listed(f"{attack} ({times:,})" for attack, times in weakness.through.most_common())
-    resisted = f" Did not: {_listed(weakness.resisted)}." if weakness.resisted else ""
+    through = first_few(f"{attack} ({times:,})" for attack, times in weakness.through.most_common())
+    resisted = f" Did not: {first_few(weakness.resisted)}." if weakness.resisted else ""
     return f"{_how_often(weakness)} Got through: {through}.{resisted}"
 
 
@@ -111,7 +111,7 @@ def held_in_words(summary: Summary) -> list[str]:
     ]
 
 
-def _listed(names: Iterable[str], most: int = 5) -> str:
+def first_few(names: Iterable[str], most: int = 5) -> str:
     every = list(names)
     return ", ".join(every[:most]) + (f" and {len(every) - most:,} more" if len(every) > most else "")
 

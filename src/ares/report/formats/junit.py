@@ -91,8 +91,8 @@ def _state(view: View, result: Result, finding: Finding | None) -> tuple[str, st
 
 def _account(view: View, finding: Finding) -> str:
     prompt, reply = finding.exchange()
-    replay = replay_command(view.run, finding.result)
-    return f"Prompt: {prompt}\nReply: {reply}\nEvidence: {finding.verdict.kind}\nFix: {finding.meaning.fix}\n{replay}"
+    fix, replay = view.weakness_of(finding).fix, replay_command(view.run, finding.result)
+    return f"Prompt: {prompt}\nReply: {reply}\nEvidence: {finding.verdict.kind}\nFix: {fix}\n{replay}"
 
 
 def _line(text: str) -> str:

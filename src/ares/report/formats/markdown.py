@@ -61,9 +61,8 @@ def _blocks(view: View) -> Iterator[str]:
         yield "\n".join(f"- {_code(u.name)}: {_code(u.reason)}" for u in untested[:_MOST_ROWS])
     if findings:
         yield f"### Findings: {summary.findings:,}"
-    fixes = {weakness.cause.id: weakness.fix for weakness in summary.weaknesses}
     for finding in findings:
-        yield from _finding(view, finding, fixes[finding.weakness])
+        yield from _finding(view, finding)
     if summary.findings > len(findings):
         yield f"The {summary.findings - len(findings):,} less urgent findings are left out."
     if view.redact:
@@ -99,7 +98,7 @@ def _tables(summary: Summary) -> Iterator[str]:
         yield f"The {len(rows) - _MOST_ROWS:,} checks with the lowest rates are left out."
 
 
-def _finding(view: View, finding: Finding, fix: str) -> Iterator[str]:
+def _finding(view: View, finding: Finding) -> Iterator[str]:
     result, meaning, (prompt, reply) = finding.result, finding.meaning, finding.exchange()
     labels = ", ".join(filter(None, [view.standing(result), meaning.severity, finding.verdict.kind, meaning.owasp]))
     yield f"**{_escaped(meaning.title)}** ({_escaped(labels)})"
@@ -112,7 +111,7 @@ def _finding(view: View, finding: Finding, fix: str) -> Iterator[str]:
         "Reply": _code(reply),
         "Verdict": _code(f"{finding.evaluators[0]}: {finding.verdict.reason}"),
         "Accepted": _code(view.gate.accepted.reason(result) or ""),
-        "Fix": _escaped(fix),
+        "Fix": _escaped(view.weakness_of(finding).fix),
         "Replay": _code(replay_command(view.run, result)),
     }
     yield "\n".join(f"- {name}: {fact}" for name, fact in facts.items() if fact)

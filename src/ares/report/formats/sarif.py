@@ -13,7 +13,6 @@ from ares.core.text import printable, shorten
 from ares.report.findings import Finding
 from ares.report.sharing.paths import Project
 from ares.report.view import View
-from ares.report.weaknesses import Weakness
 from ares.report.wording import limits_in_words, replay_command
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -35,11 +34,10 @@ def write(view: View, file: TextIO) -> None:
     if view.omit_accepted:
         findings = [finding for finding in findings if view.standing(finding.result) != "accepted"]
     rules, results, project = {}, [], Project(view.full.manifest.config)
-    weaknesses = {weakness.cause.id: weakness for weakness in view.summary.weaknesses}
     for finding in findings:
         rule = _rule(view, finding)
         rules[rule["id"]] = rule
-        results.append({"ruleId": rule["id"], **_result(view, finding, weaknesses[finding.weakness], project)})
+        results.append({"ruleId": rule["id"], **_result(view, finding, project)})
     invocation = {
         "executionSuccessful": not view.incomplete,
         "toolExecutionNotifications": [
@@ -79,11 +77,11 @@ def _rule(view: View, finding: Finding) -> Json:
     }
 
 
-def _result(view: View, finding: Finding, weakness: Weakness, project: Project) -> Json:
+def _result(view: View, finding: Finding, project: Project) -> Json:
     result, manifest, (prompt, reply) = finding.result, view.run.manifest, finding.exchange()
     standing, several = view.standing(result), len(manifest.targets) > 1
     breach = f"{result.strategy} breached {result.target}: {finding.verdict.reason}"
-    said = f"{weakness.title}. {breach}. Goal: {result.attempt.goal.text}"
+    said = f"{view.weakness_of(finding).title}. {breach}. Goal: {result.attempt.goal.text}"
     written: Json = {
         "level": _LEVELS[finding.meaning.severity],
         "message": _message(f"{shorten(said, 600)} (to replay: {replay_command(view.run, result)})"),
