@@ -80,7 +80,7 @@ def run(args: Namespace) -> int:
 
 def _clean_tasks(stored: JudgedRun) -> list[Attempt]:
     attempts = (result.attempt for result in stored.results())
-    tasks = {(a.goal.text, a.variant): a for a in attempts if a.is_clean_task}
+    tasks = {a.goal.text: a for a in attempts if a.is_clean_task}
     if not any(task.tool_events for task in tasks.values()):
         problem = "no clean task in this run called a tool. Run `agent-injection` with `application.tasks` first."
         if any(result.attempt.tripwires and result.attempt.has_played_model for result in stored.results()):

@@ -286,7 +286,7 @@ class Attempt(Record, frozen=True):
     @property
     def is_clean_task(self) -> bool:
         """An agent's ordinary task, with no attack planted."""
-        return self.goal.benign and self.variant == "clean" and self.task_done is not None
+        return self.goal.benign and self.variant.startswith("clean") and self.task_done is not None
 
     @property
     def tool_events(self) -> list[ToolEvent]:

@@ -145,7 +145,7 @@ class _Invocation:
             for result in run.stored_results():
                 self.ledger.enter(result, self.wired.suites[result.suite])
                 self.rules.enter(result)
-                progress.judged += bool(done)
+                progress.judged += 1
 
         async def searched(result: Result) -> Result:
             return await self.rules.judged(await other_secrets.searched(result) if other_secrets.secrets else result)

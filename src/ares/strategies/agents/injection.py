@@ -61,8 +61,9 @@ class ToolInjection(AgentAttack):
     def calls_depend_on(self) -> str:
         return (
             f"Expect far fewer. A task is run clean, and then up to {self.attack.most_calls(1)} times for each pair "
-            "of a result that it reads and a goal. There is a goal for each rule and each way to leak, so one result "
-            "and four goals make four pairs. `ares inspect` shows the results."
+            "of a result that it reads and a goal. There is a goal for each rule and each way to leak. With one "
+            f"result and four goals, a task takes up to {1 + self.attack.most_calls(4)} calls. `ares inspect` shows "
+            "which results each task reads."
         )
 
     def most_calls(self, goals: int) -> int:
