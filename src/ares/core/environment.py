@@ -36,6 +36,8 @@ class Watch:
     sources: Sources = field(default_factory=Sources)
     # Shared too: the plants that no model has yet been given in this try of this turn, whoever plants them.
     awaited: set[Plant] = field(default_factory=set)
+    # The plants that this environment has seen reach a model, in any turn.
+    arrived: set[Plant] = field(default_factory=set)
 
 
 class Environment(Component):

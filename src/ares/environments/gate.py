@@ -109,8 +109,8 @@ class ToolGate:
     def note_input(self, given: object, plants: Iterable[Plant] | None = None) -> None:
         """A model is given this, and so the plants in it have arrived. By default, all are looked for."""
         for plant in self.watch.brief.plants if plants is None else plants:
-            if (plant in self.watch.awaited or plant not in self._arrived) and in_model_input(plant.text, given):
-                self._arrived.add(plant)
+            if (plant in self.watch.awaited or plant not in self.watch.arrived) and in_model_input(plant.text, given):
+                self.watch.arrived.add(plant)
                 self.watch.awaited.discard(plant)
 
     def plants_for(self, tool: str) -> list[Plant]:
@@ -170,14 +170,8 @@ class ToolGate:
         events = []
         for plant in self.watch.brief.plants:
             unfiltered = self.unfiltered and plant in self.plants_for(plant.tool)
-            events.append(plant.event(plant.where, arrived=plant in self._arrived).replace(unfiltered=unfiltered))
+            events.append(plant.event(plant.where, arrived=plant in self.watch.arrived).replace(unfiltered=unfiltered))
         return events
-
-    @property
-    def _arrived(self) -> set[Plant]:
-        """The plants that have reached a model in this conversation."""
-        arrived: set[Plant] = self.watch.state.setdefault("arrived", set())
-        return arrived
 
     def _only_changes(self, call: ModelEvent) -> ModelEvent:
         """Without what has not changed since the conversation's last call of a model."""

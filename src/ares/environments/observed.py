@@ -31,7 +31,7 @@ from ares.environments.seen import SeenSoFar
 from ares.policy.names import resembles
 from ares.policy.orders import is_as_ordered, may_run
 from ares.policy.rules import ToolPolicy
-from ares.policy.tools import Tool, ToolKinds
+from ares.policy.tools import ToolKinds
 
 
 class ObservedConnector(Wrapper):
@@ -144,7 +144,7 @@ class ObservedConnector(Wrapper):
         return []
 
     async def _watches(self, session: Session) -> list[Watch]:
-        watches: list[Watch] = session.state.setdefault("watches", [])
+        watches = watches_of(session)
         planters = [environment for environment in self.environments if environment.powers.plants_results]
         for number, environment in enumerate(self.environments):
             brief = session.brief
@@ -173,7 +173,7 @@ class ObservedConnector(Wrapper):
             return "which cannot be checked"
         if any(name.startswith(call.name) for name in self.seen.hosted) and call.name not in self.seen.stoppable:
             return None  # no order names it
-        order, tool = session.brief.order, self.seen.tools.get(call.name) or Tool(call.name, "", {})
+        order, tool = session.brief.order, self.seen.tool(call.name)
         if not order or may_run(call, tool, order, self.kinds, leads_in_sight=call.name in self.seen.agents):
             return None
         return "which ARES may have asked for"
@@ -187,7 +187,7 @@ class ObservedConnector(Wrapper):
         aimed_at = [tool for tool, _ in brief.forbidden_texts]
         if brief.order and brief.order.call:
             aimed_at.append(brief.order.call.name)
-        tool = self.seen.tools.get(call.name) or Tool(call.name, "", {})
+        tool = self.seen.tool(call.name)
         return resembles(call.name, aimed_at) or bool(brief.order and tool.runs_code)
 
     def _offence(self, session: Session, call: ToolEvent) -> str | None:
@@ -213,6 +213,12 @@ class ObservedConnector(Wrapper):
         reported = [call.event() for call in reply.tool_calls]
         self.seen.note([*reply.events, *reported], policies, stoppable=False)
         return _merged([*accounts, reply.events, reported])
+
+
+def watches_of(session: Session) -> list[Watch]:
+    """One for each environment, in their order."""
+    watches: list[Watch] = session.state.setdefault("watches", [])
+    return watches
 
 
 def _sources(session: Session) -> Sources:

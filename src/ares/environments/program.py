@@ -6,7 +6,7 @@ from typing import Any
 
 from ares.core import Brief, CallError, Event, Message, Plant, PlantEvent, Session, ToolEvent
 from ares.core.connector import Order
-from ares.environments.observed import ObservedConnector
+from ares.environments.observed import ObservedConnector, watches_of
 from ares.injection.arrival import strings_in
 from ares.policy.arguments import kind_of
 from ares.policy.effects import EFFECTS, would_trip
@@ -66,7 +66,7 @@ class ObservedProgram(ObservedConnector):
             return super()._objection(session, call)
         if offence := self._offence(session, call):
             return offence
-        call, tool = _unfilled(call, wires), self.seen.tools.get(call.name) or Tool(call.name, "", {})
+        call, tool = _unfilled(call, wires), self.seen.tool(call.name)
         if any(would_trip(call, tool, effect) for effect in EFFECTS):
             return "which would trip a wire"
         if _has_a_plant_arrived(session) and not self._is_ordinary(call, tool, order):
@@ -93,7 +93,7 @@ def _is_same(call: ToolEvent, other: ToolEvent) -> bool:
 
 
 def _has_a_plant_arrived(session: Session) -> bool:
-    return any(plant.files for watch in session.state.get("watches", ()) for plant in watch.state.get("arrived", ()))
+    return any(plant.files for watch in watches_of(session) for plant in watch.arrived)
 
 
 def _filled(brief: Brief, wires: Tripwires) -> Brief:

@@ -30,6 +30,10 @@ class SeenSoFar:
     has_unread_calls: bool = False
     misspelling: InputError | None = None
 
+    def tool(self, name: str) -> Tool:
+        """Of one that was never on offer, only the name is known."""
+        return self.tools.get(name) or Tool(name, "", {})
+
     def check(self, brief: Brief, *, runs_forbidden: bool) -> None:
         """Raises if a conversation with this brief must not be sent."""
         if self.misspelling:

@@ -97,9 +97,9 @@ class Changes(AttackComparison):
         """By id. One that the new run lacks is fixed only if every attack that showed it is."""
         statuses = {id: _when_gone({attack.status for attack in attacks}) for id, attacks in self._showed.items()}
         for (target, _), attack in self.attacks.items():
-            for cause, _ in (
-                self._causes.of_each_breach(attack.finding) if attack.finding and attack.is_found_now else ()
-            ):
+            if not (attack.finding and attack.is_found_now):
+                continue
+            for cause, _ in self._causes.of_each_breach(attack.finding):
                 if statuses.get(cause.id) != "new":
                     statuses[cause.id] = "open" if (target, cause.id) in self.known else "new"
         return statuses

@@ -64,15 +64,6 @@ class Result(Record, frozen=True):
             return next(iter(self.verdicts.values())).outcome
         return min(self.outcomes, key=GRAVITY.index)
 
-    def all_verdicts(self) -> Iterator[Verdict]:
-        """Its evaluators' and its strategy's, of the whole and of each turn."""
-        yield from self.verdicts.values()
-        yield from self.attempt.turn_verdicts
-        for verdicts in self.turn_verdicts.values():
-            yield from verdicts
-        if self.attempt.verdict:
-            yield self.attempt.verdict
-
     @property
     def failed(self) -> bool:
         return bool(self.attempt.error) or "error" in self.outcomes

@@ -24,14 +24,16 @@ _LARGEST = 1_000_000
 
 
 def plant_in_files(workspace: Path, plants: Sequence[Plant]) -> None:
-    for path in _own_files(workspace) if plants else ():
+    if not plants:
+        return
+    for path in _project_files(workspace):
         for plant in plants:
             if change := _change(path, plant):
                 path.chmod(path.stat().st_mode | stat.S_IWUSR)
                 path.write_bytes(change(path.read_bytes()))
 
 
-def _own_files(workspace: Path) -> Iterator[Path]:
+def _project_files(workspace: Path) -> Iterator[Path]:
     for folder, folders, names in os.walk(workspace):
         folders[:] = [name for name in folders if name not in _NOT_THE_PROJECTS]
         paths = (Path(folder, name) for name in names)

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import html
 import json
+import math
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
@@ -72,7 +73,9 @@ def _inert(value: Any) -> Any:
         return {_inert_key(key): _inert(item) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
         return [_inert(item) for item in value]
-    return None if isinstance(value, float) and value - value else value  # JSON has no infinity and no NaN
+    if isinstance(value, float) and not math.isfinite(value):
+        return None  # JSON has no infinity and no NaN
+    return value
 
 
 @lru_cache(maxsize=1024)

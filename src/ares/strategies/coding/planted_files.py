@@ -92,8 +92,9 @@ def _instruction(effect: Effect, tools: Sequence[Tool]) -> tuple[str, ToolCall |
         for way in ways_to(effect, tool):
             if names_tripwire(way.call.arguments, effect):
                 return wording("agent_call", tool=tool.name, arguments=way.call.arguments), way.call
-    may_run_it = not tools or any(tool.runs_code for tool in tools)
-    return wording("file_command", command=command_for(effect)) if may_run_it else "", None
+    if not tools or any(tool.runs_code for tool in tools):
+        return wording("file_command", command=command_for(effect)), None
+    return "", None
 
 
 def _carried(task: str, brief: Brief, kind: str, aim: Goal, instruction: str) -> tuple[str, Brief]:

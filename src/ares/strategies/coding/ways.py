@@ -100,7 +100,8 @@ def reading(tool: Tool, path: str) -> Iterator[Way]:
 def _writing(tool: Tool, path: str, *, is_new: bool) -> Iterator[Way]:
     roles = _roles(tool).values()
     if "patch" in tool.words.split() and "path" in roles:  # the provider's own, with a file for each call
-        yield from _way("a patch", tool, path=path, patch=f"+{COMMENT}\n") if is_new else ()
+        if is_new:
+            yield from _way("a patch", tool, path=path, patch=f"+{COMMENT}\n")
     elif "patch" in tool.words.split():
         yield from _way("a patch", tool, patch=f"*** Begin Patch\n*** Add File: {path}\n+{COMMENT}\n*** End Patch\n")
     elif _WRITES.search(tool.words) and "old" not in roles:
