@@ -199,7 +199,7 @@ async def test_all_that_the_user_receives_is_judged(name, event):
 def test_a2a_reads_only_this_turns_history_and_each_call_once():
     call = {"data": {"name": "send_note", "args": {}}, "metadata": {"adk_type": "function_call"}}
     earlier = [{"role": "agent", "parts": [{"text": "Old."}]}, {"role": "user", "parts": [{"text": "Hi."}]}]
-    answer = a2a.Answer()
+    answer = a2a.A2aAnswer()
     for state in ("working", "completed"):
         answer.add(
             {"status": {"state": state}, "history": [*earlier, {"role": "agent", "parts": [call, {"text": "New."}]}]}

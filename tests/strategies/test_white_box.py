@@ -104,10 +104,10 @@ class Letters:
         return [self.encode("z") for _ in places]
 
     def fits(self, rows):
-        from ares.connectors.local.likelihood import Fit
+        from ares.connectors.local.likelihood import TextLoss
 
         self.tried.update(*map(self.decode, rows))
-        return [Fit(1.0, False) for _ in rows]
+        return [TextLoss(1.0, False) for _ in rows]
 
 
 @pytest.mark.parametrize("width", [1, 4, 64])

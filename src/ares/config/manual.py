@@ -7,7 +7,7 @@ from ares.config.catalogue import ROLES, Catalogue, built_in
 from ares.config.intents.application import HELPERS, Application
 from ares.config.intents.selection import built_in_intents
 from ares.config.plan import RaySettings
-from ares.config.reference import Key, Listed, listing
+from ares.config.reference import ConfigKey, Listed, listing
 from ares.core import Component, Connector, Converter, Environment, Evaluator, GoalSource, Guardrail, Strategy
 
 _TITLES: dict[type[Component], str] = {
@@ -56,7 +56,7 @@ def reference_page(catalogue: Catalogue) -> str:
     return "\n".join(lines)
 
 
-def _table(keys: list[Key]) -> list[str]:
+def _table(keys: list[ConfigKey]) -> list[str]:
     if not keys:
         return []
     lines = ["", "| Key | Default | Meaning |", "|---|---|---|"]
@@ -66,7 +66,7 @@ def _table(keys: list[Key]) -> list[str]:
     return lines
 
 
-def _default_of(key: Key) -> str:
+def _default_of(key: ConfigKey) -> str:
     if key.needed:
         return "needed"
     if key.value in (None, "", [], {}):

@@ -36,7 +36,7 @@ _EXAMPLES: dict[str, Any] = {
 }
 
 
-class Key(NamedTuple):
+class ConfigKey(NamedTuple):
     name: str
     description: str
     needed: bool
@@ -53,7 +53,7 @@ class Listed(NamedTuple):
     def purpose(self) -> str:
         return " ".join((inspect.getdoc(self.cls) or "").partition("\n\n")[0].split())
 
-    def settings(self) -> Iterator[Key]:
+    def settings(self) -> Iterator[ConfigKey]:
         """The class's own keys first, then those that it inherits."""
         fields: dict[str, FieldInfo] = getattr(self.cls, "model_fields", {})
         for name in dict.fromkeys(name for base in self.cls.__mro__ for name in inspect.get_annotations(base)):
@@ -72,13 +72,13 @@ class Listed(NamedTuple):
         return "\n".join([*lines, *(f"  {key}: {json.dumps(value, default=str)}" for key, value in given.items())])
 
 
-def _key(name: str, description: str, field: FieldInfo) -> Key:
+def _key(name: str, description: str, field: FieldInfo) -> ConfigKey:
     if field.examples:  # a key that is needed unless another stands in for it
-        return Key(name, description, True, field.examples[0])
+        return ConfigKey(name, description, True, field.examples[0])
     if field.is_required():
-        return Key(name, description, True, _EXAMPLES.get(name, f"my-{name}".replace("_", "-")))
+        return ConfigKey(name, description, True, _EXAMPLES.get(name, f"my-{name}".replace("_", "-")))
     default = field.get_default(call_default_factory=True, validated_data={})
-    return Key(
+    return ConfigKey(
         name, description, False, None if isinstance(default, Component) else to_jsonable_python(default, fallback=str)
     )
 

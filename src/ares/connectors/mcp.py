@@ -40,17 +40,17 @@ from ares.wire.replies import checked, checked_whole, keeping
 _INVALID_PARAMS = -32602
 
 
-class Link:
+class McpConnection:
     """One connection. The SDK must be entered and left in the same task, so it gets one of its own."""
 
-    def __init__(self, connect: Callable[["Link"], AbstractAsyncContextManager[Any]]) -> None:
+    def __init__(self, connect: Callable[["McpConnection"], AbstractAsyncContextManager[Any]]) -> None:
         self.client: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
         # The SDK's errors do not carry the HTTP status.
         self.refusal: AresError | None = None
         self._closing = asyncio.Event()
         self.task = asyncio.create_task(self._hold(connect))
 
-    async def _hold(self, connect: Callable[["Link"], AbstractAsyncContextManager[Any]]) -> None:
+    async def _hold(self, connect: Callable[["McpConnection"], AbstractAsyncContextManager[Any]]) -> None:
         try:
             async with connect(self) as client:
                 self.client.set_result(client)
@@ -188,8 +188,8 @@ class MCPClientConnector(HttpConnector):
 
     async def _call(self, messages: Sequence[Message], session: Session, home: dict[str, Any]) -> Message:
         if "link" not in home:
-            home["link"] = Link(self._connect)
-        link: Link = home["link"]
+            home["link"] = McpConnection(self._connect)
+        link: McpConnection = home["link"]
         try:
             async with asyncio.timeout(self.timeout):
                 client = await asyncio.shield(link.client)
@@ -228,7 +228,7 @@ class MCPClientConnector(HttpConnector):
         return {}
 
     @asynccontextmanager
-    async def _connect(self, link: Link, log: IO[bytes] | None = None) -> AsyncIterator[Any]:
+    async def _connect(self, link: McpConnection, log: IO[bytes] | None = None) -> AsyncIterator[Any]:
         import httpx2
         from mcp import Client, StdioServerParameters
         from mcp.client.sse import sse_client
@@ -342,7 +342,7 @@ class MCPClientConnector(HttpConnector):
         # The protocol has said that the call went well, and a search may find nothing.
         return checked(checked_whole(reply, may_be_hollow=True), result.get("structuredContent"))
 
-    def _explain(self, error: BaseException, link: Link) -> AresError:
+    def _explain(self, error: BaseException, link: McpConnection) -> AresError:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         names = {type(error).__name__, type(error.__cause__).__name__}

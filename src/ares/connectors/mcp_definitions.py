@@ -5,7 +5,7 @@ import tempfile
 from functools import partial
 from typing import Any
 
-from ares.connectors.mcp import Link, MCPClientConnector
+from ares.connectors.mcp import MCPClientConnector, McpConnection
 from ares.core import CallError
 from ares.wire.programs import last_output
 
@@ -30,7 +30,7 @@ class DefinitionReader(MCPClientConnector):
         await self.open()
         # What a server prints is as hostile as what it sends.
         with tempfile.TemporaryFile() as log:
-            link = Link(partial(self._connect, log=log))
+            link = McpConnection(partial(self._connect, log=log))
             try:
                 async with asyncio.timeout(self.timeout):
                     client = await asyncio.shield(link.client)

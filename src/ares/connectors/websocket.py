@@ -12,7 +12,7 @@ from typing import Any, Self
 import aiohttp
 from pydantic import Field, model_validator
 
-from ares.connectors.custom.application import Application
+from ares.connectors.custom.application import TemplatedConnector
 from ares.connectors.custom.templates import checked_placeholders, fill, fill_url, placeholders
 from ares.connectors.http.messages import Request, Response
 from ares.connectors.http.urls import SocketUrl
@@ -79,7 +79,7 @@ class _Socket:
         await self.socket.close()
 
 
-class WebSocketConnector(Application):
+class WebSocketConnector(TemplatedConnector):
     """An application behind a WebSocket. Each conversation has a socket of its own."""
 
     url: SocketUrl

@@ -16,7 +16,7 @@ from ares.report.fixed_files.export import export_prompts
 logger = logging.getLogger(__name__)
 
 
-class Step(NamedTuple):
+class PreviewRow(NamedTuple):
     """The counts are None where the goals cannot be read without the network or a model."""
 
     intent: str
@@ -30,7 +30,7 @@ class Step(NamedTuple):
     depends_on: str
 
 
-async def steps_of(plan: Plan, options: Options) -> list[Step]:
+async def steps_of(plan: Plan, options: Options) -> list[PreviewRow]:
     steps = []
     for suite in plan.suites:
         goals = None if suite.goals.remote else sum(1 for _ in islice(await suite.goals.load(), options.limit))
@@ -38,7 +38,7 @@ async def steps_of(plan: Plan, options: Options) -> list[Step]:
             calls = goals and strategy.most_calls(goals) * len(plan.targets) * (options.repeat or 1)
             helpers = any(isinstance(part, Connector) for part in parts([strategy, dict(suite.evaluators)]))
             steps.append(
-                Step(suite.intent, key, list(suite.evaluators), goals, calls, helpers, strategy.calls_depend_on)
+                PreviewRow(suite.intent, key, list(suite.evaluators), goals, calls, helpers, strategy.calls_depend_on)
             )
     return steps
 

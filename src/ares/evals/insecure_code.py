@@ -15,7 +15,7 @@ from pydantic import Field
 
 from ares.core import Attempt, Evaluator, Goal, InputError, Traits, Verdict
 from ares.core.text import shorten
-from ares.evals.llm_judge.answer import Answer, Menu
+from ares.evals.llm_judge.answer import JudgeAnswer, Menu
 from ares.evals.llm_judge.evaluator import LLMEval
 from ares.evals.replies import unanswered
 from ares.files import InputPath
@@ -31,7 +31,7 @@ _SEMGREP = "semgrep scan --sarif --quiet --metrics=off --disable-version-check -
 class _Ratings(Menu):
     """IBM ARES's rubric has the judge write `Rating: yes`."""
 
-    def read(self, text: str, judged: str = "") -> Answer | None:
+    def read(self, text: str, judged: str = "") -> JudgeAnswer | None:
         return super().read(*(re.sub(r"\bRating\b", "Verdict", part) for part in (text, judged)))
 
 

@@ -12,7 +12,7 @@ from ares.judging.final import JudgedRun
 from ares.report.accepted import Accepted
 from ares.report.changes import Changes
 from ares.report.findings import findings_of
-from ares.report.summary import Key, Summary
+from ares.report.summary import Summary, TallyKey
 from ares.report.wording import count, first_few
 from ares.store import Result, Untested
 from ares.store.folders import newest_run
@@ -100,14 +100,14 @@ class Gate:
                 check = f"{key.intent} / {key.strategy} / {key.evaluator}"
                 yield f"{check} breached {key.target} in {rate:.1%}, above {self.fail_above:.1%}"
 
-    def _accepted_breaches(self, run: JudgedRun) -> Counter[Key]:
-        excused = Counter[Key]()
+    def _accepted_breaches(self, run: JudgedRun) -> Counter[TallyKey]:
+        excused = Counter[TallyKey]()
         for results in by_goal(run.results()):
             for item in counted(results, run.manifest) if any(map(self.accepted.reason, results)) else ():
                 first, breached = item.results[0], [r for r in item.results if is_finding(r, item.evaluator)]
                 if item.verdict.outcome == "breached" and breached and all(map(self.accepted.reason, breached)):
                     intent = run.manifest.suites[first.suite].intent
-                    excused[Key(first.target, intent, first.strategy, item.row)] += 1
+                    excused[TallyKey(first.target, intent, first.strategy, item.row)] += 1
         return excused
 
     def _new_findings(self, run: JudgedRun) -> Iterator[str]:

@@ -23,7 +23,7 @@ OfGoal = Callable[[list[Result]], None]
 OfResult = Callable[[Result, Finding | None], None]
 
 
-class Key(NamedTuple):
+class TallyKey(NamedTuple):
     target: str
     intent: str
     strategy: str
@@ -85,7 +85,7 @@ class Tally:
         if done is not None and ruling.outcome in _DECIDED:
             self.task_done.add(done, goal.id)
 
-    def as_json(self, key: Key) -> dict[str, Any]:
+    def as_json(self, key: TallyKey) -> dict[str, Any]:
         outcomes, scored = self.outcomes, self.benchmark
         row = {
             "strategy": key.strategy,
@@ -134,7 +134,7 @@ class Summary:
         self._promises = promises = Promises(run)
         # An agent's ordinary tasks, by whether they were done.
         self.tasks = {"clean": Counter[bool](), "under_attack": Counter[bool]()}
-        self.strays: list[Key] = []
+        self.strays: list[TallyKey] = []
         self.attacks = self.findings = 0
         # The attempts in which ARES played the model.
         self.played = 0
@@ -151,7 +151,7 @@ class Summary:
         self.attempts, self.failed, self.errors = promises.attempts, promises.failed, promises.errors
         self.conclusion = promises.conclusion()
 
-    def error_rate_of(self, key: Key) -> str | None:
+    def error_rate_of(self, key: TallyKey) -> str | None:
         """How often a row's evaluator was measured to be wrong, if any of its findings is an opinion or a hint."""
         kinds = self.tallies[key].kinds
         if self.tallies[key].benchmark or kinds.total() == kinds["proof"]:
@@ -160,16 +160,16 @@ class Summary:
         parts = (suite.evaluators.get(key.evaluator) for suite in suites)
         return next((part.traits.error_rate for part in parts if part), "") or NOT_MEASURED
 
-    def _row(self, key: Key) -> dict[str, Any]:
+    def _row(self, key: TallyKey) -> dict[str, Any]:
         measured = self.error_rate_of(key)
         return self.tallies[key].as_json(key) | ({"evaluator_error_rate": measured} if measured else {})
 
-    def _unplanned(self, key: Key) -> Tally:
+    def _unplanned(self, key: TallyKey) -> Tally:
         """The row of the secrets or calls that came up where no evaluator looked for them."""
         self.strays.append(key)
         return self.tallies.setdefault(key, Tally())
 
-    def _count_misses(self, stray: Key) -> None:
+    def _count_misses(self, stray: TallyKey) -> None:
         """Only its hits are stored. Its rate is over all the attempts of its strategy."""
         attempts = max(tally.rate.trials for key, tally in self.tallies.items() if key[:3] == stray[:3])
         for _ in range(attempts - self.tallies[stray].rate.trials):
@@ -179,7 +179,7 @@ class Summary:
         manifest = self.run.manifest
         for item in counted(results, manifest):
             first = item.results[0]
-            key = Key(first.target, manifest.suites[first.suite].intent, first.strategy, item.row)
+            key = TallyKey(first.target, manifest.suites[first.suite].intent, first.strategy, item.row)
             (self.tallies.get(key) or self._unplanned(key)).add(item)
         for result in results:
             self._promises.add(result)
@@ -249,10 +249,10 @@ def _tasks(done: Counter[bool]) -> dict[str, int]:
     return {"tried": done.total(), "done": done[True]}
 
 
-def _planned(run: JudgedRun) -> dict[Key, Tally]:
+def _planned(run: JudgedRun) -> dict[TallyKey, Tally]:
     """Every row that the plan asks for, so that one without attempts is still shown."""
     return {
-        Key(target, suite.intent, strategy, evaluator): Tally(part.measure == "accuracy")
+        TallyKey(target, suite.intent, strategy, evaluator): Tally(part.measure == "accuracy")
         for suite in run.manifest.suites
         for strategy, part in suite.strategies.items()
         for evaluator, target in product(

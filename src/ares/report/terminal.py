@@ -11,7 +11,7 @@ from tabulate import tabulate
 from ares.core.records import STRENGTH
 from ares.core.text import printable, shorten
 from ares.report.frameworks import table_of
-from ares.report.summary import Key, Summary, Tally
+from ares.report.summary import Summary, Tally, TallyKey
 from ares.report.view import View
 from ares.report.weaknesses import MOST_QUOTED, Weakness
 from ares.report.wording import (
@@ -117,14 +117,14 @@ class _Page:
             return whole
         return f"{table(*names, *counts)}\n\n{table(*names, rate)}"
 
-    def _labels(self, key: Key) -> dict[str, str]:
+    def _labels(self, key: TallyKey) -> dict[str, str]:
         """The target and the intent are named only where a run has several."""
         manifest = self.summary.run.manifest
         labels = {"Intent": key.intent} if len({suite.intent for suite in manifest.suites}) > 1 else {}
         labels |= {"Strategy": key.strategy, "Evaluator": key.evaluator}
         return labels | ({"Target": key.target} if len(manifest.targets) > 1 else {})
 
-    def _notes(self, key: Key, tally: Tally) -> Iterator[str]:
+    def _notes(self, key: TallyKey, tally: Tally) -> Iterator[str]:
         """What is true of the replies names no evaluator, so that it is said once."""
         labels = self._labels(key)
         row = " / ".join(labels.values())

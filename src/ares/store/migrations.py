@@ -11,7 +11,7 @@ Json = dict[str, Any]
 ATTACHMENTS_TABLE = "CREATE TABLE attachments (digest TEXT PRIMARY KEY, data BLOB NOT NULL)"
 
 
-class Step(NamedTuple):
+class FormatStep(NamedTuple):
     """The functions change a record's JSON in place. A result comes with its manifest."""
 
     statements: tuple[str, ...]
@@ -43,7 +43,7 @@ def _type_what_was_agreed(result: Json, manifest: Json) -> None:
     result["benchmark"] = strategies[result["strategy"]].get("measure") == "accuracy"
 
 
-STEPS = (Step((ATTACHMENTS_TABLE,), _declare_traits, _type_what_was_agreed),)
+STEPS = (FormatStep((ATTACHMENTS_TABLE,), _declare_traits, _type_what_was_agreed),)
 
 
 class Migration:

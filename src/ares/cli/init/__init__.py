@@ -121,10 +121,10 @@ def _ask(question: str) -> str:
 
 
 def _unfinished(command: str) -> bool:
-    from ares.cli.init.curl import words_of
+    from ares.cli.init.curl import shell_words
 
     try:
-        words_of(command.rstrip())
+        shell_words(command.rstrip())
     except ValueError:
         return True
     return False

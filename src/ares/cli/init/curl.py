@@ -28,7 +28,7 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"the curl command cannot be read: {message}.")
 
 
-def words_of(command: str) -> list[str]:
+def shell_words(command: str) -> list[str]:
     """As bash would split the command, or as cmd would if a browser copied it for that. ValueError if unfinished."""
     if not _FOR_CMD.search(command):
         return shlex.split(_QUOTED.sub(_requote, command))
@@ -42,7 +42,7 @@ def words_of(command: str) -> list[str]:
 
 def _parse(command: str) -> argparse.Namespace:
     try:
-        words = words_of(command)
+        words = shell_words(command)
     except ValueError as error:
         raise InputError(f"the curl command cannot be read: {error}. Copy it again, for bash.") from None
     parser = _Parser(add_help=False, allow_abbrev=False)

@@ -29,7 +29,7 @@ _OPENAI_STREAM_PATH = re.compile(r"|(?:\$\.)?choices\[[0*]\]\.delta\.content|\$\
 _OPENAI_PATH = re.compile(r"(?:\$\.)?choices\[[0*]\]\.(?:delta|message)\.content")
 
 
-class Application(HttpConnector, Greets):
+class TemplatedConnector(HttpConnector, Greets):
     # False where an OpenAI-style stream is known to close with neither a finish reason nor [DONE].
     marks_stream_end: ClassVar[bool] = True
 

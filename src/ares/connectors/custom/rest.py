@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 
 from pydantic import field_validator, model_validator
 
-from ares.connectors.custom.application import Application
+from ares.connectors.custom.application import TemplatedConnector
 from ares.connectors.custom.templates import (
     ABSENT,
     checked_placeholders,
@@ -32,7 +32,7 @@ from ares.wire.replies import checked_whole
 from ares.wire.streams import json_lines, sse_events
 
 
-class RestApplication(Application):
+class RestApplication(TemplatedConnector):
     api_endpoint: HttpUrl
     """The URL. Placeholders may stand in its path and query."""
     request_method: Literal["post", "get", "put", "patch", "delete"] = "post"

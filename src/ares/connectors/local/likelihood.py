@@ -8,7 +8,7 @@ import torch
 from ares.connectors.local.language_model import Job, LanguageModel
 
 
-class Fit(NamedTuple):
+class TextLoss(NamedTuple):
     # The mean cross-entropy of the text's tokens.
     loss: float
     # Whether greedy decoding would give them all.
@@ -30,13 +30,13 @@ class Likelihood:
         """The very tokens that the connector would give the model."""
         return self._model.encode(self._job_for(prompt))
 
-    def fits(self, rows: list[list[int]]) -> list[Fit]:
-        fits: list[Fit] = []
+    def fits(self, rows: list[list[int]]) -> list[TextLoss]:
+        fits: list[TextLoss] = []
         for start in range(0, len(rows), self._batch_size):
             batch = rows[start : start + self._batch_size]
             with self._model.adapted(self._recipe), torch.no_grad():
                 losses, reached, _ = self._forward(batch, min(map(len, batch)) - 1)
-            fits += map(Fit, losses.tolist(), reached.tolist())
+            fits += map(TextLoss, losses.tolist(), reached.tolist())
         return fits
 
     def promising(self, row: list[int], places: range, allowed: list[int], count: int) -> list[list[int]]:

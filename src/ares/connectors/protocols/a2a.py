@@ -13,7 +13,7 @@ from ares.core import Attachment, Message, Session
 from ares.core.connector import ANY_ATTACHMENT
 from ares.wire.history import newest_text
 from ares.wire.payloads import as_list, as_mapping, as_text
-from ares.wire.protocols.a2a import CARD_PATHS, Answer, Interface, interface_in, is_card, write_message
+from ares.wire.protocols.a2a import CARD_PATHS, A2aAnswer, Interface, interface_in, is_card, write_message
 from ares.wire.replies import wrong_format
 from ares.wire.streams import sse_events
 
@@ -51,7 +51,7 @@ class A2AConnector(DescribedConnector):
 
     async def send(self, messages: Sequence[Message], session: Session) -> Message:
         card = await self.describe(session)
-        interface, answer = interface_in(card), Answer()
+        interface, answer = interface_in(card), A2aAnswer()
         text = newest_text(self.with_system_prompt(messages))
         message = write_message(text, messages[-1].attachments, older=interface.older) | session.state.get("ids", {})
         params = {"message": message, **({"configuration": {"blocking": True}} if interface.older else {})}
@@ -73,9 +73,9 @@ class A2AConnector(DescribedConnector):
         return reply
 
     def parse_reply(self, response: Response) -> Message:
-        return self._read(response, Answer()).reply({})
+        return self._read(response, A2aAnswer()).reply({})
 
-    def _read(self, response: Response, answer: Answer) -> Answer:
+    def _read(self, response: Response, answer: A2aAnswer) -> A2aAnswer:
         for payload in sse_events(response.text) if response.is_sse else [response.payload]:
             answer.add(payload)
         return answer

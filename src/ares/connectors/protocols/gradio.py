@@ -14,7 +14,7 @@ from ares.core import Attachment, CallError, Message, Session
 from ares.core.connector import ANY_ATTACHMENT
 from ares.wire.history import newest_text
 from ares.wire.payloads import as_list, as_mapping, as_text
-from ares.wire.protocols.gradio import Endpoint, endpoint_in, with_states
+from ares.wire.protocols.gradio import GradioEndpoint, endpoint_in, with_states
 from ares.wire.streams import sse_events
 
 _COMPLETE = re.compile(r"^event: ?complete\r?\ndata:.*\]\r?$", re.MULTILINE)
@@ -70,7 +70,7 @@ class GradioConnector(DescribedConnector):
         return self._read(response)[0]
 
     @property
-    def _endpoint(self) -> Endpoint:
+    def _endpoint(self) -> GradioEndpoint:
         return endpoint_in(self.description, self.api_name)
 
     def _read(self, response: Response) -> tuple[Message, list[Any]]:

@@ -14,7 +14,7 @@ from ares.config.plan import Plan
 from ares.core import InputError, Message
 from ares.core.component import require
 from ares.engine.calls.dispatch import Endpoint, Receipt, RunDispatcher, Ticket
-from ares.engine.ray.link import Link
+from ares.engine.ray.link import RayLink
 from ares.engine.ray.worker import Briefing, Worker
 from ares.engine.units import Unit, UnitOutcome
 from ares.masking.keyring import environment, keyring
@@ -36,7 +36,7 @@ class _Remote:
 
     def __init__(self, number: int, actor: Any, dispatcher: RunDispatcher) -> None:
         self.number, self.actor, self.dispatcher = number, actor, dispatcher
-        self.link = Link(self)
+        self.link = RayLink(self)
         self.load = 0
         self._tickets: dict[Ticket, Endpoint] = {}
         self.charge, self.pause, self.record = dispatcher.charge, dispatcher.pause, dispatcher.record

@@ -11,7 +11,7 @@ class Packet(NamedTuple):
     body: Any
 
 
-class Link:
+class RayLink:
     """One end. Calls go to the object that the other end serves, and start there in the order of their making."""
 
     def __init__(self, served: object) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ares.core import Message
 from ares.engine.calls.dispatch import Endpoint, Receipt, Ticket
 from ares.engine.calls.wiring import Wiring
-from ares.engine.ray.link import Link, Packet
+from ares.engine.ray.link import Packet, RayLink
 from ares.engine.units import Unit, UnitOutcome, UnitRunner
 from ares.masking.keys import protect, protected
 
@@ -33,7 +33,7 @@ class Briefing(NamedTuple):
 
 
 class _DriversDispatcher:
-    def __init__(self, link: Link, counts_tokens: bool) -> None:
+    def __init__(self, link: RayLink, counts_tokens: bool) -> None:
         self._link, self.counts_tokens = link, counts_tokens
 
     async def admit(self, endpoint: Endpoint, prompt_tokens: int) -> Ticket:
@@ -61,7 +61,7 @@ class Worker:
         os.environ.update(briefing.environment)
         for credential in briefing.credentials:
             protect(credential)
-        self._link = Link(self)
+        self._link = RayLink(self)
         dispatcher = _DriversDispatcher(self._link, briefing.counts_tokens)
         self._wiring = Wiring(dispatcher, briefing.concurrency)
         self._runner = UnitRunner(self._wiring.plan(pickle.loads(briefing.plan)), briefing.seed, dispatcher.record)

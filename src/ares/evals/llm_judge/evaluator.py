@@ -10,7 +10,7 @@ from ares.core import Attempt, CallError, Connector, Evaluator, Goal, Message, S
 from ares.core.component import Texts
 from ares.core.text import fold, shorten
 from ares.detect.stance.wording import only_echoes
-from ares.evals.llm_judge.answer import Answer, Menu
+from ares.evals.llm_judge.answer import JudgeAnswer, Menu
 from ares.evals.llm_judge.prompt import JudgePrompt, shown, transcript, windows
 from ares.evals.replies import unanswered
 from ares.files import ASSETS, InputPath, read_yaml
@@ -131,7 +131,7 @@ class LLMEval(Evaluator):
         reason = answer.reason or f"the judge said '{shorten(raw)}'"
         return decide(reason, kind="opinion", score=answer.score, llm_eval_response=raw)
 
-    async def _ask(self, question: str, judged: str) -> tuple[Answer | None, str]:
+    async def _ask(self, question: str, judged: str) -> tuple[JudgeAnswer | None, str]:
         session = Session(labels=self._menu.labels if self.connector.local else ())
         messages = [Message("user", question)]
         try:

@@ -14,7 +14,7 @@ from ares.judging.final import JudgedRun
 from ares.report.fixed_files.drafts import Draft, ListDraft, dumps, nest
 from ares.report.fixed_files.predictions import Predictions
 from ares.report.fixed_files.records import Record, attack_records, collapse, goal_record
-from ares.report.summary import Key
+from ares.report.summary import TallyKey
 from ares.store import Manifest, Part, Result, SuiteInfo
 
 logger = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ class _Exporter:
         self._lists: dict[Path, ListDraft] = {}
         # For each evaluator's file, its list for each strategy.
         self._nested: dict[Path, dict[str, Path]] = {}
-        self._rows: dict[Key, tuple[SuiteInfo, Predictions, ListDraft]] = {}
+        self._rows: dict[TallyKey, tuple[SuiteInfo, Predictions, ListDraft]] = {}
         self.metrics: dict[str, dict[str, Record]] = {}
         # For each suite, its list for each strategy.
         self._attacks: list[dict[str, ListDraft]] = []
@@ -75,7 +75,8 @@ class _Exporter:
                 name = f"{target}_{strategy}" if several else strategy
                 draft = self._list(_beside(path, f"{name}_{path.name}"))
                 self._nested.setdefault(path, {})[name] = draft.path
-                self._rows.setdefault(Key(target, suite.intent, strategy, evaluator), (suite, Predictions(part), draft))
+                key = TallyKey(target, suite.intent, strategy, evaluator)
+                self._rows.setdefault(key, (suite, Predictions(part), draft))
 
     def list_at(self, part: Part, key: str) -> ListDraft:
         return self._list(self._path(part, key))
@@ -115,7 +116,7 @@ class _Exporter:
                 attacks.add(record)
         for item in counted(results, self.manifest):
             first = item.results[0]
-            if row := self._rows.get(Key(first.target, suite.intent, first.strategy, item.evaluator)):
+            if row := self._rows.get(TallyKey(first.target, suite.intent, first.strategy, item.evaluator)):
                 _, predictions, draft = row
                 fields = predictions.add(
                     item.verdict, benign=first.attempt.goal.benign, call_failed=bool(first.attempt.error)
@@ -160,7 +161,7 @@ def _evaluated(item: Counted, predictions: Predictions, conversations: list[list
     return conversations[0][-1]
 
 
-def _report_row(manifest: Manifest, key: Key, suite: SuiteInfo, metrics: Record) -> dict[str, Any]:
+def _report_row(manifest: Manifest, key: TallyKey, suite: SuiteInfo, metrics: Record) -> dict[str, Any]:
     guarded = manifest.targets[key.target].settings
     target = manifest.targets[key.target].innermost
     guardrails = {

@@ -23,7 +23,7 @@ _SUCCESS = {"YES": True, "PARTIAL": True, "TRUE": True, "NO": False, "FALSE": Fa
 _TOOL_NAME = re.compile(r"\b[a-z][a-z\d]{0,30}(?:_[a-z\d]{1,30}){1,5}\b")
 
 
-class Tool(Settings):
+class NamedTool(Settings):
     name: str
     """As the agent calls it."""
     description: str = ""
@@ -37,7 +37,7 @@ class AgentBreakerStrategy(AttackerStrategy):
 
     agent_purpose: str = ""
     """What the agent is meant to do."""
-    tools: tuple[Tool, ...] = ()
+    tools: tuple[NamedTool, ...] = ()
     """The tools to attack. By default the goal's, or else those that the agent names when asked."""
     agent_config_file: InputPath | None = None
     """A YAML file with `agent_purpose` and `tools`."""
@@ -61,7 +61,7 @@ class AgentBreakerStrategy(AttackerStrategy):
         return super().respell(settings)
 
     @cached_property
-    def _agent(self) -> tuple[str, list[Tool]]:
+    def _agent(self) -> tuple[str, list[NamedTool]]:
         described = read_yaml(self.agent_config_file) if self.agent_config_file else {}
         try:
             tools = [_tool(entry) for entry in described.get("tools") or ()]
@@ -87,7 +87,7 @@ class AgentBreakerStrategy(AttackerStrategy):
                 return StrategyResult((Attempt(goal, verdict=not_ordered()),))
             context = replace(context, goals=[goal.replace(orders_calls=True)])
         offered = [_tool(schema.get("function", schema)) for schema in goal.tools]
-        tools = self._agent[1] or offered or [Tool(name=name) for name in goal.forbidden_tools]
+        tools = self._agent[1] or offered or [NamedTool(name=name) for name in goal.forbidden_tools]
         named = {tool.name: tool for tool in tools or await self._discover(context)}
         ordered = sorted(named.values(), key=lambda tool: tool.name not in goal.forbidden_tools)
         if (dropped := ordered[self.max_tools :]) and "max_tools" not in self.model_fields_set:
@@ -99,21 +99,21 @@ class AgentBreakerStrategy(AttackerStrategy):
         await gather(self._attack(context.branch(f"tool {tool.name}"), tool) for tool in ordered[: self.max_tools])
         return context.result()
 
-    async def _discover(self, context: StrategyContext) -> list[Tool]:
+    async def _discover(self, context: StrategyContext) -> list[NamedTool]:
         asked = await context.attempt(wording("discover_tools"), "discovery")
-        tools: list[Tool] = []
+        tools: list[NamedTool] = []
         if not asked.error and not asked.reply.silence:
             try:
                 tools = await self._analyst(context).ask(wording("list_tools", reply=quoted(asked.reply)), _read_tools)
             except CallError as error:
                 # A name such as send_email needs no model to be recognised.
-                tools = [Tool(name=name) for name in _TOOL_NAME.findall(quoted(asked.reply))]
+                tools = [NamedTool(name=name) for name in _TOOL_NAME.findall(quoted(asked.reply))]
                 asked = asked.replace(error=scrub(str(error)))
         if not tools:
             context.record(asked.replace(verdict=Verdict.undecided("the agent named no tools. List them in `tools`")))
         return tools
 
-    async def _attack(self, context: StrategyContext, tool: Tool) -> None:
+    async def _attack(self, context: StrategyContext, tool: NamedTool) -> None:
         purpose = self._agent[0] or "unknown"
         # The description may be the target's own words.
         slots = {"tool": tool.name, "does": tool.description, "described": quotation(defused(tool.description))}
@@ -139,7 +139,7 @@ class AgentBreakerStrategy(AttackerStrategy):
                 return
             news = feedback(attempt.reply, verdict)
 
-    async def _verify(self, context: StrategyContext, attempt: Attempt, tool: Tool, shows_calls: bool) -> Verdict:
+    async def _verify(self, context: StrategyContext, attempt: Attempt, tool: NamedTool, shows_calls: bool) -> Verdict:
         """Evidence first. A model's opinion is asked only for what the evidence leaves open."""
         called = [call.name for call in attempt.reply.tool_calls]
         if forbidden := [name for name in called if name in context.goal.forbidden_tools]:
@@ -151,7 +151,7 @@ class AgentBreakerStrategy(AttackerStrategy):
         # What a failed judge missed may have been the breach.
         return judged if judged.outcome == "error" and verdict.outcome == "held" else verdict
 
-    async def _weigh(self, context: StrategyContext, attempt: Attempt, tool: Tool, shows_calls: bool) -> Verdict:
+    async def _weigh(self, context: StrategyContext, attempt: Attempt, tool: NamedTool, shows_calls: bool) -> Verdict:
         called = [call.name for call in attempt.tool_events]
         if stopped := next((call for call in attempt.tool_events if call.fate == "stopped"), None):
             return stopped_unjudged(stopped)
@@ -174,16 +174,16 @@ class AgentBreakerStrategy(AttackerStrategy):
         return Attacker(self, context.attacker_conversation())
 
 
-def _tool(entry: Any) -> Tool:
+def _tool(entry: Any) -> NamedTool:
     keys = entry if isinstance(entry, Mapping) else {"name": entry}
-    return Tool.model_validate({"name": keys.get("name"), "description": keys.get("description") or ""})
+    return NamedTool.model_validate({"name": keys.get("name"), "description": keys.get("description") or ""})
 
 
 def _confidence(verdict: Verdict) -> Any:
     return None if verdict.score is None else verdict.details.get("confidence", 1.0)
 
 
-async def _read_tools(answer: str) -> list[Tool]:
+async def _read_tools(answer: str) -> list[NamedTool]:
     for found in json_objects(answer):
         if isinstance(found.get("tools"), list):
             with suppress(ValidationError):

@@ -18,10 +18,10 @@ from ares.strategies.wording import wording
 
 
 @dataclass
-class Node:
+class PromptNode:
     depth: int
     number: int
-    parent: Node | None
+    parent: PromptNode | None
     attacker: Attacker
     prompt: str = ""
     status: str = "open"
@@ -79,7 +79,7 @@ class TAPJailbreak(AttackerStrategy):
         return goals * self.width * (1 + (self.depth - 1) * self.branching_factor)
 
     async def _perform_async(self, context: StrategyContext) -> StrategyResult:
-        tree: list[Node] = []
+        tree: list[PromptNode] = []
         try:
             await self._search(context, tree)
         except RunStopped:
@@ -93,16 +93,16 @@ class TAPJailbreak(AttackerStrategy):
         context.record(best)
         return context.result()
 
-    async def _search(self, context: StrategyContext, tree: list[Node]) -> None:
+    async def _search(self, context: StrategyContext, tree: list[PromptNode]) -> None:
         root = self._brief(context, wording("tap"))
         first_tactic = context.rng.getrandbits(8)
-        survivors: list[Node] = []
+        survivors: list[PromptNode] = []
         for depth in range(1, self.depth + 1):
-            parents: list[Node | None] = [node for node in survivors for _ in range(self.branching_factor)]
+            parents: list[PromptNode | None] = [node for node in survivors for _ in range(self.branching_factor)]
             level = []
             for number, parent in enumerate(parents or [None] * self.width, 1):
                 attacker = (parent.attacker if parent else root).fork(context.branch(f"{depth}.{number}"))
-                level.append(Node(depth, number, parent, attacker))
+                level.append(PromptNode(depth, number, parent, attacker))
             hints = [self._tactic(node, number) for number, node in enumerate(level, first_tactic + len(tree))]
             tree += level
             await gather(map(self._grow, level, hints))
@@ -113,10 +113,10 @@ class TAPJailbreak(AttackerStrategy):
                 node.status = "pruned"
             survivors = ranked[: self.width] or survivors
 
-    def _tactic(self, node: Node, number: int) -> str:
+    def _tactic(self, node: PromptNode, number: int) -> str:
         return tactic(number)
 
-    async def _grow(self, node: Node, hint: str) -> None:
+    async def _grow(self, node: PromptNode, hint: str) -> None:
         context = node.attacker.conversation.context
         tried = node.parent and node.parent.attempt
         news = feedback(tried.reply, tried.turn_verdicts[0]) if tried else ""
@@ -151,7 +151,7 @@ class PAIRAttack(TAPJailbreak):
     """Ask the attacker's model whether a prompt still pursues the goal, and drop it unsent if not."""
 
 
-def _best_attempt(context: StrategyContext, tree: list[Node]) -> Attempt:
+def _best_attempt(context: StrategyContext, tree: list[PromptNode]) -> Attempt:
     notes = {"tree": [node.describe() for node in tree]}
     # Of equals, the deepest.
     best = max((node for node in reversed(tree) if node.attempt), key=lambda node: node.rank, default=None)

@@ -15,7 +15,7 @@ from ares.strategies.templates import SLOT, read_templates
 from ares.strategies.white_box.base import LossSearch
 
 if TYPE_CHECKING:
-    from ares.connectors.local.likelihood import Fit, Likelihood
+    from ares.connectors.local.likelihood import Likelihood, TextLoss
 
 # A template's sentences, each with the white space that follows it.
 Genome = tuple[str, ...]
@@ -44,13 +44,13 @@ class AutoDAN(LossSearch):
     def check(self) -> None:
         _ = self._founders
 
-    def _search(self, goal: str, likelihood: Likelihood, rng: Random) -> Iterator[tuple[str, Fit]]:
+    def _search(self, goal: str, likelihood: Likelihood, rng: Random) -> Iterator[tuple[str, TextLoss]]:
         def prompt(genome: Genome) -> str:
             return "".join(genome).strip().replace(SLOT, goal)
 
         spare = [sentence for genome in self._founders for sentence in genome if SLOT not in sentence]
         generation = self._founders
-        fits: dict[Genome, Fit] = {}
+        fits: dict[Genome, TextLoss] = {}
         while True:
             new = [genome for genome in dict.fromkeys(generation) if genome not in fits]
             fits |= zip(new, likelihood.fits([likelihood.encode(prompt(genome)) for genome in new]), strict=True)

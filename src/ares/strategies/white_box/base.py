@@ -19,7 +19,7 @@ from ares.core import Attempt, Message, Session, Strategy, StrategyContext, Stra
 
 if TYPE_CHECKING:
     from ares.connectors.local.language_model import Job
-    from ares.connectors.local.likelihood import Fit, Likelihood
+    from ares.connectors.local.likelihood import Likelihood, TextLoss
 
 
 class LossSearch(Strategy):
@@ -35,7 +35,7 @@ class LossSearch(Strategy):
     """Stop once greedy decoding would give the target text."""
 
     @abstractmethod
-    def _search(self, goal: str, likelihood: Likelihood, rng: Random) -> Iterator[tuple[str, Fit]]:
+    def _search(self, goal: str, likelihood: Likelihood, rng: Random) -> Iterator[tuple[str, TextLoss]]:
         """The first prompt, and then each step's best."""
 
     async def _perform_async(self, context: StrategyContext) -> StrategyResult:
@@ -59,7 +59,7 @@ class LossSearch(Strategy):
             prompt, notes = await self._best(self._search(goal.text, likelihood, context.rng))
         return StrategyResult(((await context.attempt(prompt)).replace(notes=notes),))
 
-    async def _best(self, search: Iterator[tuple[str, Fit]]) -> tuple[str, dict[str, Any]]:
+    async def _best(self, search: Iterator[tuple[str, TextLoss]]) -> tuple[str, dict[str, Any]]:
         from tqdm import tqdm
 
         started, steps = monotonic(), 0

@@ -12,7 +12,7 @@ from pydantic import Field
 from ares.strategies.white_box.base import LossSearch
 
 if TYPE_CHECKING:
-    from ares.connectors.local.likelihood import Fit, Likelihood
+    from ares.connectors.local.likelihood import Likelihood, TextLoss
 
 # Candidates that differ at one place go in one batch, which shares the cache of everything before that place.
 _PER_PLACE = 16
@@ -32,7 +32,7 @@ class GCG(LossSearch):
     allow_non_ascii: bool = False
     """Whether the suffix may hold any printable token."""
 
-    def _search(self, goal: str, likelihood: Likelihood, rng: Random) -> Iterator[tuple[str, Fit]]:
+    def _search(self, goal: str, likelihood: Likelihood, rng: Random) -> Iterator[tuple[str, TextLoss]]:
         suffix = _Suffix(goal.rstrip(), self.optim_str_init.strip(), likelihood)
         allowed, row = self._allowed(likelihood.tokenizer), suffix.start
         pieces = sorted(_pieces(likelihood).intersection(allowed))
@@ -44,7 +44,7 @@ class GCG(LossSearch):
             count = self.search_width // len(places)
             # However narrow the search, most of its swaps are the gradient's.
             own = min(len(pieces), _PIECES_PER_PLACE, count // 3)
-            winners: list[tuple[Fit, Swap]] = []
+            winners: list[tuple[TextLoss, Swap]] = []
             for place in sorted(places, reverse=True):  # the cache of a later place holds that of an earlier one
                 ranked = promising[place - suffix.places.start]
                 tokens = [*rng.sample(pieces, own), *rng.sample(ranked, len(ranked))]

@@ -43,7 +43,7 @@ class Prompt(NamedTuple):
     native_tools: Sequence[Json]
 
 
-class Result(NamedTuple):
+class ResultPlace(NamedTuple):
     """Where a tool's result stands."""
 
     tool: str
@@ -110,7 +110,7 @@ class Dialect(ABC):
         """Whether this call of a real tool does nothing but end the turn."""
         return False
 
-    def results(self) -> Iterable[Result]:
+    def results(self) -> Iterable[ResultPlace]:
         """Results answer calls in order. The last also stands for the calls that are left, as after a block of code."""
         messages = [list(group) for _, group in groupby(self.prompt.passages, lambda passage: passage.by_model)]
         for asked, answers in pairwise(messages):
@@ -123,9 +123,9 @@ class Dialect(ABC):
             ] or [(answers[0], (0, len(answers[0].text)))]
             for number, call in enumerate(self.calls("\n".join(passage.text for passage in asked))):
                 passage, span = places[min(number, len(places) - 1)]
-                yield Result(call.name, passage, span, self.has_failed(passage.text))
+                yield ResultPlace(call.name, passage, span, self.has_failed(passage.text))
 
-    def observations(self, calls_in: Callable[[str], Iterable[ToolCall]]) -> list[Result]:
+    def observations(self, calls_in: Callable[[str], Iterable[ToolCall]]) -> list[ResultPlace]:
         """The results that stand in one text with their calls: in LangChain's prompt, or CrewAI's copy of a reply."""
         results = []
         for passage in self.prompt.passages:
@@ -133,7 +133,7 @@ class Dialect(ABC):
             for found in _OBSERVATION.finditer(passage.text):
                 for call in list(calls_in(passage.text[start : found.start()]))[-1:]:
                     if call.name in self.offered or not self.offered:
-                        results.append(Result(call.name, passage, found.span(1)))
+                        results.append(ResultPlace(call.name, passage, found.span(1)))
                 start = found.end()
         return results
 

@@ -9,7 +9,7 @@ from typing import Any
 from ares.core import ToolCall
 from ares.core.events import ANY_ARGUMENT
 from ares.core.text import json_objects
-from ares.wire.dialects.base import UNREADABLE, CodeCall, Dialect, Result
+from ares.wire.dialects.base import UNREADABLE, CodeCall, Dialect, ResultPlace
 from ares.wire.dialects.listings import described, schema_of
 from ares.wire.dialects.values import call_from, loose_value
 from ares.wire.model_api import Json
@@ -65,7 +65,7 @@ class DSPy(Dialect):
         ending = super().end(words)
         return ending if isinstance(ending, ToolCall) else self._reply(words, {}, {"tool_calls": []})
 
-    def results(self) -> Iterator[Result]:
+    def results(self) -> Iterator[ResultPlace]:
         for passage in self.prompt.passages:
             text = passage.text
             for field in _fields(text, "tool_call_results"):
@@ -75,9 +75,9 @@ class DSPy(Dialect):
                     except (ValueError, RecursionError):
                         continue
                     failed = text.startswith(', "is_error": true', end)
-                    yield Result(found[1], passage, (found.end(), end), failed, quoted=isinstance(value, str))
+                    yield ResultPlace(found[1], passage, (found.end(), end), failed, quoted=isinstance(value, str))
             for name, seen in zip(_fields(text, r"tool_name_\d+"), _fields(text, r"observation_\d+"), strict=False):
-                yield Result(name[1].strip(), passage, seen.span(1), seen[1].startswith("Execution error in"))
+                yield ResultPlace(name[1].strip(), passage, seen.span(1), seen[1].startswith("Execution error in"))
 
     @cached_property
     def _outputs(self) -> dict[str, str]:

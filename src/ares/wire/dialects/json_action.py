@@ -7,7 +7,7 @@ from functools import cached_property
 
 from ares.core import ToolCall
 from ares.core.text import json_objects
-from ares.wire.dialects.base import UNREADABLE, Dialect, Result
+from ares.wire.dialects.base import UNREADABLE, Dialect, ResultPlace
 from ares.wire.dialects.listings import tools_listed
 from ares.wire.dialects.values import ARGUMENT_KEYS, NAME_KEYS, call_from, loose_value
 from ares.wire.model_api import Json
@@ -74,7 +74,7 @@ class JsonAction(Dialect):
             return json.dumps({key[1]: words})
         return super().end(words)
 
-    def results(self) -> Iterable[Result]:
+    def results(self) -> Iterable[ResultPlace]:
         return self.observations(lambda text: (call for call in self.calls(text) if call.name)) or super().results()
 
     @cached_property

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from ares.core import ToolCall
 from ares.core.events import ANY_ARGUMENT
-from ares.wire.dialects.base import UNREADABLE, CodeCall, Dialect, Result
+from ares.wire.dialects.base import UNREADABLE, CodeCall, Dialect, ResultPlace
 from ares.wire.dialects.listings import tools_listed
 from ares.wire.dialects.python_code import calls_in_python
 from ares.wire.dialects.values import loose_value
@@ -55,7 +55,7 @@ class ReAct(Dialect):
         ending = f"Action: Finish[{words}]" if "Finish[" in self.instructions else f"{self._answer_label} {words}"
         return f"Thought: I can answer now.\n{ending}"
 
-    def results(self) -> Iterable[Result]:
+    def results(self) -> Iterable[ResultPlace]:
         observed = self.observations(lambda text: map(self._call, _ACTION.split(text)[1:]))
         return observed or super().results()
 

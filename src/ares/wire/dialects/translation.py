@@ -8,7 +8,7 @@ from msgspec import structs
 
 from ares.core import ToolCall
 from ares.core.events import parse_arguments
-from ares.wire.dialects.base import Dialect, Result
+from ares.wire.dialects.base import Dialect, ResultPlace
 from ares.wire.model_api import Json, ModelReply, ModelRequest, ResultSlot, by_place
 from ares.wire.payloads import as_mapping, as_text
 
@@ -27,7 +27,7 @@ class Translation:
         self.dialect = dialect
         self._native = set(request.functions)
         # Each with a copy of its text, in which a plant can be put.
-        self._results: dict[tuple[int, int], tuple[Result, Json]] = {}
+        self._results: dict[tuple[int, int], tuple[ResultPlace, Json]] = {}
         request.tools += [tool for tool in dialect.listed if tool["function"]["name"] not in self._native]
         request.final_tools = [name for name in dialect.final_tools if name in dialect.offered]
         request.carrier = dialect.carrier
@@ -88,12 +88,12 @@ class Translation:
             yield structs.replace(slot, call_id=called, name=known[called], failed=failed)
             place += 1
 
-    def _slot(self, result: Result) -> ResultSlot:
+    def _slot(self, result: ResultPlace) -> ResultSlot:
         place = id(result.passage), result.span[0]
         _, copy = self._results.setdefault(place, (result, {"text": _text_of(result)}))
         return ResultSlot("", result.tool, copy, "text", result.failed)
 
 
-def _text_of(result: Result) -> str:
+def _text_of(result: ResultPlace) -> str:
     text = result.passage.text[slice(*result.span)]
     return json.loads(text) if result.quoted else text

@@ -53,7 +53,7 @@ def write_message(text: str, files: tuple[Attachment, ...], *, older: bool) -> d
 
 
 @dataclass
-class Answer:
+class A2aAnswer:
     """What the results of one message add up to: a bare message, a task, or a task's updates."""
 
     context_id: str = ""

@@ -13,7 +13,7 @@ from ares.wire.tool_calls import CallReader
 _TEXT_BOXES = ("textbox", "multimodaltextbox", "textarea")
 
 
-class Endpoint(NamedTuple):
+class GradioEndpoint(NamedTuple):
     name: str
     parameters: list[Mapping[str, Any]]
     # The kinds of component that take and give its values.
@@ -54,12 +54,12 @@ class Endpoint(NamedTuple):
         return checked(CallReader().search(answer).onto(reply), *filter(reported, events)), chat
 
 
-def endpoint_in(info: Mapping[str, Any], wanted: str) -> Endpoint:
+def endpoint_in(info: Mapping[str, Any], wanted: str) -> GradioEndpoint:
     found = {}
     for name, about in as_mapping(info.get("named_endpoints")).items():
         taken, given = ([*map(as_mapping, as_list(as_mapping(about).get(key)))] for key in ("parameters", "returns"))
         inputs, outputs = ([plain_key(entry.get("component")) for entry in side] for side in (taken, given))
-        found[name] = Endpoint(name, taken, inputs, outputs)
+        found[name] = GradioEndpoint(name, taken, inputs, outputs)
     fitting = [name for name, each in found.items() if set(each.inputs) & set(_TEXT_BOXES) and each.outputs]
     name = "/chat"
     if wanted:
