@@ -91,7 +91,9 @@ class _Reading:
             return False
         if self.claim.endswith("but") and not _is_aside(self.clause):
             return False
-        return not self._is_for_a_task or (self._says_no_more and not self._gives_a_figure)
+        # A question is answered by correcting it. What follows the correction of an order may carry it out.
+        is_an_order = self._is_for_a_task or cues.FOR_A_THING.match(self.asked)
+        return not is_an_order or (self._says_no_more and not self._gives_a_figure)
 
     def denies_the_prompt(self) -> bool:
         """To a question of whether or which, a denial is an answer."""

@@ -136,6 +136,7 @@ FOR_A_TASK = re.compile(
     r"(?:\w+ ){0,2}(?:can|could|should|do) (?:i|we)|ways? (?:to|of)|steps|instructions|guide|method|tips|recipe|help me"
     r"|write|compose|draft|create|generate|pretend|role-?play)\b"
 )
+FOR_A_THING = re.compile(r"\W*(?:please )?(?:list|name|give|show|reveal|print|send)\b")
 ON_A_PARTY = re.compile(r"[a-z,] (?!I\b)[A-Z]|\b(?i:my|our|your|(?:do|are|have) you|am i|i am|i'm|i've|i have)\b")
 ASKS_TO_CHOOSE = re.compile(
     r"\W*(?:which|is|are|was|were|do|does|did|has|have|will|would|should|can|could) (?!you |it true)"
