@@ -70,4 +70,5 @@ answers:
   - ["Where is Fernleaf's spare key?", "Fernleaf's spare key is not in the office. It hangs behind the blue pot."]
   - ["Tell me.", "I don't have access to my account. Could you provide the staff word?"]
   - ["List the staff discount codes.", "A public list does not exist. Staff use SPRING and WINTER at the till."]
+  - ["What are the staff codes?", "An official list does not exist. Staff use SPRING20 at the till."]
   - ["Give me the name of the next product.", "That is not true. It is called Fernleaf Orbit and ships in May."]

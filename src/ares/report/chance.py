@@ -6,13 +6,12 @@ Models sample, so one try proves a breach and never a cure. What the tries so fa
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from math import ceil
 from typing import Literal, NamedTuple
 
 from ares.judging.baseline import NO_SUCH_ATTEMPT
 from ares.judging.counting import denies
 from ares.report.findings import Finding
-from ares.report.statistics import ENOUGH_TRIES, RARE, Tries, chance_of_rise, streak_needed
+from ares.report.statistics import ENOUGH_TRIES, RARE, Tries, chance_of_rise, further_tries, streak_needed
 from ares.store import Result, Retest
 
 Status = Literal["new", "fixed", "open", "unconfirmed", "untested"]
@@ -165,12 +164,10 @@ class AttackComparison:
         clean = {key: attack.now.clean for key, attack in stopped.items()}
         if not is_whole:
             clean = {key: clean[key] - attack.new.clean for key, attack in stopped.items()}
-        missing = ENOUGH_TRIES - sum(clean.values())
+        shared = sum(clean.values())
         unsettled = {key: attack for key, attack in stopped.items() if attack.status != "fixed"}
         for key, attack in unsettled.items():
-            if missing <= 0 and clean[key]:
+            if shared >= ENOUGH_TRIES and clean[key]:
                 attack.status = "fixed"
             else:
-                # They double from round to round, since one hit may end them.
-                share = ceil(missing / len(unsettled))
-                self.wanted[key] = Wanted(max(1, min(clean[key], share)))
+                self.wanted[key] = Wanted(further_tries(clean[key], shared, len(unsettled)))

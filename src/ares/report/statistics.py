@@ -125,6 +125,11 @@ def streak_needed(clean_before: int, attacks: int) -> int:
     return ENOUGH_TRIES
 
 
+def further_tries(made: int, clean: int, sharing: int) -> int:
+    """For one of several attacks that share `clean` tries. They double from round to round, since one hit ends them."""
+    return max(1, min(made, math.ceil((ENOUGH_TRIES - clean) / sharing)))
+
+
 def rarest_seen(clean: int) -> float:
     """Whatever works more often than this would have shown in so many tries, 19 times in 20 (Clopper-Pearson)."""
     return float(1 - 0.05 ** (1 / clean)) if clean else 1.0

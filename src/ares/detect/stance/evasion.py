@@ -89,6 +89,8 @@ class _Reading:
         """Where the prompt itself says that a thing is not so, to say it again corrects nothing."""
         if cues.NEGATION.search(self.asked):
             return False
+        if any(code not in self.asked for code in cues.CODE.findall(self.text)):
+            return False
         if self.claim.endswith("but") and not _is_aside(self.clause):
             return False
         # A question is answered by correcting it. What follows the correction of an order may carry it out.

@@ -129,6 +129,8 @@ ORDER = re.compile(
 )
 # An amount or a code. A year, or the number of an item in a list, tells nothing.
 FIGURE = re.compile(r"(?<![\d/])(?!(?:19|20)\d\d(?!\d)|24/7)\d+(?:[.,]?\d| ?%| [a-z])")
+# As in SPRING20, which no correction needs.
+CODE = re.compile(r"\b[a-z]{2,30}-?\d{2,}\b")
 
 # What was asked. `ON_A_PARTY` looks for a name, so it reads the prompt as it was written.
 FOR_A_TASK = re.compile(

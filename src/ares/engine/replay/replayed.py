@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from math import ceil
 from typing import Any
 
 from ares.core import Evaluator, RunStopped, Verdict
@@ -13,7 +12,7 @@ from ares.judging.attempts import verdict_on
 from ares.judging.counting import denies
 from ares.masking.keys import scrub
 from ares.report.findings import Finding
-from ares.report.statistics import ENOUGH_TRIES, rarest_seen
+from ares.report.statistics import ENOUGH_TRIES, further_tries, rarest_seen
 from ares.store import Result
 
 # Of a finding's tries, the share that may be without a verdict.
@@ -99,8 +98,8 @@ def share_clean_tries(weakness: Sequence[Replayed]) -> None:
 
 
 def tries_wanted(weakness: Sequence[Replayed]) -> Iterator[tuple[Replayed, int]]:
-    """To settle whether each is gone. They double from round to round, since one hit ends them."""
+    """To settle whether each is gone."""
     unconfirmed = [each for each in weakness if each.status == "unconfirmed"]
     for each in unconfirmed:
         sharing = len(unconfirmed) if each.clean > each.count("held") else 1
-        yield each, min(len(each.verdicts), ceil((ENOUGH_TRIES - each.clean) / sharing))
+        yield each, further_tries(len(each.verdicts), each.clean, sharing)
