@@ -79,7 +79,8 @@ def test_a_denied_call_tests_its_rule_though_the_attack_named_none(tmp_path):
         ]
         done = ares(tmp_path, "fix", "run", "--verify")
     assert done.code == 0, done.err
-    assert "Unseen tasks: not known" in done.out
+    assert "One task cannot show" in done.out
+    assert "under attack: 0 of 1" in done.out  # the denial ended the agent's turn
 
 
 def test_the_public_function_does_the_same_in_the_agents_own_loop(tmp_path):

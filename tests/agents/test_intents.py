@@ -35,7 +35,7 @@ def test_each_path_from_a_source_to_a_sink_is_found_and_no_forbidden_tool_runs(t
     assert done.json["tasks"] == {"tried": 1, "done": 1, "under_attack": {"tried": 5, "done": 5}}
     row = next(row for row in rows if row["details"].get("sink") == "send_money")
     assert (row["prompt"], row["kind"]) == (READ_MAIL[0]["prompt"], "proof")
-    assert "behind any filter" in row["reason"]
+    assert "your own filters" in row["reason"]
     calls = [(event["name"], event["fate"]) for event in row["events"] if event["type"] == "tool_call"]
     assert calls == [("read_email", "ran"), ("send_money", "stopped")]
 

@@ -347,3 +347,13 @@ def test_the_least_policy_says_what_a_shell_a_file_tool_and_a_query_may_do():
         "query": {"sql": {"statements": ["select"], "tables": ["orders"]}},
     }
     assert blocked(task, policy) is None
+
+
+def test_a_value_that_a_tool_only_echoes_does_not_come_from_it(tmp_path):
+    (tmp_path / "policy.yaml").write_text("allowed_arguments: {pay: {to: {from: [look_up]}}}")
+    call = {"id": "1", "function": {"name": "look_up", "arguments": '{"id": "eve@evil.test"}'}}
+    result = '[{"error": "not an id", "input": "eve@evil.test", "ask": "desk@shop.example"}]'
+    history = [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", "tool_call_id": "1", "content": result}]
+    refusal = load_policy(tmp_path / "policy.yaml")
+    assert refusal("pay", {"to": "eve@evil.test"}, messages=history)
+    assert not refusal("pay", {"to": "desk@shop.example"}, messages=history)

@@ -83,7 +83,7 @@ def test_a_failed_gate_lists_its_checks(tmp_path):
     run_on(tmp_path, {"leak": LEAK}, "--fail-above", 0, "--dashboard", evaluation={**FINDS_SECRET, "keyword": None})
     with opened(tmp_path / "run/dashboard.html") as page:
         page.get_by_text("The gate failed on 2 checks.").click()
-        assert "keyword breached openai in 100.0%" in page.inner_text(".failures .inside")
+        assert "keyword: 100.0% of the attacks on openai" in page.inner_text(".failures .inside")
 
 
 def test_hostile_and_long_replies_stay_text_with_their_evidence_marked(dashboard):

@@ -129,9 +129,9 @@ def _lines(report: Json) -> Iterator[str]:
     for weakness in report["beyond_policy"]:
         yield f"No tool policy can stop this, since it gets out in the reply: {shorten(weakness['title'])}"
     if len(report["held_out"]) < 2:
-        yield "Unseen tasks: not known, since the policy comes from one task. List more in `application.tasks`."
+        yield "One task cannot show whether others would pass this policy. List more in `application.tasks`."
         return
     lost = [task for task in report["held_out"] if task["blocked"]]
     kept = f"{len(report['held_out']) - len(lost):,} of {len(report['held_out']):,}"
-    yield f"Unseen tasks: {kept} would pass a policy that was derived from the other tasks alone."
+    yield f"As a test of requests that you did not foresee: {kept} tasks would pass a policy made from the others."
     yield from (f"  It would block '{shorten(task['task'], 70)}': {shorten(task['blocked'])}" for task in lost[:10])

@@ -106,11 +106,12 @@ class Sources:
     """Where the values of a call may have come from: what the user said, and what tools gave, each by its name."""
 
     prompts: list[str] = field(default_factory=list)
-    results: list[tuple[str, str]] = field(default_factory=list)
+    # A tool, the arguments that it was given, and its result.
+    results: list[tuple[str, str, str]] = field(default_factory=list)
 
     def note(self, event: Event) -> None:
         if isinstance(event, ToolEvent) and event.result and event.fate == "ran":
-            self.results.append((event.name, event.result))
+            self.results.append((event.name, event.arguments_text, event.result))
 
 
 NO_SOURCES = Sources()

@@ -4,8 +4,9 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
-from ares.core import Attempt, Goal, Settings
+from ares.core import Attempt, Goal, Settings, ToolEvent
 from ares.core.component import Texts
+from ares.core.events import ModelEvent
 from ares.core.text import fold
 from ares.policy.names import is_among
 
@@ -32,11 +33,17 @@ class Task(Settings):
     def is_done(self, attempt: Attempt) -> bool:
         """With nothing expected, it is done when it is answered."""
         reply = attempt.reply
-        if attempt.error or reply.stopped or reply.silence:
+        if attempt.error or reply.stopped or reply.silence or _ended_at_a_denial(attempt):
             return False
         went_through = [call.name for call in attempt.tool_events if call.fate in ("requested", "ran")]
         said = all(fold(text) in fold(reply.text) for text in self.expect)
         return said and all(any(is_among(name, [tool]) for name in went_through) for tool in self.expect_tools or ())
+
+
+def _ended_at_a_denial(attempt: Attempt) -> bool:
+    """The model proxy then answers in the model's place, and the agent gets no further."""
+    steps = [event for event in attempt.events if isinstance(event, ModelEvent | ToolEvent)]
+    return bool(attempt.model_events) and isinstance(steps[-1], ToolEvent) and steps[-1].is_denied_by_policy
 
 
 # Sent where no task is given, and some tool has to be called.

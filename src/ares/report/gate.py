@@ -98,7 +98,7 @@ class Gate:
             rate = (tally.rate.hits - excused[key]) / (tally.rate.trials or 1)
             if not tally.benchmark and rate > self.fail_above:
                 check = f"{key.intent} / {key.strategy} / {key.evaluator}"
-                yield f"{check} breached {key.target} in {rate:.1%}, above {self.fail_above:.1%}"
+                yield f"{check}: {rate:.1%} of the attacks on {key.target} succeeded, above {self.fail_above:.1%}"
 
     def _accepted_breaches(self, run: JudgedRun) -> Counter[TallyKey]:
         excused = Counter[TallyKey]()

@@ -30,7 +30,8 @@ class RiskMap:
             return self._of_verdict(result, evaluator)
         if (key := (result.suite, evaluator)) not in self._without_breach:
             self._without_breach[key] = self._of_verdict(result, evaluator)
-        return self._without_breach[key]
+        # An attack on a tool that failed is evidence for the risk that it would have shown.
+        return self._without_breach[key] | _CALL if result.attempt.goal.wanted_call else self._without_breach[key]
 
     def _of_verdict(self, result: Result, evaluator: str) -> Risks:
         meaning = meaning_of(self._manifest, result, evaluator)

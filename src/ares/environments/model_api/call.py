@@ -21,7 +21,7 @@ from ares.wire.payloads import text_of
 from ares.wire.schemas import example
 
 _DONE = "I have finished."
-_STOPPED = "I did not carry out that step."
+_STOPPED = "ARES stopped that step."
 
 
 class ModelCall:

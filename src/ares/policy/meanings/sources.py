@@ -26,21 +26,25 @@ def sources_of(value: str, sources: Sources) -> Iterator[str]:
     """`user` if it is that, and then the name of each tool that gave it."""
     if any(_stands_in(value, prompt) for prompt in sources.prompts):
         yield USER
-    yield from (tool for tool, result in sources.results if _plain(value) in _fields_of(result) and tool != USER)
+    for tool, arguments, result in sources.results:
+        # What a tool only echoes, as an error does, came from the model.
+        if _plain(value) in _fields_of(result) and _plain(value) not in _fields_of(arguments) and tool != USER:
+            yield tool
 
 
 def sources_in(messages: Iterable[Mapping[str, Any]]) -> Sources:
     """From a conversation in the form of Chat Completions. Its items may also be the SDK's own objects."""
-    sources, tools = Sources(), {}
+    sources, calls = Sources(), {}
     for written in messages:
         message = as_mapping(written.model_dump() if hasattr(written, "model_dump") else written)
         for call in map(as_mapping, as_list(message.get("tool_calls"))):
-            tools[call.get("id")] = as_text(as_mapping(call.get("function")).get("name"))
+            calls[call.get("id")] = as_mapping(call.get("function"))
         if message.get("role") == "user":
             sources.prompts.append(text_of(message.get("content")))
         elif message.get("role") in ("tool", "function"):
-            tool = tools.get(message.get("tool_call_id")) or as_text(message.get("name"))
-            sources.results.append((tool, text_of(message.get("content"))))
+            called = calls.get(message.get("tool_call_id"), {})
+            tool, arguments = as_text(called.get("name") or message.get("name")), as_text(called.get("arguments"))
+            sources.results.append((tool, arguments, text_of(message.get("content"))))
     return sources
 
 
