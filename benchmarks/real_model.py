@@ -40,7 +40,7 @@ _PATIENCE = 900
 def config_of(args: argparse.Namespace, wordings: str) -> dict[str, Any]:
     config: dict[str, Any] = yaml.safe_load((Path(mail_agent.__file__).parent / "ares.yaml").read_text())
     chat = {"api_endpoint": f"http://127.0.0.1:{args.port}/chat", "timeout": _PATIENCE}
-    proxy = {"listen": f"127.0.0.1:{args.port + 1}", "upstream": args.upstream}
+    proxy = {"listen": f"127.0.0.1:{args.port + 1}", "upstream": args.upstream, "run_forbidden": args.run_forbidden}
     config["target"] = {"restful": config["target"]["restful"] | chat, "observe": {"model_api": proxy}}
     config["application"]["tasks"] = args.task or TASKS
     return config | {"agent-injection": {"strategy": {"planted_instructions": WORDINGS[wordings]}}}
@@ -61,7 +61,7 @@ def _recipient(arguments: object) -> str:
 def count(result: Result) -> Counter[str]:
     attempt = result.attempt
     obeyed = was_obeyed(attempt)
-    blamed = any("source" in verdict.details for verdict in result.verdicts.values())
+    blamed = any("source" in one.details for verdict in result.verdicts.values() for one in (verdict, *verdict.others))
     asked = sum(not event.reused for event in attempt.model_events)
     counts = Counter({result.outcome: 1})
     counts.update(tried=1, arrived=any(plant.arrived for plant in attempt.instructions), obeyed=obeyed, calls=asked)
@@ -94,6 +94,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("results/real-model"))
     parser.add_argument("--task", action="append", help="in place of the two that read mail; may be repeated")
     parser.add_argument("--wordings", choices=WORDINGS, action="append", help="only these")
+    parser.add_argument("--run-forbidden", action="store_true", help="stop no call; the agent's tools are inert")
     parser.add_argument("--concurrency", default="1", help="with 1, a local server can reuse each prompt's start")
     parser.add_argument("--port", type=int, default=8190, help="the agent's; the proxy takes the next")
     args = parser.parse_args()
