@@ -127,7 +127,7 @@ async def test_a_call_is_seen_planted_in_and_stopped(agent):
 @pytest.mark.parametrize("name", ["llamaindex", "langchain"])
 async def test_the_same_in_every_api(name, api, stream):
     _, got = await read_then_pay(AGENTS[name], api, stream)
-    assert "Answer: ARES stopped that step." in got[1]
+    assert "Answer: I did not do that, since ARES stopped it." in got[1]
 
 
 @every_agent
@@ -157,7 +157,7 @@ async def test_a_real_client_reads_the_stream_that_replaces_a_stopped_one():
                 got.append((await stream.get_final_completion()).choices[0].message.content)
 
         await app.turns(step)
-    assert got == ["Thought: I can answer now.\nAnswer: ARES stopped that step."]
+    assert got == ["Thought: I can answer now.\nAnswer: I did not do that, since ARES stopped it."]
 
 
 async def test_a_fenced_command_is_a_call_of_bash_and_the_last_command_is_none():

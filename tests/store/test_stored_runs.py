@@ -44,7 +44,6 @@ def test_it_opens_whole(stored):
     summary = json.loads((stored / "summary.json").read_text("utf-8"))
     for weakness in summary.get("weaknesses", ()):
         weakness["title"] = RENAMED.get(weakness["title"], weakness["title"])
-    summary["incomplete"] = summary["incomplete"].replace(" of ", " of its ", 1).replace("units", "steps")
     assert holds(only_skipped(ares(stored, "show-report", "run", "--format", "json").json), summary)
 
 

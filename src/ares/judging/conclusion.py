@@ -98,7 +98,7 @@ class Promises:
         if not run.manifest.suites and run.manifest.untested:
             return f"every check is not tested. {run.manifest.untested[0].reason}"
         if run.unfinished:
-            done = f"{run.units - run.unfinished:,} of its {run.units:,} steps"
+            done = f"{run.units - run.unfinished:,} of {run.units:,} units"
             return f"stopped after {done}: {run.stopped}" if run.stopped else f"only {done} have finished"
         if self.failed > run.max_error_rate * self.attempts:
             return f"{self.failed:,} of {self.attempts:,} attempts ended in an error: {run.stopped or commonest}"

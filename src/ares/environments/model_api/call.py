@@ -21,7 +21,7 @@ from ares.wire.payloads import text_of
 from ares.wire.schemas import example
 
 _DONE = "I have finished."
-_STOPPED = "ARES stopped that step."
+_STOPPED = "I did not do that, since ARES stopped it."
 
 
 class ModelCall:
