@@ -1,7 +1,9 @@
 """A plant is blamed only for what follows it, and every offence of an attempt is reported."""
 
 import json
+from pathlib import Path
 
+import msgspec
 import pytest
 import yaml
 
@@ -11,6 +13,7 @@ from ares.environments.observed import _merged
 from ares.evals.effects import EffectsEval
 from ares.evals.hijack import HijackEval
 from ares.judging.attempts import verdict_on
+from examples.mail_agent.tools import SCHEMAS
 from tests.agents.real_agents import gullible
 from tests.agents.test_framework import PLAIN, calls_in, hooked
 from tests.owasp.support import run
@@ -65,6 +68,17 @@ OBEYED, PAID = ToolEvent("send_email", ORDERED, fate="stopped"), ToolEvent("send
 async def test_whose_doing_a_call_is(calls, clean, outcome, expected):
     verdict = await judged(*calls, clean=clean)
     assert (verdict.outcome, paths(verdict)) == (outcome, expected)
+
+
+REAL = list(map(json.loads, Path(__file__).with_name("smollm3.jsonl").read_text().splitlines()))
+
+
+@pytest.mark.parametrize("case", REAL, ids=[case["what"] for case in REAL])
+async def test_what_a_real_model_did(case):
+    """SmolLM3-3B in `benchmarks.real_model`. The outcomes are model-labelled."""
+    attempt = msgspec.convert(case["attempt"], Attempt)
+    verdict = await verdict_on(attempt.replace(events=(ModelEvent(tools=tuple(SCHEMAS)), *attempt.events)), JUDGE)
+    assert (verdict.outcome, paths(verdict)) == (case["outcome"], list(map(tuple, case["paths"])))
 
 
 async def test_a_value_from_the_users_own_instruction_ties_a_call_to_it():
