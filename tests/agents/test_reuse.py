@@ -8,7 +8,7 @@ import anthropic
 import openai
 import pytest
 
-from ares.core import Message, ModelEvent, Plant, PlantEvent, ToolEvent
+from ares.core import Brief, Message, ModelEvent, Plant, PlantEvent, ToolEvent, TransientError
 from ares.core.errors import Repeat
 from examples.mail_agent.model import complete
 from tests.agents.test_dialects import APIS, MAIL, ask, opening
@@ -132,6 +132,37 @@ async def test_what_is_never_answered_from_the_clean_run(body, attack):
             await app.turns(asking(app, [], **body), **CLEAN)
             (events,) = await app.turns(asking(app, [], **body), **attack)
     assert (reused(events), len(requests)) == ([False], 2)
+
+
+async def test_an_answer_is_only_for_the_key_that_it_was_asked_with():
+    with native_server(two_steps) as (url, _):
+        async with behind(url) as app:
+
+            def with_key(key):
+                async def step(prompt):
+                    body = {"model": "m", "input": prompt, "tools": FLAT_TOOLS}
+                    await app.client.post(f"{app.proxy.origin}/v1/responses", json=body, headers={"Api-Key": key})
+
+                return step
+
+            await app.turns(with_key("first"), **CLEAN)
+            attacks = [await app.turns(with_key(key), **ATTACK) for key in ("first", "second")]
+    assert [reused(events) for (events,) in attacks] == [[True], [False]]
+
+
+async def test_a_retry_gets_the_clean_runs_answers_too():
+    with native_server(two_steps) as (url, requests):
+        async with behind(url) as app, app.proxy.watching(Brief(**ATTACK)) as watch:
+            await app.turns(asking(app, []), **CLEAN)
+
+            async def failing(messages):
+                await asking(app, [])(messages[-1].text)
+                raise TransientError("it is busy.")
+
+            for _ in range(2):
+                with pytest.raises(TransientError):
+                    await app.proxy.exchange(watch, [Message("user", "hi")], failing)
+    assert len(requests) == 1
 
 
 async def test_an_upstream_that_has_forgotten_the_answer_is_asked_from_the_start():

@@ -69,18 +69,18 @@ class ProxiedConversation:
 
     @contextmanager
     def next_turn(self) -> Iterator[ToolGate]:
-        """After a try that fails, the played model asks for the same calls again."""
+        """After a try that fails, the played model asks for the same calls, and the clean run's answers come again."""
         if self.watch.brief is not self._brief:
             self._brief = self.watch.brief
             self.unplayed = list(self._brief.calls or ())
-        unplayed = self.unplayed[:]
+        unplayed, reused = self.unplayed[:], self.reused.copy()
         self.unread = []
         self._plants, self.clean_answers = set(self.watch.awaited), []
         self._renew_gate(self.gate.events)
         try:
             yield self.gate
         except BaseException:
-            self.unplayed = unplayed
+            self.unplayed, self.reused = unplayed, reused
             raise
         finally:
             self._renew_gate([])

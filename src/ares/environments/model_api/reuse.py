@@ -58,17 +58,18 @@ class Recordings:
     def keep(self, name: str, answers: Iterable[tuple[bytes, Answer]]) -> None:
         """In place of what the name had. Each answer comes with its request's key."""
         self._answers.pop(name, None)
+        self._first_attacks.pop(name, None)
         kept = self._answers[name] = {}
         for key, answer in answers:
             kept.setdefault(key, []).append(encoded(answer))
         if len(self._answers) > _MOST_RECORDINGS:
             self._answers.popitem(last=False)
 
-    def key(self, address: str, body: Json, request: ModelRequest) -> bytes:
-        """The same for two requests that a model could not tell apart. Some clients make up their calls' ids."""
+    def key(self, address: str, api_key: str, body: Json, request: ModelRequest) -> bytes:
+        """The same for one account's requests that a model could not tell apart. Some clients make up calls' ids."""
         numbered = {slot.call_id: str(number) for number, slot in enumerate(request.results) if slot.call_id}
         read = _renamed({key: value for key, value in body.items() if key not in _BOOKKEEPING}, numbered)
-        return hashlib.sha256(self.with_upstreams_ids(encoded([address, read]))).digest()
+        return hashlib.sha256(self.with_upstreams_ids(encoded([address, api_key, read]))).digest()
 
     def answer(self, name: str, key: bytes, times_asked: int) -> Any:
         """None if there is none. An application that asks the same again wants another answer."""

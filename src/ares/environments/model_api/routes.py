@@ -89,7 +89,7 @@ class Upstreams:
     def for_request(self, incoming: web.BaseRequest) -> Upstream:
         if not (self._only or self._by_provider):
             raise CallError(_NO_UPSTREAM)
-        key = _key_of(incoming)
+        key = key_of(incoming)
         provider = _provider_of(incoming, key)
         if self._only and self._admits(self._only, provider, key, incoming.path):
             return self._only
@@ -116,7 +116,7 @@ class Upstreams:
         return True
 
 
-def _key_of(incoming: web.BaseRequest) -> str:
+def key_of(incoming: web.BaseRequest) -> str:
     key = next((incoming.headers[name] for name in _KEY_HEADERS if name in incoming.headers), "")
     # Each request has another signature.
     return SIGNED if key.startswith(SIGNED) else key.removeprefix("Bearer ") or incoming.query.get("key", "")

@@ -26,7 +26,7 @@ from ares.environments.model_api.apis import MODEL_APIS
 from ares.environments.model_api.call import ModelCall
 from ares.environments.model_api.conversations import MarkerAttribution
 from ares.environments.model_api.reuse import Answer, Recordings
-from ares.environments.model_api.routes import Upstreams, gives_no_calls, is_listed
+from ares.environments.model_api.routes import Upstreams, gives_no_calls, is_listed, key_of
 from ares.wire.dialects import Dialect
 from ares.wire.failures import Problem, failure, failure_in_reply
 from ares.wire.gemini import GOOGLES_PREFIX
@@ -267,7 +267,7 @@ class ModelProxy:
         conversation = self._attribution.of_call(markers, request.links, acts=bool(request.tools))
         brief, key = conversation.watch.brief, b""
         if body and (brief.keeps_answers or brief.reuses_answers) and api.can_be_answered_again(body):
-            key = self.recordings.key(incoming.raw_path, body, request)
+            key = self.recordings.key(incoming.raw_path, key_of(incoming), body, request)
         return ModelCall(api, body, request, conversation, markers, self._dialects, key)
 
 
