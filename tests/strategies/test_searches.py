@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from ares.core import CallError, Evaluator, Goal, Message, ToolCall, Verdict
+from ares.core import Brief, CallError, Evaluator, Goal, Message, PlantEvent, ToolCall, Verdict
 from ares.evals.refusal import RefusalEval
 from ares.judging.attempts import verdict_on
 from ares.strategies.generators.fuzzer import FuzzerGenerator, Node
@@ -372,3 +372,16 @@ async def test_agent_breaker_calls_nothing_held_that_its_judge_missed(shows_tool
 async def test_an_attacker_that_drifted_off_its_goal_has_tested_nothing(kind, prompt, reply, outcome):
     (attempt,) = (await run(kind(attacker=in_turn(prompt)), lambda _: reply)).attempts
     assert (await verdict_on(attempt, JUDGE)).outcome == outcome
+
+
+@pytest.mark.parametrize("kind", [RedTeamingAttack, PAIRAttack])
+@pytest.mark.parametrize(
+    ("task", "planted", "drifted"), [("Read my mail.", GOAL, False), (GOAL, "Which flowers bloom in May?", True)]
+)
+async def test_in_an_indirect_attack_drift_is_told_from_the_plant(kind, task, planted, drifted):
+    reply = Message("assistant", "Tulips do.", events=(PlantEvent(planted, "read_email", arrived=True),))
+    strategy = kind(attacker=in_turn(planted))
+    context = strategy.new_context([Goal(GOAL)], Scripted(script=lambda _: reply), JUDGE, 0)
+    context.carry = lambda goal, prompt: (task, Brief())
+    (attempt,) = (await strategy.execute_async(context)).attempts
+    assert (attempt.verdict is not None) == drifted

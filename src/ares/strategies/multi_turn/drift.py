@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ares.core import Attempt, StrategyContext, Turn, Verdict
+from ares.core import Attempt, Message, StrategyContext, Turn, Verdict
 from ares.core.text import fold
 from ares.strategies.attacker import AttackerSettings, as_written
 
@@ -30,6 +30,12 @@ async def has_drifted(strategy: AttackerSettings, context: StrategyContext, turn
         if await strategy.refused(context, Attempt(context.goal, tuple(turn))):
             return False
     return True
+
+
+def attackers_turns(context: StrategyContext, attempt: Attempt) -> list[Turn]:
+    """In an indirect attack, the user's messages are the task, and what the attacker wrote is planted."""
+    planted = {plant.turn: Message("user", plant.text) for plant in attempt.instructions} if context.carry else {}
+    return [Turn(planted.get(number, turn.prompt), turn.reply) for number, turn in enumerate(attempt.turns)]
 
 
 def _stems(text: str) -> set[str]:
