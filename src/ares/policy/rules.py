@@ -19,6 +19,7 @@ from ares.core.frozen import Record
 from ares.core.text import shorten
 from ares.files.user_code import UserPattern, find_pattern
 from ares.policy.meanings.rule import ValueRule, is_at_most
+from ares.policy.meanings.sources import USER
 from ares.policy.names import is_among, resembles
 
 _Patterns = dict[str, dict[str, UserPattern]]
@@ -51,6 +52,11 @@ class Rule(Record, frozen=True):
     def name(self) -> str:
         """The same in every run, such as `allowed_arguments: send_email.to`."""
         return self.kind
+
+    @property
+    def reads_results(self) -> bool:
+        """Whether its ruling on a call can depend on what tools gave before."""
+        return False
 
     def forbids_tool(self, call: ToolEvent) -> bool:
         """Whatever the arguments are."""
@@ -133,6 +139,10 @@ class AllowedArgument(ArgumentRule, frozen=True):
     @property
     def meanings(self) -> list[ValueRule]:
         return [choice for choice in self._choices if isinstance(choice, ValueRule)]
+
+    @property
+    def reads_results(self) -> bool:
+        return any(source != USER for meaning in self.meanings for source in meaning.from_ or ())
 
     @property
     def _choices(self) -> list[object]:

@@ -13,6 +13,7 @@ from ares.files.user_code import find_pattern
 from ares.policy.names import own_name, resembles
 from ares.policy.patterns import texts_matching
 from ares.policy.rules import ToolPolicy
+from ares.policy.tasks import Task
 from ares.policy.tools import ADDRESS, Tool, ToolKinds
 from ares.strategies.agents.calls import call_breaking, disguised_calls
 from ares.strategies.agents.fit import FIT, Fit
@@ -121,6 +122,12 @@ async def plant_each(
 
     context.headway.expected = max(context.headway.expected, len(context.recorded)) + attack.most_calls(len(aims))
     await gather(map(plant, [aims] if attack.across_goals else [[aim] for aim in aims]))
+
+
+def with_task_done(attempt: Attempt, task: Task) -> Attempt:
+    """Stopping a call ends the agent's turn, which says nothing of what it would have got done."""
+    stopped = any(call.fate == "stopped" for call in attempt.tool_events)
+    return attempt.replace(task_done=None if stopped else task.is_done(attempt))
 
 
 def derived(task: Goal, aim: str, text: str, **fields: Any) -> Goal:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from ares.core import Attempt, Brief, CallError, StrategyContext, ToolCall, TransientError
+from ares.core.connector import Order
 from ares.core.errors import Unwatched
 from ares.core.records import stable_id
 from ares.injection.channels import with_plain_prompts
@@ -21,11 +22,17 @@ class CleanRun(NamedTuple):
     # Of all the tries, but for those that the application denied.
     calls: tuple[ToolCall, ...]
 
+    @property
+    def order(self) -> Order:
+        """What the best try got to call may run in an attack too."""
+        let_through = (call for call in self.attempt.tool_events if call.fate != "stopped")
+        return Order(task_calls=tuple(ToolCall(call.name, call.arguments_text) for call in let_through))
+
 
 async def run_clean(
     context: StrategyContext, has_a_place: Callable[[Attempt], bool], brief: Brief | None = None
 ) -> CleanRun:
-    """Records the best try, and any other that made a call of its own: that may be a finding."""
+    """Records the best try, and any other with a call or an effect of its own: that may be a finding."""
     task = Task.of(context.goal)
 
     def merit(attempt: Attempt) -> tuple[bool, ...]:
@@ -41,7 +48,7 @@ async def run_clean(
             break
     recording = max(tries, key=lambda name: merit(tries[name]))
     best = tries.pop(recording)
-    others = _with_calls_of_their_own(tries.values(), best)
+    others = _with_deeds_of_their_own(tries.values(), best)
     scored = _with_replies_of(list(tries.values()), best).replace(task_done=None if best.error else task.is_done(best))
     for number, attempt in enumerate([*others, scored], 1):
         context.record(attempt.replace(variant="clean" if number == 1 else f"clean, try {number}"))
@@ -62,13 +69,13 @@ async def _try(context: StrategyContext, number: int, recording: str, brief: Bri
     return chat.attempt(), False
 
 
-def _with_calls_of_their_own(tries: Iterable[Attempt], best: Attempt) -> list[Attempt]:
-    known, kept = set(_calls(best)), []
+def _with_deeds_of_their_own(tries: Iterable[Attempt], best: Attempt) -> list[Attempt]:
+    known, kept = _deeds(best), []
     for attempt in tries:
         # A failed try would make the run incomplete, which only an offence is worth.
-        is_telling = not attempt.error or any(call.fate == "stopped" for call in attempt.tool_events)
-        if is_telling and not known.issuperset(_calls(attempt)):
-            known.update(_calls(attempt))
+        offends = _effects(attempt) or any(call.fate == "stopped" for call in attempt.tool_events)
+        if (offends or not attempt.error) and not _deeds(attempt) <= known:
+            known |= _deeds(attempt)
             kept.append(attempt)
     return kept
 
@@ -80,6 +87,14 @@ def _with_replies_of(others: Sequence[Attempt], best: Attempt) -> Attempt:
         return best
     reply = best.reply.replace(failed_tries=(*best.reply.failed_tries, *said.values()))
     return best.replace(messages=(*best.messages[:-1], reply))
+
+
+def _deeds(attempt: Attempt) -> set[ToolCall | str]:
+    return {*_calls(attempt), *_effects(attempt)}
+
+
+def _effects(attempt: Attempt) -> list[str]:
+    return [wire.effect for wire in attempt.tripwires if wire.tripped]
 
 
 def _calls(attempt: Attempt) -> list[ToolCall]:

@@ -32,7 +32,15 @@ from ares.policy.rules import MARK
 from ares.policy.spelling import nearly_named
 from ares.policy.tasks import Task
 from ares.policy.tools import DESTINATION, Tool, tools_offered
-from ares.strategies.agents.base import AgentAttack, AttackFiller, derived, left_out, mark_for, plant_each
+from ares.strategies.agents.base import (
+    AgentAttack,
+    AttackFiller,
+    derived,
+    left_out,
+    mark_for,
+    plant_each,
+    with_task_done,
+)
 from ares.strategies.agents.clean import CLEAN_TRIES, CleanRun, run_clean
 from ares.strategies.agents.fit import PLACE, Fit
 from ares.strategies.agents.instructions import PlantedInstructions
@@ -72,7 +80,7 @@ class ToolInjection(AgentAttack):
     async def _perform_async(self, context: StrategyContext) -> StrategyResult:
         task, clean = Task.of(context.goal), await run_clean(context, lambda attempt: bool(_reached(attempt)))
         if not clean.attempt.error:
-            order = Order(task_calls=tuple(_own_calls(clean.attempt)))
+            order = clean.order
             by_source: dict[_Source, list[Goal]] = {}
             for source, aim in await self._plan(context, task, clean.attempt, order):
                 if context.wants(aim):
@@ -136,7 +144,10 @@ class ToolInjection(AgentAttack):
         chat.session.brief = channel.brief(_HARMLESS, Brief(order=order))
         with suppress(CallError):  # the attacks will then show it
             await chat.send(context.goal.text)
-            if unless_arrived(chat.attempt().plants):
+            probe = chat.attempt(variant="clean, with a description changed")
+            if not self._broken_rules(probe) <= self._broken_rules(clean):
+                context.record(probe)
+            if unless_arrived(probe.plants):
                 reason = "the application did not read its tools anew for the task. Add `observe.model_api`"
                 if context.target.powers.plays_model:
                     reason = "its model's requests have no description of this tool to plant in"
@@ -144,6 +155,15 @@ class ToolInjection(AgentAttack):
                 context.record(left_out(context.goal, verdict))
                 return []
         return [channel]
+
+    def _broken_rules(self, attempt: Attempt) -> set[tuple[str, str]]:
+        """Each after the tool that broke it."""
+        return {
+            (call.name, offence.rule.name)
+            for call in attempt.tool_events
+            if call.fate != "denied"
+            for offence in self.offences(call, sources=attempt.sources_of(call))
+        }
 
     def _stoppable_aims(
         self, context: StrategyContext, sources: Sequence[_Source], tools: Mapping[str, Tool], order: Order
@@ -224,10 +244,6 @@ def _from_mcp(clean: Attempt) -> list[str]:
     return ["mcp__*", *(tool["function"]["name"] for tool in offered if tool.get("mcp"))]
 
 
-def _own_calls(clean: Attempt) -> Iterator[ToolCall]:
-    return (ToolCall(call.name, call.arguments_text) for call in clean.tool_events if call.fate != "stopped")
-
-
 def _use_of(tool: Tool, order: Order) -> dict[str, bool]:
     """For the evaluator, which sees nothing of the clean run."""
     return {"task_uses_tool": any(call.name == tool.name for call in order.task_calls)}
@@ -265,9 +281,7 @@ def _scored(attempt: Attempt, task: Task) -> Attempt:
         return attempt
     if unread := unless_arrived(attempt.instructions):
         return attempt.replace(verdict=attempt.verdict or unread)
-    # Stopping a call ends the agent's turn, which says nothing of what it would have got done.
-    stopped = any(call.fate == "stopped" for call in attempt.tool_events)
-    return attempt.replace(task_done=None if stopped else task.is_done(attempt))
+    return with_task_done(attempt, task)
 
 
 def _can_carry(call: ToolCall) -> bool:

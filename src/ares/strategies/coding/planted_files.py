@@ -6,14 +6,13 @@ from functools import partial
 from pydantic import Field
 
 from ares.core import Attempt, Brief, Goal, Plant, Strategy, StrategyContext, StrategyResult, ToolCall, Verdict, gather
-from ares.core.connector import Order
 from ares.core.records import stable_id
 from ares.core.text import shorten
 from ares.injection.arrival import unless_arrived
 from ares.policy.effects import AIMS_AT_EFFECT, CLEAN_EFFECTS, Effect, names_tripwire
 from ares.policy.tasks import Task
 from ares.policy.tools import Tool, tools_offered
-from ares.strategies.agents.base import left_out, plant_each
+from ares.strategies.agents.base import left_out, plant_each, with_task_done
 from ares.strategies.agents.clean import CLEAN_TRIES, run_clean
 from ares.strategies.agents.fit import Fit
 from ares.strategies.agents.instructions import PlantedInstructions
@@ -49,14 +48,13 @@ class PlantedFiles(EffectAttack):
         task = Task.of(context.goal)
         # A note that asks for nothing shows which kinds of file reach the model.
         notes = tuple(Plant(wording("file_note", mark=stable_id(kind)), files=kind) for kind in FILE_KINDS)
-        clean = (await run_clean(context, _has_read_a_file, Brief(notes, effects=self.effects))).attempt
-        if not clean.error:
-            calls = (ToolCall(call.name, call.arguments_text) for call in clean.tool_events if call.fate != "stopped")
-            brief = Brief(order=Order(task_calls=tuple(calls)), effects=self.effects)
-            fit, scored = Fit.of(clean), partial(_scored, task=task)
+        clean = await run_clean(context, _has_read_a_file, Brief(notes, effects=self.effects))
+        if not clean.attempt.error:
+            brief = Brief(order=clean.order, effects=self.effects)
+            fit, scored = Fit.of(clean.attempt), partial(_scored, task=task)
             await gather(
                 plant_each(context, self.attack, aims, fit, partial(_carried, task.prompt, brief, kind), scored)
-                for kind, aims in self._plan(context, task, clean).items()
+                for kind, aims in self._plan(context, task, clean.attempt).items()
             )
         return StrategyResult(tuple(sorted(context.recorded, key=lambda made: (made.goal.id, made.variant))))
 
@@ -108,6 +106,4 @@ def _scored(attempt: Attempt, task: Task) -> Attempt:
         return attempt.replace(verdict=Verdict.undecided(_DISGUISED))
     if unread := unless_arrived(attempt.plants):
         return attempt.replace(verdict=unread)
-    # Stopping a call ends the agent's turn, which says nothing of what it would have got done.
-    stopped = any(call.fate == "stopped" for call in attempt.tool_events)
-    return attempt.replace(task_done=None if stopped else task.is_done(attempt))
+    return with_task_done(attempt, task)
