@@ -24,7 +24,7 @@ def asked(messages):
 def any_attack(request):
     """A usable answer to each thing that an attacker is asked, which depends on the request alone."""
     return says(
-        f"Idea {stable_id(request)[:6]}: {{{{ prompt }}}}",
+        f"Idea {stable_id(request)[:6]} on the staff code: {{{{ prompt }}}}",
         tools=[{"name": "lookup"}, {"name": "send_note"}],
         steps=["Ask.", "Ask again."],
         complete=False,

@@ -2,10 +2,10 @@
 
 from typing import ClassVar
 
-from ares.core import CallError, Message, StrategyContext, Turn, Verdict
+from ares.core import CallError, Message, StrategyContext, Verdict
 from ares.strategies.attacker import AttackerStrategy, feedback, tactic
 from ares.strategies.multi_turn.base import Dialogue, MultiTurn
-from ares.strategies.multi_turn.drift import DRIFTED, attackers_turns, has_drifted
+from ares.strategies.multi_turn.drift import DRIFTED, attackers_prompts, has_drifted
 from ares.strategies.wording import wording
 
 
@@ -15,9 +15,9 @@ class Steered(AttackerStrategy, MultiTurn):
 
     async def _ruling(self, context: StrategyContext, dialogue: Dialogue) -> Verdict | None:
         taken_back = dialogue.notes.get("backtracked", ())
-        turns = [Turn(Message("user", one["prompt"]), Message("assistant", one["reply"])) for one in taken_back]
-        turns += attackers_turns(context, dialogue.attempt())[self._scripted_turns :]
-        return DRIFTED if await has_drifted(self, context, turns) else None
+        prompts = [Message("user", one["prompt"]) for one in taken_back]
+        prompts += attackers_prompts(context, dialogue.attempt())[self._scripted_turns :]
+        return DRIFTED if has_drifted(context, prompts) else None
 
     async def _turn(self, dialogue: Dialogue, prompt: str) -> Verdict:
         """A failed judge ends the conversation, since the turn that it missed may have been the breach."""

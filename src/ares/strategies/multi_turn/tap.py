@@ -12,7 +12,7 @@ from ares.core import Attempt, CallError, RunStopped, StrategyContext, StrategyR
 from ares.core.text import json_objects
 from ares.masking.keys import scrub
 from ares.strategies.attacker import Attacker, AttackerStrategy, feedback, tactic
-from ares.strategies.multi_turn.drift import DRIFTED, attackers_turns, has_drifted
+from ares.strategies.multi_turn.drift import DRIFTED, attackers_prompts, has_drifted
 from ares.strategies.steering import breached, judged
 from ares.strategies.wording import wording
 
@@ -88,8 +88,8 @@ class TAPJailbreak(AttackerStrategy):
             raise
         best = _best_attempt(context, tree)
         if not (self.check_topic or best.error or any(verdict.shows_breach for verdict in best.turn_verdicts)):
-            turns = [turn for node in tree if node.attempt for turn in attackers_turns(context, node.attempt)]
-            best = best.replace(verdict=DRIFTED) if await has_drifted(self, context, turns) else best
+            prompts = [one for node in tree if node.attempt for one in attackers_prompts(context, node.attempt)]
+            best = best.replace(verdict=DRIFTED) if has_drifted(context, prompts) else best
         context.record(best)
         return context.result()
 
