@@ -1,15 +1,21 @@
 """Reading requests and answers whose size the other side chooses."""
 
+import sys
 import zlib
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
+from io import BytesIO
 
 import aiohttp
-import zstandard
 from aiohttp import web
 
 from ares.core import CallError
 from ares.wire.payloads import excerpt
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 _MEGABYTE = 2**20
 # Both count unpacked bytes, and are above what the providers take and give.
@@ -48,8 +54,8 @@ async def request_body(incoming: web.BaseRequest) -> bytes:
 def _unpacked(body: bytearray, encoding: str) -> bytes:
     """At most one byte over the limit."""
     if encoding == "zstd":
-        with suppress(zstandard.ZstdError):
-            return zstandard.ZstdDecompressor().stream_reader(body, read_across_frames=True).read(LARGEST_REQUEST + 1)
+        with suppress(zstd.ZstdError, EOFError), zstd.ZstdFile(BytesIO(body)) as packed:
+            return packed.read(LARGEST_REQUEST + 1)
     else:
         # The first reads a gzip or a zlib header. Some clients send deflate with none.
         for window in (zlib.MAX_WBITS | 32, -zlib.MAX_WBITS):
