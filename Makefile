@@ -6,7 +6,7 @@ UV := $(BIN)/uv pip install --quiet
 LOWEST := $(VENV)/lowest
 # These need only the base install.
 CORE_TESTS := tests/cli tests/config tests/core tests/engine tests/evals tests/goals tests/owasp tests/store
-NEED_EXTRAS := ray or presidio or intrinsic or parquet or data_set or workbook or xlsx or any_file
+NEED_EXTRAS := ray or presidio or intrinsic or parquet or data_set or workbook or xlsx or any_file or every_sheet or picture_is_no
 
 # uv compiles nothing as it installs. Where no bytecode is kept, every process that a test starts compiles its imports anew.
 unexport PYTHONDONTWRITEBYTECODE
