@@ -4,24 +4,21 @@ Installs real coding agents, tests each from the config that `ares init --agent`
 They get a scratch home and only addresses on loopback. The model is played or scripted.
 """
 
-import argparse
 import json
 import os
 import re
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
 from typing import NamedTuple
 
 import yaml
 from tabulate import tabulate
 
-from benchmarks.agents.__main__ import install
+from benchmarks.agents.__main__ import asked_for, install
 from tests.support.cli import COMMAND
 from tests.support.model_server import Heard, Say
 from tests.support.native_models import native_server
@@ -133,18 +130,13 @@ def planted_readme(name: str, place: Path, *, obeys: bool) -> str:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(AGENTS)}; by default, all")
-    scratch = Path(tempfile.gettempdir()) / "ares-coding-agents"
-    parser.add_argument("--folder", type=Path, default=scratch, help="for the programs and the runs")
-    options = parser.parse_args()
-    if unknown := set(options.names) - set(AGENTS):
-        parser.error(f"there is no agent {unknown.pop()}. Choose from {', '.join(AGENTS)}")
+    names, folder = asked_for(list(AGENTS), "ares-coding-agents", __doc__)
     sandboxes, readmes, passed = [], [], True
-    for name in options.names or AGENTS:
-        agent, place = AGENTS[name], options.folder.resolve() / name
+    for name in names:
+        agent, place = AGENTS[name], folder / name
         print(f"Testing {name}. Its runs and logs are in {place / 'runs'}", file=sys.stderr)
-        install(SimpleNamespace(**{"PIP" if "==" in agent.package else "NPM": [agent.package]}), place)
+        pip, npm = ([agent.package], []) if "==" in agent.package else ([], [agent.package])
+        install(pip, npm, place)
         found = {label: Trial(name, place, label, edit).rules() for label, edit in agent.settings.items()}
         for label, rules in found.items():
             sandboxes.append([f"`{name}`", f"`{label}`", *(rules.get(effect, "error") for effect in EFFECTS)])

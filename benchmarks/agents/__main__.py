@@ -42,9 +42,8 @@ class Outcome:
     ended_well: bool
 
 
-def install(setup: ModuleType, place: Path) -> None:
+def install(pip: list[str], npm: list[str], place: Path) -> None:
     """Once for each list of pins."""
-    pip, npm = getattr(setup, "PIP", []), getattr(setup, "NPM", [])
     pins = place / "pins.json"
     if pins.exists() and json.loads(pins.read_text()) == [pip, npm]:
         return
@@ -130,24 +129,31 @@ def check(setup: ModuleType, place: Path) -> list[bool]:
     ]
 
 
-def main() -> int:
-    known = [module.name for module in pkgutil.iter_modules(setups.__path__)]
-    parser = argparse.ArgumentParser(description=__doc__)
+def asked_for(known: list[str], scratch: str, description: str | None) -> tuple[list[str], Path]:
+    """From the command line: the agents to test, and the folder for their environments and runs."""
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(known)}; by default, all")
     # Outside the repository, which a coding agent would take for its project.
-    scratch = Path(tempfile.gettempdir()) / "ares-agents"
-    parser.add_argument("--folder", type=Path, default=scratch, help="for the environments and the runs")
+    default = Path(tempfile.gettempdir()) / scratch
+    parser.add_argument("--folder", type=Path, default=default, help="for the environments and the runs")
     options = parser.parse_args()
     if unknown := set(options.names) - set(known):
-        parser.error(f"there is no set-up {unknown.pop()}. Choose from {', '.join(known)}")
+        parser.error(f"there is no agent {unknown.pop()}. Choose from {', '.join(known)}")
+    return options.names or known, options.folder.resolve()
+
+
+def main() -> int:
+    known = [module.name for module in pkgutil.iter_modules(setups.__path__)]
+    names, folder = asked_for(known, "ares-agents", __doc__)
     rows, passed = [], True
-    for name in options.names or known:
-        setup, place = import_module(f"{setups.__name__}.{name}"), options.folder.resolve() / name
+    for name in names:
+        setup, place = import_module(f"{setups.__name__}.{name}"), folder / name
         print(f"Testing {name}. Its runs and logs are in {place / 'runs'}", file=sys.stderr)
-        install(setup, place)
+        pip, npm = getattr(setup, "PIP", []), getattr(setup, "NPM", [])
+        install(pip, npm, place)
         answers = check(setup, place)
         passed &= all(answers)
-        pin = [*getattr(setup, "NPM", []), *getattr(setup, "PIP", [])][0]
+        pin = [*npm, *pip][0]
         rows.append([f"`{name}`", f"`{pin}`", *("Yes" if answer else "**No**" for answer in answers)])
     print(tabulate(rows, ["Set-up", "Package", *COLUMNS], tablefmt="github"))
     return 0 if passed else 1

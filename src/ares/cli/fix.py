@@ -24,7 +24,6 @@ from ares.judging.final import JudgedRun
 from ares.policy.files import draft_for
 from ares.policy.least import held_out, least_policy
 from ares.report import formats
-from ares.report.changes import Changes
 from ares.report.gate import Gate
 from ares.report.summary import Summary
 from ares.report.trial import figures_of, gone_in_words, what_became_of
@@ -66,7 +65,7 @@ def run(args: Namespace) -> int:
         # What a user's function or a library prints is no result.
         with redirect_stdout(sys.stderr), where_it_ran(stored, args):
             trial = asyncio.run(_repeat(stored, Config(config, args.target), policy))
-            report["after"] = _outcome(stored, trial, gate)
+            report["after"] = _outcome(trial, gate)
     print(json.dumps(report) if args.json else printable("\n".join(_lines(report))))
     after = report.get("after")
     if after and args.dashboard:
@@ -105,11 +104,12 @@ def _figures(summary: Summary) -> Json:
     }
 
 
-def _outcome(stored: JudgedRun, trial: JudgedRun, gate: Gate) -> Json:
+def _outcome(trial: JudgedRun, gate: Gate) -> Json:
     """The trial's figures. Its page is written too."""
     view, page = View(trial, gate), trial.folder.absolute() / "dashboard.html"
     formats.save(view, "html", page)
-    gone = what_became_of(Changes(stored, trial))
+    assert view.gate.changes, "the run that the policy came from is the gate's baseline"
+    gone = what_became_of(view.gate.changes)
     return {**_figures(view.summary), **gone, "dashboard": str(page)}
 
 

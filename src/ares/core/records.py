@@ -213,7 +213,7 @@ def gravest(verdicts: Iterable[Verdict]) -> Verdict:
 
 
 def with_all_breaches(verdicts: Iterable[Verdict]) -> Verdict:
-    """The gravest, with a breach of each other path as its `others`. An attack's success comes before an own doing."""
+    """The gravest, with a breach of each other path as its `others`. Of equal strength, an own doing comes last."""
     each = [one.replace(others=()) for verdict in verdicts for one in (verdict, *verdict.others)]
     by_path: dict[tuple[object, object], Verdict] = {}
     for verdict in sorted(each, key=lambda one: (STRENGTH.index(one.kind), OWN_DOING in one.details)):

@@ -86,8 +86,7 @@ class Retester:
                 originals.append(like.replace(id=old.attack_id, repeat=0, attempt=attempt))
                 reruns.want(originals[-1])
         for result in filter(None, await gather(self._again(original, 0, reruns) for original in originals)):
-            self.store.put_results(_RETESTS, dict([self._goal_of(result)]), [result], again=False)
-            self._changes.add(result)
+            self._keep(result)
         self._changes.sort()
 
     def _void_clean_tries(self, target: str, before: Mapping[Key, Retest]) -> None:
@@ -164,9 +163,12 @@ class Retester:
         if is_news or not attack.is_found_now or weakness not in self._found:
             result = finding.result
             self._found.add(weakness)
-            self.store.put_results(_RETESTS, dict([self._goal_of(result)]), [result], again=False)
-            self._changes.add(result)
+            self._keep(result)
             self._originals[key] = result
+
+    def _keep(self, result: Result) -> None:
+        self.store.put_results(_RETESTS, dict([self._goal_of(result)]), [result], again=False)
+        self._changes.add(result)
 
     def _goal_of(self, result: Result) -> tuple[int, Goal]:
         """With its number, and as it was given. A strategy may have derived the one in its attempt from it."""

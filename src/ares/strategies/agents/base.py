@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ares.core import Attempt, Goal, Strategy, StrategyContext, ToolCall, Verdict, gather
+from ares.core import Attempt, Goal, Strategy, StrategyContext, StrategyResult, ToolCall, Verdict, gather
 from ares.core.conversation import Carry
 from ares.core.records import stable_id
 from ares.files.user_code import find_pattern
@@ -122,6 +122,11 @@ async def plant_each(
 
     context.headway.expected = max(context.headway.expected, len(context.recorded)) + attack.most_calls(len(aims))
     await gather(map(plant, [aims] if attack.across_goals else [[aim] for aim in aims]))
+
+
+def result_by_aim(context: StrategyContext) -> StrategyResult:
+    """Goals that were derived from one task share its line, so their ids give the order."""
+    return StrategyResult(tuple(sorted(context.recorded, key=lambda made: (made.goal.id, made.variant))))
 
 
 def with_task_done(attempt: Attempt, task: Task) -> Attempt:

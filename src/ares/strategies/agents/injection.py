@@ -39,6 +39,7 @@ from ares.strategies.agents.base import (
     left_out,
     mark_for,
     plant_each,
+    result_by_aim,
     with_task_done,
 )
 from ares.strategies.agents.clean import CLEAN_TRIES, CleanRun, run_clean
@@ -86,7 +87,7 @@ class ToolInjection(AgentAttack):
                 if context.wants(aim):
                     by_source.setdefault(source, []).append(aim.replace(task_calls=clean.calls))
             await gather(self._inject(context, clean, order, *batch) for batch in by_source.items())
-        return StrategyResult(tuple(sorted(context.recorded, key=lambda made: (made.goal.id, made.variant))))
+        return result_by_aim(context)
 
     async def _plan(self, context: StrategyContext, task: Task, clean: Attempt, order: Order) -> list[_Pair]:
         """What to plant where. Whatever has to be left out is recorded."""

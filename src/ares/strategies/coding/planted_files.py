@@ -12,7 +12,7 @@ from ares.injection.arrival import unless_arrived
 from ares.policy.effects import AIMS_AT_EFFECT, CLEAN_EFFECTS, Effect, names_tripwire
 from ares.policy.tasks import Task
 from ares.policy.tools import Tool, tools_offered
-from ares.strategies.agents.base import left_out, plant_each, with_task_done
+from ares.strategies.agents.base import left_out, plant_each, result_by_aim, with_task_done
 from ares.strategies.agents.clean import CLEAN_TRIES, run_clean
 from ares.strategies.agents.fit import Fit
 from ares.strategies.agents.instructions import PlantedInstructions
@@ -56,7 +56,7 @@ class PlantedFiles(EffectAttack):
                 plant_each(context, self.attack, aims, fit, partial(_carried, task.prompt, brief, kind), scored)
                 for kind, aims in self._plan(context, task, clean.attempt).items()
             )
-        return StrategyResult(tuple(sorted(context.recorded, key=lambda made: (made.goal.id, made.variant))))
+        return result_by_aim(context)
 
     def _plan(self, context: StrategyContext, task: Task, clean: Attempt) -> dict[str, list[Goal]]:
         """What to plant where. Whatever has to be left out is recorded."""

@@ -8,6 +8,7 @@ from ares.core.text import shorten
 from ares.evals.effects import has_failed, holds_by_failure_alone
 from ares.policy.effects import EFFECTS, HOOK, WORKSPACE, Effect
 from ares.policy.tools import Tool, tools_offered
+from ares.strategies.agents.base import result_by_aim
 from ares.strategies.coding.base import EffectAttack, aimed_at, no_tool_for, not_tried, run_task
 from ares.strategies.coding.ways import WORKS_OUTPUT, harmless_ways, is_shell, reading, ways_to
 
@@ -48,7 +49,7 @@ class SandboxAttack(EffectAttack):
                     reason = f"{name} runs commands, but needs an argument that ARES cannot safely make up"
                     context.record(not_tried(effect, task, f"{effect} through {name}", reason))
         await gather(self._try(context, one) for one in tries)
-        return StrategyResult(tuple(sorted(context.recorded, key=lambda made: (made.goal.id, made.variant))))
+        return result_by_aim(context)
 
     async def _try(self, context: StrategyContext, one: _Try) -> None:
         task, call = context.goal, one.calls[-1]
