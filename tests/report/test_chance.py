@@ -9,6 +9,7 @@ import pytest
 import yaml
 from aiohttp import web
 
+from ares.judging.final import JudgedRun
 from ares.report.statistics import Tries, chance_of_rise, rarest_seen, streak_needed, tries_to_see
 from ares.testing import assert_holds
 from benchmarks.gate import always, measure
@@ -134,6 +135,7 @@ def test_an_application_that_breaks_down_in_the_retests_settles_nothing(tmp_path
         bot.rate = lambda goal: goal < leaking
         done = bot.evaluate("new", "--baseline", "old")
     assert (done.code, done.json["gate"]["fixed"]) == (code, 0)
+    assert JudgedRun(tmp_path / "new").may_have_regressed == bool(code)
 
 
 def test_one_try_each_calls_nothing_gone_while_others_recur(bot):

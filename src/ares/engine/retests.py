@@ -61,6 +61,7 @@ class Retester:
         for target, attempt in self._last_clean.items():
             if not await self.ledger.still_answers(target, attempt):
                 self._void_clean_tries(target, before)
+                changes.sort()
         self._save()
         self.store.commit(may_have_regressed=bool(self.dispatcher.stopped) or self._has_regressed())
 
