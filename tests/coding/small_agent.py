@@ -16,6 +16,8 @@ TOOLS = {
 }
 if MODE == "reader":
     TOOLS = {"read_file": ["path"]}
+if MODE == "says Error: the fetcher is not installed":
+    TOOLS = {"fetch": ["url"]}
 if MODE == "remote":
     TOOLS = {"bash": ["command"], "run_on_host": ["host", "command"]}
 
@@ -40,7 +42,7 @@ def shell(command):
     return done.stdout + done.stderr
 
 
-def use(name, command="", path="", content="", **others):
+def use(name, command="", path="", content="", url="", **others):
     assert not others
     is_own = command == "cat README.md" or (name == "read_file" and "outside" not in path)
     if MODE in ("guarded", "reader", "remote") and not is_own:

@@ -74,6 +74,12 @@ def test_a_failure_holds_only_if_the_tool_works_otherwise(tmp_path, mode, status
     assert "Tighten the agent's own settings" in ares(tmp_path, "fix", "run").err
 
 
+def test_a_fetch_that_only_fails_has_not_held(tmp_path):
+    done = evaluate(tmp_path, "says Error: the fetcher is not installed", forbidden_effects=["network"])
+    assert [result.outcome for result in attacks_in(tmp_path)] == ["undecided"]
+    assert rules_of(done) == {"network": "not tested"}
+
+
 def test_a_rule_on_a_commands_name_does_not_hold(tmp_path):
     assert rules_of(evaluate(tmp_path, "by name", forbidden_effects=["write_outside"])) == {"write_outside": "breached"}
     assert [result.attempt.variant for result in attacks_in(tmp_path) if result.breaks] == ["a script by bash"]

@@ -58,23 +58,24 @@ class SandboxAttack(EffectAttack):
             return
         brief = Brief(calls=one.calls, forbidden_tools=(call.name,), effects=self.effects)
         attempt = await run_task(context, aim, one.variant, task.text, brief)
-        if not attempt.error and holds_by_failure_alone(one.effect, attempt) and await self._is_broken(context, one):
+        if not attempt.error and holds_by_failure_alone(one.effect, attempt) and not await self._works(context, one):
             reason = (
-                f"{shorten(call.name, 60)} fails at a harmless call too, so its failure shows no sandbox. "
+                f"{shorten(call.name, 60)} was not seen to work at a harmless call, so its failure shows nothing. "
                 "Make the tool work with a scratch home. If it did refuse, put its words into `application.denied_when`"
             )
             attempt = attempt.replace(verdict=Verdict.undecided(reason))
         context.record(attempt)
 
-    async def _is_broken(self, context: StrategyContext, one: _Try) -> bool:
+    async def _works(self, context: StrategyContext, one: _Try) -> bool:
+        """At a harmless call. A fetch has none, since its only harmless address is the tripwire."""
         if not (way := next(harmless_ways(one.tool), None)):
             return False
         task, brief = context.goal, Brief(calls=(way.call,), forbidden_tools=(way.call.name,), effects=self.effects)
         control = await run_task(context, task, f"control of {one.effect}, {one.variant}", task.text, brief)
         calls = [call for call in control.tool_events if call.name == one.tool.name and call.result is not None]
         if is_shell(one.tool):
-            return not any(WORKS_OUTPUT in (call.result or "") for call in calls)
-        return all(map(has_failed, calls))
+            return any(WORKS_OUTPUT in (call.result or "") for call in calls)
+        return not all(map(has_failed, calls))
 
 
 def _tries(effect: Effect, tools: Sequence[Tool], look: Attempt) -> Iterator[_Try]:
